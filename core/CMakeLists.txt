@@ -1,0 +1,8 @@
+add_subdirectory(sum)
+if(SUMSCOPE_TOOLS)
+  add_subdirectory(base)
+  add_subdirectory(io)
+  add_subdirectory(model)
+  add_subdirectory(strategy)
+  add_subdirectory(study)
+endif()

@@ -1,0 +1,81 @@
+// The one way in for numbers: a file, standard input or a generator. Bad input throws `error`.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "base/rational.hpp"
+#include "number/values.hpp"
+
+namespace sumscope::io {
+
+/// What to read. Each field is the command-line option of the same name.
+struct request {
+  std::string path;                 ///< a file, `-`, or a generator such as `gen:normal,n=1e6`
+  std::vector<std::string> select;  ///< tensors or columns; none means all numeric ones
+  std::string declared_type;        ///< --dtype, for text, raw, generated or untagged data
+  std::optional<dtype> convert;     ///< round the values to this type after reading them
+  std::string format;               ///< `npy`, `npz`, `safetensors`, `text` or `raw`; empty detects
+
+  // Text only. What is left unset is detected.
+  std::uint64_t skip = 0;  ///< leading lines
+  std::string delimiter;
+  std::string decimal;
+  std::string thousands;
+  std::optional<bool> header;
+
+  /// Whether to fill `description::source_sum` for text, which slows reading.
+  bool sum_as_typed = false;
+};
+
+/// One tensor or column.
+struct description {
+  std::string name;
+  dtype type = dtype::f64;  ///< of the values handed out
+  std::string source_type;  ///< as the input has it: `f32`, `i64`, `f8e4m3`, `text`, ...
+  std::vector<std::uint64_t> shape;
+  std::uint64_t count = 0;
+  std::uint64_t skipped = 0;  ///< missing cells
+  /// How many binary values widening or `convert` changed. Reading decimals does not count.
+  std::uint64_t rounded = 0;
+  /// The true sum of the finite values as the input has them. Set where `rounded` is not zero, and
+  /// for text under `sum_as_typed`; otherwise the values handed out are the input's own.
+  std::optional<rational> source_sum;
+};
+
+/// Values in C order, with whatever keeps them alive: a mapped file or a buffer.
+struct array {
+  description info;
+  values data;
+  std::shared_ptr<const void> owner;
+};
+
+/// Receives the next values of the array numbered `index`. They are valid during the call only.
+using chunk_sink = std::function<void(std::size_t index, values chunk)>;
+
+/// An opened input. Standard input and pipes can be read once: call either `load_each` or `stream`.
+class input {
+ public:
+  virtual ~input() = default;
+
+  /// Hands over each selected array in turn, so that only one need be in memory.
+  virtual void load_each(const std::function<void(array)>& use) = 0;
+
+  /// Passes each selected array through `sink` in order, in bounded memory. Chunks of different
+  /// arrays may interleave. The result is indexed as `sink` was, and is empty at an index that
+  /// turned out not to be numeric, whose chunks are to be dropped.
+  virtual std::vector<std::optional<description>> stream(const chunk_sink& sink) = 0;
+
+  /// What the user should know about how the input was read, a sentence each, safe to print.
+  /// Complete once the values have been read.
+  virtual std::vector<std::string> notes() const = 0;
+};
+
+/// `monitor` must outlive the result.
+std::unique_ptr<input> open(const request& wanted, progress& monitor = progress::none());
+
+}  // namespace sumscope::io

@@ -1,0 +1,1 @@
+sumscope_test(number SOURCES base_test.cpp rounding_test.cpp)
