@@ -21,3 +21,9 @@ function(sumscope_library name)
   sumscope_configure(sumscope_${name})
   target_link_libraries(sumscope_${name} PUBLIC ${library_LINK})
 endfunction()
+
+# Kernels vectorise by hand. Without this, `simd=0` and the naive loop would not be scalar code.
+function(sumscope_kernel_sources)
+  set_source_files_properties(${ARGN} PROPERTIES
+    COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
+endfunction()

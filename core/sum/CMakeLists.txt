@@ -1,0 +1,10 @@
+sumscope_library(sum
+  SOURCES api.cpp exact.cpp exact_kernel.cpp exponent_bins.cpp fixed.cpp fixed_kernel.cpp gather.cpp
+    serialize.cpp simd.cpp threads.cpp)
+sumscope_kernel_sources(exact_kernel.cpp fixed_kernel.cpp)
+target_link_libraries(sumscope_sum PRIVATE hwy::hwy Threads::Threads)
+target_include_directories(sumscope_sum INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(sumscope_sum PROPERTIES EXPORT_NAME sum)
+add_library(sumscope::sum ALIAS sumscope_sum)

@@ -1,0 +1,54 @@
+// Which block kernel to run, and whether the one that ran was exact.
+#pragma once
+
+#include "sum/exact_kernel.hpp"
+
+namespace sumscope {
+
+/// What a block's exponent fields say of its terms.
+struct block_span {
+  bool all_zero;
+  bool finite;
+  int top;     ///< every term is below 2^top
+  int bottom;  ///< and is a multiple of 2^bottom
+
+  static constexpr block_span of(const block_sum& block, dtype storage) {
+    const format f = format_of(storage);
+    return {block.least_field > block.greatest_field, block.greatest_field <= 2 * f.max_exponent(),
+            std::max(block.greatest_field, 1) - f.max_exponent() + 1,
+            f.quantum_exponent() + std::max(block.least_field, 1) - 1};
+  }
+};
+
+/// A number of levels and their position. With no levels, the kernel only finds the span.
+struct route {
+  int levels = 0;
+  int level_bits = 0;
+  int top = 0;
+
+  constexpr int quantum(dtype storage, int level) const {
+    return quantum_of_level(storage, top, level_bits, level);
+  }
+
+  constexpr bool covers(block_span span, dtype storage) const {
+    return levels != 0 && span.top <= top && span.bottom >= quantum(storage, levels - 1);
+  }
+
+  /// The fewest levels that cover `span`, or none. Up to `headroom` of their spare bits go above
+  /// it, so that the next block may be larger.
+  static constexpr route covering(block_span span, dtype storage, const exact_kernels& kernels,
+                                  int headroom) {
+    const format f = format_of(level_type(storage));
+    for (int levels = 1; levels <= kernels.most_levels; ++levels) {
+      const int bits = kernels.with_levels[levels].level_bits;
+      const int spare = levels * bits - (span.top + 1 - span.bottom);
+      if (spare < 0) continue;
+      const route found{levels, bits, span.top + std::min((spare + 2) / 3, headroom)};
+      // The first level must be able to reach the top of its binade.
+      return found.quantum(storage, 0) + f.precision <= f.max_exponent() ? found : route{};
+    }
+    return {};
+  }
+};
+
+}  // namespace sumscope
