@@ -1,0 +1,40 @@
+#include "model/adders.hpp"
+
+namespace sumscope {
+
+auditing_adder::value auditing_adder::leaf(std::uint64_t i) {
+  const double term = floats_.leaf(i);
+  if (std::isinf(term) && std::isfinite(floats_.x[i]) && !found_.overflow_index) {
+    found_.overflow_index = i;
+  }
+  return {.sum = term, .terms = term != 0 ? 1U : 0U, .first = i};
+}
+
+auditing_adder::value auditing_adder::add(const value& a, const value& b) {
+  const double sum = floats_.add(a.sum, b.sum);
+  value next{.sum = sum, .terms = a.terms + b.terms, .first = a.terms != 0 ? a.first : b.first};
+  if (!std::isfinite(sum)) {
+    if (std::isfinite(a.sum) && std::isfinite(b.sum) && !found_.overflow_index) {
+      found_.overflow_index = b.first;
+    }
+  } else if (b.sum == 0) {
+    next.run_terms = a.run_terms;
+    next.run_index = a.run_index;
+  } else if (sum == a.sum) {
+    found_.swallowed += b.terms;
+    next.terms = a.terms;
+    next.run_terms = a.run_terms + b.terms;
+    next.run_index = a.run_terms == 0 ? b.first : a.run_index;
+    if (next.run_terms > found_.stall_terms) {
+      found_.stall_terms = next.run_terms;
+      found_.stall_index = next.run_index;
+      found_.stall_value = sum;
+    }
+  } else if (sum == b.sum && a.sum != 0) {
+    found_.swallowed += a.terms;
+    next.terms = b.terms;
+  }
+  return next;
+}
+
+}  // namespace sumscope

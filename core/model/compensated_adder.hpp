@@ -1,0 +1,122 @@
+// Compensation as an adder, so that any tree-shaped order has a compensated form.
+#pragma once
+
+#include "model/trees.hpp"
+#include "number/compensation.hpp"
+
+namespace sumscope {
+
+/// Adding a term to a partial sum takes one step of `method`; adding two partial sums is `join`.
+/// With `Bounding`, it also totals the magnitudes of the results whose rounding errors are lost, so
+/// that sum + correction is within u times that total of the true sum.
+template <class Floats, bool Bounding>
+class compensated_adder {
+ public:
+  using number = value_of<Floats>;
+  using value = compensated<number>;
+
+  compensated_adder(Floats floats, compensation method) : floats_(floats), method_(method) {}
+
+  number leaf(std::uint64_t i) const { return floats_.leaf(i); }
+  static value nothing() { return {0, 0}; }
+
+  value add(value state, number term) {
+    if (method_ == compensation::neumaier) {
+      const value next = neumaier_step(state, term, plus());
+      lose(next.correction);
+      return next;
+    }
+    const value next = kahan_step(state, term, plus());
+    if constexpr (Bounding) {
+      const number corrected = floats_.add(term, state.correction);
+      lose(corrected);
+      // The last two operations are exact when the sum is the larger operand (Dekker).
+      if (std::abs(state.sum) < std::abs(corrected) && state.sum != 0) {
+        lose(floats_.add(next.sum, -state.sum));
+        lose(next.correction);
+      }
+    }
+    return next;
+  }
+
+  value add(value a, value b) {
+    const value next = join(a, b, plus());
+    lose(floats_.add(a.correction, b.correction));
+    lose(next.correction);
+    return next;
+  }
+
+  number close(value state) {
+    const number total = floats_.add(state.sum, state.correction);
+    lose(total);
+    return total;
+  }
+
+  double lost_magnitudes() const { return lost_; }
+  std::uint64_t lost_count() const { return lost_count_; }
+
+ private:
+  auto plus() const {
+    return [this](number a, number b) { return floats_.add(a, b); };
+  }
+
+  void lose([[maybe_unused]] number rounded) {
+    if constexpr (Bounding) {
+      lost_ += std::abs(rounded);
+      ++lost_count_;
+    }
+  }
+
+  Floats floats_;
+  compensation method_;
+  double lost_ = 0;
+  std::uint64_t lost_count_ = 0;
+};
+
+/// `Order` is as for `tree_model`, and must add each term to a partial sum, never to another term.
+/// Where the compensated result is not finite, the result is that of the order alone.
+template <class Order>
+class compensated_order_model final : public model {
+ public:
+  compensated_order_model(arithmetic types, compensation method, bool drop_correction, Order order)
+      : model(types),
+        method_(method),
+        drop_correction_(drop_correction),
+        order_(std::move(order)) {}
+
+  double result(values x) const override {
+    const double sum = with_value_adder(x, types().accumulate, [&]<class Floats>(Floats floats) {
+      compensated_adder<Floats, false> adder(floats, method_);
+      const auto state = order_(adder, x.count);
+      const auto total = drop_correction_ ? state.sum : adder.close(state);
+      return std::isfinite(total) ? total : order_(floats, x.count);
+    });
+    return types().finish(sum, x.count);
+  }
+
+ private:
+  std::optional<double> accumulation_bound(values x) const override {
+    const dtype type = types().accumulate;
+    compensated_adder<rounding_adder, true> adder({x, type}, method_);
+    const auto state = order_(adder, x.count);
+    if (!std::isfinite(drop_correction_ ? state.sum : adder.close(state))) {
+      height_adder heights;
+      return tree_bound(x, type, static_cast<std::uint64_t>(order_(heights, x.count)));
+    }
+    return add_up(running_bound(x, type, adder.lost_magnitudes(), adder.lost_count()),
+                  drop_correction_ ? std::abs(state.correction) : 0);
+  }
+
+  compensation method_;
+  bool drop_correction_;
+  Order order_;
+};
+
+template <class Order>
+model_ptr make_compensated_model(arithmetic types, compensation method, bool drop_correction,
+                                 Order order) {
+  return std::make_unique<compensated_order_model<Order>>(types, method, drop_correction,
+                                                          std::move(order));
+}
+
+}  // namespace sumscope

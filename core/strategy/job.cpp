@@ -1,0 +1,45 @@
+#include "strategy/job.hpp"
+
+#include <chrono>
+
+#include "model/permutation.hpp"
+#include "sum/environment.hpp"
+#include "sum/gather.hpp"
+
+namespace sumscope {
+
+job::job(plan p, const slices& x) : plan_(std::move(p)), data_(x), results_(x.count()) {
+  const std::uint64_t seed = plan_.at[condition::shuffle];
+  const std::uint64_t offset = plan_.at[condition::offset];
+  const bool misplaced =
+      plan_.where == backend::cpu && plan_.at.has(condition::offset) &&
+      offset_of(x.all) != offset % (array_buffer::alignment / size_of(x.all.type));
+  if (seed != 0 || misplaced) {
+    copy_ = array_buffer::copy_of(x.all, offset);
+    data_.all = copy_.view();
+    if (seed != 0) shuffle_slices(copy_.data(), data_, seed);
+  }
+  if (plan_.where == backend::model) model_ = plan_.make_model();
+}
+
+std::span<const double> job::run() {
+  const default_environment environment;
+  if (model_) {
+    for_each_slice(data_, 0, data_.count(),
+                   [&](std::uint64_t slice, values x) { results_[slice] = model_->result(x); });
+  } else {
+    plan_.how.info().cpu(plan_, data_, results_.data());
+  }
+  return results_;
+}
+
+std::optional<double> job::time(std::uint64_t repeats) {
+  if (model_) return std::nullopt;
+  const auto start = std::chrono::steady_clock::now();
+  for (std::uint64_t i = 0; i < repeats; ++i) run();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double run_once(const plan& p, values x) { return job(p, slices::whole(x)).run()[0]; }
+
+}  // namespace sumscope

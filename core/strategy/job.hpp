@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/array_buffer.hpp"
+#include "strategy/plan.hpp"
+
+namespace sumscope {
+
+/// A plan made ready to run on some data. Shuffling the data and moving it to its offset happen
+/// here, once, outside any time. Each slice is summed as if it were alone under the plan's
+/// conditions.
+class job {
+ public:
+  /// `x` must outlive the job.
+  job(plan p, const slices& x);
+
+  const plan& what() const { return plan_; }
+
+  /// The data in the order that the strategy sees it, for the model's bound and audit.
+  const slices& data() const { return data_; }
+
+  /// Runs it again, and returns one result for each slice. They stay valid until the next call.
+  std::span<const double> run();
+
+  /// The seconds that `repeats` runs took together. Nothing for a model, which has no time.
+  std::optional<double> time(std::uint64_t repeats);
+
+ private:
+  plan plan_;
+  slices data_;
+  array_buffer copy_;
+  model_ptr model_;
+  std::vector<double> results_;
+};
+
+/// The result of a plan for a whole array.
+double run_once(const plan& p, values x);
+
+}  // namespace sumscope

@@ -1,0 +1,91 @@
+#include "strategy/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "sum/threads.hpp"
+
+namespace sumscope {
+namespace {
+
+std::uint64_t default_value(condition c) {
+  switch (c) {
+    case condition::simd: return widest_simd();
+    case condition::threads: return std::min(available_cores(), 4096U);
+    case condition::ranks: return 8;
+    default: return 0;
+  }
+}
+
+std::optional<std::string> cpu_obstacle(const plan& p) {
+  const strategy_info& info = p.how.info();
+  if (info.cpu == nullptr) return fmt::format("{} has no CPU kernel", info.name);
+  const dtype accumulator = p.types.accumulate;
+  if (info.accumulator != accumulator_rule::exact &&
+      (size_of(accumulator) == 2 || !holds(accumulator, p.storage))) {
+    return fmt::format("no CPU kernel adds {} values in {}", name_of(p.storage),
+                       name_of(accumulator));
+  }
+  const auto widths = simd_widths();
+  const unsigned width = p.cpu_execution().simd;
+  if ((info.depends_on.contains(condition::simd) || info.obeys.contains(condition::simd)) &&
+      std::find(widths.begin(), widths.end(), width) == widths.end()) {
+    return fmt::format("this CPU has no {}-bit vectors (its widest are {})", width, widest_simd());
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view name_of(backend where) {
+  constexpr std::string_view names[] = {"model", "cpu", "cuda"};
+  return names[static_cast<int>(where)];
+}
+
+std::string_view name_of(operation op) { return op == operation::sum ? "sum" : "mean"; }
+
+condition_set plan::depends_on() const {
+  condition_set found = how.info().depends_on;
+  if (found.contains(condition::threads) && at[condition::threads] < 3) found.erase(condition::run);
+  return found;
+}
+
+execution plan::cpu_execution() const {
+  execution run;
+  if (at.has(condition::simd)) run.simd = static_cast<unsigned>(at[condition::simd]);
+  if (at.has(condition::threads)) run.threads = static_cast<unsigned>(at[condition::threads]);
+  return run;
+}
+
+std::optional<std::string> obstacle(const plan& p, backend where) {
+  switch (where) {
+    case backend::model: return std::nullopt;
+    case backend::cpu: return cpu_obstacle(p);
+    default: return "this build has no CUDA kernels";
+  }
+}
+
+plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
+  const strategy_info& info = how.info();
+  const dtype accumulator = chosen.accumulate.value_or(
+      info.accumulator == accumulator_rule::storage ? storage : default_accumulator(storage));
+  plan p{how,
+         storage,
+         {accumulator, chosen.round_to.value_or(accumulator), chosen.op},
+         chosen.at,
+         backend::model};
+  for (const condition c : info.depends_on.members()) {
+    if (!p.at.has(c) && c != condition::shuffle) p.at.set(c, default_value(c));
+  }
+  p.where = chosen.where.value_or(obstacle(p, backend::cpu) ? backend::model : backend::cpu);
+  if (const std::optional<std::string> reason = obstacle(p, p.where)) {
+    throw error(
+        fmt::format("--backend {}: {}; --backend model simulates it", name_of(p.where), *reason));
+  }
+  return p;
+}
+
+}  // namespace sumscope

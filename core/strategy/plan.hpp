@@ -1,0 +1,50 @@
+// From what the user chose to exactly what will run.
+#pragma once
+
+#include "strategy/strategy.hpp"
+#include "sum/simd.hpp"
+
+namespace sumscope {
+
+/// `model` is simulated. The others really ran, and only they have a time.
+enum class backend : std::uint8_t { model, cpu, cuda };
+
+std::string_view name_of(backend where);
+std::string_view name_of(operation op);
+
+/// The options that all strategies share. What is unset takes the strategy's default.
+struct choices {
+  std::optional<dtype> accumulate;
+  std::optional<dtype> round_to;
+  operation op = operation::sum;
+  conditions at;
+  /// Unset runs a kernel where there is one, and otherwise the model.
+  std::optional<backend> where;
+};
+
+struct plan {
+  strategy how;
+  dtype storage;
+  arithmetic types;
+  /// The conditions to report: those chosen, and defaults for all that the bits depend on. A
+  /// `shuffle` that was not chosen is left out.
+  conditions at;
+  backend where;
+
+  model_ptr make_model() const { return how.info().make_model(*this); }
+
+  /// The conditions that can change the bits, given the values of the others: two threads cannot
+  /// race.
+  condition_set depends_on() const;
+
+  /// The widest SIMD and one thread, unless `at` says otherwise.
+  execution cpu_execution() const;
+};
+
+/// Throws `error`, saying why, if the backend that was chosen cannot run it.
+plan make_plan(const strategy& how, dtype storage, const choices& chosen = {});
+
+/// Why `where` cannot run this plan on this machine, or nothing if it can.
+std::optional<std::string> obstacle(const plan& p, backend where);
+
+}  // namespace sumscope

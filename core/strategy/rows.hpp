@@ -1,0 +1,14 @@
+// The rows of the table of strategies, by family.
+#pragma once
+
+#include "strategy/strategy.hpp"
+
+namespace sumscope {
+
+/// The orders that CPU and cluster code commonly uses.
+std::vector<strategy_info> cpu_strategies();
+
+/// `fixed`, `exact` and `reference`.
+std::vector<strategy_info> reproducible_strategies();
+
+}  // namespace sumscope

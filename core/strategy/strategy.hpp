@@ -1,0 +1,77 @@
+// The table of strategies. Every front end, benchmark and conformance test reads it.
+#pragma once
+
+#include <functional>
+
+#include "model/model.hpp"
+#include "strategy/conditions.hpp"
+
+namespace sumscope {
+
+struct plan;
+
+struct parameter {
+  std::string_view key;
+  std::string_view initial;
+  std::string_view allowed;  ///< in words: "1, 2, 4 or 8"
+  /// The value as output spells it, or nothing if it is not allowed.
+  std::optional<std::string> (*check)(std::string_view value);
+};
+
+/// What a strategy adds in unless told otherwise.
+enum class accumulator_rule : std::uint8_t {
+  widened,  ///< f32 for the 16-bit types, and otherwise the storage type
+  storage,
+  exact,  ///< it never rounds; the nominal type is as for `widened` and sets the default result
+          ///< type
+};
+
+/// Writes the result of each slice.
+using cpu_kernel = void (*)(const plan&, const slices&, double* results);
+
+struct strategy_info {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<parameter> parameters = {};
+  /// The conditions that can change its bits. Its guarantee is all the others.
+  condition_set depends_on = {condition::shuffle};
+  /// The conditions that its kernels obey without changing their bits.
+  condition_set obeys = {};
+  accumulator_rule accumulator = accumulator_rule::widened;
+  model_ptr (*make_model)(const plan&) = nullptr;
+  /// Null for a strategy that is only simulated.
+  cpu_kernel cpu = nullptr;
+  /// The settings worth showing side by side, each in the form after the colon.
+  std::vector<std::string_view> variants = {""};
+};
+
+std::span<const strategy_info> all_strategies();
+
+/// A row of the table with a value for each of its parameters.
+class strategy {
+ public:
+  /// Reads `name` or `name:key=value,key=value`. Throws `error`.
+  static strategy parse(std::string_view text);
+
+  /// Every variant of every strategy, in the order of the table.
+  static std::vector<strategy> all();
+
+  const strategy_info& info() const { return *info_; }
+  /// Spelled out in full.
+  std::string text() const;
+
+  const std::string& setting(std::string_view key) const;
+  std::uint64_t number(std::string_view key) const;
+
+  friend bool operator==(const strategy&, const strategy&) = default;
+
+ private:
+  explicit strategy(const strategy_info& info) : info_(&info) {}
+
+  std::size_t index_of(std::string_view key) const;
+
+  const strategy_info* info_;
+  std::vector<std::string> settings_;
+};
+
+}  // namespace sumscope
