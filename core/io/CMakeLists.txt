@@ -2,6 +2,16 @@ sumscope_library(io_select SOURCES select.cpp LINK sumscope_base)
 
 sumscope_library(io
   SOURCES
-    generators/families.cpp generators/ill_conditioned.cpp generators/parameters.cpp
-    generators/sequence.cpp
-  LINK sumscope_io_select Threads::Threads)
+    converted_input.cpp converter.cpp detect.cpp element_type.cpp file.cpp input.cpp
+    binary/array_reader.cpp binary/catalogue.cpp binary/layout.cpp binary/npy.cpp binary/npz.cpp
+    binary/python_literal.cpp binary/raw.cpp binary/safetensors.cpp binary/zip_archive.cpp
+    generators/families.cpp generators/generated_input.cpp generators/ill_conditioned.cpp
+    generators/parameters.cpp generators/sequence.cpp
+  LINK sumscope_io_select nlohmann_json::nlohmann_json PkgConfig::libzip Threads::Threads)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/text/CMakeLists.txt)
+  add_subdirectory(text)
+  target_link_libraries(sumscope_io PUBLIC sumscope_io_text)
+else()
+  target_compile_definitions(sumscope_io PRIVATE SUMSCOPE_NO_TEXT)
+endif()

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "io/binary/catalogue.hpp"
+
+namespace sumscope::io {
+
+/// Fetches the values of a catalogue's entries, whose types must be settled.
+class array_reader {
+ public:
+  /// `found` and `monitor` must outlive this.
+  array_reader(const catalogue& found, std::optional<dtype> convert, progress& monitor);
+
+  /// Starts a pass over the entries.
+  void restart();
+
+  /// In place if the bytes are mapped and already what a kernel takes, and otherwise a copy.
+  array load(entry e);
+  description stream(const entry& e, const std::function<void(values)>& sink);
+
+  const std::vector<std::string>& notes() const { return notes_; }
+
+ private:
+  /// Receives consecutive elements in their stored type and native byte order, perhaps unaligned.
+  using piece_sink = std::function<void(const char* bytes, std::size_t count)>;
+
+  description describe(const entry& e) const;
+  /// Both return the number of elements.
+  std::uint64_t each_piece(const entry& e, const piece_sink& use);
+  std::uint64_t each_piece_in_order(const entry& e, const piece_sink& use);
+  /// The whole source, checked, for random access.
+  region bytes_of(const entry& e);
+  void advance(std::uint64_t count);
+
+  const catalogue& found_;
+  std::optional<dtype> convert_;
+  progress& monitor_;
+  std::vector<std::string> notes_;
+  double total_ = 0;
+  double done_ = 0;
+  // The fields of a structured array share a source, which should be checked or spooled only once.
+  const byte_source* latest_source_ = nullptr;
+  std::optional<region> latest_bytes_;
+};
+
+}  // namespace sumscope::io

@@ -1,0 +1,155 @@
+#include "io/binary/catalogue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/binary/array_reader.hpp"
+#include "io/select.hpp"
+
+namespace sumscope::io {
+namespace {
+
+bool is_numeric(const entry& e) { return e.type != nullptr || e.untagged_bytes != 0; }
+
+/// "'a' (strings), 'b' (complex numbers) and 3 more"
+std::string list_contents(const std::vector<entry>& entries) {
+  constexpr std::size_t most_shown = 5;
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < std::min(entries.size(), most_shown); ++i) {
+    items.push_back(fmt::format("{} ({})", quote(entries[i].name), entries[i].contents));
+  }
+  if (entries.size() > most_shown) {
+    items.push_back(fmt::format("{} more", entries.size() - most_shown));
+  }
+  return join_words(items, "and");
+}
+
+/// Keeps the selected entries that can be summed. Naming one that cannot is an error; sweeping it
+/// up with a wildcard, or with no --select, gets a note.
+void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
+  if (found.entries.empty()) throw error(fmt::format("{}: it holds no arrays", found.label));
+  std::vector<std::string> names;
+  names.reserve(found.entries.size());
+  for (const entry& e : found.entries) names.push_back(e.name);
+  std::vector<std::size_t> picked(names.size());
+  std::iota(picked.begin(), picked.end(), 0);
+  if (!patterns.empty()) picked = select_names(names, patterns, "tensor", found.label);
+
+  std::vector<entry> kept;
+  std::vector<entry> left_out;
+  for (const std::size_t i : picked) {
+    entry& e = found.entries[i];
+    if (!is_numeric(e) && std::find(patterns.begin(), patterns.end(), e.name) != patterns.end()) {
+      throw error(fmt::format("{}: cannot sum {}", found.label, list_contents({e})));
+    }
+    (is_numeric(e) ? kept : left_out).push_back(std::move(e));
+  }
+  if (kept.empty()) {
+    throw error(fmt::format("{}: cannot sum {}", found.label, list_contents(left_out)));
+  }
+  if (!left_out.empty()) {
+    found.notes->push_back(fmt::format("{}: left out what cannot be summed: {}", found.label,
+                                       list_contents(left_out)));
+  }
+  found.entries = std::move(kept);
+}
+
+void give_type(entry& untagged, const element_type* declared, std::string_view label) {
+  if (declared == nullptr || declared->bits != 8 * untagged.untagged_bytes) {
+    throw error(fmt::format(
+        "{}: {} has {}-byte elements of a type that the file does not state{}; give it with "
+        "--dtype{}",
+        label, quote(untagged.name), untagged.untagged_bytes,
+        declared == nullptr ? "" : fmt::format(", and {} is another size", declared->name),
+        untagged.untagged_bytes == 2   ? ", most likely --dtype bf16"
+        : untagged.untagged_bytes == 1 ? ", most likely --dtype f8e4m3"
+                                       : ""));
+  }
+  untagged.type = declared;
+}
+
+/// --dtype is for the entries that leave their type open. If there are none, it must agree with
+/// all.
+void settle_types(catalogue& found, const element_type* declared) {
+  const auto is_open = [&](const entry& e) {
+    return e.type == nullptr || (e.type->id == stored_type::long_double && declared != nullptr &&
+                                 declared->bits == e.type->bits);
+  };
+  const bool any_open = std::any_of(found.entries.begin(), found.entries.end(), is_open);
+  for (entry& e : found.entries) {
+    if (e.type == nullptr) {
+      give_type(e, declared, found.label);
+    } else if (is_open(e)) {
+      e.type = declared;
+    } else if (!any_open && declared != nullptr && declared != e.type) {
+      throw error(fmt::format(
+          "{}: {} is {}, not {}; --dtype only declares a type, and --convert {} changes it",
+          found.label, quote(e.name), e.type->name, declared->name,
+          declared->is(declared->widened) ? declared->name : "T"));
+    }
+  }
+}
+
+class catalogue_input final : public input {
+ public:
+  catalogue_input(catalogue found, std::optional<dtype> convert, progress& monitor)
+      : found_(std::move(found)), reader_(found_, convert, monitor) {}
+
+  void load_each(const std::function<void(array)>& use) override {
+    reader_.restart();
+    for (const entry& e : found_.entries) use(reader_.load(e));
+  }
+
+  std::vector<std::optional<description>> stream(const chunk_sink& sink) override {
+    reader_.restart();
+    std::vector<std::optional<description>> all;
+    for (const entry& e : found_.entries) {
+      const std::size_t index = all.size();
+      all.emplace_back(reader_.stream(e, [&](values chunk) { sink(index, chunk); }));
+    }
+    return all;
+  }
+
+  std::vector<std::string> notes() const override {
+    std::vector<std::string> all = *found_.notes;
+    all.insert(all.end(), reader_.notes().begin(), reader_.notes().end());
+    return all;
+  }
+
+ private:
+  catalogue found_;
+  array_reader reader_;
+};
+
+}  // namespace
+
+std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64_t element_bytes,
+                            std::string_view label) {
+  constexpr std::size_t most_dimensions = 64;  // NumPy's limit
+  if (shape.size() > most_dimensions) {
+    throw error(fmt::format("{}: a shape has {} dimensions", label, shape.size()));
+  }
+  // An empty dimension excuses nothing: strides and slices are products of the others.
+  std::uint64_t bytes = std::max<std::uint64_t>(element_bytes, 1);
+  std::uint64_t count = 1;
+  for (const std::uint64_t length : shape) {
+    if (__builtin_mul_overflow(bytes, std::max<std::uint64_t>(length, 1), &bytes) ||
+        bytes >> 62 != 0) {
+      throw error(fmt::format("{}: the header claims a shape too large to exist", label));
+    }
+    count *= length;
+  }
+  return count;
+}
+
+std::unique_ptr<input> open_catalogue(catalogue found, const request& wanted, progress& monitor) {
+  keep_selected(found, wanted.select);
+  settle_types(found, parse_declared_type(wanted.declared_type));
+  return std::make_unique<catalogue_input>(std::move(found), wanted.convert, monitor);
+}
+
+}  // namespace sumscope::io

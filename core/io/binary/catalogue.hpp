@@ -1,0 +1,72 @@
+// What a binary format's reader finds out: where each array is and how it is laid out. Selecting,
+// reordering, widening and streaming are the same for every format, and are done from this.
+#pragma once
+
+#include "io/element_type.hpp"
+#include "io/file.hpp"
+
+namespace sumscope::io {
+
+/// Bytes that hold one array or more. At least one of `mapped` and `open` is set.
+struct byte_source {
+  std::optional<std::uint64_t> size;  ///< unknown only for raw data from a pipe
+  std::optional<region> mapped = {};
+  /// Reads from the start. Reading on to the end checks what the format lets one check, so where
+  /// this is set `mapped` is not trusted until that has been done.
+  std::function<byte_reader()> open = {};
+  /// Nothing but reading it shows that `size` is true, so that much must not be allocated first.
+  bool is_pipe = false;
+
+  static std::shared_ptr<byte_source> of(const region& bytes) {
+    return std::make_shared<byte_source>(byte_source{bytes.size(), bytes});
+  }
+  static std::shared_ptr<byte_source> of_pipe(byte_reader read, std::optional<std::uint64_t> size) {
+    const auto open = [read = std::move(read)] { return read; };
+    return std::make_shared<byte_source>(byte_source{size, std::nullopt, open, true});
+  }
+};
+
+/// One array. The reader has checked that all of it lies inside its source.
+struct entry {
+  std::string name;
+  /// Null if the array cannot be summed, or if it is untagged.
+  const element_type* type = nullptr;
+  /// The size of an element whose type the file does not state, or else 0.
+  std::uint64_t untagged_bytes = 0;
+  /// What it holds instead of numbers that can be summed: "complex numbers", "strings".
+  std::string contents;
+  bool big_endian = false;
+  std::vector<std::uint64_t> shape;
+  /// In bytes, one for each dimension; empty means packed in C order.
+  std::vector<std::uint64_t> strides;
+  std::shared_ptr<byte_source> source;
+  std::uint64_t offset = 0;  ///< of the first element in the source
+};
+
+struct catalogue {
+  std::string label;  ///< the file, for messages; safe to print
+  std::vector<entry> entries = {};
+  /// Shared, since a pipe's reader may add to them later.
+  std::shared_ptr<std::vector<std::string>> notes = std::make_shared<std::vector<std::string>>();
+};
+
+/// The product of `shape`. Throws `error` if so many elements of `element_bytes` could not exist.
+std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64_t element_bytes,
+                            std::string_view label);
+
+/// The arrays of `found` that `wanted` selects. Only types that may round are given
+/// `wanted.convert` here, so that they round once; the others are left to `convert_input`.
+std::unique_ptr<input> open_catalogue(catalogue found, const request& wanted, progress& monitor);
+
+// The formats. `monitor` must outlive the result.
+
+catalogue read_npy(const file& source, const request& wanted, progress& monitor);
+catalogue read_npz(const file& source, const request& wanted, progress& monitor);
+catalogue read_safetensors(const file& source, const request& wanted, progress& monitor);
+catalogue read_safetensors_index(const file& source, const request& wanted, progress& monitor);
+catalogue read_raw(const file& source, const request& wanted, progress& monitor);
+
+/// The file to read for a model's folder: its one index, or else its one .safetensors file.
+std::string model_file_in(const std::string& folder);
+
+}  // namespace sumscope::io

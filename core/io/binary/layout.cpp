@@ -1,0 +1,117 @@
+#include "io/binary/layout.hpp"
+
+#include <algorithm>
+
+namespace sumscope::io {
+namespace {
+
+/// Calls `f` with a zero of the unsigned integer type of `size` bytes.
+template <class F>
+void with_word(std::size_t size, const F& f) {
+  switch (size) {
+    case 1: return f(std::uint8_t{});
+    case 2: return f(std::uint16_t{});
+    case 4: return f(std::uint32_t{});
+    case 8: return f(std::uint64_t{});
+    default: return f(uint128{});
+  }
+}
+
+std::uint8_t reversed(std::uint8_t x) { return x; }
+std::uint16_t reversed(std::uint16_t x) { return __builtin_bswap16(x); }
+std::uint32_t reversed(std::uint32_t x) { return __builtin_bswap32(x); }
+std::uint64_t reversed(std::uint64_t x) { return __builtin_bswap64(x); }
+uint128 reversed(uint128 x) {
+  return uint128{reversed(static_cast<std::uint64_t>(x))} << 64 |
+         reversed(static_cast<std::uint64_t>(x >> 64));
+}
+
+/// Where `count` rows start in the source, from row `first` on. A row runs along the last
+/// dimension.
+std::vector<std::uint64_t> row_starts(const entry& e, std::uint64_t first, std::uint64_t count) {
+  const std::size_t outer = e.shape.size() - 1;
+  std::vector<std::uint64_t> index(outer);
+  std::uint64_t start = e.offset;
+  for (std::size_t d = outer; d-- != 0; first /= e.shape[d]) {
+    index[d] = first % e.shape[d];
+    start += index[d] * e.strides[d];
+  }
+  std::vector<std::uint64_t> starts(count);
+  for (std::uint64_t& row : starts) {
+    row = start;
+    for (std::size_t d = outer; d-- != 0;) {
+      start += e.strides[d];
+      if (++index[d] < e.shape[d]) break;
+      start -= index[d] * e.strides[d];
+      index[d] = 0;
+    }
+  }
+  return starts;
+}
+
+/// Copies columns [from, to) of the rows. Going down a narrow band of columns at a time reads a
+/// Fortran-order array in runs, where going along each row would miss the cache at every element.
+template <class Word>
+void copy_rows(const region& source, const std::vector<std::uint64_t>& starts, std::uint64_t stride,
+               std::uint64_t from, std::uint64_t to, char* out) {
+  constexpr std::uint64_t band = 16;
+  const auto [lowest, highest] = std::minmax_element(starts.begin(), starts.end());
+  const char* bytes = source.bytes().data();
+  for (std::uint64_t left = from; left < to; left += band) {
+    const std::uint64_t width = std::min(band, to - left);
+    char* row_out = out + (left - from) * sizeof(Word);
+    for (const std::uint64_t start : starts) {
+      for (std::uint64_t j = 0; j < width; ++j) {
+        std::memcpy(row_out + j * sizeof(Word), bytes + start + (left + j) * stride, sizeof(Word));
+      }
+      row_out += (to - from) * sizeof(Word);
+    }
+    source.done_with(*lowest + left * stride,
+                     *highest - *lowest + (width - 1) * stride + sizeof(Word));
+  }
+}
+
+}  // namespace
+
+bool is_packed(const entry& e) {
+  if (e.strides.empty() || std::find(e.shape.begin(), e.shape.end(), 0) != e.shape.end()) {
+    return true;
+  }
+  std::uint64_t expected = e.type->bits / 8;
+  for (std::size_t d = e.shape.size(); d-- != 0; expected *= e.shape[d]) {
+    if (e.shape[d] != 1 && e.strides[d] != expected) return false;
+  }
+  return true;
+}
+
+void gather(const entry& e, const region& source, std::uint64_t first, std::uint64_t count,
+            char* out) {
+  // Bounds the list of row starts, and the pages that one band of a tall array touches.
+  constexpr std::uint64_t most_rows = 1 << 14;
+  const std::uint64_t length = e.shape.back();
+  const std::size_t size = e.type->bits / 8;
+  while (count != 0) {
+    const std::uint64_t from = first % length;
+    const std::uint64_t to = std::min(length, from + count);
+    const std::uint64_t rows = to - from == length ? std::min(count / length, most_rows) : 1;
+    with_word(size, [&]<class Word>(Word) {
+      copy_rows<Word>(source, row_starts(e, first / length, rows), e.strides.back(), from, to, out);
+    });
+    const std::uint64_t copied = rows * (to - from);
+    first += copied;
+    count -= copied;
+    out += copied * size;
+  }
+}
+
+void reverse_bytes(char* elements, std::size_t count, std::size_t size) {
+  with_word(size, [=]<class Word>(Word word) {
+    for (std::size_t i = 0; i < count; ++i) {
+      std::memcpy(&word, elements + i * sizeof word, sizeof word);
+      word = reversed(word);
+      std::memcpy(elements + i * sizeof word, &word, sizeof word);
+    }
+  });
+}
+
+}  // namespace sumscope::io

@@ -1,0 +1,18 @@
+// From an entry's order of elements and of bytes to C order and the machine's.
+#pragma once
+
+#include "io/binary/catalogue.hpp"
+
+namespace sumscope::io {
+
+/// Whether the elements follow each other in C order with no gaps.
+bool is_packed(const entry& e);
+
+/// Copies `count` elements of an entry that is not packed, from index `first` in C order on.
+void gather(const entry& e, const region& source, std::uint64_t first, std::uint64_t count,
+            char* out);
+
+/// Reverses each of `count` elements of `size` bytes.
+void reverse_bytes(char* elements, std::size_t count, std::size_t size);
+
+}  // namespace sumscope::io

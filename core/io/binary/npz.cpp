@@ -1,0 +1,84 @@
+// A zip archive of .npy files.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "io/binary/npy.hpp"
+#include "io/binary/zip_archive.hpp"
+#include "io/detect.hpp"
+
+namespace sumscope::io {
+namespace {
+
+/// Folders, and the resource forks that macOS adds under the names of real files.
+bool is_clutter(std::string_view name) {
+  return name.ends_with('/') || name.starts_with("__MACOSX/");
+}
+
+/// NumPy goes by the magic, so an array's member need not be named .npy.
+bool holds_array(const zip_archive& archive, std::size_t member) {
+  if (archive.names()[member].ends_with(".npy")) return true;
+  std::string start(npy_magic.size(), '\0');
+  archive.open(member)(start);
+  return start == npy_magic;
+}
+
+std::shared_ptr<byte_source> data_of(const zip_archive& archive, std::size_t member,
+                                     const npy_header& header) {
+  const std::uint64_t size = archive.size_of(member);
+  const std::uint64_t promised = header.size + header.data_size;
+  if (size < promised) fail_truncated(archive.label_of(member), promised, size);
+  if (size > promised) {
+    throw error(fmt::format("{} is damaged: it has {} bytes, but its header accounts for {}",
+                            archive.label_of(member), size, promised));
+  }
+  auto data = std::make_shared<byte_source>(byte_source{header.data_size});
+  if (const std::optional<region> stored = archive.stored_bytes(member)) {
+    data->mapped = stored->part(header.size, header.data_size);
+  }
+  data->open = [archive, member, header_size = header.size] {
+    byte_reader read = archive.open(member);
+    std::string skipped(header_size, '\0');
+    read(skipped);
+    return read;
+  };
+  return data;
+}
+
+}  // namespace
+
+catalogue read_npz(const file& source, const request& /*wanted*/, progress& monitor) {
+  const zip_archive archive(source.contents(monitor), source.label);
+  const std::vector<std::string>& names = archive.names();
+  refuse_foreign_archive(names, source.label);
+  catalogue found{source.label};
+  bool any_array = false;
+  for (std::size_t member = 0; member < names.size(); ++member) {
+    monitor.report("opening", static_cast<double>(member) / static_cast<double>(names.size()));
+    std::string name = names[member];
+    if (is_clutter(name)) continue;
+    if (!holds_array(archive, member)) {
+      entry& other = found.entries.emplace_back();
+      other.name = name;
+      other.contents = "not a NumPy array";
+      continue;
+    }
+    any_array = true;
+    if (name.ends_with(".npy")) name.resize(name.size() - 4);
+    npy_header header = read_npy_header(archive.open(member), archive.label_of(member));
+    const auto data = header.pickled ? nullptr : data_of(archive, member, header);
+    for (entry& e : header.entries) {
+      e.name = header.structured ? name + '.' + e.name : name;
+      e.source = data;
+      found.entries.push_back(std::move(e));
+    }
+  }
+  if (!any_array && !found.entries.empty()) {
+    throw error(
+        fmt::format("{}: this zip archive holds no NumPy arrays; unpack it first", source.label));
+  }
+  return found;
+}
+
+}  // namespace sumscope::io

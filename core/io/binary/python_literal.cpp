@@ -1,0 +1,126 @@
+#include "io/binary/python_literal.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace sumscope::io {
+namespace {
+
+using kind = python_literal::kind;
+
+void append_utf8(std::string& text, std::uint32_t code) {
+  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  text += static_cast<char>((more == 0 ? 0 : 0xff80U >> more) | code >> (6 * more));
+  for (int i = more; i-- != 0;) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
+}
+
+/// Each function returns whether what it read was well formed.
+class parser {
+ public:
+  parser(std::string_view source, bool utf8) : rest_(source), utf8_(utf8) {}
+
+  bool value(python_literal& out, int depth) {
+    constexpr int deepest = 32;
+    if (depth > deepest) return false;
+    if (take("(")) return items(out, kind::tuple, ")", depth);
+    if (take("[")) return items(out, kind::list, "]", depth);
+    if (take("{")) return items(out, kind::dictionary, "}", depth);
+    if (take("None")) return true;
+    if (const bool truth = take("True"); truth || take("False")) {
+      out = {kind::boolean, truth ? 1U : 0U};
+      return true;
+    }
+    // Python 2 wrote u'name' and 3L.
+    if (take("'") || take("u'")) return string(out, '\'');
+    if (take("\"") || take("u\"")) return string(out, '"');
+    out.is = kind::integer;
+    const auto [stop, status] = std::from_chars(rest_.begin(), rest_.end(), out.number);
+    rest_.remove_prefix(static_cast<std::size_t>(stop - rest_.begin()));
+    take("L");
+    return status == std::errc{};
+  }
+
+  bool at_end() { return take("") && rest_.empty(); }
+
+ private:
+  bool take(std::string_view token) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  bool items(python_literal& out, kind is, std::string_view close, int depth) {
+    out.is = is;
+    while (!take(close)) {
+      if (!value(out.items.emplace_back(), depth + 1)) return false;
+      if (is == kind::dictionary && !(take(":") && value(out.items.emplace_back(), depth + 1))) {
+        return false;
+      }
+      if (!take(",")) return take(close);
+    }
+    return true;
+  }
+
+  char next() {
+    const char c = rest_.front();
+    rest_.remove_prefix(1);
+    return c;
+  }
+
+  bool string(python_literal& out, char quote) {
+    out.is = kind::string;
+    while (!rest_.empty()) {
+      const char c = next();
+      if (c == quote) return true;
+      if (c == '\\') {
+        if (rest_.empty() || !escape(out.text)) return false;
+      } else if (utf8_) {
+        out.text += c;
+      } else {
+        append_utf8(out.text, static_cast<unsigned char>(c));
+      }
+    }
+    return false;
+  }
+
+  /// The escapes that repr writes.
+  bool escape(std::string& text) {
+    const char c = next();
+    const std::size_t digits = c == 'x' ? 2 : c == 'u' ? 4 : c == 'U' ? 8 : 0;
+    if (digits == 0) {
+      text += c == 'n' ? '\n' : c == 't' ? '\t' : c == 'r' ? '\r' : c;
+      return std::string_view("ntr\\'\"").find(c) != std::string_view::npos;
+    }
+    std::uint32_t code = 0;
+    if (rest_.size() < digits) return false;
+    const char* end = rest_.begin() + digits;
+    if (std::from_chars(rest_.begin(), end, code, 16).ptr != end || code > 0x10ffff) return false;
+    rest_.remove_prefix(digits);
+    append_utf8(text, code);
+    return true;
+  }
+
+  std::string_view rest_;
+  bool utf8_;
+};
+
+}  // namespace
+
+const python_literal* python_literal::find(std::string_view key) const {
+  if (is != kind::dictionary) return nullptr;
+  // As in Python, the last of a repeated key counts.
+  for (std::size_t i = items.size(); i != 0; i -= 2) {
+    if (items[i - 2].is == kind::string && items[i - 2].text == key) return &items[i - 1];
+  }
+  return nullptr;
+}
+
+std::optional<python_literal> parse_python_literal(std::string_view source, bool utf8) {
+  parser reader(source, utf8);
+  python_literal result;
+  if (!reader.value(result, 0) || !reader.at_end()) return std::nullopt;
+  return result;
+}
+
+}  // namespace sumscope::io

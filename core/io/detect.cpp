@@ -1,0 +1,222 @@
+#include "io/detect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/binary/npy.hpp"
+
+namespace sumscope::io {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct foreign_format {
+  std::string_view mark;  ///< the bytes at `offset`, or the end of a zip member's name
+  std::string_view what;
+  std::string_view advice;
+  std::size_t offset = 0;
+};
+
+constexpr std::string_view save_tensors = "save its tensors with safetensors.torch.save_file";
+constexpr std::string_view save_arrays = "save its arrays with numpy.savez";
+constexpr std::string_view export_csv = "export it as CSV";
+
+constexpr foreign_format foreign_files[] = {
+    {"\x1f\x8b\x08", "a gzip file", "pipe it in with `gzip -dc FILE | sumscope sum -`"},
+    {"1AY&SY", "a bzip2 file", "pipe it in with `bzip2 -dc FILE | sumscope sum -`", 4},
+    {"\xfd\x37zXZ", "an xz file", "pipe it in with `xz -dc FILE | sumscope sum -`"},
+    {"\x28\xb5\x2f\xfd", "a Zstandard file", "pipe it in with `zstd -dc FILE | sumscope sum -`"},
+    {"\x04\x22\x4d\x18", "an LZ4 file", "pipe it in with `lz4 -dc FILE | sumscope sum -`"},
+    {"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", "unpack it first"},
+    {"ustar\0"sv, "a tar archive", "unpack it first", 257},
+    {"ustar  \0"sv, "a tar archive", "unpack it first", 257},
+    {"PAR1\x15", "a Parquet file", export_csv},
+    {"ARROW1\0"sv, "an Arrow or Feather file", export_csv},
+    {"SQLite format 3\0"sv, "an SQLite database", export_csv},
+    {"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old Excel or Office file", export_csv},
+    {"\x89HDF\r\n\x1a\n", "an HDF5 file", save_arrays},
+    {"CDF\x01", "a NetCDF file", save_arrays},
+    {"CDF\x02", "a NetCDF file", save_arrays},
+    {"MATLAB 5.0 MAT-file", "a MATLAB file", save_arrays},
+    {"MATLAB 7.3 MAT-file", "a MATLAB file", save_arrays},
+    {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "a PyTorch checkpoint", save_tensors},
+    {"\x80\x04\x95", "a Python pickle", save_arrays},
+    {"\x80\x05\x95", "a Python pickle", save_arrays},
+    {"GGUF\x02\0"sv, "a GGUF model", "use the model's safetensors files"},
+    {"GGUF\x03\0"sv, "a GGUF model", "use the model's safetensors files"},
+    {"version https://git-lfs", "a Git LFS pointer, not the data",
+     "fetch that with `git lfs pull`"},
+    {"<!DOCTYPE html", "a web page", "if it should be data, download it again"},
+    {"<!doctype html", "a web page", "if it should be data, download it again"},
+    {"%PDF-1", "a PDF document", "copy its numbers into a text file"},
+    {"\x89PNG\r\n", "a PNG image", "save its pixels with numpy.save"},
+};
+
+constexpr foreign_format foreign_archives[] = {
+    {"xl/workbook.xml", "an Excel workbook", export_csv},
+    {"META-INF/manifest.xml", "an OpenDocument file", export_csv},
+    {"/data.pkl", "a PyTorch checkpoint", save_tensors},
+    {"model.weights.h5", "a Keras model", save_arrays},
+};
+
+/// Formats that have no fixed first bytes.
+constexpr foreign_format foreign_extensions[] = {
+    {".pt", "a PyTorch checkpoint", save_tensors}, {".pth", "a PyTorch checkpoint", save_tensors},
+    {".pkl", "a Python pickle", save_arrays},      {".pickle", "a Python pickle", save_arrays},
+    {".onnx", "an ONNX model", save_arrays},       {".pb", "a protocol buffer", save_arrays},
+};
+
+[[noreturn]] void refuse(std::string_view label, const foreign_format& found) {
+  throw error(fmt::format("{}: cannot read {}; {}", label, found.what, found.advice));
+}
+
+bool has_at(std::string_view head, std::size_t offset, std::string_view mark) {
+  return offset <= head.size() && head.substr(offset).starts_with(mark);
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+/// What `head` holds if it is read as units of `width` bytes.
+struct census {
+  std::size_t units = 0;
+  std::size_t ascii = 0;
+  std::size_t controls = 0;  ///< those that text has no use for, and units that are no character
+  bool digit = false;
+  bool line_break = false;
+
+  census(std::string_view head, std::size_t width, bool big_endian) : units(head.size() / width) {
+    for (std::size_t i = 0; i < units; ++i) {
+      std::uint32_t code = 0;
+      for (std::size_t k = 0; k < width; ++k) {
+        code = code << 8 |
+               static_cast<unsigned char>(head[i * width + (big_endian ? k : width - 1 - k)]);
+      }
+      // Tab to carriage return, DOS's end of file, the escape of colour codes, and separators.
+      const bool usual = (code >= '\t' && code <= '\r') || code >= 0x1a;
+      controls += !usual || code > 0x10ffff ? 1 : 0;
+      ascii += usual && code < 0x7f ? 1 : 0;
+      digit |= code >= '0' && code <= '9';
+      line_break |= code == '\n' || code == '\r';
+    }
+  }
+
+  /// Random bytes are 8% controls. A stray one in real text is for the text reader to point at.
+  bool clean() const { return 100 * controls <= units; }
+};
+
+bool looks_like_text(std::string_view head) {
+  const census bytes(head, 1, false);
+  // Bytes that are not UTF-8 grow fourfold when escaped; text in a legacy code page has lines.
+  if (bytes.clean() && (bytes.line_break || printable(head).size() <= 2 * head.size())) return true;
+  for (const std::size_t width : {2, 4}) {
+    for (const bool big_endian : {false, true}) {
+      const census wide(head, width, big_endian);
+      const bool marked =
+          has_at(head, big_endian ? width - 2 : 0, big_endian ? "\xfe\xff" : "\xff\xfe");
+      const bool enough = 100 * wide.ascii >= (marked ? 5 : 50) * wide.units && wide.units != 0;
+      if (wide.clean() && (enough || (marked && wide.units == 1))) return true;
+    }
+  }
+  return false;
+}
+
+/// The higher bar for a file whose name says that it is raw: lines of digits, or a byte-order mark.
+bool is_plainly_text(std::string_view head) {
+  const census bytes(head, 1, false);
+  if (head.starts_with("\xff\xfe") && looks_like_text(head)) return true;
+  return bytes.controls == 0 && 10 * bytes.ascii >= 9 * bytes.units && bytes.digit &&
+         bytes.line_break;
+}
+
+bool is_index(std::string_view head) {
+  const std::size_t start = head.find_first_not_of(" \t\r\n");
+  return has_at(head, start, "{") && head.find("\"weight_map\"") != std::string_view::npos;
+}
+
+std::optional<file_format> format_by_magic(std::string_view head) {
+  // Half a signature is enough for the reader to report the damage.
+  if (has_at(head, 0, npy_magic.substr(0, 4)) || has_at(head, 1, "NUMPY\x01") ||
+      has_at(head, 10, "{'descr'")) {
+    return file_format::npy;
+  }
+  if (has_at(head, 0, "PK\x03\x04") || has_at(head, 0, "PK\x05\x06")) return file_format::npz;
+  if (has_at(head, 4, "\0\0\0\0{"sv) && head.find_first_of("\"} \t\r\n", 9) == 9) {
+    return file_format::safetensors;
+  }
+  if (is_index(head)) return file_format::safetensors_index;
+  return std::nullopt;
+}
+
+std::optional<file_format> format_by_name(std::string_view name) {
+  if (name == "npy") return file_format::npy;
+  if (name == "npz") return file_format::npz;
+  if (name == "safetensors") return file_format::safetensors;
+  return std::nullopt;
+}
+
+std::string lower_case_extension(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension().string();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
+  return extension;
+}
+
+file_format detect(const file& source, const request& wanted) {
+  if (const auto format = format_by_magic(source.head)) return *format;
+  refuse_foreign_file(source);
+  const std::string extension = lower_case_extension(wanted.path);
+  const std::string_view word = std::string_view(extension).substr(extension.empty() ? 0 : 1);
+  if (const auto format = format_by_name(word)) return *format;
+  if (wanted.path.ends_with(".index.json")) return file_format::safetensors_index;
+  if (is_one_of(word, {"bin", "raw"}) || find_element_type(word) != nullptr) {
+    return is_plainly_text(source.head) ? file_format::text : file_format::raw;
+  }
+  if (looks_like_text(source.head)) return file_format::text;
+  for (const foreign_format& known : foreign_extensions) {
+    if (extension == known.mark) refuse(source.label, known);
+  }
+  // --dtype alone does not say that data is raw: text takes it too.
+  const bool maybe_text =
+      source.is_pipe || wanted.path == "-" || is_one_of(word, {"csv", "tsv", "txt"});
+  if (!maybe_text && !wanted.declared_type.empty()) return file_format::raw;
+  throw error(fmt::format(
+      "{}: this is binary data, but not .npy, .npz or safetensors; if it is raw values, use "
+      "--format raw with their type, such as --dtype f32",
+      source.label));
+}
+
+}  // namespace
+
+void refuse_foreign_file(const file& source) {
+  for (const foreign_format& known : foreign_files) {
+    if (has_at(source.head, known.offset, known.mark)) refuse(source.label, known);
+  }
+}
+
+void refuse_foreign_archive(const std::vector<std::string>& members, std::string_view label) {
+  for (const foreign_format& known : foreign_archives) {
+    for (const std::string& member : members) {
+      if (member.ends_with(known.mark)) refuse(label, known);
+    }
+  }
+}
+
+file_format choose_format(const file& source, const request& wanted) {
+  if (wanted.format.empty()) return detect(source, wanted);
+  if (wanted.format == "text") return file_format::text;
+  if (wanted.format == "raw") return file_format::raw;
+  if (wanted.format == "safetensors" &&
+      format_by_magic(source.head) == file_format::safetensors_index) {
+    return file_format::safetensors_index;
+  }
+  if (const auto format = format_by_name(wanted.format)) return *format;
+  throw error(fmt::format("--format {} is not a format; choose npy, npz, safetensors, text or raw",
+                          quote(wanted.format)));
+}
+
+}  // namespace sumscope::io

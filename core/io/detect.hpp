@@ -1,0 +1,17 @@
+// Telling formats apart: by content first, and by extension where the content leaves it open.
+#pragma once
+
+#include "io/file.hpp"
+
+namespace sumscope::io {
+
+enum class file_format : std::uint8_t { npy, npz, safetensors, safetensors_index, raw, text };
+
+/// The format that --format names, or else the one detected. Throws `error` if there is none.
+file_format choose_format(const file& source, const request& wanted);
+
+/// Each throws `error`, with advice, if it recognises a format that sumscope does not read.
+void refuse_foreign_file(const file& source);
+void refuse_foreign_archive(const std::vector<std::string>& members, std::string_view label);
+
+}  // namespace sumscope::io

@@ -1,0 +1,83 @@
+#include "io/input.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/binary/catalogue.hpp"
+#include "io/converter.hpp"
+#include "io/detect.hpp"
+#include "io/generators/generated_input.hpp"
+
+namespace sumscope::io {
+namespace {
+
+/// Ignoring --skip 16 on raw data, say, would sum the very bytes that the user meant to leave out.
+void refuse_text_options(const request& wanted, std::string_view label) {
+  const char* given = wanted.skip != 0            ? "--skip"
+                      : !wanted.delimiter.empty() ? "--delimiter"
+                      : !wanted.decimal.empty()   ? "--decimal"
+                      : !wanted.thousands.empty() ? "--thousands"
+                      : wanted.header             ? "--header"
+                                                  : nullptr;
+  if (given != nullptr) throw error(fmt::format("{}: {} applies only to text", label, given));
+}
+
+/// The declared type of text or generated data, which can only be one of the four that are summed.
+std::optional<dtype> declared_float(const request& wanted, std::string_view subject) {
+  const element_type* type = parse_declared_type(wanted.declared_type);
+  if (type == nullptr) return std::nullopt;
+  if (type->is(type->widened)) return type->widened;
+  throw error(fmt::format("{} takes --dtype f16, bf16, f32 or f64; {} is for --format raw", subject,
+                          type->name));
+}
+
+catalogue read_catalogue(file_format format, const file& source, const request& wanted,
+                         progress& monitor) {
+  switch (format) {
+    case file_format::npy: return read_npy(source, wanted, monitor);
+    case file_format::npz: return read_npz(source, wanted, monitor);
+    case file_format::safetensors: return read_safetensors(source, wanted, monitor);
+    case file_format::safetensors_index: return read_safetensors_index(source, wanted, monitor);
+    default: return read_raw(source, wanted, monitor);
+  }
+}
+
+std::unique_ptr<input> open_unconverted(request wanted, progress& monitor) {
+  if (wanted.path.starts_with("gen:")) {
+    refuse_text_options(wanted, printable(wanted.path));
+    if (!wanted.format.empty()) throw error("--format does not apply to a generator");
+    const dtype type = declared_float(wanted, "a generator").value_or(dtype::f32);
+    return open_generator(wanted, type, monitor);
+  }
+  std::error_code ignored;
+  if (wanted.path != "-" && std::filesystem::is_directory(wanted.path, ignored)) {
+    wanted.path = model_file_in(wanted.path);
+  }
+  const file source = open_file(wanted.path, monitor);
+  const file_format format = choose_format(source, wanted);
+  if (format == file_format::text) {
+    declared_float(wanted, source.label + ": text");
+    const auto size = source.mapped ? std::optional(source.mapped->size()) : std::nullopt;
+#ifdef SUMSCOPE_NO_TEXT
+    throw error(
+        fmt::format("{}: this build cannot read {} bytes of text", source.label, size.value_or(0)));
+#else
+    return open_text(source.read, size, wanted, monitor);
+#endif
+  }
+  refuse_text_options(wanted, source.label);
+  return open_catalogue(read_catalogue(format, source, wanted, monitor), wanted, monitor);
+}
+
+}  // namespace
+
+std::unique_ptr<input> open(const request& wanted, progress& monitor) {
+  std::unique_ptr<input> source = open_unconverted(wanted, monitor);
+  if (!wanted.convert) return source;
+  return convert_input(std::move(source), *wanted.convert, monitor);
+}
+
+}  // namespace sumscope::io
