@@ -1,4 +1,5 @@
 sumscope_library(io_select SOURCES select.cpp LINK sumscope_base)
+add_subdirectory(text)
 
 sumscope_library(io
   SOURCES

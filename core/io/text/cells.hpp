@@ -1,0 +1,59 @@
+// Cutting lines into cells. Every scan relies on a '\n' at `end`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "io/text/options.hpp"
+
+namespace sumscope::io::text {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+constexpr char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
+/// Any byte of a character beyond ASCII counts.
+constexpr bool is_letter(char c) {
+  return (lower_case(c) >= 'a' && lower_case(c) <= 'z') || (c & 0x80) != 0;
+}
+
+/// Of a decimal or lower-case hex digit.
+constexpr unsigned digit_value(char c) {
+  return static_cast<unsigned>(is_digit(c) ? c - '0' : c - 'a' + 10);
+}
+
+constexpr std::string_view between(const char* first, const char* last) {
+  return {first, static_cast<std::size_t>(last - first)};
+}
+
+/// Skips spaces, and tabs unless they separate cells.
+inline const char* skip_padding(const char* at, char delimiter) {
+  while (*at == ' ' || (*at == '\t' && delimiter != '\t')) ++at;
+  return at;
+}
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+bool has_digit(std::string_view text);
+
+/// The text from `at` to the end of its line.
+std::string_view rest_of_line(const char* at, const char* end);
+
+/// Whether a line that starts so is a comment (`#`, `%`, `//`) or a Markdown fence. Spreadsheet
+/// errors such as `#N/A` are cells.
+bool starts_comment(std::string_view text);
+
+/// A line drawn with dashes or equals signs.
+bool is_rule(std::string_view line);
+
+struct cell {
+  std::string_view text;  ///< without padding and quotes
+  const char* next;       ///< the next cell or, after the last one, the line end
+  bool last;
+  bool quoted = false;
+  bool unclosed = false;  ///< it opens a quote that does not close before `end`
+};
+
+/// A quote that does not enclose the whole cell is an ordinary character.
+cell cut_cell(const char* at, const char* end, char delimiter);
+
+}  // namespace sumscope::io::text

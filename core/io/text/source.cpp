@@ -1,0 +1,106 @@
+#include "io/text/source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace sumscope::io::text {
+namespace {
+
+constexpr std::size_t block = std::size_t{256} << 10;
+
+}  // namespace
+
+source::source(byte_reader read, std::optional<std::uint64_t> size, const journal& log,
+               progress& monitor)
+    : read_(std::move(read)), size_(size), log_(log), monitor_(monitor) {}
+
+bool source::read_more() {
+  const std::size_t kept = end_ - begin_;
+  if (ended_ || kept >= limit) return false;
+  std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
+  begin_ = 0;
+  end_ = kept;
+  // Doubling keeps the rescans of one long row linear.
+  append_decoded(std::max(block, std::min(kept, limit - kept)));
+  unify_line_ends(kept);
+  buffer_[end_] = '\n';
+
+  const double fraction =
+      size_.value_or(0) == 0 ? -1 : static_cast<double>(bytes_read_) / static_cast<double>(*size_);
+  monitor_.report("reading text", std::min(fraction, 1.0));
+  return true;
+}
+
+bool source::skip_line() {
+  bool any = false;
+  do {
+    const std::size_t line_end = text().find('\n');
+    if (line_end != std::string_view::npos) {
+      consume(line_end + 1);
+      return true;
+    }
+    any = any || begin_ != end_;
+    begin_ = end_;
+  } while (read_more());
+  return any;
+}
+
+std::size_t source::fill(char* to, std::size_t bytes) {
+  std::size_t filled = 0;
+  while (filled < bytes && !ended_) {
+    const std::size_t got = read_({to + filled, bytes - filled});
+    ended_ = got == 0;
+    filled += got;
+  }
+  bytes_read_ += filled;
+  return filled;
+}
+
+void source::append_decoded(std::size_t bytes) {
+  if (buffer_.size() <= end_ + bytes) buffer_.resize(end_ + bytes + 1);
+  char* const fresh = buffer_.data() + end_;
+  std::string_view got(fresh, fill(fresh, bytes));
+  if (!encoding_) {
+    encoding_ = detect_encoding(got);
+    got.remove_prefix(encoding_->mark_bytes);
+    std::memmove(fresh, got.data(), got.size());
+    got = {fresh, got.size()};
+  }
+  if (encoding_->unit == 1) {
+    end_ += got.size();
+    return;
+  }
+  undecoded_ += got;
+  buffer_.resize(end_);
+  undecoded_.erase(0, transcode(undecoded_, *encoding_, buffer_));
+  end_ = buffer_.size();
+  buffer_ += '\n';
+  if (ended_ && !undecoded_.empty()) {
+    log_.fail(fmt::format("the UTF-{} text ends inside a character, so it was cut short",
+                          8 * encoding_->unit));
+  }
+}
+
+void source::unify_line_ends(std::size_t from) {
+  char* const first = buffer_.data() + from;
+  const char* const last = buffer_.data() + end_;
+  if (first == last) return;
+  const char* in = after_return_ && *first == '\n' ? first + 1 : first;
+  after_return_ = last[-1] == '\r';
+  char* out = first;
+  while (in != last) {
+    const auto left = static_cast<std::size_t>(last - in);
+    const std::size_t run = std::min(std::string_view(in, left).find('\r'), left);
+    if (out != in) std::memmove(out, in, run);
+    out += run;
+    in += run;
+    if (in == last) break;
+    in += in + 1 != last && in[1] == '\n' ? 2 : 1;
+    *out++ = '\n';
+  }
+  end_ = static_cast<std::size_t>(out - buffer_.data());
+}
+
+}  // namespace sumscope::io::text

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "io/text/journal.hpp"
+#include "io/text/unicode.hpp"
+#include "io/text_input.hpp"
+
+namespace sumscope::io::text {
+
+/// A window that slides over the input. UTF-16 and UTF-32 appear as UTF-8, and every line end as
+/// '\n'.
+class source {
+ public:
+  /// The window stops growing here, so this bounds a row of a table.
+  static constexpr std::size_t limit = std::size_t{16} << 20;
+
+  source(byte_reader read, std::optional<std::uint64_t> size, const journal& log,
+         progress& monitor);
+
+  /// What has been read and not consumed. In memory a '\n' follows it, which stops any scan.
+  std::string_view text() const { return {buffer_.data() + begin_, end_ - begin_}; }
+  /// Whether `text` reaches the end of the input.
+  bool ended() const { return ended_; }
+
+  void consume(std::size_t bytes) { begin_ += bytes; }
+  /// Lengthens `text`, which moves. False if the input has ended or the window is at its limit.
+  bool read_more();
+  /// Consumes through the next line end, however far it is. False if nothing was left.
+  bool skip_line();
+
+ private:
+  std::size_t fill(char* to, std::size_t bytes);
+  void append_decoded(std::size_t bytes);
+  void unify_line_ends(std::size_t from);
+
+  byte_reader read_;
+  std::optional<std::uint64_t> size_;
+  const journal& log_;
+  progress& monitor_;
+
+  std::string buffer_ = "\n";
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::string undecoded_;
+  std::optional<encoding> encoding_;
+  std::uint64_t bytes_read_ = 0;
+  bool after_return_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace sumscope::io::text

@@ -1,0 +1,1 @@
+sumscope_test(text SOURCES dialect_test.cpp number_test.cpp stream_test.cpp LINK sumscope_io_text)
