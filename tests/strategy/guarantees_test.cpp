@@ -1,0 +1,70 @@
+// The table's declarations, both ways: what is promised holds, and the rest has a counter-example.
+#include "strategy/job.hpp"
+#include "support/bits.hpp"
+#include "support/samples.hpp"
+
+namespace sumscope::test {
+namespace {
+
+using enum condition;
+
+std::vector<std::uint64_t> trial_values(condition c) {
+  switch (c) {
+    case simd: return {0, 128, 256, 512, 2048};
+    case offset: return {1, 2, 3};
+    case threads:
+    case ranks: return {1, 2, 7};
+    case grid: return {1, 3, 200};
+    case block: return {32, 96, 1024};
+    case sms: return {1, 3, 132};
+    default: return {1, 2, 3};
+  }
+}
+
+bool moves_bits(const strategy& how, conditions base, condition varied,
+                std::optional<backend> where) {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    const dtype type = seed % 2 == 0 ? dtype::f32 : dtype::f64;
+    std::vector<double> numbers = order_sensitive(seed, 9000 + seed);
+    // Compensation hides the order unless the terms cancel.
+    for (std::size_t i = 0; seed >= 4 && i < 4000; ++i) numbers[8999 - i] = -(numbers[i] *= 0x1p60);
+    const array_buffer x = typed(numbers, type);
+    choices chosen;
+    chosen.at = base;
+    chosen.where = where;
+    const double first = run_once(make_plan(how, type, chosen), x.view());
+    for (const std::uint64_t value : trial_values(varied)) {
+      chosen.at.set(varied, value);
+      if (!same_bits(run_once(make_plan(how, type, chosen), x.view()), first)) return true;
+    }
+  }
+  return false;
+}
+
+TEST(guarantees, are_exactly_as_declared) {
+  const conditions base = conditions::parse("threads=5");
+  for (const strategy& how : strategy::all()) {
+    const condition_set declared = how.info().depends_on;
+    for (const condition_info& c : all_conditions()) {
+      EXPECT_EQ(moves_bits(how, base, c.id, backend::model), declared.contains(c.id))
+          << how.text() << " and " << c.name;
+      if (how.info().cpu != nullptr && !declared.contains(c.id) && !declared.contains(run)) {
+        EXPECT_FALSE(moves_bits(how, base, c.id, std::nullopt)) << how.text() << " and " << c.name;
+      }
+    }
+  }
+}
+
+TEST(guarantees, two_threads_cannot_race) {
+  const strategy how = strategy::parse("threads-atomic");
+  choices chosen;
+  chosen.at.set(threads, 2);
+  EXPECT_FALSE(make_plan(how, dtype::f32, chosen).depends_on().contains(run));
+  EXPECT_FALSE(moves_bits(how, chosen.at, run, backend::model));
+  chosen.at.set(threads, 3);
+  EXPECT_TRUE(make_plan(how, dtype::f32, chosen).depends_on().contains(run));
+  EXPECT_TRUE(moves_bits(how, chosen.at, run, backend::model));
+}
+
+}  // namespace
+}  // namespace sumscope::test

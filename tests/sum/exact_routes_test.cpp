@@ -1,0 +1,165 @@
+// Seeded inputs that force every route of the exact sum, compared with the reference before
+// rounding.
+#include <set>
+
+#include "model/reference.hpp"
+#include "sum/exact.hpp"
+#include "sum/exact_route.hpp"
+#include "support/bits.hpp"
+#include "support/samples.hpp"
+
+namespace sumscope::test {
+namespace {
+
+rational unrounded(const long_accumulator& total) {
+  const long_accumulator::magnitude parts = total.finite_total();
+  rational sum;
+  for (int i = 0; i < long_accumulator::limb_count; ++i) {
+    if (parts.digits[i] == 0) continue;
+    sum = sum + rational::of_integer(parts.digits[i], long_accumulator::base_exponent + 32 * i);
+  }
+  return parts.negative ? -sum : sum;
+}
+
+testing::AssertionResult exact_everywhere(const std::vector<double>& numbers, dtype type,
+                                          unsigned threads = 1) {
+  const array_buffer x = typed(numbers, type, numbers.size() % 5);
+  const rational truth = reference_sum(x.view());
+  const double rounded = reference_model({type, type})->result(x.view());
+  for (const unsigned simd : simd_widths()) {
+    long_accumulator total;
+    exact_add(total, x.view(), {simd, threads});
+    const double direct =
+        to_double(exact_bits(x.view(), type, operation::sum, {simd, threads}), type);
+    const bool whole = (total.flags() & seen::not_finite) != 0 || unrounded(total) == truth;
+    if (!whole || total.count() != numbers.size() || !same_bits(direct, rounded) ||
+        !same_bits(to_double(total.round(type), type), rounded)) {
+      return testing::AssertionFailure()
+             << name_of(type) << " at simd=" << simd << ", n=" << numbers.size() << ": got "
+             << hex_text(direct) << ", expected " << hex_text(rounded);
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+int whole_range(dtype type) {
+  return format_of(type).max_exponent() - format_of(type).quantum_exponent();
+}
+
+std::vector<double> random_block(philox_sequence& random, dtype type, std::size_t count) {
+  const int limits[] = {4, 40, 400, 4000};
+  const int span =
+      static_cast<int>(random.below(std::min(limits[random.below(4)], whole_range(type)) + 1));
+  const int room = whole_range(type) - span;
+  const int places[] = {0, room, room / 2, static_cast<int>(random.below(room + 1))};
+  const int least = format_of(type).quantum_exponent() + places[random.below(4)];
+  std::vector<double> block = spread(random, count, least, least + span);
+  const std::uint64_t zeros_in_four = random.below(3) == 0 ? random.below(5) : 0;
+  for (double& x : block) x = random.below(4) < zeros_in_four ? x * 0 : x;
+  return block;
+}
+
+// A block full of the largest terms that a route takes, beside one bit at its very bottom. The
+// block before it sets the guess, so both the guessed and the fitted route meet their limits.
+TEST(exact_routes, hold_at_the_limit_of_every_number_of_levels) {
+  for (const dtype type : all_dtypes) {
+    const format f = format_of(type);
+    const double full = 2 - std::ldexp(1, -f.fraction_bits());
+    const int top = std::min(f.max_exponent(), 200);
+    std::set<int> levels_seen;
+    const exact_kernels& kernels = exact_kernels_for(type, widest_simd());
+    for (int span = 0; span <= std::min(380, top + f.max_exponent() - 1); ++span) {
+      const double sign = span % 2 == 0 ? 1 : -1;
+      std::vector<double> x(2 * exact_block_size, sign * std::ldexp(full, top));
+      std::fill_n(x.begin(), exact_block_size, sign * std::ldexp(full, top - span % 3));
+      x[7] = x[exact_block_size + 1] = std::ldexp(full, top - span);
+      ASSERT_TRUE(exact_everywhere(x, type)) << "span " << span;
+      const block_span block{false, true, 1, -span - f.fraction_bits()};
+      levels_seen.insert(route::covering(block, type, kernels, 0).levels);
+    }
+    EXPECT_TRUE(levels_seen.contains(2));
+    EXPECT_TRUE(levels_seen.contains(kernels.most_levels));
+    // No route is how f64 reaches the bins and bf16 the levels of doubles.
+    EXPECT_EQ(levels_seen.contains(0), type == dtype::f64 || type == dtype::bf16);
+  }
+}
+
+TEST(exact_routes, change_from_block_to_block) {
+  philox_sequence random(11);
+  for (int round = 0; round < 240; ++round) {
+    const dtype type = all_dtypes[round % 4];
+    std::vector<double> x;
+    for (int piece = 0; piece < 4; ++piece) {
+      const auto block = random_block(random, type, round % 3 == 0 ? 2048 : random.below(3000));
+      x.insert(x.end(), block.begin(), block.end());
+    }
+    ASSERT_TRUE(exact_everywhere(x, type)) << "round " << round;
+  }
+}
+
+TEST(exact_routes, short_sums_of_every_length) {
+  philox_sequence random(12);
+  for (std::size_t count = 0; count <= 300; ++count) {
+    for (const dtype type : all_dtypes) {
+      std::vector<double> x = random_block(random, type, count);
+      ASSERT_TRUE(exact_everywhere(x, type));
+      // All but one cancel, so that the lowest bits decide the result.
+      for (std::size_t i = 1; i < count; ++i) x.push_back(-x[i]);
+      ASSERT_TRUE(exact_everywhere(x, type));
+    }
+  }
+}
+
+TEST(exact_routes, bins_carry_and_take_subnormals) {
+  philox_sequence random(13);
+  for (const double common :
+       {0x1.fffffffffffffp+0, -0x1.fffffffffffffp+1023, 0x1.fffffp-1050, -0.0}) {
+    std::vector<double> x(60000, common);
+    for (std::size_t i = 0; i < x.size(); i += 100) x[i] = spread(random, 1, -1074, 1023)[0];
+    ASSERT_TRUE(exact_everywhere(x, dtype::f64));
+  }
+}
+
+TEST(exact_routes, special_values_are_found_anywhere) {
+  const std::vector<std::vector<double>> specials = {
+      {INFINITY},           {-INFINITY},     {-NAN}, {INFINITY, -INFINITY},
+      {INFINITY, INFINITY}, {-INFINITY, NAN}};
+  philox_sequence random(14);
+  for (const dtype type : all_dtypes) {
+    for (const std::size_t count : {2, 37, 2048, 5001}) {
+      for (const std::vector<double>& special : specials) {
+        std::vector<double> x = random_block(random, type, count);
+        for (const double value : special) x[random.below(count)] = value;
+        ASSERT_TRUE(exact_everywhere(x, type));
+      }
+      std::vector<double> zeros(count, -0.0);
+      ASSERT_TRUE(exact_everywhere(zeros, type));
+      zeros[random.below(count)] = 0.0;
+      ASSERT_TRUE(exact_everywhere(zeros, type));
+    }
+  }
+}
+
+TEST(exact_routes, threads_and_slices) {
+  philox_sequence random(15);
+  const std::vector<double> numbers = spread(random, std::size_t{600} * 503, -250, 250);
+  ASSERT_TRUE(exact_everywhere(numbers, dtype::f64, 3));
+  const array_buffer x = typed(numbers, dtype::f64);
+  const model_ptr oracle = reference_model({dtype::f64, dtype::f64, operation::mean});
+  for (const slices& layout : {slices{x.view(), 600, 503, 1}, slices{x.view(), 2, 503, 300},
+                               slices{x.view(), 1, 150900, 2}}) {
+    std::vector<double> means(layout.count());
+    exact_results(layout, dtype::f64, operation::mean, {widest_simd(), 3}, means.data());
+    for (std::uint64_t slice = 1; slice < layout.count(); slice += 23) {
+      std::vector<double> terms(layout.length);
+      for (std::size_t i = 0; i < terms.size(); ++i) {
+        terms[i] = numbers[(slice / layout.inner * layout.length + i) * layout.inner +
+                           slice % layout.inner];
+      }
+      ASSERT_TRUE(same_bits(means[slice], oracle->result(values::of<double>(terms))));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sumscope::test
