@@ -11,7 +11,6 @@ sumscope_library(io
   LINK sumscope_io_select nlohmann_json::nlohmann_json PkgConfig::libzip Threads::Threads)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/text/CMakeLists.txt)
-  add_subdirectory(text)
   target_link_libraries(sumscope_io PUBLIC sumscope_io_text)
 else()
   target_compile_definitions(sumscope_io PRIVATE SUMSCOPE_NO_TEXT)
