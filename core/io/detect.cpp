@@ -89,6 +89,7 @@ struct census {
   std::size_t controls = 0;  ///< those that text has no use for, and units that are no character
   bool digit = false;
   bool line_break = false;
+  bool separator = false;
 
   census(std::string_view head, std::size_t width, bool big_endian) : units(head.size() / width) {
     for (std::size_t i = 0; i < units; ++i) {
@@ -103,11 +104,17 @@ struct census {
       ascii += usual && code < 0x7f ? 1 : 0;
       digit |= code >= '0' && code <= '9';
       line_break |= code == '\n' || code == '\r';
+      separator |= code == ',' || code == ';' || code == ' ' || code == '\t';
     }
   }
 
   /// Random bytes are 8% controls. A stray one in real text is for the text reader to point at.
   bool clean() const { return 100 * controls <= units; }
+
+  /// Raw 16-bit data can pass for UTF-16 too: a run of f16 halves reads as "8888".
+  bool like_numbers() const {
+    return 2 * ascii >= units && digit && (line_break || separator || units <= 32);
+  }
 };
 
 bool looks_like_text(std::string_view head) {
@@ -119,8 +126,7 @@ bool looks_like_text(std::string_view head) {
       const census wide(head, width, big_endian);
       const bool marked =
           has_at(head, big_endian ? width - 2 : 0, big_endian ? "\xfe\xff" : "\xff\xfe");
-      const bool enough = 100 * wide.ascii >= (marked ? 5 : 50) * wide.units && wide.units != 0;
-      if (wide.clean() && (enough || (marked && wide.units == 1))) return true;
+      if (wide.clean() && (marked ? 20 * wide.ascii + 1 >= wide.units : wide.like_numbers())) return true;
     }
   }
   return false;

@@ -15,8 +15,6 @@
 namespace sumscope::io {
 namespace {
 
-constexpr std::uint64_t most_values = std::uint64_t{1} << 60;
-
 std::optional<int> parse_exponent(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   int value = 0;
@@ -66,17 +64,24 @@ parameters::parameters(std::string_view family, std::string_view text, dtype typ
   } else {
     count_ = whole("n", 1'000'000);
     shape_ = {count_};
+    check_size(count_);
   }
-  if (count_ > most_values) fail("at most 2^60 values can be generated");
   seed_ = whole("seed", 1);
+}
+
+void parameters::check_size(uint128 count) const {
+  if (count > uint128{1} << 60) fail("at most 2^60 values can be generated");
 }
 
 void parameters::read_shape(std::string_view text) {
   std::string spelled;
+  uint128 extent = 1;  // An empty dimension does not excuse the others.
   for (const std::string_view piece : split(text.empty() ? "x" : text, 'x')) {
     const std::optional<std::uint64_t> length = parse_count(piece);
     if (!length) fail(fmt::format("shape must look like 4096x4096, not {}", quote(text)));
-    if (__builtin_mul_overflow(count_, *length, &count_)) count_ = most_values + 1;
+    extent *= std::max<std::uint64_t>(*length, 1);
+    check_size(extent);
+    count_ *= *length;
     spelled += fmt::format("{}{}", shape_.empty() ? "" : "x", *length);
     shape_.push_back(*length);
   }

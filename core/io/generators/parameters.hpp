@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "number/format.hpp"
+#include "number/rounding.hpp"
 
 namespace sumscope::io {
 
@@ -31,6 +31,7 @@ class parameters {
 
  private:
   const setting* find(std::string_view key) const;
+  void check_size(uint128 count) const;
   void read_shape(std::string_view text);
   void record(std::string_view key, std::string_view value);
 
