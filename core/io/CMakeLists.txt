@@ -8,10 +8,6 @@ sumscope_library(io
     binary/python_literal.cpp binary/raw.cpp binary/safetensors.cpp binary/zip_archive.cpp
     generators/families.cpp generators/generated_input.cpp generators/ill_conditioned.cpp
     generators/parameters.cpp generators/sequence.cpp
-  LINK sumscope_io_select nlohmann_json::nlohmann_json PkgConfig::libzip Threads::Threads)
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/text/CMakeLists.txt)
-  target_link_libraries(sumscope_io PUBLIC sumscope_io_text)
-else()
-  target_compile_definitions(sumscope_io PRIVATE SUMSCOPE_NO_TEXT)
-endif()
+  LINK
+    sumscope_io_select sumscope_io_text nlohmann_json::nlohmann_json PkgConfig::libzip
+    Threads::Threads)

@@ -108,26 +108,27 @@ converter::converter(const element_type& from, dtype to, std::string label)
 }
 
 template <element To, class Unsigned>
-[[gnu::always_inline]] inline To converter::round_one(bool negative, Unsigned magnitude,
-                                                      int exponent) {
+To converter::round_one(bool negative, Unsigned magnitude, int exponent) {
   constexpr format to = format_of(dtype_of<To>);
   const auto low = static_cast<std::uint64_t>(magnitude);
   const auto high = static_cast<std::uint64_t>(uint128{magnitude} >> 64);
-  const int128 flip = -static_cast<int128>(negative);
+  // Signs are random, so nothing here may branch on one.
+  const std::int64_t sign = 1 - 2 * static_cast<std::int64_t>(negative);
   int128* bin = &bins_[static_cast<std::size_t>(exponent - lowest_exponent_)];
-  bin[0] += (low ^ flip) - flip;
-  if (high != 0) bin[64] += (high ^ flip) - flip;
+  bin[0] += int128{low} * sign;
+  if (high != 0) bin[64] += int128{high} * sign;
 
-  const std::uint64_t bits = encode_wide(negative, magnitude, exponent, to);
+  const std::uint64_t bits =
+      high == 0 ? encode({false, low, exponent}, to) : encode_wide(false, magnitude, exponent, to);
   if (magnitude != 0) {
     const int last_one =
         exponent + (low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high));
-    const bool infinite = !is_finite(bits, to);
-    rounded_ += infinite || last_one < decode(bits, to).exponent ? 1 : 0;
+    const bool infinite = bits == to.infinity();
+    rounded_ += static_cast<std::uint64_t>(infinite || last_one < decode(bits, to).exponent);
     if (infinite) ++overflowed_;
-    if ((bits & (to.sign_bit() - 1)) == 0) ++vanished_;
+    if (bits == 0) ++vanished_;
   }
-  return from_bits<To>(bits);
+  return from_bits<To>(bits | static_cast<std::uint64_t>(negative) << (to.width() - 1));
 }
 
 template <element To, element From>
@@ -180,7 +181,7 @@ void converter::round_long_doubles(const std::byte* in, std::size_t count, To* o
 }
 
 template <element To>
-void converter::run_to(const std::byte* in, std::size_t count, To* out) {
+[[gnu::flatten]] void converter::run_to(const std::byte* in, std::size_t count, To* out) {
   if (is_long_double(from_)) {
     round_long_doubles(in, count, out);
   } else if (from_.may_round) {

@@ -126,7 +126,8 @@ bool looks_like_text(std::string_view head) {
       const census wide(head, width, big_endian);
       const bool marked =
           has_at(head, big_endian ? width - 2 : 0, big_endian ? "\xfe\xff" : "\xff\xfe");
-      if (wide.clean() && (marked ? 20 * wide.ascii + 1 >= wide.units : wide.like_numbers())) return true;
+      if (wide.clean() && (marked ? 20 * wide.ascii + 1 >= wide.units : wide.like_numbers()))
+        return true;
     }
   }
   return false;

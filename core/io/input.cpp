@@ -61,12 +61,7 @@ std::unique_ptr<input> open_unconverted(request wanted, progress& monitor) {
   if (format == file_format::text) {
     declared_float(wanted, source.label + ": text");
     const auto size = source.mapped ? std::optional(source.mapped->size()) : std::nullopt;
-#ifdef SUMSCOPE_NO_TEXT
-    throw error(
-        fmt::format("{}: this build cannot read {} bytes of text", source.label, size.value_or(0)));
-#else
     return open_text(source.read, size, wanted, monitor);
-#endif
   }
   refuse_text_options(wanted, source.label);
   return open_catalogue(read_catalogue(format, source, wanted, monitor), wanted, monitor);

@@ -51,10 +51,22 @@ TEST(detect, text_in_any_encoding) {
   }
 }
 
+TEST(detect, piped_text_loses_nothing_to_detection) {
+  std::string text;
+  std::vector<double> expected;
+  for (int i = 0; i < 3000; ++i) {
+    text += std::to_string(i) + '\n';
+    expected.push_back(i);
+  }
+  const piped_input pipe(text);
+  EXPECT_TRUE(same_values(stream(asking("-")).arrays.at(0).data, expected));
+}
+
 TEST(detect, binary_data_is_never_text) {
   std::vector<std::string> cases = {
-      std::string(1000, '\0'), bytes_of(std::vector<std::uint16_t>(100, 0x3800)), bytes_of(std::vector(100, 0.1F)), bytes_of(std::vector(100, 1.0F)),
-      bytes_of(std::vector(100, 0.1)), bytes_of<std::int32_t>({1, 2, 3, 4})};
+      std::string(1000, '\0'),          bytes_of(std::vector<std::uint16_t>(100, 0x3800)),
+      bytes_of(std::vector(100, 0.1F)), bytes_of(std::vector(100, 1.0F)),
+      bytes_of(std::vector(100, 0.1)),  bytes_of<std::int32_t>({1, 2, 3, 4})};
   philox_sequence random(4);
   for (std::size_t length = 16; length < 1000; length += 7) {
     std::vector<std::uint64_t> words(length);

@@ -71,12 +71,18 @@ double condition_of(const std::vector<double>& x) {
 // These bits are a promise: a failure here is a bug, never a reason to update the table.
 TEST(generators, bits_are_frozen_in_every_rounding_mode) {
   const std::pair<const char*, std::uint64_t> golden[] = {
-      {"uniform,n=5000", 0xa007938c2a2742c6},     {"uniform,n=5000,seed=18446744073709551615,low=-0.3,high=1e3", 0xcdc994b841bb507a},
-      {"normal,n=5000", 0xc5beff4024b65875},      {"normal,n=5000,seed=7,mean=0.1,sigma=1e-3", 0xd740427e1568b821},
-      {"constant,n=5000", 0x31057fb7512a2755},    {"wide,n=5000", 0xc6aafff8d4cd6e27},
-      {"sparse,n=5000", 0xa6658bdd45f9ea18},      {"alternating,n=5000", 0x3cd2334b0dffc22b},
-      {"ill,n=100", 0x7e2707b9c5f6986f},          {"ill,n=20000", 0x795057b61d473f6b},
-      {"ill,n=20000,cond=3", 0x65ed5de41f460f05}, {"ill,n=1001,cond=inf", 0x22fd96c64b36e6b9},
+      {"uniform,n=5000", 0xa007938c2a2742c6},
+      {"uniform,n=5000,seed=18446744073709551615,low=-0.3,high=1e3", 0xcdc994b841bb507a},
+      {"normal,n=5000", 0xc5beff4024b65875},
+      {"normal,n=5000,seed=7,mean=0.1,sigma=1e-3", 0xd740427e1568b821},
+      {"constant,n=5000", 0x31057fb7512a2755},
+      {"wide,n=5000", 0xc6aafff8d4cd6e27},
+      {"sparse,n=5000", 0xa6658bdd45f9ea18},
+      {"alternating,n=5000", 0x3cd2334b0dffc22b},
+      {"ill,n=100", 0x7e2707b9c5f6986f},
+      {"ill,n=20000", 0x795057b61d473f6b},
+      {"ill,n=20000,cond=3", 0x65ed5de41f460f05},
+      {"ill,n=1001,cond=inf", 0x22fd96c64b36e6b9},
   };
   for (const auto& [spec, expected] : golden) {
     for (const int mode : {FE_UPWARD, FE_TOWARDZERO, FE_TONEAREST}) {

@@ -145,6 +145,16 @@ TEST(types, convert_notes_what_leaves_the_range) {
   EXPECT_EQ(read_raw<double>({}, "f64", dtype::f16)["x"].info.type, dtype::f16);
 }
 
+TEST(types, convert_applies_to_text_and_keeps_the_sum_as_typed) {
+  io::request wanted = asking(saved("x.csv", "id,x\na,0.1\nb,0.5\n"), "", {}, dtype::f32);
+  const read_array stored = read_both_ways(wanted)["x"];
+  EXPECT_TRUE(same_values(stored.data, {0.1F, 0.5}));
+  EXPECT_EQ(stored.info.rounded, 1U);
+  EXPECT_TRUE(stored.info.source_sum == rational::of(0.1) + rational::of(0.5));
+  wanted.sum_as_typed = true;
+  EXPECT_TRUE(read_both_ways(wanted)["x"].info.source_sum == rational::of_integer(6, 0, -1));
+}
+
 TEST(types, dtype_declares_and_never_changes) {
   EXPECT_EQ(load(asking(sample("le_f4.npy"), "float32")).arrays.size(), 1U);
   EXPECT_TRUE(refused(asking(sample("le_f4.npy"), "f64"), "is f32, not f64"));

@@ -29,22 +29,19 @@ double negated_if(std::uint64_t low_bit, double x) {
   return from_bits<double>(bits_of(x) ^ low_bit << 63);
 }
 
-/// Box and Muller's transform: each pair of elements is a point at a random radius and angle.
-void standard_normal(std::uint64_t seed, std::uint64_t first, value_block& out) {
+// Box and Muller's transform: each pair of normal values is a point at a random radius and angle.
+
+double random_radius(std::uint64_t word) {
+  return std::sqrt(-2 * natural_log(1 - unit_fraction(word)));
+}
+
+/// The angle is in the first eighth of the circle, and three more bits reflect it into any.
+void place_on_circle(double radius, std::uint64_t word, double* pair) {
   constexpr double quarter_pi = 0x1.921fb54442d18p-1;
-  const word_block words = random_words(seed, first);
-  for (std::size_t i = 0; i < block_length; i += 2) {
-    out[i] = std::sqrt(-2 * natural_log(1 - unit_fraction(words[i])));
-  }
-  for (std::size_t i = 0; i < block_length; i += 2) {
-    // The angle is in the first eighth of the circle, and three more bits reflect it into any.
-    const std::uint64_t word = words[i + 1];
-    const auto [sine, cosine] = sine_and_cosine(unit_fraction(word) * quarter_pi);
-    const double radius = out[i];
-    const std::size_t swap = word >> 2 & 1;
-    out[i + swap] = negated_if(word, radius * cosine);
-    out[i + 1 - swap] = negated_if(word >> 1, radius * sine);
-  }
+  const auto [sine, cosine] = sine_and_cosine(unit_fraction(word) * quarter_pi);
+  const std::size_t swap = word >> 2 & 1;
+  pair[swap] = negated_if(word, radius * cosine);
+  pair[1 - swap] = negated_if(word >> 1, radius * sine);
 }
 
 void require_finite(const parameters& given, double value, std::string_view what) {
@@ -82,7 +79,10 @@ block_maker make_normal(parameters& given) {
   // The radius is at most sqrt(2·53·ln 2) = 8.57.
   require_finite(given, std::abs(mean) + 8.6 * sigma, "the largest value, |mean| + 8.6 sigma,");
   return [seed = given.seed(), mean, sigma](std::uint64_t first, value_block& out) {
-    standard_normal(seed, first, out);
+    const word_block words = random_words(seed, first);
+    for (std::size_t i = 0; i < block_length; i += 2) out[i] = random_radius(words[i]);
+    for (std::size_t i = 0; i < block_length; i += 2)
+      place_on_circle(out[i], words[i + 1], &out[i]);
     for (double& x : out) x = mean + sigma * x;
   };
 }
@@ -114,11 +114,16 @@ block_maker make_sparse(parameters& given) {
   const double density = given.real("density", "0.01");
   if (!(density >= 0 && density <= 1)) given.fail("density must be from 0 to 1");
   return [seed = given.seed(), density](std::uint64_t first, value_block& out) {
-    standard_normal(seed, first, out);
-    const word_block words = random_words(seed, first, 1);
-    for (std::size_t i = 0; i < block_length; ++i) {
-      const std::uint64_t keep = unit_fraction(words[i]) < density ? 1 : 0;
-      out[i] = from_bits<double>(bits_of(out[i]) * keep);
+    const word_block chances = random_words(seed, first, 1);
+    out.fill(0);
+    for (std::size_t i = 0; i < block_length; i += 2) {
+      const bool keep_first = unit_fraction(chances[i]) < density;
+      const bool keep_second = unit_fraction(chances[i + 1]) < density;
+      if (!keep_first && !keep_second) continue;
+      const auto [radius, angle] = philox(seed, (first + i) / 2);
+      place_on_circle(random_radius(radius), angle, &out[i]);
+      if (!keep_first) out[i] = 0;
+      if (!keep_second) out[i + 1] = 0;
     }
   };
 }

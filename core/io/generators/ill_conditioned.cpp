@@ -23,6 +23,7 @@ enum stream : std::uint64_t { triple_stream, rest_stream, key_stream };
 /// Totals add up this many draws and take the rest at their mean, which is then within 1%.
 constexpr std::uint64_t draws_counted = 4096;
 
+using draw = std::array<std::uint64_t, 2>;
 using slot_block = std::array<std::uint64_t, block_length>;
 
 /// A permutation of [0, count): a bijection of the next power of two, repeated until it lands
@@ -116,22 +117,32 @@ class ill_conditioned {
     const std::size_t length = std::min<std::uint64_t>(block_length, count_ - first);
     slot_block slots;
     order_.map(first, length, slots);
+    // In a loop of their own, the draws overlap in the processor.
+    std::array<draw, block_length> draws;
+    for (std::size_t i = 0; i < length; ++i) draws[i] = draw_for(slots[i]);
     for (std::size_t i = 0; i < length; ++i) {
       const std::uint64_t slot = slots[i];
       if (slot < 3 * triples_) {
-        const auto units = static_cast<double>(triple(slot / 3)[slot % 3]);
+        const auto units = static_cast<double>(triple(draws[i])[slot % 3]);
         out[i] = units * power_of_two(-fraction_bits_) * power_of_two(top_ - level(slot / 3));
       } else {
-        out[i] = rest_weight(slot - 3 * triples_) * rest_scale_;
+        out[i] = rest_weight(draws[i]) * rest_scale_;
       }
     }
   }
 
  private:
+  /// The first slots are the triples, whose members share a draw.
+  draw draw_for(std::uint64_t slot) const {
+    const bool cancels = slot < 3 * triples_;
+    return philox(seed_, cancels ? slot / 3 : slot - 3 * triples_,
+                  cancels ? triple_stream : rest_stream);
+  }
+
   /// In units of the first member's last place. The other two are a quarter to three quarters of
   /// it.
-  std::array<std::int64_t, 3> triple(std::uint64_t k) const {
-    const auto [size, cut] = philox(seed_, k, triple_stream);
+  std::array<std::int64_t, 3> triple(const draw& random) const {
+    const auto [size, cut] = random;
     const std::uint64_t whole = (size | std::uint64_t{1} << 63) >> (63 - fraction_bits_);
     const auto c = static_cast<std::int64_t>(whole);
     const auto a = c / 4 + static_cast<std::int64_t>(uint128{cut} * whole >> 65);
@@ -143,8 +154,8 @@ class ill_conditioned {
   int level(std::uint64_t k) const { return static_cast<int>(level_step_ * k >> 64); }
 
   /// In [1, 2).
-  double rest_weight(std::uint64_t k) const {
-    return from_bits<double>(bits_of(1.0) | philox(seed_, k, rest_stream)[0] >> 12);
+  static double rest_weight(const draw& random) {
+    return from_bits<double>(bits_of(1.0) | random[0] >> 12);
   }
 
   /// Σ|x| over the triples, in units of 2^top.
@@ -154,8 +165,8 @@ class ill_conditioned {
     double total = 0;
     std::uint64_t k = 0;
     for (; k < std::min(triples_, draws_counted) && level(k) <= deepest; ++k) {
-      total +=
-          std::abs(static_cast<double>(triple(k)[0])) * power_of_two(1 - fraction_bits_ - level(k));
+      total += std::abs(static_cast<double>(triple(draw_for(3 * k))[0])) *
+               power_of_two(1 - fraction_bits_ - level(k));
     }
     while (k < triples_ && level(k) <= deepest) {
       const uint128 next_level = static_cast<uint128>(level(k) + 1) << 64;
@@ -171,7 +182,7 @@ class ill_conditioned {
     const std::uint64_t rest = count_ - 3 * triples_;
     const std::uint64_t counted = std::min(rest, draws_counted);
     double total = 1.5 * static_cast<double>(rest - counted);
-    for (std::uint64_t k = 0; k < counted; ++k) total += rest_weight(k);
+    for (std::uint64_t k = 0; k < counted; ++k) total += rest_weight(draw_for(3 * triples_ + k));
     return total;
   }
 
