@@ -16,6 +16,13 @@ constexpr bool is_letter(char c) {
   return (lower_case(c) >= 'a' && lower_case(c) <= 'z') || (c & 0x80) != 0;
 }
 
+/// A digit or a minus sign, told without a branch between the two.
+constexpr bool starts_number(char c) {
+  constexpr unsigned accepted = 0x1ff9;  // "-./0123456789" but for '.' and '/'
+  const auto offset = static_cast<unsigned>(c - '-');
+  return offset < 13 && (accepted >> offset & 1) != 0;
+}
+
 /// Of a decimal or lower-case hex digit.
 constexpr unsigned digit_value(char c) {
   return static_cast<unsigned>(is_digit(c) ? c - '0' : c - 'a' + 10);

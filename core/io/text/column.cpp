@@ -14,7 +14,11 @@ template <element T>
 double rough_sum_of(values x) {
   // Four chains keep this from slowing the reader.
   double sums[4] = {};
-  for (std::uint64_t i = 0; i < x.count; ++i) sums[i % 4] += widen(x.as<T>()[i]);
+  std::uint64_t i = 0;
+  for (; i + 4 <= x.count; i += 4) {
+    for (std::uint64_t k = 0; k < 4; ++k) sums[k] += widen(x.as<T>()[i + k]);
+  }
+  for (; i < x.count; ++i) sums[0] += widen(x.as<T>()[i]);
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 

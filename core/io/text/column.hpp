@@ -26,10 +26,13 @@ class column {
   /// otherwise returns `at`.
   const char* read_plain(const char* at, const char* end, std::uint64_t& bits) const {
     if (!plain_) return at;
-    const char* stop = read_decimal(at, end, mark_, type_, bits);
-    const std::uint64_t magnitude = bits & (sign_bit_ - 1);
-    const bool ordinary =
-        magnitude - 1 < infinity_ - 1 || (magnitude == 0 && spells_zero(between(at, stop), 'e'));
+    // Signs are unpredictable, and fast_float would branch on them twice.
+    const std::uint64_t negative = *at == '-' ? 1 : 0;
+    std::uint64_t magnitude = 0;
+    const char* const stop = read_decimal(at + negative, end, mark_, type_, magnitude);
+    bits = magnitude | negative * sign_bit_;
+    const bool ordinary = magnitude - 1 < infinity_ - 1 ||
+                          (magnitude == 0 && stop != at + negative && spells_zero(between(at, stop), 'e'));
     // A longer number may have more digits than the sum as typed keeps, which needs a note.
     return ordinary && stop - at < 1000 ? stop : at;
   }

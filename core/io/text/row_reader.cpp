@@ -22,7 +22,7 @@ void read_cells(source& in, char delimiter, std::uint64_t line, column& out, con
       std::uint64_t bits = 0;
       const char* const stop = out.read_plain(first, end, bits);
       if (stop != first && *stop == delimiter && empty_cells == 0 &&
-          (delimiter != blanks || is_digit(stop[1]) || stop[1] == '-')) {
+          (delimiter != blanks || starts_number(stop[1]))) {
         out.add_plain(between(first, stop), bits);
         at = stop + 1;
         continue;

@@ -64,7 +64,7 @@ class table_reader {
 
   /// Returns the end of the line, or null if more text is needed to reach it.
   const char* read_line(const char* at, const char* end) {
-    if (!is_digit(*at) && *at != '-') {
+    if (!starts_number(*at)) {
       const char* const first = skip_padding(at, plan_.delimiter);
       if (*first == '\n' || starts_comment(between(first, end))) return pass_line(first, end);
     }

@@ -35,7 +35,7 @@ rational typed_sum::bins::total(int base) const {
 
 bool typed_sum::add_decimal(std::string_view text) {
   const bool negative = text[0] == '-';
-  text.remove_prefix(negative ? 1 : 0);
+  text.remove_prefix(static_cast<std::size_t>(negative));
   std::size_t at = 0;
   std::uint64_t term = 0;
   const auto take_digits = [&] {
