@@ -34,11 +34,13 @@ TEST(number, decimals_round_once_in_any_rounding_mode_and_sum_exactly) {
       }
       const int length = static_cast<int>(digits.size());
       const int point = static_cast<int>(random.below(digits.size() + 1));
-      const int scale = i % 2 == 0 ? 2 : bottom + static_cast<int>(random.below(top - bottom));
+      const int scale =
+          i % 2 == 0 ? std::min(point, top) : bottom + static_cast<int>(random.below(top - bottom));
       const rational magnitude = rational::of_digits(digits, 0, scale - length);
       const bool negative = random.below(2) == 0;
-      text += fmt::format("{}{}.{}{}{}\n", negative ? "-" : "", digits.substr(0, point),
-                          digits.substr(point), "eEeD"[random.below(4)], scale - point);
+      text += fmt::format("{}{}.{}", negative ? "-" : "", digits.substr(0, point),
+                          digits.substr(point));
+      text += scale == point ? "\n" : fmt::format("{}{}\n", "eEeD"[random.below(4)], scale - point);
       expected.push_back(negative ? -magnitude.round_to(type) : magnitude.round_to(type));
       sum = negative ? sum - magnitude : sum + magnitude;
     }

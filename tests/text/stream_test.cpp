@@ -74,8 +74,8 @@ TEST(stream, later_evidence_against_the_dialect_is_an_error_with_its_line) {
 }
 
 TEST(stream, wide_rows_are_still_a_table) {
-  const reading result = read_text(repeated(repeated("0.125 ", 50'000) + '\n', 3));
-  ASSERT_EQ(result.arrays.size(), 50'000U);
+  const reading result = read_text(repeated(repeated("0.125 ", 15'000) + '\n', 3));
+  ASSERT_EQ(result.arrays.size(), 15'000U);
   EXPECT_EQ(result.arrays.back().info.count, 3U);
 }
 

@@ -24,15 +24,19 @@ class column {
 
   /// The fast path. If an ordinary finite decimal starts at `at`, sets `bits` and returns its end;
   /// otherwise returns `at`.
-  const char* read_plain(const char* at, const char* end, std::uint64_t& bits) const {
+  [[gnu::always_inline]] const char* read_plain(const char* at, const char* end,
+                                                std::uint64_t& bits) const {
     if (!plain_) return at;
     // Signs are unpredictable, and fast_float would branch on them twice.
     const std::uint64_t negative = *at == '-' ? 1 : 0;
     std::uint64_t magnitude = 0;
-    const char* const stop = read_decimal(at + negative, end, mark_, type_, magnitude);
+    const char* stop =
+        nearest_ ? read_short_decimal(at + negative, end, mark_, type_, magnitude) : nullptr;
+    if (stop == nullptr) stop = read_decimal(at + negative, end, mark_, type_, magnitude);
     bits = magnitude | negative * sign_bit_;
-    const bool ordinary = magnitude - 1 < infinity_ - 1 ||
-                          (magnitude == 0 && stop != at + negative && spells_zero(between(at, stop), 'e'));
+    const bool ordinary =
+        magnitude - 1 < infinity_ - 1 ||
+        (magnitude == 0 && stop != at + negative && spells_zero(between(at, stop), 'e'));
     // A longer number may have more digits than the sum as typed keeps, which needs a note.
     return ordinary && stop - at < 1000 ? stop : at;
   }
@@ -83,6 +87,7 @@ class column {
               std::string_view advice);
 
   bool plain_;
+  bool nearest_ = rounds_to_nearest();
   bool as_typed_;
   bool required_;
   char mark_;

@@ -49,6 +49,12 @@ std::uint64_t narrow_decimal(std::string_view text, double nearest, dtype type) 
   return order < 0 ? inward : order > 0 ? outward : rounded;
 }
 
+bool rounds_to_nearest() {
+  // On x86 fegetround reads only the x87 unit, whose mode can differ from that of SSE.
+  const volatile double tiny = 0x1p-60;
+  return 1 + tiny == 1 - tiny;
+}
+
 std::uint64_t hex_bits(std::string_view body, bool negative, dtype type) {
   const std::size_t letter = std::min(body.find('p'), body.size());
   std::int64_t twos = letter == body.size() ? 0 : exponent_of(body.substr(letter + 1));

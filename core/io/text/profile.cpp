@@ -172,7 +172,8 @@ void settle_marks(const sample& table, std::size_t first, layout& plan, journal&
   }
   for (const auto& [k, seen] : doubtful) {
     if (!commas || !seen.doubtful_comma) continue;
-    log.mention("Took the comma as a decimal mark, as in other columns", seen.doubtful_comma.where, seen.doubtful_comma.text);
+    log.mention("Took the comma as a decimal mark, as in other columns", seen.doubtful_comma.where,
+                seen.doubtful_comma.text);
   }
   for (column_plan& column : plan.columns) {
     if (column.decimal_known) continue;

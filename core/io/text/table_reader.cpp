@@ -241,7 +241,9 @@ class table_reader {
   bool is_footer(const row& found, bool fits, std::size_t filled, bool apart) {
     const std::string_view text = trimmed(found.text);
     if (rows_ == 0 || is_digit(text[0]) || std::ranges::count_if(text, is_letter) < 3) return false;
-    if (fits && (filled > 1 || slots_[0].out == nullptr)) return false;
+    // Spaces cut a remark such as "dtype: float64" into what may pass for a row.
+    const bool keyed = plan_.delimiter == blanks && slots_[0].text.ends_with(':');
+    if (fits && ((filled > 1 && !keyed) || plan_.columns[0].holds != role::numbers)) return false;
     const bool remark = apart || footer_line_ != 0 || text[0] == '(' || text[0] == '[' ||
                         (text.find(": ") != std::string_view::npos &&
                          spell(text.substr(text.find(": ") + 2), {}).kind != content::number);

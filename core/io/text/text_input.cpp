@@ -146,7 +146,11 @@ class text_input final : public input {
       return has_digit(plan_.columns[position].example);
     });
     if (example == left_out_.end() || plan_.columns[*example].example_line == 0) {
-      log_.fail("there are no numbers to read; check --select, --header and --skip");
+      const std::string message =
+          "there are no numbers to read; check --select, --header and --skip";
+      // What was passed over on the way is the likely cause.
+      const std::vector<std::string> skipped = log_.notes();
+      log_.fail(skipped.empty() ? message : message + ". " + skipped.back());
     }
     const column_plan& c = plan_.columns[*example];
     log_.fail({c.example_line, *example + 1},
@@ -185,7 +189,7 @@ class text_input final : public input {
                           : fmt::format("{} (such as {})", excerpt(c.name), excerpt(c.example)));
     }
     if (!names.empty()) {
-      log_.note(fmt::format("Left out {} without numbers: {}", counted(names.size(), "column"),
+      log_.note(fmt::format("Left out {} as not numeric: {}", counted(names.size(), "column"),
                             some_of(names)));
     }
     if (skipped != 0) {
