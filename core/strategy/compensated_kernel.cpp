@@ -4,6 +4,7 @@
 #include "strategy/cpu_kernels.hpp"
 #include "sum/gather.hpp"
 #include "sum/kernel_types.hpp"
+#include "sum/prefetch.hpp"
 #include "sum/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -59,8 +60,8 @@ struct lane_states {
 
 // Takes `rows` rows of `width` into the `Vectors` vectors of lanes from `lane` on.
 template <compensation Method, std::size_t Vectors, class Accumulator, class T>
-HWY_NOINLINE void add_strip(lane_states<Accumulator>& state, std::size_t lane, const T* x,
-                            std::size_t rows, std::size_t width) {
+HWY_INLINE void add_strip(lane_states<Accumulator>& state, std::size_t lane, const T* x,
+                          std::size_t rows, std::size_t width, bool from_memory) {
   const hn::ScalableTag<Accumulator> d;
   constexpr std::size_t n = vector_lanes<Accumulator>;
   hn::Vec<decltype(d)> sums[Vectors];
@@ -70,10 +71,11 @@ HWY_NOINLINE void add_strip(lane_states<Accumulator>& state, std::size_t lane, c
     sums[v] = hn::Load(d, state.sums + lane + v * n);
     corrections[v] = hn::Load(d, state.corrections + lane + v * n);
   }
-  // Between them, the strips fetch the rows after these in the order of their addresses.
-  const T* ahead = x + rows * (width + lane);
+  // Between them, the strips of a pass prefetch for all of it.
+  const T* ahead = x + rows * lane;
+#pragma GCC unroll 1
   for (std::size_t row = 0; row < rows; ++row) {
-    prefetch_ahead<Vectors * n * sizeof(T), 0>(ahead + row * Vectors * n);
+    prefetch_for<Vectors * n * sizeof(T)>(ahead + row * std::min(Vectors * n, width), from_memory);
 #pragma GCC unroll 4
     for (std::size_t v = 0; v < Vectors; ++v) {
       vector_step<Method>(sums[v], corrections[v], load(d, x + row * width + lane + v * n));
@@ -124,18 +126,19 @@ Accumulator sum_compensated(const T* x, std::uint64_t count, std::size_t width) 
   std::fill_n(state.corrections, loaded, 0);
 
   const std::uint64_t rows = count < loaded ? 0 : (count - loaded) / width + 1;
-  // Few enough to stay in L1 from one strip to the next.
-  const std::uint64_t rows_at_once = 8192 / (width * sizeof(T));
-  for (std::uint64_t row = 0; row < rows; row += rows_at_once) {
-    const std::size_t these = std::min(rows_at_once, rows - row);
-    const T* at = x + row * width;
-    if (width <= n) {
-      add_strip<Method, 1>(state, 0, at, these, width);
-    } else if (width == 2 * n) {
-      add_strip<Method, 2>(state, 0, at, these, width);
-    } else {
+  const bool from_memory = beyond_cache(count * sizeof(T));
+  if (width <= n) {
+    add_strip<Method, 1>(state, 0, x, rows, width, from_memory);
+  } else if (width == 2 * n) {
+    add_strip<Method, 2>(state, 0, x, rows, width, from_memory);
+  } else {
+    // Short passes let the strips' chains of latency overlap.
+    const std::uint64_t pass =
+        width == 4 * n ? rows : std::max<std::size_t>(1024 / (width * sizeof(T)), 2);
+    for (std::uint64_t row = 0; row < rows; row += pass) {
       for (std::size_t lane = 0; lane < width; lane += 4 * n) {
-        add_strip<Method, 4>(state, lane, at, these, width);
+        add_strip<Method, 4>(state, lane, x + row * width, std::min(pass, rows - row), width,
+                             from_memory);
       }
     }
   }

@@ -7,27 +7,30 @@
 #include "sum/exact_route.hpp"
 #include "sum/exponent_bins.hpp"
 #include "sum/gather.hpp"
+#include "sum/prefetch.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {
 namespace {
 
-// Adds blocks of T to a total, trying first the route that suited the block before.
+// Adds the blocks of `count` values to a total, trying first the route that suited the block
+// before.
 template <element T>
 class block_adder {
  public:
-  block_adder(long_accumulator& total, unsigned simd, bool may_allocate)
+  block_adder(long_accumulator& total, unsigned simd, std::uint64_t count)
       : total_(total),
         kernels_(exact_kernels_for(storage, simd)),
         bins_(total),
         simd_(simd),
-        may_allocate_(may_allocate) {}
+        may_allocate_(count > exact_block_size),
+        from_memory_(beyond_cache(count * sizeof(T))) {}
 
   void add(const T* x, std::size_t count) {
     total_.note(0, count);
     if ((total_.flags() & seen::nan) != 0) return;
     block_sum block;
-    kernels_.with_levels[route_.levels].sum(x, count, route_.top, block);
+    kernels_.with_levels[route_.levels].sum(x, count, route_.top, from_memory_, block);
     const block_span span = block_span::of(block, storage);
     if (!span.finite || span.all_zero) return note_flags(x, count, span);
     total_.note(seen::not_minus_zero, 0);
@@ -36,7 +39,7 @@ class block_adder {
     if (route_.covers(span, storage)) {
       add_levels(block, route_);
     } else if (fitting.levels != 0) {
-      kernels_.with_levels[fitting.levels].sum(x, count, fitting.top, block);
+      kernels_.with_levels[fitting.levels].sum(x, count, fitting.top, false, block);
       add_levels(block, fitting);
     } else {
       add_wide(x, count, block);
@@ -72,7 +75,7 @@ class block_adder {
       kernels_.widen(x, count, widened);
       const exact_kernels& wide = exact_kernels_for(dtype::f32, simd_);
       const route used = route::covering(block_span::of(block, storage), dtype::f32, wide, 0);
-      wide.with_levels[used.levels].sum(widened, count, used.top, block);
+      wide.with_levels[used.levels].sum(widened, count, used.top, false, block);
       return add_levels(block, used, dtype::f32);
     } else if constexpr (sizeof(T) == 8) {
       if (may_allocate_ && bins_.add(x, count, block.least_field, block.greatest_field)) return;
@@ -88,11 +91,12 @@ class block_adder {
   route route_;
   unsigned simd_;
   bool may_allocate_;
+  bool from_memory_;
 };
 
 void add_on_this_thread(long_accumulator& total, values x, unsigned simd) {
   with_type(x.type, [&]<class T>(T) {
-    block_adder<T> adder(total, simd, x.count > exact_block_size);
+    block_adder<T> adder(total, simd, x.count);
     for (std::uint64_t first = 0; first < x.count; first += exact_block_size) {
       adder.add(x.as<T>() + first, std::min<std::uint64_t>(exact_block_size, x.count - first));
     }
@@ -107,12 +111,12 @@ std::optional<std::uint64_t> short_sum(const T* x, std::size_t count, format res
   constexpr dtype storage = dtype_of<T>;
   const exact_kernels& kernels = exact_kernels_for(storage, simd);
   block_sum block;
-  kernels.with_levels[0].sum(x, count, 0, block);
+  kernels.with_levels[0].sum(x, count, 0, false, block);
   const block_span span = block_span::of(block, storage);
   if (!span.finite || span.all_zero) return std::nullopt;
   const route used = route::covering(span, storage, kernels, 0);
   if (used.levels == 0 || used.levels > 2) return std::nullopt;
-  kernels.with_levels[used.levels].sum(x, count, used.top, block);
+  kernels.with_levels[used.levels].sum(x, count, used.top, false, block);
   const int quantum = used.quantum(storage, used.levels - 1);
   int128 sum = block.totals[0];
   if (used.levels == 2) {

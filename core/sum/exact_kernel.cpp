@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "sum/prefetch.hpp"
 #include "sum/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -89,8 +90,8 @@ class level_sums {
   static constexpr std::size_t chains = Levels <= 2 ? 4 : Levels <= 4 ? 2 : 1;
 
  public:
-  /// Terms that `add` takes.
-  static constexpr std::size_t step = 4 * lanes;
+  /// Terms that `add` takes. The shortest loops are doubled, or their own overhead would show.
+  static constexpr std::size_t step = (Levels <= 2 && sizeof(T) < 8 && lanes > 2 ? 8 : 4) * lanes;
   static constexpr int level_bits =
       level_format.fraction_bits() - std::countr_zero(exact_block_size / (chains * lanes));
 
@@ -108,8 +109,8 @@ class level_sums {
 
   HWY_INLINE void add(const T* x) {
     if constexpr (Levels > 0) {
-#pragma GCC unroll 2
-      for (std::size_t v = 0; v < 4; v += 2) {
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < step / lanes; v += 2) {
         vector first;
         vector second;
         load_pair(tag(), x + v * lanes, first, second);
@@ -150,7 +151,7 @@ class level_sums {
 };
 
 template <class T, int Levels>
-void sum_block(const void* data, std::size_t count, int top, block_sum& out) {
+void sum_block(const void* data, std::size_t count, int top, bool from_memory, block_sum& out) {
   constexpr std::size_t step = level_sums<T, Levels>::step;
   const T* x = static_cast<const T*>(data);
   level_sums<T, Levels> sums(top);
@@ -159,7 +160,7 @@ void sum_block(const void* data, std::size_t count, int top, block_sum& out) {
   // A second round takes the last terms, padded with zeros, through the same loop.
   while (true) {
     for (; count >= step; count -= step, x += step) {
-      prefetch_ahead<step * sizeof(T)>(x);
+      prefetch_for<step * sizeof(T)>(x, from_memory);
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < step; i += vector_lanes<bits_type<T>>) range.include(x + i);
       sums.add(x);

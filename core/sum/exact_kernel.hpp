@@ -41,7 +41,8 @@ constexpr int quantum_of_level(dtype storage, int top, int level_bits, int level
 }
 
 struct block_kernel {
-  void (*sum)(const void* x, std::size_t count, int top, block_sum& out) = nullptr;
+  void (*sum)(const void* x, std::size_t count, int top, bool from_memory,
+              block_sum& out) = nullptr;
   /// The level type's fraction bits, less log2 of the terms that one lane takes.
   int level_bits = 0;
 };

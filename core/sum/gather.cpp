@@ -4,11 +4,12 @@
 #include <memory>
 
 #include "number/pieces.hpp"
+#include "sum/prefetch.hpp"
 
 namespace sumscope {
 namespace {
 
-constexpr std::size_t line = 64;
+constexpr std::size_t line = cache_line;
 constexpr std::uint64_t batch_bytes = std::uint64_t{64} << 20;
 
 template <class T>

@@ -20,15 +20,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class T>
 constexpr std::size_t vector_lanes = hn::MaxLanes(hn::ScalableTag<T>());
 
-/// Asks for the `Bytes` that lie `Distance` bytes past `x`. Never faults.
-template <std::size_t Bytes, std::size_t Distance = 2048>
-HWY_INLINE void prefetch_ahead(const void* x) {
-#pragma GCC unroll 16
-  for (std::size_t i = 0; i < Bytes; i += 64) {
-    __builtin_prefetch(static_cast<const char*>(x) + Distance + i);
-  }
-}
-
 template <class D>
 HWY_INLINE hn::Vec<D> load_f16(D d, const f16* x) {
 #if HWY_TARGET == HWY_SCALAR

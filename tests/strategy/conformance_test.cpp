@@ -134,6 +134,18 @@ INSTANTIATE_TEST_SUITE_P(
       return name;
     });
 
+TEST(long_inputs, take_the_prefetching_loops_to_the_same_bits) {
+  const array_buffer x = typed(order_sensitive(8, 1'100'003), dtype::f64, 1);
+  for (const char* name : {"fixed", "exact", "kahan:lanes=64", "kahan:lanes=2"}) {
+    choices simulated;
+    simulated.where = backend::model;
+    const strategy how = strategy::parse(name);
+    EXPECT_TRUE(same_bits(run_once(make_plan(how, dtype::f64), x.view()),
+                          run_once(make_plan(how, dtype::f64, simulated), x.view())))
+        << name;
+  }
+}
+
 TEST(threads_atomic, equals_its_pieces_in_some_order_of_arrival) {
   const std::vector<double> x = order_sensitive(6, 40002);
   std::vector<double> pieces = {0, 0, 0, 0};
