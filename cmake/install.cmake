@@ -1,0 +1,22 @@
+# Installs the public libraries and headers, and a package for find_package(sumscope).
+
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sumscope)
+
+install(TARGETS sumscope_sum EXPORT sumscope-targets)
+install(DIRECTORY core/include/sumscope TYPE INCLUDE)
+install(EXPORT sumscope-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
+
+configure_package_config_file(cmake/sumscope-config.cmake.in sumscope-config.cmake
+  INSTALL_DESTINATION ${package_folder})
+write_basic_package_version_file(sumscope-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/sumscope-config.cmake
+  ${PROJECT_BINARY_DIR}/sumscope-config-version.cmake DESTINATION ${package_folder})
+install(FILES LICENSE TYPE DOC)
+
+foreach(program sumscope sumscope-bench)
+  if(TARGET ${program})
+    install(TARGETS ${program})
+  endif()
+endforeach()

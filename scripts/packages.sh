@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs missing Debian or Ubuntu packages, saying so first.
+
+build_packages=(g++ cmake ninja-build ccache pkg-config libhwy-dev libboost-dev libcli11-dev
+  libfast-float-dev libfmt-dev nlohmann-json3-dev libzip-dev)
+test_packages=(libgtest-dev python3-pytest python3-numpy)
+bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
+lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
+
+# install_missing GROUP...   where a group is build, test, bench or lint
+install_missing() {
+  local wanted=() missing=() group package
+  for group in "$@"; do
+    case $group in
+      build) wanted+=("${build_packages[@]}") ;;
+      test) wanted+=("${test_packages[@]}") ;;
+      bench) wanted+=("${bench_packages[@]}") ;;
+      lint) wanted+=("${lint_packages[@]}") ;;
+    esac
+  done
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu. If CMake misses something, install the equivalent of: ${wanted[*]}" >&2
+    return
+  fi
+  for package in "${wanted[@]}"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local as_root=()
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      exit 2
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything, analyses a sample and runs the tests.
+# Usage: scripts/test.sh [release|strict|sanitize]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+preset=${1:-release}
+
+install_missing build test bench
+cmake --preset "$preset" -DSUMSCOPE_TESTS=ON
+cmake --build --preset "$preset" -j "$(nproc)"
+"build/$preset/bin/sumscope" analyze data/tensorflow_normal.npy
+ctest --preset "$preset" -j "$(nproc)" --no-tests=error
