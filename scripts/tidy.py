@@ -26,7 +26,7 @@ class Unit:
 
 
 def search_flags(command: str, folder: Path) -> list[str]:
-    """The include folders and macros of a compiler's command line; clang knows no other of nvcc's."""
+    """The include folders and macros of a command line: the flags that nvcc and clang share."""
     words = shlex.split(command)
     for index, word in enumerate(words):
         if word == "--options-file":
