@@ -2,6 +2,7 @@
 
 find_package(Threads REQUIRED)
 find_package(hwy 1.0.3 REQUIRED)
+include(cuda)
 
 if(SUMSCOPE_TOOLS)
   find_package(Boost 1.74 CONFIG REQUIRED)
