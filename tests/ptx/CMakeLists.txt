@@ -1,0 +1,19 @@
+if(NOT sumscope_with_cuda)
+  return()
+endif()
+
+sumscope_library(ptx
+  SOURCES api_device.cpp api_launch.cpp api_memory.cpp api_stream.cpp assemble.cpp memory.cpp
+    module.cpp ops_convert.cpp ops_float.cpp ops_integer.cpp ops_memory.cpp ops_warp.cpp races.cpp
+    registers.cpp runtime.cpp scheduler.cpp statement.cpp tokens.cpp
+  LINK Boost::headers fmt::fmt Threads::Threads)
+target_include_directories(sumscope_ptx PUBLIC
+  ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/core ${PROJECT_SOURCE_DIR}/core/include)
+target_include_directories(sumscope_ptx SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+# Every kernel test waits for the interpreter, so it is optimised whatever the build type.
+target_compile_options(sumscope_ptx PRIVATE -O2)
+
+# The tests' kernels are apart from their checks, since nvcc would parse GoogleTest twice a file.
+sumscope_ptx_library(ptx_samples SOURCES samples/arithmetic.cu samples/cub.cu samples/threads.cu)
+sumscope_test(ptx SOURCES arithmetic_test.cpp runtime_test.cpp threads_test.cpp
+  LINK sumscope_ptx_samples)
