@@ -1,0 +1,10 @@
+sumscope_library(study
+  SOURCES analyze.cpp axis.cpp chunk_store.cpp diagnose.cpp figures.cpp findings.cpp generate.cpp
+    json.cpp machine.cpp output_file.cpp recommend.cpp report.cpp subject.cpp sum.cpp timing.cpp
+    truth.cpp vary.cpp
+  LINK sumscope_strategy sumscope_io nlohmann_json::nlohmann_json)
+set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
+  SUMSCOPE_VERSION="${PROJECT_VERSION}" SUMSCOPE_COMPILER="${compiler}")
+# These spend their time elsewhere, and optimising their templates fully only slows the build.
+set_source_files_properties(findings.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,0 +1,204 @@
+#include "study/analyze.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "console.hpp"
+#include "layout.hpp"
+#include "options.hpp"
+#include "study/axis.hpp"
+#include "study/json.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+using study::figure;
+using study::input_report;
+using study::result;
+
+constexpr auto left = column::side::left;
+constexpr auto right = column::side::right;
+
+// In ulps where there are any, and otherwise the absolute error.
+std::string error_text(const study::deviation& error) {
+  if (error.absolute.is_zero()) return "0";
+  if (!error.absolute.finite) return error.correctly_rounded ? "overflow" : error.absolute.text(1);
+  if (!error.ulps) return figure(error.absolute) + " abs";
+  return std::abs(*error.ulps) < 0.01 ? "<0.01" : figure(*error.ulps);
+}
+
+std::string heading(const input_report& input) {
+  const io::description& info = input.info;
+  std::string text =
+      fmt::format("{}: {}", printable(info.name),
+                  study::counted(info.count, fmt::format("{} value", name_of(info.type))));
+  if (info.source_type != name_of(info.type)) text += " from " + info.source_type;
+  if (info.shape.size() > 1) text += ", shape " + study::shape_text(info.shape);
+  if (info.skipped != 0) text += fmt::format(", {} missing", info.skipped);
+  const std::size_t slices = input.results.front().values.size();
+  if (input.axis) {
+    text +=
+        fmt::format(", {} along axis {}", study::counted(slices, name_of(input.op)), *input.axis);
+  }
+  text = paragraph(text);
+  if (!input.truth) return text;
+  return text + paragraph(fmt::format("true {}{}: {}", name_of(input.op),
+                                      slices > 1 ? " of the worst slice, " +
+                                                       study::slice_text(input.worst_slice, input)
+                                                 : "",
+                                      input.truth->text(input.truth_digits())));
+}
+
+std::string types_text(const result& r) {
+  const arithmetic& types = r.what.types;
+  const std::string_view to = name_of(types.round_to);
+  if (r.what.how.info().accumulator == accumulator_rule::exact ||
+      types.accumulate == types.round_to) {
+    return std::string(to);
+  }
+  return fmt::format("{}>{}", name_of(types.accumulate), to);
+}
+
+std::string results_table(const input_report& input) {
+  const bool sliced = input.results.front().values.size() > 1;
+  const bool types_vary = std::ranges::any_of(input.results, [&](const result& r) {
+    return r.what.types.accumulate != input.info.type || r.what.types.round_to != input.info.type;
+  });
+  std::vector<std::vector<std::string>> rows;
+  bool any_simulated = false;
+  for (const result& r : input.results) {
+    const bool simulated = r.what.where == backend::model;
+    any_simulated = any_simulated || simulated;
+    rows.push_back(
+        {r.what.how.text() + (simulated ? " *" : ""), types_vary ? types_text(r) : "",
+         shortest_text(r.values[input.worst_slice], r.what.types.round_to),
+         error_text(r.worst->error), sliced ? study::slice_text(r.worst->slice, input) : "",
+         r.typical ? error_text(r.typical->error) : "",
+         r.bound ? study::bound_figure(*r.bound) : "-",
+         r.ns_per_element ? figure(*r.ns_per_element) : "-", study::guarantee_text(r.what)});
+  }
+  std::string text =
+      table({{"strategy"},
+             {"type"},
+             {sliced ? study::slice_text(input.worst_slice, input) : "value", left, sliced ? 1 : 0},
+             {sliced ? "worst" : "error ulps", right},
+             {"in", left, 2},
+             {"typical", right},
+             {"bound", right},
+             {"ns/value", right},
+             {"same bits"}},
+            rows);
+  if (sliced) {
+    text +=
+        "Errors are in ulps, for each row's own worst and median slice. The bound is for the "
+        "worst.\n";
+  }
+  if (any_simulated) text += "* simulated, so not timed\n";
+  return text;
+}
+
+std::string section(const std::string& title, const std::vector<study::finding>& findings) {
+  if (findings.empty()) return "";
+  std::string text = '\n' + paragraph(title);
+  for (const study::finding& f : findings) {
+    text += paragraph(f.text, "- ");
+    for (const std::string& detail : f.details) text += paragraph(detail, "    ");
+  }
+  return text;
+}
+
+std::string full_text(const input_report& input) {
+  if (!input.diagnosed) return heading(input);
+  const bool sliced = input.results.front().values.size() > 1;
+  return heading(input) + '\n' + results_table(input) +
+         section(
+             sliced ? "Diagnosis of " + study::slice_text(input.worst_slice, input) : "Diagnosis",
+             input.diagnosed->findings) +
+         section("What to use", input.diagnosed->advice);
+}
+
+std::vector<std::string> summary_row(const input_report& input) {
+  std::vector<std::string> row{printable(input.info.name), std::string(name_of(input.info.type)),
+                               study::shape_text(input.info.shape)};
+  if (!input.diagnosed) {
+    row.insert(row.end(), {"-", "-", "-", ""});
+    return row;
+  }
+  const study::diagnosis& d = *input.diagnosed;
+  const result& worst = *input.worst();
+  std::string cause = worst.worst->error.correctly_rounded ? "" : worst.what.how.text();
+  if (d.non_finite) {
+    cause = fmt::format("{} at {}", shortest_text(d.non_finite->first_value, input.info.type),
+                        study::element_text(d.non_finite->first_index, input.info.shape));
+  }
+  row.insert(row.end(),
+             {input.truth->text(6), d.condition_number ? figure(*d.condition_number) : "-",
+              error_text(worst.worst->error), cause});
+  return row;
+}
+
+std::string summary_text(const study::report& done) {
+  std::vector<std::vector<std::string>> rows;
+  std::uint64_t count = 0;
+  for (const input_report* input : done.worst_first()) {
+    rows.push_back(summary_row(*input));
+    count += input->info.count;
+  }
+  const input_report& first = done.inputs.front();
+  const bool one_type = std::ranges::all_of(
+      done.inputs, [&](const input_report& input) { return input.info.type == first.info.type; });
+  if (one_type) {
+    for (auto& row : rows) row[1].clear();
+  }
+  const bool simulated = std::ranges::any_of(
+      first.results, [](const result& r) { return r.what.where == backend::model; });
+  return paragraph(fmt::format("{} {}, {} {}values, worst first{}", done.inputs.size(),
+                               first.info.source_type == "text" ? "columns" : "tensors", count,
+                               one_type ? fmt::format("{} ", name_of(first.info.type)) : "",
+                               first.axis ? ", each by its worst slice" : "")) +
+         '\n' +
+         table({{"name"},
+                {"type", left, 1},
+                {"shape", right, 2},
+                {fmt::format("true {}", name_of(first.op)), right},
+                {"condition", right},
+                {"ulps", right},
+                {"worst"}},
+               rows) +
+         '\n' +
+         paragraph(fmt::format(
+             "Ulps is the largest error among {} {}{}. --select NAME gives a full diagnosis.",
+             first.results.size(), first.results.size() == 1 ? "strategy" : "strategies",
+             simulated ? ", simulated ones included" : ""));
+}
+
+}  // namespace
+
+command analyze_command() {
+  const auto settings = std::make_shared<shared_settings>();
+  return {
+      "analyze", "Show each strategy's error, bound and speed, then why, and what to use",
+      "  sumscope analyze model.safetensors\n"
+      "  sumscope analyze model.safetensors --select pooler.dense.weight --convert bf16\n"
+      "  sumscope analyze batch.npy --axis 0 --op mean --json\n"
+      "  sumscope analyze gen:ill,n=1e5,cond=1e6 --strategy naive --strategy kahan",
+      shared_options(*settings, "all"), [settings](console& terminal) {
+        terminal.expect_input(settings->input.path);
+        const study::report done =
+            study::analyze(settings->input, settings->asked,
+                           settings->json ? study::depth::full : study::depth::summary, terminal);
+        for (const std::string& note : done.notes) terminal.note(note);
+        if (settings->json) {
+          study::write_json(done, terminal.output());
+        } else if (!done.inputs.empty()) {
+          terminal.print(done.inputs.size() == 1 ? full_text(done.inputs[0]) : summary_text(done));
+        }
+        return exit_status::done;
+      }};
+}
+
+}  // namespace sumscope::cli

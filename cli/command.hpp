@@ -1,0 +1,49 @@
+// A command is data: its help, its options and what it does. Only parser.cpp sees the parser.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sumscope::cli {
+
+class console;
+
+enum class exit_status : std::uint8_t { done = 0, no = 1, bad_input = 2, interrupted = 130 };
+
+struct option {
+  std::string names;        ///< `-o,--output`, or a bare word for a required positional argument
+  std::string placeholder;  ///< for its value in the help; empty for a flag, which takes none
+  std::string help;
+  /// Called with each value, or with an empty one for a flag. May throw `error`.
+  std::function<void(const std::string&)> take;
+  bool repeats = false;
+  std::string group = "Options";
+};
+
+struct command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<option> options;
+  /// Owns whatever the options write to.
+  std::function<exit_status(console&)> run;
+};
+
+command sum_command();
+command analyze_command();
+command generate_command();
+command list_command();
+command doctor_command();
+
+struct invocation {
+  const command* chosen = nullptr;  ///< with its options taken
+  std::string reply;                ///< otherwise the help or the version, to be printed
+};
+
+/// Throws `error` for bad usage.
+invocation parse(std::span<const command> commands, int argc, const char* const* argv);
+
+}  // namespace sumscope::cli

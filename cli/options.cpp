@@ -1,0 +1,127 @@
+#include "options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+using text = const std::string&;
+
+[[noreturn]] void refuse(std::string_view name, std::string_view allowed, std::string_view value) {
+  throw error(fmt::format("{} must be {}, not {}", name, allowed, quote(value)));
+}
+
+std::int64_t parse_axis(text value) {
+  std::int64_t axis = 0;
+  const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), axis);
+  if (status != std::errc{} || end != value.data() + value.size()) {
+    refuse("--axis", "a whole number", value);
+  }
+  return axis;
+}
+
+operation parse_operation(text value) {
+  for (const operation op : {operation::sum, operation::mean}) {
+    if (value == name_of(op)) return op;
+  }
+  refuse("--op", "sum or mean", value);
+}
+
+std::optional<backend> parse_backend(text value) {
+  for (const backend where : {backend::model, backend::cpu, backend::cuda}) {
+    if (value == name_of(where)) return where;
+  }
+  if (value != "auto") refuse("--backend", "auto, model, cpu or cuda", value);
+  return std::nullopt;
+}
+
+void add_conditions(conditions& at, text value) {
+  at = conditions::parse(at.given().empty() ? value : at.text() + ',' + value);
+}
+
+void add_strategy(std::vector<strategy>& chosen, text value) {
+  const strategy how = strategy::parse(value);
+  if (std::ranges::find(chosen, how) == chosen.end()) chosen.push_back(how);
+}
+
+void set_header(io::request& input, bool present) {
+  if (input.header == !present) throw error("--header and --no-header contradict each other");
+  input.header = present;
+}
+
+std::vector<option> reading_options(io::request& in) {
+  return {
+      {"--select", "NAME",
+       "A tensor or column; * and ? are wildcards. Repeats. Default: all numeric ones",
+       [&](text v) { in.select.push_back(v); }, true},
+      {"--dtype", "T", "The type of text (default f64), generated (f32), raw or untagged data",
+       [&](text v) { in.declared_type = v; }},
+      {"--convert", "T", "Round the values to f16, bf16, f32 or f64 after reading them",
+       [&](text v) { in.convert = type_named(v, "--convert"); }},
+      {"--format", "F", "npy, npz, safetensors, text or raw. Default: detected",
+       [&](text v) { in.format = v; }},
+      {"--skip", "N", "Leading lines of text to pass over",
+       [&](text v) {
+         if (!parse_count(v)) refuse("--skip", "a number of lines", v);
+         in.skip = *parse_count(v);
+       }},
+      {"--delimiter", "C", "What separates columns. Default: detected",
+       [&](text v) { in.delimiter = v; }},
+      {"--decimal", "C", "The decimal mark. Default: detected", [&](text v) { in.decimal = v; }},
+      {"--thousands", "C", "The mark between groups of digits", [&](text v) { in.thousands = v; }},
+      {"--header", "", "The first row names the columns. Default: detected",
+       [&](text) { set_header(in, true); }},
+      {"--no-header", "", "The first row is data", [&](text) { set_header(in, false); }},
+  };
+}
+
+}  // namespace
+
+dtype type_named(std::string_view name, std::string_view option_name) {
+  const std::optional<dtype> type = parse_dtype(name);
+  if (!type) refuse(option_name, "f16, bf16, f32 or f64", name);
+  return *type;
+}
+
+option json_option(bool& json) {
+  return {"--json", "", "Print JSON", [&](text) { json = true; }};
+}
+
+std::vector<option> shared_options(shared_settings& settings, std::string_view strategies) {
+  study::question& asked = settings.asked;
+  choices& chosen = asked.chosen;
+  std::vector<option> all = {
+      {"INPUT", "INPUT", "A file, - for standard input, or a generator such as gen:normal,n=1e6",
+       [&](text v) { settings.input.path = v; }},
+      {"--strategy", "S",
+       fmt::format("NAME or NAME:KEY=VALUE, from sumscope list. Repeats. Default: {}", strategies),
+       [&](text v) { add_strategy(asked.strategies, v); }, true},
+      {"--op", "sum|mean", "What to compute. Default: sum",
+       [&](text v) { chosen.op = parse_operation(v); }},
+      {"--axis", "K", "Sum along one axis; -1 is the last. Default: the whole array",
+       [&](text v) { asked.axis = parse_axis(v); }},
+      {"--accumulate", "T", "The accumulator's type. Default: f32 for 16-bit data, else the data's",
+       [&](text v) { chosen.accumulate = type_named(v, "--accumulate"); }},
+      {"--round-to", "T", "The result's type. Default: the accumulator's",
+       [&](text v) { chosen.round_to = type_named(v, "--round-to"); }},
+      {"--at", "KEY=N,...", "Conditions, from sumscope list: simd=256,threads=4",
+       [&](text v) { add_conditions(chosen.at, v); }, true},
+      {"--backend", "B", "auto, cpu, cuda, or model to simulate. Default: auto",
+       [&](text v) { chosen.where = parse_backend(v); }},
+      json_option(settings.json),
+  };
+  for (option& o : reading_options(settings.input)) {
+    o.group = "Reading";
+    all.push_back(std::move(o));
+  }
+  return all;
+}
+
+}  // namespace sumscope::cli

@@ -1,0 +1,105 @@
+#include <CLI/CLI.hpp>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "command.hpp"
+#include "layout.hpp"
+#include "study/machine.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+constexpr const char* overview =
+    R"(INPUT is a file (.npy, .npz, .safetensors, text or raw), - for standard input, or a generator.
+
+Examples:
+  sumscope sum data.csv --select price
+  sumscope analyze model.safetensors --select '*.0.output.dense.weight'
+  sumscope analyze gen:normal,n=1e6,seed=1
+  sumscope analyze --help
+
+Exit status: 0 done, 1 the answer is no, 2 bad usage or input, 130 interrupted.)";
+
+constexpr std::size_t help_column = 28;
+
+// A line for each option, without the parser's remarks on types and counts.
+class plain_help : public CLI::Formatter {
+ public:
+  plain_help() { column_width(help_column); }
+
+  std::string make_option_opts(const CLI::Option* o) const override {
+    return o->get_positional() || o->get_type_size() == 0 || o->get_expected_max() == 0
+               ? ""
+               : ' ' + o->get_type_name();
+  }
+  std::string make_option_usage(const CLI::Option* o) const override { return o->get_name(); }
+};
+
+std::string wrapped_help(const std::string& help) {
+  std::string text;
+  for (const std::string& line : wrap(help, page_width - help_column)) {
+    text += (text.empty() ? "" : "\n") + line;
+  }
+  return text;
+}
+
+CLI::Option* declare(CLI::App& app, const option& o) {
+  const std::string help = wrapped_help(o.help);
+  if (o.placeholder.empty())
+    return app.add_flag(o.names, help)->disable_flag_override()->group(o.group);
+  CLI::Option* added = app.add_option(o.names, help)->type_name(o.placeholder);
+  if (o.repeats) added->take_all();
+  return o.names.starts_with('-') ? added->group(o.group) : added->required();
+}
+
+// The parser would only say that a command is required.
+void require_command(std::span<const command> commands, std::string_view word) {
+  std::vector<std::string> names;
+  for (const command& c : commands) names.push_back(c.name);
+  if (word.starts_with('-') || std::ranges::find(names, word) != names.end()) return;
+  throw error((word.empty() ? "a command is required" : "unknown command " + quote(word)) +
+              ": choose " + join_words(names, "or") + ", or see sumscope --help");
+}
+
+}  // namespace
+
+invocation parse(std::span<const command> commands, int argc, const char* const* argv) {
+  require_command(commands, argc > 1 ? argv[1] : "");
+  CLI::App app("How wrong is a floating-point sum, what makes it change, and what should you use?",
+               "sumscope");
+  app.formatter(std::make_shared<plain_help>());
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("Positionals", "Arguments");
+  app.set_help_flag("-h,--help", "Show this help");
+  app.set_version_flag("--version", "sumscope " + std::string(study::version()));
+  app.require_subcommand(0, 1);
+  app.footer(overview);
+
+  std::vector<std::pair<const CLI::Option*, const option*>> declared;
+  for (const command& c : commands) {
+    CLI::App& sub = *app.add_subcommand(c.name, c.summary)->group("Commands");
+    sub.footer("Examples:\n" + c.examples);
+    for (const option& o : c.options) declared.emplace_back(declare(sub, o), &o);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& version) {
+    return {nullptr, std::string(version.what()) + '\n'};
+  } catch (const CLI::CallForHelp&) {
+    return {nullptr, app.help()};
+  } catch (const CLI::ParseError& failure) {
+    const auto chosen = app.get_subcommands();
+    throw error(printable(failure.what()) + "; see sumscope " +
+                (chosen.empty() ? "" : chosen.front()->get_name() + ' ') + "--help");
+  }
+  for (const auto& [parsed, o] : declared) {
+    for (const std::string& value : parsed->results()) o->take(o->placeholder.empty() ? "" : value);
+  }
+  for (const command& c : commands) {
+    if (app.got_subcommand(c.name)) return {&c, ""};
+  }
+  throw error("a command is required; see sumscope --help");
+}
+
+}  // namespace sumscope::cli

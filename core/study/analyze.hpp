@@ -1,0 +1,23 @@
+// Every strategy on the user's numbers: how wrong, how fast, why, and what to use.
+#pragma once
+
+#include "study/report.hpp"
+
+namespace sumscope::study {
+
+enum class depth : std::uint8_t {
+  /// Errors, the condition number, and NaNs and infinities. Unless strategies are named, it leaves
+  /// out those that are slow or only simulated.
+  summary,
+  full,
+};
+
+/// Analyses each array that `wanted` selects: in full if there is one, and otherwise to the depth
+/// `several`.
+report analyze(io::request wanted, const question& asked, depth several = depth::full,
+               progress& monitor = progress::none());
+
+/// The same for an array in memory.
+report analyze(io::array data, const question& asked, progress& monitor = progress::none());
+
+}  // namespace sumscope::study

@@ -1,0 +1,81 @@
+#include "study/axis.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sumscope::study {
+
+std::optional<input_report> start_report(const io::description& info, const question& asked) {
+  input_report input;
+  input.info = info;
+  input.op = asked.chosen.op;
+  if (asked.axis) {
+    const std::int64_t rank = std::ssize(info.shape);
+    if (*asked.axis < -rank || *asked.axis >= rank) return std::nullopt;
+    input.axis = *asked.axis + (*asked.axis < 0 ? rank : 0);
+  }
+  return input;
+}
+
+void note_missing_axis(report& into, const std::vector<io::description>& lacking,
+                       const question& asked) {
+  if (lacking.empty()) return;
+  const io::description& first = lacking.front();
+  const std::int64_t rank = std::ssize(first.shape);
+  if (into.inputs.empty()) {
+    throw error(fmt::format("--axis {}: {} has {}", *asked.axis, quote(first.name),
+                            rank == 0 ? "no axes; leave --axis out"
+                                      : fmt::format("shape {}, so the axis must be from {} to {}",
+                                                    shape_text(first.shape), -rank, rank - 1)));
+  }
+  into.note(fmt::format("left out {}{}, for lack of an axis {}", quote(first.name),
+                        lacking.size() > 1 ? fmt::format(" and {} more", lacking.size() - 1) : "",
+                        *asked.axis));
+}
+
+slices slices_of(values x, const input_report& input) {
+  if (!input.axis) return slices::whole(x);
+  const std::vector<std::uint64_t>& shape = input.info.shape;
+  slices cut{x, 1, shape[*input.axis], 1};
+  std::uint64_t count = 1;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (i == *input.axis) continue;
+    (i < *input.axis ? cut.outer : cut.inner) *= shape[i];
+    // Only an empty array can have more slices than elements.
+    if (__builtin_mul_overflow(count, shape[i], &count) || count > x.count + (1U << 28)) {
+      if (std::ranges::count(shape, 0U) > (cut.length == 0 ? 1 : 0)) return {x, 0, cut.length, 1};
+      throw error(fmt::format("{} is empty, and has too many slices along axis {} to list",
+                              quote(input.info.name), *input.axis));
+    }
+  }
+  return count == 0 ? slices{x, 0, cut.length, 1} : cut;
+}
+
+std::vector<std::uint64_t> coordinates(std::uint64_t index, std::span<const std::uint64_t> shape) {
+  std::vector<std::uint64_t> found(shape.size());
+  for (std::size_t i = shape.size(); i-- > 0 && index != 0; index /= shape[i]) {
+    found[i] = index % shape[i];
+  }
+  return found;
+}
+
+std::string shape_text(std::span<const std::uint64_t> shape) {
+  return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
+}
+
+std::string element_text(std::uint64_t index, std::span<const std::uint64_t> shape) {
+  return fmt::format("[{}]", fmt::join(coordinates(index, shape), ", "));
+}
+
+std::string slice_text(std::uint64_t slice, const input_report& input) {
+  std::vector<std::uint64_t> shape = input.info.shape;
+  shape[*input.axis] = 1;
+  std::vector<std::string> parts;
+  for (const std::uint64_t at : coordinates(slice, shape)) parts.push_back(std::to_string(at));
+  parts[*input.axis] = ':';
+  return fmt::format("[{}]", fmt::join(parts, ", "));
+}
+
+}  // namespace sumscope::study

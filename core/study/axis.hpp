@@ -1,0 +1,29 @@
+// From a shape and an axis to slices, and from indices back to coordinates.
+#pragma once
+
+#include "study/report.hpp"
+
+namespace sumscope::study {
+
+/// A report on `info` with no results yet. Nothing if the array lacks the question's axis.
+std::optional<input_report> start_report(const io::description& info, const question& asked);
+
+/// Says which arrays were left out for lack of the axis. Throws `error` if that was all of them.
+void note_missing_axis(report& into, const std::vector<io::description>& lacking,
+                       const question& asked);
+
+slices slices_of(values x, const input_report& input);
+
+/// The coordinates of the element numbered `index` in C order.
+std::vector<std::uint64_t> coordinates(std::uint64_t index, std::span<const std::uint64_t> shape);
+
+/// `100x384`, or `scalar`.
+std::string shape_text(std::span<const std::uint64_t> shape);
+
+/// As NumPy indexes it: `[3, 17]`.
+std::string element_text(std::uint64_t index, std::span<const std::uint64_t> shape);
+
+/// As NumPy indexes it: `[:, 17]`. The input must have an axis.
+std::string slice_text(std::uint64_t slice, const input_report& input);
+
+}  // namespace sumscope::study

@@ -1,0 +1,87 @@
+#include "study/chunk_store.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sumscope::study {
+namespace {
+
+constexpr std::size_t most_in_memory = std::size_t{8} << 20;
+
+std::string temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != 0 ? chosen : "/tmp";
+}
+
+[[noreturn]] void fail() {
+  const char* reason = std::strerror(errno);
+  throw error(
+      fmt::format("cannot keep the values in a temporary file in {}: {}; set TMPDIR to "
+                  "another folder, or use exact or fixed, which need none",
+                  quote(temporary_folder()), reason));
+}
+
+}  // namespace
+
+void chunk_store::append(std::size_t index, values chunk) {
+  if (chunk.count == 0) return;
+  if (recent_.size() >= most_in_memory) spill();
+  const std::uint64_t start = spilled_ + recent_.size();
+  std::vector<extent>& list = extents_[index];
+  if (list.empty() || list.back().start + list.back().bytes != start) list.push_back({start, 0});
+  list.back().bytes += chunk.bytes();
+  recent_.append(static_cast<const char*>(chunk.data), chunk.bytes());
+}
+
+void chunk_store::spill() {
+  if (!file_) {
+    std::string path = temporary_folder() + "/sumscope-XXXXXX";
+    const int descriptor = mkstemp(path.data());
+    if (descriptor < 0) fail();
+    unlink(path.c_str());
+    file_.reset(fdopen(descriptor, "w+b"));
+    if (!file_) fail();
+  }
+  if (std::fwrite(recent_.data(), 1, recent_.size(), file_.get()) != recent_.size() ||
+      std::fflush(file_.get()) != 0) {
+    fail();
+  }
+  spilled_ += recent_.size();
+  recent_.clear();
+}
+
+void chunk_store::read(std::uint64_t start, std::span<char> out) {
+  if (!file_) {
+    recent_.copy(out.data(), out.size(), start);
+  } else if (fseeko(file_.get(), static_cast<off_t>(start), SEEK_SET) != 0 ||
+             std::fread(out.data(), 1, out.size(), file_.get()) != out.size()) {
+    fail();
+  }
+}
+
+io::region chunk_store::gather(std::size_t index, progress& monitor) {
+  if (file_ && !recent_.empty()) spill();
+  std::vector<extent> left = std::move(extents_[index]);
+  auto next = left.begin();
+  const auto reader = [&](std::span<char> out) {
+    std::size_t filled = 0;
+    while (filled < out.size() && next != left.end()) {
+      const std::size_t length = std::min<std::uint64_t>(out.size() - filled, next->bytes);
+      read(next->start, out.subspan(filled, length));
+      filled += length;
+      *next = {next->start + length, next->bytes - length};
+      if (next->bytes == 0) ++next;
+    }
+    return filled;
+  };
+  return io::spool(reader, "the values read", monitor);
+}
+
+}  // namespace sumscope::study

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "study/analyze.hpp"
+
+namespace sumscope::study {
+
+/// The facts of the diagnosis, for an input whose results, worst slice and truth are filled in.
+diagnosis diagnose(const input_report& input, const slices& x, const question& asked,
+                   depth how_deep, progress& monitor);
+
+/// The model of `p` on `x` under a few values of one condition.
+sensitivity vary(const plan& p, condition varied, values x, progress& monitor = progress::none());
+
+/// The significant decimal digits of `truth` that `value` has right, at most all that `type` has.
+int correct_digits(double value, const exact_number& truth, dtype type);
+
+/// The results that add in the accumulator that the diagnosis is about, or all if none does.
+std::vector<const result*> comparable_results(const input_report& input, dtype accumulator);
+
+}  // namespace sumscope::study

@@ -1,0 +1,137 @@
+// What explains the errors in one input: first as facts, then in words.
+#pragma once
+
+#include <vector>
+
+#include "strategy/conditions.hpp"
+#include "study/truth.hpp"
+
+namespace sumscope::study {
+
+/// These count the whole array, whatever the axis.
+struct non_finite_values {
+  std::uint64_t nans = 0;
+  std::uint64_t plus_infinities = 0;
+  std::uint64_t minus_infinities = 0;
+  std::uint64_t first_index = 0;  ///< in C order
+  double first_value = 0;
+  rational sum_of_the_rest;
+
+  std::uint64_t count() const { return nans + plus_infinities + minus_infinities; }
+};
+
+/// The error of one strategy against the numbers as their source has them, in three parts.
+struct error_split {
+  std::string strategy;
+  rational input;
+  rational accumulation;
+  rational result_rounding;
+};
+
+/// A run of terms that mattered, and that each left an accumulator unchanged.
+struct stall {
+  std::string strategy;
+  dtype accumulator = dtype::f64;
+  std::uint64_t index = 0;      ///< of the first term of the run
+  double value = 0;             ///< at which the accumulator stood
+  std::uint64_t terms = 0;      ///< in the run
+  std::uint64_t swallowed = 0;  ///< in the whole sum
+};
+
+/// Present unless no order of additions can overflow.
+struct overflow_risk {
+  dtype accumulator = dtype::f64;
+  rational reach;  ///< the sum of the terms of one sign, whichever is larger
+  /// Whether `reach` is out of range. If not, only rounding errors could carry a sum there.
+  bool beyond_range = false;
+  std::vector<std::string> strategies;  ///< that did overflow
+  std::optional<std::uint64_t> index;   ///< the term at which the first of them did
+};
+
+/// What working in the storage type does to 16-bit data.
+struct narrow_storage {
+  double chained = 0;  ///< left to right in an accumulator of that type
+  std::optional<stall> stalled;
+  std::optional<overflow_risk> overflow;
+  double rounded_back = 0;  ///< the true result rounded to that type
+  deviation rounding_cost;
+};
+
+/// The value of an all-reduce over some number of ranks.
+struct all_reduce {
+  std::string strategy;
+  std::uint64_t ranks = 0;
+  dtype wire = dtype::f64;
+  double value = 0;
+};
+
+/// A left-to-right sum beside Kahan's, where compensation makes a marked difference.
+struct drift {
+  double plain = 0;
+  double compensated = 0;
+};
+
+/// The additions of a short left-to-right sum that rounded.
+struct rounding_trace {
+  struct step {
+    std::uint64_t index;
+    double before;
+    double term;
+    double after;
+  };
+
+  dtype accumulator = dtype::f64;
+  std::vector<step> steps;
+  double forwards = 0;
+  double backwards = 0;  ///< the sum from right to left
+};
+
+/// One strategy's model under several values of one condition.
+struct sensitivity {
+  struct outcome {
+    std::uint64_t setting;
+    double value;
+  };
+
+  std::string strategy;
+  dtype round_to = dtype::f64;
+  condition varied = condition::shuffle;
+  conditions others;
+  std::vector<outcome> outcomes;
+  /// The greatest value less the least: zero if the bits stay put, infinite if one overflows.
+  double spread = 0;
+};
+
+/// One paragraph for the user, safe to print.
+struct finding {
+  std::string topic;
+  std::string text;
+  std::vector<std::string> details = {};  ///< lines to list under it
+};
+
+/// With an axis, this describes the worst slice.
+struct diagnosis {
+  dtype accumulator = dtype::f64;  ///< of the strategies that have no rule of their own
+  dtype round_to = dtype::f64;
+
+  std::optional<non_finite_values> non_finite;
+  /// Σ|x| / |Σx|, infinite where the terms cancel to zero. Absent unless some term is not zero and
+  /// all are finite.
+  std::optional<exact_number> condition_number;
+  /// The significant decimal digits that every strategy with that accumulator got right.
+  std::optional<int> trusted_digits;
+  std::optional<error_split> split;
+  std::vector<stall> stalls;
+  std::optional<overflow_risk> overflow;
+  std::optional<narrow_storage> narrow;
+  std::vector<all_reduce> all_reduces;
+  std::optional<drift> drifted;
+  std::optional<rounding_trace> trace;
+  std::vector<sensitivity> sensitivities;
+
+  std::vector<finding> findings;
+  std::vector<std::string> recommended;  ///< strategies, best first
+  std::vector<finding> advice;
+};
+
+}  // namespace sumscope::study

@@ -1,0 +1,117 @@
+#include "study/machine.hpp"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <cfenv>
+#include <fstream>
+#include <limits>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "io/generator.hpp"
+#include "strategy/job.hpp"
+#include "sum/threads.hpp"
+
+namespace sumscope::study {
+namespace {
+
+std::string cpu_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) {
+      return printable(line.substr(colon + 2));
+    }
+  }
+  return "unknown";
+}
+
+std::string_view rounding_mode() {
+  switch (std::fegetround()) {
+    case FE_UPWARD: return "upward";
+    case FE_DOWNWARD: return "downward";
+    case FE_TOWARDZERO: return "toward zero";
+    default: return "nearest";
+  }
+}
+
+bool flushes_subnormals() {
+  const volatile double least = std::numeric_limits<double>::denorm_min();
+  return bits_of(least + least) == 0;
+}
+
+// Every width, at an odd offset and on two threads, which cannot race.
+std::vector<conditions> conditions_to_check(const strategy_info& info) {
+  const auto heeds = [&](condition c) {
+    return info.depends_on.contains(c) || info.obeys.contains(c);
+  };
+  conditions at;
+  if (heeds(condition::offset)) at.set(condition::offset, 3);
+  if (heeds(condition::threads)) at.set(condition::threads, 2);
+  if (!heeds(condition::simd)) return {at};
+  std::vector<conditions> all;
+  for (const unsigned width : simd_widths()) all.push_back(at.set(condition::simd, width));
+  return all;
+}
+
+void check(const strategy& how, values data, kernel_check& found) {
+  std::vector<std::uint64_t> lengths{0, 1, 7, 100, 257, 4099, 20011};
+  // Only a long input makes these start a second thread.
+  if (how.info().obeys.contains(condition::threads)) lengths.push_back(data.count);
+  for (const conditions& at : conditions_to_check(how.info())) {
+    choices chosen;
+    chosen.at = at;
+    chosen.where = backend::model;
+    const plan simulated = make_plan(how, data.type, chosen);
+    if (obstacle(simulated, found.where) || simulated.depends_on().contains(condition::run))
+      continue;
+    chosen.where = found.where;
+    const plan real = make_plan(how, data.type, chosen);
+    for (const std::uint64_t length : lengths) {
+      const double got = run_once(real, data.part(0, length));
+      const double expected = run_once(simulated, data.part(0, length));
+      ++found.cases;
+      if (bits_of(got) == bits_of(expected)) continue;
+      found.mismatches.push_back(fmt::format(
+          "{} {} values{}: the kernel gives {} and the model {}", length, name_of(data.type),
+          at.given().empty() ? "" : " at " + real.at.text(), hex_text(got), hex_text(expected)));
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view version() { return SUMSCOPE_VERSION; }
+
+machine describe_machine() {
+  utsname names{};
+  uname(&names);
+  return {.cpu = cpu_name(),
+          .system = fmt::format("{} {}", +names.sysname, +names.machine),
+          .simd_widths = {simd_widths().begin(), simd_widths().end()},
+          .cores = available_cores(),
+          .compiler = SUMSCOPE_COMPILER,
+          .rounding = std::string(rounding_mode()),
+          .flushes_subnormals = flushes_subnormals()};
+}
+
+std::vector<kernel_check> check_kernels(std::span<const strategy> strategies, progress& monitor) {
+  std::vector<array_buffer> samples;
+  for (const dtype type : all_dtypes) {
+    const std::uint64_t count = (std::uint64_t{1} << 20) / size_of(type) + 37;
+    samples.push_back(io::generate(fmt::format("wide,range=12,n={}", count), type));
+  }
+  std::vector<kernel_check> checks;
+  for (const backend where : {backend::cpu, backend::cuda}) {
+    for (const strategy& how : strategies) {
+      monitor.report("checking " + how.text(), -1);
+      kernel_check found{how.text(), where, 0, {}};
+      for (const array_buffer& sample : samples) check(how, sample.view(), found);
+      if (found.cases != 0) checks.push_back(std::move(found));
+    }
+  }
+  return checks;
+}
+
+}  // namespace sumscope::study

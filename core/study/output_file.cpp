@@ -1,0 +1,126 @@
+#include "study/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/progress.hpp"
+#include "base/text.hpp"
+
+namespace sumscope::study {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct registry {
+  std::mutex lock;
+  std::set<std::string> unfinished;
+  bool closed = false;
+};
+
+registry& temporaries() {
+  static registry all;
+  return all;
+}
+
+[[noreturn]] void fail_to_write(std::string_view label) {
+  const char* reason = std::strerror(errno);
+  throw error(fmt::format("cannot write {}: {}", label, reason));
+}
+
+// Where a chain of symbolic links ends, so that the file is replaced and the links stay.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code failed;
+  for (int i = 0; i < most_links; ++i) {
+    const fs::path next = fs::read_symlink(path, failed);
+    if (failed) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
+// /dev/stdout and its like may lead to a regular file that the shell has open, perhaps to append.
+bool names_a_descriptor(std::string_view path) {
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
+}  // namespace
+
+void write_all(int descriptor, std::string_view bytes, std::string_view label) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      usleep(1000);  // someone else made the pipe non-blocking
+    } else if (errno != EINTR) {
+      fail_to_write(label);
+    }
+  }
+}
+
+output_file::output_file(const std::string& path) : label_(quote(path)) {
+  struct stat found{};
+  const bool exists = stat(path.c_str(), &found) == 0;
+  if (!exists && errno != ENOENT) fail();
+  if (exists && (!S_ISREG(found.st_mode) || names_a_descriptor(path))) {
+    descriptor_ =
+        open(path.c_str(), O_WRONLY | O_CLOEXEC | (S_ISREG(found.st_mode) ? O_APPEND : 0));
+    if (descriptor_ < 0) fail();
+    return;
+  }
+  // Renaming would replace a file that is protected against writing.
+  if (exists && access(path.c_str(), W_OK) != 0) fail();
+
+  const fs::path target = follow_links(path);
+  target_ = target.string();
+  registry& all = temporaries();
+  const std::lock_guard guard(all.lock);
+  if (all.closed) throw cancelled();
+  for (int attempt = 0; descriptor_ < 0; ++attempt) {
+    temporary_ = target.parent_path() / fmt::format(".sumscope-{}-{}.part", getpid(), attempt);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ < 0 && errno != EEXIST) fail();
+  }
+  all.unfinished.insert(temporary_);
+  if (exists) fchmod(descriptor_, found.st_mode & 0777);
+}
+
+output_file::~output_file() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (temporary_.empty()) return;
+  const std::lock_guard guard(temporaries().lock);
+  unlink(temporary_.c_str());
+  temporaries().unfinished.erase(temporary_);
+}
+
+void output_file::commit() {
+  // Some file systems report a full disk only when the file is closed.
+  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  if (temporary_.empty()) return;
+  const std::lock_guard guard(temporaries().lock);
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+  temporaries().unfinished.erase(std::exchange(temporary_, {}));
+}
+
+void output_file::abandon_all() {
+  registry& all = temporaries();
+  const std::lock_guard guard(all.lock);
+  all.closed = true;
+  for (const std::string& path : all.unfinished) unlink(path.c_str());
+}
+
+void output_file::fail() const { fail_to_write(label_); }
+
+}  // namespace sumscope::study

@@ -1,0 +1,118 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number_text.hpp"
+#include "study/diagnose.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+// Timings this short differ by a fifth from run to run on a busy machine.
+constexpr double clearly_faster = 1.3;
+// Below this a time is mostly the cost of the call, and says little about the strategy.
+constexpr std::uint64_t least_count_to_compare = 1000;
+
+bool never_rounds(const result& r) {
+  return r.what.how.info().accumulator == accumulator_rule::exact;
+}
+
+bool reproducible(const result& r) {
+  condition_set depends = r.what.how.info().depends_on;
+  depends.erase(condition::shuffle);
+  return depends.empty();
+}
+
+bool parallel(const result& r) { return r.what.how.info().obeys.contains(condition::threads); }
+
+// The fastest that passes, except that one which can also use threads wins a close race.
+template <class Test>
+const result* best_of(const std::vector<const result*>& rows, Test passes) {
+  const auto cost = [](const result* r) {
+    return r->ns_per_element.value_or(1e9) / (parallel(*r) ? clearly_faster : 1);
+  };
+  const result* best = nullptr;
+  for (const result* r : rows) {
+    if (passes(*r) && (best == nullptr || cost(r) < cost(best))) best = r;
+  }
+  return best;
+}
+
+std::string speed_text(const result& r, const result* beside) {
+  if (!r.ns_per_element) return "";
+  std::string text = fmt::format(" It took {} ns per value", figure(*r.ns_per_element));
+  if (beside != nullptr && beside != &r && beside->ns_per_element) {
+    text +=
+        fmt::format(", where {} took {}", beside->what.how.text(), figure(*beside->ns_per_element));
+  }
+  return text + '.';
+}
+
+std::string accuracy_text(const deviation& error) {
+  if (error.correctly_rounded) return "is correctly rounded on this data";
+  return fmt::format("is off by {} ulps on this data", figure(error.rank.size));
+}
+
+}  // namespace
+
+void recommend(input_report& input) {
+  diagnosis& d = *input.diagnosed;
+  const auto advise = [&](const char* topic, std::string text) {
+    d.advice.push_back({topic, std::move(text)});
+  };
+  if (input.info.count == 0) return;
+  if (d.non_finite) {
+    advise("data", input.info.rounded != 0
+                       ? "No strategy can mend values that are not finite. If the conversion made "
+                         "them, use a wider type or scale the data down."
+                       : "No strategy can mend values that are not finite: find what made them.");
+    if (!input.truth->finite) return;
+  }
+  if (std::isinf(input.truth->round_to(d.round_to))) {
+    advise("types", std::isinf(input.truth->round_to(dtype::f64))
+                        ? "No type holds this result: scale the data down, or take the mean."
+                        : "Use a wider type for the result: --accumulate f64 --round-to f64.");
+    return;
+  }
+
+  const std::vector<const result*> rows = comparable_results(input, d.accumulator);
+  const result* exact = best_of(rows, never_rounds);
+  // Good enough is at least half the bits of the result, with no risk that other data like this
+  // overflows.
+  const double tolerable = std::ldexp(1.0, format_of(d.round_to).precision / 2);
+  const result* fast = best_of(rows, [&](const result& r) {
+    return !never_rounds(r) && reproducible(r) && !r.worst->error.rank.exceeds(tolerable) &&
+           !(d.overflow && d.overflow->beyond_range);
+  });
+
+  const bool timed = input.info.count >= least_count_to_compare;
+  if (exact != nullptr) {
+    d.recommended.push_back(exact->what.how.text());
+    advise("strategy",
+           fmt::format("{} is correctly rounded, on any machine and in any order.{}",
+                       d.recommended.back(), timed ? speed_text(*exact, rows.front()) : ""));
+  }
+  const bool saves_time = timed && fast != nullptr && exact != nullptr && fast->ns_per_element &&
+                          exact->ns_per_element &&
+                          *fast->ns_per_element * clearly_faster < *exact->ns_per_element;
+  if (saves_time || (fast != nullptr && exact == nullptr && rows.size() > 1)) {
+    d.recommended.push_back(fast->what.how.text());
+    advise("strategy", fmt::format("{}{} gives the same bits on any machine, and {}.{}",
+                                   saves_time ? "Where speed matters more, " : "Of these, ",
+                                   d.recommended.back(), accuracy_text(fast->worst->error),
+                                   timed ? speed_text(*fast, nullptr) : ""));
+  }
+  if (exact == nullptr && fast == nullptr) {
+    advise("strategy",
+           "No strategy here is both accurate on this data and the same on every machine. Leave "
+           "out --strategy to compare them all.");
+  }
+  if (size_of(d.accumulator) == 2 && input.worst()->worst->error.rank.exceeds(1)) {
+    advise("types", fmt::format("Accumulate in f32, not {}, and round once at the end.",
+                                name_of(d.accumulator)));
+  }
+}
+
+}  // namespace sumscope::study

@@ -1,0 +1,39 @@
+#include "study/report.hpp"
+
+#include <algorithm>
+
+namespace sumscope::study {
+
+const result* input_report::worst() const {
+  const result* found = nullptr;
+  for (const result& r : results) {
+    if (r.worst && (found == nullptr || r.worst->error.rank > found->worst->error.rank)) found = &r;
+  }
+  return found;
+}
+
+int input_report::truth_digits() const {
+  const bool wide = info.type == dtype::f64 || std::ranges::any_of(results, [](const result& r) {
+                      return r.what.types.round_to == dtype::f64;
+                    });
+  return wide ? 34 : 17;
+}
+
+void report::note(std::string text) {
+  if (std::ranges::find(notes, text) == notes.end()) notes.push_back(std::move(text));
+}
+
+std::vector<const input_report*> report::worst_first() const {
+  std::vector<const input_report*> order;
+  order.reserve(inputs.size());
+  for (const input_report& input : inputs) order.push_back(&input);
+  const auto key = [](const input_report* input) {
+    const result* worst = input->worst();
+    return std::pair(input->diagnosed && input->diagnosed->non_finite,
+                     worst != nullptr ? worst->worst->error.rank : severity{});
+  };
+  std::ranges::stable_sort(order, std::ranges::greater{}, key);
+  return order;
+}
+
+}  // namespace sumscope::study

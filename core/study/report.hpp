@@ -1,0 +1,66 @@
+// What a study is asked and what it returns. Every front end shows these structs.
+#pragma once
+
+#include "io/input.hpp"
+#include "strategy/plan.hpp"
+#include "study/diagnosis.hpp"
+
+namespace sumscope::study {
+
+struct question {
+  /// None means the command's default: `exact` to sum, and all of them to analyse.
+  std::vector<strategy> strategies;
+  choices chosen;
+  /// Negative counts from the last. Unset sums the whole array.
+  std::optional<std::int64_t> axis;
+};
+
+struct slice_error {
+  std::uint64_t slice = 0;
+  exact_number truth;
+  deviation error;
+};
+
+/// One strategy under one set of conditions.
+struct result {
+  plan what;
+  std::vector<double> values;  ///< one for each slice, in C order
+
+  // What follows is absent where it was not asked for or does not exist.
+  std::optional<slice_error> worst = {};
+  std::optional<slice_error> typical = {};  ///< the slice with the median error
+  std::optional<double> bound = {};         ///< for the worst slice
+  std::optional<double> ns_per_element = {};
+};
+
+/// One tensor or column.
+struct input_report {
+  io::description info;
+  operation op = operation::sum;
+  std::optional<std::size_t> axis;
+  std::vector<result> results;
+
+  /// The slice in which any strategy erred most, and its true result.
+  std::uint64_t worst_slice = 0;
+  std::optional<exact_number> truth;
+  std::optional<diagnosis> diagnosed;
+
+  /// The first of the results with the greatest error, or null.
+  const result* worst() const;
+  /// The significant digits with which to write a true result, so that they go well beyond every
+  /// result type in use.
+  int truth_digits() const;
+};
+
+struct report {
+  std::vector<input_report> inputs;
+  /// What the user should know about the reading and the run, a sentence each, safe to print.
+  std::vector<std::string> notes;
+
+  /// Adds a note unless it is there already.
+  void note(std::string text);
+  /// Inputs that hold NaNs or infinities, and then the others by their greatest error.
+  std::vector<const input_report*> worst_first() const;
+};
+
+}  // namespace sumscope::study

@@ -1,0 +1,125 @@
+#include "study/subject.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "study/timing.hpp"
+#include "sum/exact.hpp"
+#include "sum/gather.hpp"
+
+namespace sumscope::study {
+namespace {
+
+double nearest_double(const long_accumulator& total) {
+  return from_bits<double>(total.round(dtype::f64));
+}
+
+}  // namespace
+
+subject::subject(const slices& x, operation op, std::uint64_t offset)
+    : buffer_(array_buffer::copy_of(x.all, offset)), data_(x), op_(op) {
+  data_.all = buffer_.view();
+  if (data_.count() == 1) {
+    whole_truth_ = true_result(data_.all, op);
+    return;
+  }
+  estimates_.reserve(data_.count());
+  long_accumulator total;
+  for_each_slice(data_, 0, data_.count(), [&](std::uint64_t, values terms) {
+    total.clear();
+    exact_add(total, terms);
+    estimate e{nearest_double(total), 0, true};
+    if (std::isfinite(e.high)) {
+      total.add(-e.high);
+      e.low = nearest_double(total);
+    } else {
+      e.usable = (total.flags() & seen::not_finite) != 0;
+    }
+    if (op == operation::mean && std::isfinite(e.high)) {
+      const auto n = static_cast<double>(terms.count);
+      const double mean = e.high / n;
+      e = {mean, (std::fma(-mean, n, e.high) + e.low) / n,
+           e.high == 0 || std::abs(mean) > 0x1p-960};
+    }
+    estimates_.push_back(e);
+  });
+}
+
+exact_number subject::truth(std::uint64_t slice) const {
+  if (data_.count() == 1) return whole_truth_;
+  exact_number found;
+  for_each_slice(data_, slice, slice + 1,
+                 [&](std::uint64_t, values terms) { found = true_result(terms, op_); });
+  return found;
+}
+
+severity subject::rank(std::uint64_t slice, double value, dtype type) const {
+  const auto [high, low, usable] = estimates_[slice];
+  if (!usable) return deviation_of(value, truth(slice), type).rank;
+  if (!std::isfinite(high) || !std::isfinite(value)) {
+    const bool right = same_number(value, round_to(high, type));
+    return {right ? severity::grade::ulps : severity::grade::not_finite, 0};
+  }
+  const double gap = std::abs(value - high - low);
+  if (gap == 0) return {};
+  if (high == 0) return {severity::grade::missed_zero, gap};
+  int exponent = 0;
+  const double fraction = std::frexp(high, &exponent);
+  const bool just_below = std::abs(fraction) == 0.5 && low != 0 && (low < 0) != (high < 0);
+  const int spacing = spacing_exponent(exponent - (just_below ? 2 : 1), type);
+  return {severity::grade::ulps,
+          std::min(std::ldexp(gap, -spacing), std::numeric_limits<double>::max())};
+}
+
+void subject::add_errors(result& r) {
+  const dtype type = r.what.types.round_to;
+  const auto error_in = [&](std::uint64_t slice) {
+    const exact_number right = truth(slice);
+    return slice_error{slice, right, deviation_of(r.values[slice], right, type)};
+  };
+  if (r.values.empty()) return;
+  if (r.values.size() == 1) {
+    r.worst = error_in(0);
+    return;
+  }
+  if (!last_ || last_->what.types.round_to != type || last_->values != r.values) {
+    std::vector<severity> ranks(r.values.size());
+    for (std::uint64_t i = 0; i < ranks.size(); ++i) ranks[i] = rank(i, r.values[i], type);
+    std::vector<severity> ordered = ranks;
+    const auto middle = ordered.begin() + (std::ssize(ordered) - 1) / 2;
+    std::nth_element(ordered.begin(), middle, ordered.end());
+    r.worst = error_in(std::max_element(ranks.begin(), ranks.end()) - ranks.begin());
+    r.typical = error_in(std::find(ranks.begin(), ranks.end(), *middle) - ranks.begin());
+    last_ = r;
+  }
+  r.worst = last_->worst;
+  r.typical = last_->typical;
+}
+
+result subject::evaluate(const plan& p) {
+  job work(p, data_);
+  const std::span<const double> found = work.run();
+  result r{p, {found.begin(), found.end()}};
+  add_errors(r);
+  return r;
+}
+
+result subject::measure(const plan& p) {
+  job work(p, data_);
+  timed_run done = run_timed(work);
+  result r{p, std::move(done.values)};
+  add_errors(r);
+  if (done.seconds && data_.all.count != 0) {
+    r.ns_per_element = *done.seconds * 1e9 / static_cast<double>(data_.all.count);
+  }
+  if (r.worst) {
+    for_each_slice(work.data(), r.worst->slice, r.worst->slice + 1,
+                   [&](std::uint64_t slice, values terms) {
+                     r.bound = p.make_model()->bound(terms, r.values[slice]);
+                   });
+  }
+  return r;
+}
+
+}  // namespace sumscope::study

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/array_buffer.hpp"
+#include "study/report.hpp"
+
+namespace sumscope::study {
+
+/// An array made ready for many plans: copied to an aligned buffer, so that timings are fair, and
+/// with the truth of each slice known.
+class subject {
+ public:
+  /// The copy starts `offset` elements past a 256-byte boundary.
+  subject(const slices& x, operation op, std::uint64_t offset = 0);
+
+  const slices& data() const { return data_; }
+  exact_number truth(std::uint64_t slice) const;
+
+  /// The values and errors of a plan.
+  result evaluate(const plan& p);
+  /// The same with the bound and, unless it is simulated, the time.
+  result measure(const plan& p);
+
+ private:
+  /// A truth to about 106 bits: enough to rank slices, at a thousandth of the cost of a rational.
+  struct estimate {
+    double high;
+    double low;
+    bool usable;  ///< false where the range of a double is in the way
+  };
+
+  severity rank(std::uint64_t slice, double value, dtype type) const;
+  void add_errors(result& r);
+
+  array_buffer buffer_;
+  slices data_;
+  operation op_;
+  exact_number whole_truth_;         // with one slice
+  std::vector<estimate> estimates_;  // with several
+  std::optional<result> last_;       // orders often agree, and then need not be ranked again
+};
+
+}  // namespace sumscope::study

@@ -1,0 +1,183 @@
+#include "study/sum.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "io/detect.hpp"
+#include "strategy/cpu_kernels.hpp"
+#include "strategy/job.hpp"
+#include "study/axis.hpp"
+#include "study/chunk_store.hpp"
+#include "sum/exact.hpp"
+#include "sum/fixed.hpp"
+#include "sum/threads.hpp"
+
+namespace sumscope::study {
+namespace {
+
+plan on_all_cores(plan p) {
+  if (p.how.info().obeys.contains(condition::threads) && !p.at.has(condition::threads)) {
+    p.at.set(condition::threads, std::min(available_cores(), 4096U));
+  }
+  return p;
+}
+
+bool can_stream(const plan& p, const question& asked) {
+  const cpu_kernel kernel = p.how.info().cpu;
+  return (kernel == exact_kernel || kernel == fixed_kernel) && p.where == backend::cpu &&
+         !asked.axis && p.at[condition::shuffle] == 0 && !p.at.has(condition::offset);
+}
+
+/// `exact` or `fixed` over values that arrive in pieces.
+class running_sum {
+ public:
+  explicit running_sum(const plan& p) : types_(p.types), how_(on_all_cores(p).cpu_execution()) {
+    if (p.how.info().cpu == fixed_kernel) fixed_.emplace(p.storage, types_.accumulate, how_);
+  }
+
+  void add(values piece) {
+    count_ += piece.count;
+    if (fixed_) {
+      fixed_->add(piece);
+    } else {
+      exact_add(exact_, piece, how_);
+    }
+  }
+
+  double value() const {
+    return fixed_ ? types_.finish(fixed_->sum(), count_)
+                  : to_double(exact_.round(types_.round_to, types_.op), types_.round_to);
+  }
+
+ private:
+  arithmetic types_;
+  execution how_;
+  std::uint64_t count_ = 0;
+  long_accumulator exact_;
+  std::optional<fixed_stream> fixed_;
+};
+
+// Whether loading it maps a file, or at least needs no more memory than one array.
+bool loads_cheaply(const io::request& wanted, progress& monitor) {
+  std::error_code ignored;
+  if (wanted.path == "-") return false;
+  if (wanted.path.starts_with("gen:") || std::filesystem::is_directory(wanted.path, ignored)) {
+    return true;
+  }
+  return std::filesystem::is_regular_file(wanted.path, ignored) &&
+         io::choose_format(io::open_file(wanted.path, monitor), wanted) != io::file_format::text;
+}
+
+class summation {
+ public:
+  summation(question asked, progress& monitor) : asked_(std::move(asked)), monitor_(monitor) {
+    if (asked_.strategies.empty()) asked_.strategies = {strategy::parse("exact")};
+  }
+
+  report run(const io::request& wanted) {
+    // The type is not known yet. If it stops a kernel from streaming, the store takes over.
+    const bool streams = std::ranges::all_of(asked_.strategies, [&](const strategy& how) {
+      return can_stream(make_plan(how, dtype::f32, asked_.chosen), asked_);
+    });
+    const std::unique_ptr<io::input> source = io::open(wanted, monitor_);
+    if (!streams && loads_cheaply(wanted, monitor_)) {
+      source->load_each(
+          [&](const io::array& a) { finish(a.info, start(a.info.type, false), a.data); });
+    } else {
+      stream(*source);
+    }
+    note_missing_axis(done_, lacking_axis_, asked_);
+    const std::vector<std::string> notes = source->notes();
+    done_.notes.insert(done_.notes.begin(), notes.begin(), notes.end());
+    return std::move(done_);
+  }
+
+ private:
+  struct row {
+    plan what;
+    std::optional<running_sum> running;
+  };
+  using rows = std::vector<row>;
+
+  rows start(dtype type, bool streaming) const {
+    rows started;
+    for (const strategy& how : asked_.strategies) {
+      row& r = started.emplace_back(row{make_plan(how, type, asked_.chosen), std::nullopt});
+      if (streaming && can_stream(r.what, asked_)) r.running.emplace(r.what);
+    }
+    return started;
+  }
+
+  void stream(io::input& source) {
+    std::map<std::size_t, rows> arrays;
+    chunk_store store;
+    const auto infos = source.stream([&](std::size_t index, values chunk) {
+      rows& sums = arrays[index];
+      if (sums.empty()) sums = start(chunk.type, true);
+      bool keep = false;
+      for (row& r : sums) {
+        if (r.running) r.running->add(chunk);
+        keep = keep || !r.running;
+      }
+      if (keep) store.append(index, chunk);
+    });
+    for (std::size_t index = 0; index < infos.size(); ++index) {
+      if (!infos[index]) continue;
+      const io::description& info = *infos[index];
+      rows& sums = arrays[index];
+      if (sums.empty()) sums = start(info.type, true);
+      const io::region kept = store.gather(index, monitor_);
+      finish(info, sums, {kept.bytes().data(), info.type, kept.size() / size_of(info.type)});
+    }
+  }
+
+  void finish(const io::description& info, const rows& sums, values data) {
+    std::optional<input_report> input = start_report(info, asked_);
+    if (!input) {
+      lacking_axis_.push_back(info);
+      return;
+    }
+    for (const row& r : sums) {
+      if (r.running) {
+        input->results.push_back({r.what, {r.running->value()}});
+      } else {
+        monitor_.report(fmt::format("{}: {}", printable(info.name), r.what.how.text()), -1);
+        job work(on_all_cores(r.what), slices_of(data, *input));
+        const std::span<const double> found = work.run();
+        input->results.push_back({r.what, {found.begin(), found.end()}});
+      }
+      if (r.what.where == backend::model) {
+        const std::string at = r.what.at.text();
+        done_.note(fmt::format("{}{} is simulated by its model", r.what.how.text(),
+                               at.empty() ? "" : " at " + at));
+      }
+    }
+    if (info.rounded != 0 && info.source_sum) {
+      const operation op = asked_.axis ? operation::sum : input->op;
+      done_.note(fmt::format(
+          "{}: converting to {} changed {} of {} values; before that, the true {} of {} is {}",
+          quote(info.name), name_of(info.type), info.rounded, info.count, name_of(op),
+          asked_.axis ? "all the finite values" : "the finite values",
+          sum_or_mean(*info.source_sum, info.count, op).decimal(input->truth_digits())));
+    }
+    done_.inputs.push_back(std::move(*input));
+  }
+
+  question asked_;
+  progress& monitor_;
+  report done_;
+  std::vector<io::description> lacking_axis_;
+};
+
+}  // namespace
+
+report sum(const io::request& wanted, const question& asked, progress& monitor) {
+  return summation(asked, monitor).run(wanted);
+}
+
+}  // namespace sumscope::study

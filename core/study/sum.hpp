@@ -1,0 +1,12 @@
+#pragma once
+
+#include "study/report.hpp"
+
+namespace sumscope::study {
+
+/// The values alone: no errors, bounds or times. `exact` and `fixed` take the input as it arrives.
+/// For the other strategies, text and pipes go through a temporary file. Kernels whose bits do not
+/// depend on it use every core, unless the question sets `threads`.
+report sum(const io::request& wanted, const question& asked, progress& monitor = progress::none());
+
+}  // namespace sumscope::study

@@ -1,0 +1,53 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "strategy/job.hpp"
+#include "study/diagnose.hpp"
+
+namespace sumscope::study {
+namespace {
+
+// Values that users meet, with one that is not a power of two where such values occur.
+std::vector<std::uint64_t> usual_values(condition c) {
+  switch (c) {
+    case condition::simd: return {0, 128, 256, 512};
+    case condition::threads: return {1, 2, 4, 6, 8};
+    case condition::ranks: return {2, 8, 64, 512};
+    case condition::grid: return {1, 80, 132, 1024};
+    case condition::block: return {64, 128, 256, 1024};
+    case condition::sms: return {40, 80, 108, 132};
+    default: return {0, 1, 2, 3};
+  }
+}
+
+}  // namespace
+
+sensitivity vary(const plan& p, condition varied, values x, progress& monitor) {
+  plan trial = p;
+  trial.where = backend::model;
+  // A race needs runners.
+  if (!p.depends_on().contains(varied)) trial.at.set(condition::threads, 8);
+
+  sensitivity found{p.how.text(), p.types.round_to, varied, {}, {}, 0};
+  for (const condition c : trial.depends_on().members()) {
+    if (c != varied && trial.at.has(c)) found.others.set(c, trial.at[c]);
+  }
+  for (const std::uint64_t setting : usual_values(varied)) {
+    monitor.report(fmt::format("{} at {}={}", found.strategy, name_of(varied), setting), -1);
+    trial.at.set(varied, setting);
+    const double value = run_once(trial, x);
+    for (const sensitivity::outcome& earlier : found.outcomes) {
+      if (same_number(value, earlier.value)) continue;
+      const double gap = std::abs(value - earlier.value);
+      found.spread =
+          std::isnan(gap) ? std::numeric_limits<double>::infinity() : std::max(found.spread, gap);
+    }
+    found.outcomes.push_back({setting, value});
+  }
+  return found;
+}
+
+}  // namespace sumscope::study
