@@ -37,4 +37,11 @@ auditing_adder::value auditing_adder::add(const value& a, const value& b) {
   return next;
 }
 
+auditing_adder::value auditing_adder::flush(const value& a) {
+  const double kept = floats_.flush(a.sum);
+  if (kept != 0 || a.sum == 0) return a;
+  found_.swallowed += a.terms;
+  return {.sum = kept};
+}
+
 }  // namespace sumscope

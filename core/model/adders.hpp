@@ -4,14 +4,25 @@
 //   value leaf(i)      term i
 //   value add(a, b)
 //   value nothing()    the identity, −0: adding it is no addition
+//   value zero()       +0, for an order that starts from it: it only turns a sum of −0s into +0
+//   value flush(a)     a, or a zero of its sign if it is a subnormal f32
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "model/model.hpp"
 
 namespace sumscope {
+
+/// `x`, or a zero of its sign if it is below the least normal f32.
+template <class T>
+T flushed_as_f32(T x) {
+  // The hint keeps this a branch, off the critical path of a chain of additions.
+  const bool is_tiny = std::abs(x) < std::numeric_limits<float>::min();
+  return __builtin_expect_with_probability(is_tiny, 1, 0.0) ? std::copysign(T{0}, x) : x;
+}
 
 /// Adds in the hardware's `float` or `double`.
 template <class Accumulator>
@@ -23,6 +34,8 @@ struct native_adder {
   value leaf(std::uint64_t i) const { return static_cast<value>(x[i]); }
   static value add(value a, value b) { return a + b; }
   static value nothing() { return -value{0}; }
+  static value zero() { return 0; }
+  static value flush(value a) { return std::is_same_v<value, float> ? flushed_as_f32(a) : a; }
 };
 
 /// Adds in any type by rounding a double. Rounding twice is harmless here, since a double has more
@@ -36,11 +49,27 @@ struct rounding_adder {
   value leaf(std::uint64_t i) const { return x.type == type ? x[i] : narrow(x[i]); }
   value add(value a, value b) const { return narrow(a + b); }
   static value nothing() { return -0.0; }
+  static value zero() { return 0; }
+  value flush(value a) const { return type == dtype::f32 ? flushed_as_f32(a) : a; }
 
   double narrow(double wide) const {
     if (type == dtype::f64) return wide;
     if (type == dtype::f32) return static_cast<float>(wide);
-    return type == dtype::f16 ? widen(convert<f16>(wide)) : widen(convert<bf16>(wide));
+    return type == dtype::f16 ? narrow_to<f16>(wide) : narrow_to<bf16>(wide);
+  }
+
+  // Away from the ends of T's range, rounding to nearest even is a carry into the bits that stay.
+  template <class T>
+  static double narrow_to(double wide) {
+    constexpr format f = format_of(dtype_of<T>);
+    constexpr int dropped = 53 - f.precision;
+    const std::uint64_t bits = bits_of(wide);
+    const int exponent = static_cast<int>(bits >> 52 & 0x7ff) - 1023;
+    if (std::abs(exponent) >= f.max_exponent()) [[unlikely]] {
+      return widen(convert<T>(wide));
+    }
+    constexpr std::uint64_t below_half = (std::uint64_t{1} << (dropped - 1)) - 1;
+    return from_bits<double>((bits + below_half + (bits >> dropped & 1)) >> dropped << dropped);
   }
 };
 
@@ -51,6 +80,8 @@ struct height_adder {
   static value leaf(std::uint64_t /*i*/) { return 0; }
   static value add(value a, value b) { return std::max(a, b) + (a < 0 || b < 0 ? 0 : 1); }
   static value nothing() { return -1; }
+  static value zero() { return -1; }
+  static value flush(value a) { return a; }
 };
 
 /// Adds as `rounding_adder` does, and records swallowed terms and overflow.
@@ -69,6 +100,8 @@ class auditing_adder {
   value leaf(std::uint64_t i);
   value add(const value& a, const value& b);
   static value nothing() { return {}; }
+  static value zero() { return {.sum = 0}; }
+  value flush(const value& a);
 
   const losses& found() const { return found_; }
 

@@ -71,6 +71,16 @@ double tree_bound(values x, dtype accumulator, std::uint64_t height) {
   return add_up(narrowing, times_magnitudes(factor, x, accumulator));
 }
 
+double flushing_bound(values x) {
+  // From 2^-103 up every f32 is a multiple of 2^-126, and so is any sum of them. Each smaller term
+  // can be in one flushed piece, and a piece that has none is not subnormal.
+  std::uint64_t small_terms = 0;
+  for (std::uint64_t i = 0; i < x.count; ++i) {
+    small_terms += x[i] != 0 && std::abs(x[i]) < 0x1p-103 ? 1 : 0;
+  }
+  return static_cast<double>(small_terms) * 0x1p-126;
+}
+
 double running_bound(values x, dtype accumulator, double magnitudes, std::uint64_t additions) {
   const double adding =
       magnitudes == 0 ? 0 : inflate(magnitudes * unit_roundoff(accumulator), additions + 1);

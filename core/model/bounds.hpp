@@ -25,6 +25,11 @@ double add_up(double a, double b);
 /// Anal. 2013).
 double tree_bound(values x, dtype accumulator, std::uint64_t height);
 
+/// What a chain of atomic f32 additions of partial sums of `x` can lose by flushing subnormals,
+/// over and above `tree_bound`. A flushed operand leaves a subtree out and a flushed result starts
+/// the chain again, so the pieces are trees of their own, and each flush drops less than 2^-126.
+double flushing_bound(values x);
+
 /// u·`magnitudes`, plus what a narrow accumulator lost in loading `x`. `magnitudes` is the sum,
 /// made by `additions` additions of doubles, of the magnitude of each result that was rounded.
 double running_bound(values x, dtype accumulator, double magnitudes, std::uint64_t additions);

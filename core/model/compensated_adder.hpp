@@ -19,6 +19,7 @@ class compensated_adder {
 
   number leaf(std::uint64_t i) const { return floats_.leaf(i); }
   static value nothing() { return {0, 0}; }
+  static value zero() { return {0, 0}; }
 
   value add(value state, number term) {
     if (method_ == compensation::neumaier) {

@@ -1,7 +1,7 @@
 #include "model/cpu_orders.hpp"
 
 #include "model/permutation.hpp"
-#include "model/trees.hpp"
+#include "model/races.hpp"
 #include "number/pieces.hpp"
 
 namespace sumscope {
@@ -50,11 +50,15 @@ model_ptr chained_pieces_model(arithmetic types, std::uint32_t pieces) {
 }
 
 model_ptr racing_pieces_model(arithmetic types, std::uint32_t pieces, std::uint64_t run) {
-  return make_tree_model(
-      types, [pieces, arrival = arrival_order(pieces, run)](auto& a, std::uint64_t n) {
-        return join_racing(a, a.nothing(), arrival,
-                           [&](std::uint64_t i) { return piece(a, n, pieces, i); });
+  return make_race_model(types, run, atomics::ieee, [=](auto& a, std::uint64_t n) {
+    std::vector<decltype(a.nothing())> sums(pieces);
+    for (std::uint32_t i = 0; i < pieces; ++i) sums[i] = piece(a, n, pieces, i);
+    return [&a, pieces, sums = std::move(sums)](std::uint64_t seed) {
+      return join_racing<atomics::ieee>(a, a.nothing(), std::span(sums), [&](auto arrive) {
+        for (const std::uint32_t i : arrival_order(pieces, seed)) arrive(i);
       });
+    };
+  });
 }
 
 model_ptr tree_of_pieces_model(arithmetic types, std::uint32_t pieces) {

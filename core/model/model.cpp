@@ -6,6 +6,11 @@
 
 namespace sumscope {
 
+std::vector<double> model::results_of_runs(values x, std::span<const std::uint64_t> runs) const {
+  std::vector<double> results(runs.size(), result(x));
+  return results;
+}
+
 std::optional<double> model::bound(values x, double value) const {
   if (!std::isfinite(value)) return std::nullopt;
   const std::optional<double> accumulation = accumulation_bound(x);

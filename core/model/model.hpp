@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "number/long_accumulator.hpp"
 #include "number/values.hpp"
@@ -44,6 +45,10 @@ class model {
 
   /// The sum or the mean of `x` in the result type.
   virtual double result(values x) const = 0;
+
+  /// The result with each of `runs` in place of the seed that the model was made with. A race
+  /// computes what comes before it only once.
+  virtual std::vector<double> results_of_runs(values x, std::span<const std::uint64_t> runs) const;
 
   /// A rigorous bound on |value − the true result|, where `value` is what this order gave for `x`.
   /// For a race it holds under every arrival order. Absent where `value` or the bound is not

@@ -65,25 +65,6 @@ value_of<Adder> join_neighbours(Adder& a, std::uint64_t count, Part part) {
   return subtree(subtree, 0, count);
 }
 
-/// Chains part(arrival[0]), part(arrival[1]), ... onto `total`. The height is that of the worst
-/// arrival order, so that one bound serves every outcome of the race.
-template <class Adder, class Part>
-value_of<Adder> join_racing(Adder& a, value_of<Adder> total, std::span<const std::uint32_t> arrival,
-                            Part part) {
-  if constexpr (std::is_same_v<Adder, height_adder>) {
-    std::int64_t additions = total < 0 ? -1 : 0;
-    for (const std::uint32_t index : arrival) {
-      const std::int64_t height = part(index);
-      total = std::max(total, height);
-      additions += height < 0 ? 0 : 1;
-    }
-    return total < 0 ? total : total + additions;
-  } else {
-    for (const std::uint32_t index : arrival) total = a.add(total, part(index));
-    return total;
-  }
-}
-
 /// `Order` is called as order(adder, n) and returns the adder's value for all n terms.
 template <class Order>
 class tree_model final : public model {

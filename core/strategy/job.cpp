@@ -1,5 +1,6 @@
 #include "strategy/job.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "model/permutation.hpp"
@@ -31,6 +32,21 @@ std::span<const double> job::run() {
     plan_.how.info().cpu(plan_, data_, results_.data());
   }
   return results_;
+}
+
+std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
+  const std::uint64_t count = data_.count();
+  std::vector<double> all(runs.size() * count);
+  if (!model_) {
+    for (std::size_t i = 0; i < runs.size(); ++i) std::ranges::copy(run(), all.data() + i * count);
+    return all;
+  }
+  const default_environment environment;
+  for_each_slice(data_, 0, count, [&](std::uint64_t slice, values x) {
+    const std::vector<double> results = model_->results_of_runs(x, runs);
+    for (std::size_t i = 0; i < runs.size(); ++i) all[i * count + slice] = results[i];
+  });
+  return all;
 }
 
 std::optional<double> job::time(std::uint64_t repeats) {

@@ -21,6 +21,11 @@ class job {
   /// Runs it again, and returns one result for each slice. They stay valid until the next call.
   std::span<const double> run();
 
+  /// The results under each of `runs` as the `run` condition: those of all slices for the first,
+  /// then for the second, and so on. A kernel is run that many times; a model replays only its
+  /// race.
+  std::vector<double> run_each(std::span<const std::uint64_t> runs);
+
   /// The seconds that `repeats` runs took together. Nothing for a model, which has no time.
   std::optional<double> time(std::uint64_t repeats);
 

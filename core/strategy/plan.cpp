@@ -16,6 +16,10 @@ std::uint64_t default_value(condition c) {
     case condition::simd: return widest_simd();
     case condition::threads: return std::min(available_cores(), 4096U);
     case condition::ranks: return 8;
+    // Four blocks for each multiprocessor of an H100.
+    case condition::grid: return 528;
+    case condition::block: return 256;
+    case condition::sms: return 132;
     default: return 0;
   }
 }

@@ -8,6 +8,9 @@ namespace sumscope {
 /// The orders that CPU and cluster code commonly uses.
 std::vector<strategy_info> cpu_strategies();
 
+/// The orders that GPU code commonly uses.
+std::vector<strategy_info> gpu_strategies();
+
 /// `fixed`, `exact` and `reference`.
 std::vector<strategy_info> reproducible_strategies();
 

@@ -25,7 +25,9 @@ bool moves_bits(const strategy& how, conditions base, condition varied,
                 std::optional<backend> where) {
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     const dtype type = seed % 2 == 0 ? dtype::f32 : dtype::f64;
-    std::vector<double> numbers = order_sensitive(seed, 9000 + seed);
+    // CUB's order ignores the multiprocessors until it has more than 40 tiles for each.
+    const std::size_t length = varied == sms && seed < 2 ? 170'000 : 9000;
+    std::vector<double> numbers = order_sensitive(seed, length + seed);
     // Compensation hides the order unless the terms cancel.
     for (std::size_t i = 0; seed >= 4 && i < 4000; ++i) numbers[8999 - i] = -(numbers[i] *= 0x1p60);
     const array_buffer x = typed(numbers, type);
@@ -42,7 +44,8 @@ bool moves_bits(const strategy& how, conditions base, condition varied,
 }
 
 TEST(guarantees, are_exactly_as_declared) {
-  const conditions base = conditions::parse("threads=5");
+  // A grid small enough that its threads loop, and too large for one multiprocessor.
+  const conditions base = conditions::parse("threads=5,grid=20");
   for (const strategy& how : strategy::all()) {
     const condition_set declared = how.info().depends_on;
     for (const condition_info& c : all_conditions()) {

@@ -1,0 +1,117 @@
+#include "model/cub_order.hpp"
+
+#include "model/trees.hpp"
+#include "number/pieces.hpp"
+
+namespace sumscope {
+namespace {
+
+constexpr std::size_t most_items = 16;
+constexpr std::size_t warp_size = 32;
+
+// One launch of CUB's kernel.
+struct pass {
+  cub_tuning tuning;
+  bool chained;
+  bool aligned;
+  std::uint64_t count;
+  std::uint64_t grid;
+
+  std::uint64_t tile() const { return std::uint64_t{tuning.threads} * tuning.items; }
+};
+
+// A neighbour tree, in place.
+template <class Adder>
+value_of<Adder> pair_up(Adder& a, value_of<Adder>* parts, std::size_t count) {
+  for (std::size_t step = 1; step < count; step *= 2) {
+    for (std::size_t i = 0; i + step < count; i += 2 * step) {
+      parts[i] = a.add(parts[i], parts[i + step]);
+    }
+  }
+  return parts[0];
+}
+
+template <class Adder, class Term>
+void add_whole_tile(Adder& a, const pass& p, std::uint64_t start, std::span<value_of<Adder>> sums,
+                    Term term) {
+  const std::size_t run = p.aligned ? p.tuning.vector : 1;
+  const std::size_t items = p.tuning.items;
+  std::array<std::size_t, most_items> place{};
+  for (std::size_t k = 0; k < items; ++k) place[k] = k / run * sums.size() * run + k % run;
+
+  // A block's first tile has no sum so far, which shifts every leaf of the tree.
+  const std::size_t first_leaf = start < p.grid * p.tile() ? 1 : 0;
+  std::array<value_of<Adder>, most_items + 1> leaves{};
+  for (std::size_t t = 0; t < sums.size(); ++t) {
+    const std::uint64_t own = start + t * run;
+    if (p.chained) {
+      for (std::size_t k = 0; k < items; ++k) sums[t] = a.add(sums[t], term(own + place[k]));
+    } else {
+      leaves[0] = sums[t];
+      for (std::size_t k = 0; k < most_items; ++k) leaves[k + 1] = term(own + place[k]);
+      sums[t] = first_leaf == 1 ? pair_up(a, &leaves[1], most_items)
+                                : pair_up(a, leaves.data(), most_items + 1);
+    }
+  }
+}
+
+template <class Adder, class Term>
+value_of<Adder> block_sum(Adder& a, const pass& p, std::uint64_t block, Term term) {
+  std::uint64_t start = block * p.tile();
+  std::vector<value_of<Adder>> sums(std::min<std::uint64_t>(p.tuning.threads, p.count - start),
+                                    a.nothing());
+  for (; start + p.tile() <= p.count; start += p.grid * p.tile()) {
+    add_whole_tile(a, p, start, std::span(sums), term);
+  }
+  for (std::uint64_t i = start; i < p.count; ++i) {
+    value_of<Adder>& sum = sums[(i - start) % p.tuning.threads];
+    sum = a.add(sum, term(i));
+  }
+  value_of<Adder> total = a.nothing();
+  for (std::size_t first = 0; first < sums.size(); first += warp_size) {
+    total = a.add(total, pair_up(a, &sums[first], std::min(warp_size, sums.size() - first)));
+  }
+  return total;
+}
+
+bool is_aligned(const cub_setting& setting, dtype storage, unsigned vector) {
+  // From 3.2 the test is of the vector's alignment, which stops at 16 bytes, and not of its size.
+  std::uint64_t bytes = vector * size_of(storage);
+  if (setting.version >= "3.2") bytes = std::min<std::uint64_t>(bytes, 16);
+  return setting.offset * size_of(storage) % bytes == 0;
+}
+
+}  // namespace
+
+cub_tuning tuning_of_cub(const cub_architecture& arch, dtype accumulator, std::uint64_t count) {
+  const bool doubles = accumulator == dtype::f64;
+  const auto with = [&](unsigned threads, unsigned items, unsigned vector) {
+    return cub_tuning{threads, items, vector, arch.threads_per_sm / threads};
+  };
+  if (arch.number >= 100) {
+    const bool short_count = count >> 32 == 0;
+    if (doubles) return short_count ? with(640, 8, 1) : with(512, 7, 1);
+    if (short_count) return with(512, 16, 2);
+  }
+  return with(256, doubles ? 8 : 16, 4);
+}
+
+model_ptr cub_model(arithmetic types, dtype storage, cub_setting setting) {
+  return make_tree_model(types, [=](auto& a, std::uint64_t n) {
+    if (n == 0) return a.zero();
+    const cub_tuning tuning = tuning_of_cub(setting.arch, types.accumulate, n);
+    pass first{tuning, types.accumulate == dtype::f64, is_aligned(setting, storage, tuning.vector),
+               n, 1};
+    // CUB launches five times the blocks that the card can hold.
+    first.grid =
+        std::min(divide_up(n, first.tile()), std::uint64_t{setting.sms} * tuning.blocks_per_sm * 5);
+    std::vector<decltype(a.zero())> sums(first.grid);
+    for (std::uint64_t b = 0; b < first.grid; ++b) {
+      sums[b] = block_sum(a, first, b, [&](std::uint64_t i) { return a.leaf(i); });
+    }
+    const pass second{tuning, first.chained, true, first.grid, 1};
+    return a.add(a.zero(), block_sum(a, second, 0, [&](std::uint64_t i) { return sums[i]; }));
+  });
+}
+
+}  // namespace sumscope

@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "model/cub_order.hpp"
+#include "model/gpu_orders.hpp"
+#include "strategy/plan.hpp"
+#include "strategy/rows.hpp"
+
+namespace sumscope {
+namespace {
+
+using enum condition;
+
+gpu_grid grid_of(const plan& p) { return {p.at[grid], static_cast<std::uint32_t>(p.at[block])}; }
+
+gpu_race race_of(const plan& p) { return {static_cast<std::uint32_t>(p.at[sms]), p.at[run]}; }
+
+model_ptr two_pass(const plan& p) { return gpu_two_pass_model(p.types, grid_of(p)); }
+
+std::optional<std::string> modelled_version(std::string_view text) {
+  const bool known = std::ranges::find(cub_versions, text) != cub_versions.end();
+  return known ? std::optional(std::string(text)) : std::nullopt;
+}
+
+const cub_architecture* find_architecture(std::string_view text) {
+  for (const cub_architecture& arch : cub_architectures) {
+    if (text == arch.name || text == std::to_string(arch.number)) return &arch;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> modelled_architecture(std::string_view text) {
+  const cub_architecture* arch = find_architecture(text);
+  return arch != nullptr ? std::optional(std::string(arch->name)) : std::nullopt;
+}
+
+model_ptr cub(const plan& p) {
+  const std::string_view version = *std::ranges::find(cub_versions, p.how.setting("version"));
+  return cub_model(p.types, p.storage,
+                   {version, *find_architecture(p.how.setting("arch")),
+                    static_cast<std::uint32_t>(p.at[sms]), p.at[offset]});
+}
+
+}  // namespace
+
+std::vector<strategy_info> gpu_strategies() {
+  return {
+      {.name = "gpu-atomic",
+       .summary = "one atomic addition for each element, in the storage type",
+       .depends_on = {grid, block, sms, run, shuffle},
+       .obeys = {offset},
+       .accumulator = accumulator_rule::storage,
+       .make_model =
+           [](const plan& p) { return gpu_atomic_model(p.types, grid_of(p), race_of(p)); }},
+      {.name = "gpu-block-atomic",
+       .summary = "a tree in each block, then one atomic addition for each block",
+       .depends_on = {grid, block, sms, run, shuffle},
+       .obeys = {offset},
+       .make_model =
+           [](const plan& p) { return gpu_block_atomic_model(p.types, grid_of(p), race_of(p)); }},
+      {.name = "gpu-two-pass",
+       .summary = "a tree in each block, joined in order by a second kernel",
+       .depends_on = {grid, block, shuffle},
+       .obeys = {offset},
+       .make_model = two_pass},
+      {.name = "gpu-single-pass",
+       .summary = "a tree in each block, joined in order by the last block to finish",
+       .depends_on = {grid, block, shuffle},
+       .obeys = {offset},
+       .make_model = two_pass},
+      {.name = "gpu-kahan",
+       .summary = "as gpu-two-pass, with compensation",
+       .depends_on = {grid, block, shuffle},
+       .obeys = {offset},
+       .make_model = [](const plan& p) { return gpu_kahan_model(p.types, grid_of(p)); }},
+      {.name = "cub",
+       .summary = "NVIDIA's cub::DeviceReduce::Sum",
+       .parameters = {{"version", "3.0", "a modelled version: 2.8, 3.0, 3.1 or 3.2",
+                       modelled_version},
+                      {"arch", "sm_90",
+                       "a modelled architecture: sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 "
+                       "or sm_120",
+                       modelled_architecture}},
+       .depends_on = {offset, sms, shuffle},
+       .make_model = cub},
+  };
+}
+
+}  // namespace sumscope
