@@ -265,8 +265,12 @@ class start_finder {
 
   /// Whether a first row with numbers in it is a header all the same. Fails if it may be either.
   bool first_row_names(std::size_t first) {
-    if (first + 1 == rows_.size()) return false;
     const sample_row& row = rows_[first];
+    std::vector<const sample_row*> others;
+    for (std::size_t i = first + 1; i < rows_.size(); ++i) {
+      if (rows_[i].text != row.text) others.push_back(&rows_[i]);
+    }
+    if (others.empty()) return false;
     std::vector<std::string_view> numbers;
     bool years_below = false;
     bool fractions_below = true;
@@ -274,9 +278,9 @@ class start_finder {
       if (row[column.index].kind != content::number) continue;
       numbers.push_back(row[column.index].text);
       bool fractions = false;
-      for (std::size_t i = first + 1; i < rows_.size(); ++i) {
-        const sample_cell below = rows_[i][column.index];
-        if (below.kind != content::number || rows_[i].text == row.text) continue;
+      for (const sample_row* other : others) {
+        const sample_cell below = (*other)[column.index];
+        if (below.kind != content::number) continue;
         years_below = years_below || is_year(below.text);
         fractions = fractions || !integer_of(below.text);
       }

@@ -218,8 +218,8 @@ class table_reader {
       if (said.kind == content::number && (said.unit.empty() || !said.accounting)) return true;
       if (plan_.delimiter == blanks) refuse_ellipsis(text, {line_, k + 1}, log_);
       if (said.kind == content::marker) continue;
-      ++words;
-      if (std::ranges::find(plan_.header, text) != plan_.header.end()) ++names;
+      // A few searches show a header, and one for every cell would be quadratic.
+      if (++words <= 8 && std::ranges::find(plan_.header, text) != plan_.header.end()) ++names;
     }
     const bool apart = rows_ != 0 && blank_line_ + 1 == line_;
     if (fits && words >= 2 && (names != 0 || apart)) {
