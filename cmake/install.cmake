@@ -7,6 +7,11 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sumscope)
 install(TARGETS sumscope_sum EXPORT sumscope-targets)
 install(DIRECTORY core/include/sumscope TYPE INCLUDE)
 install(EXPORT sumscope-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
+if(sumscope_with_cuda)
+  install(TARGETS sumscope_gpu EXPORT sumscope-gpu-targets)
+  install(DIRECTORY gpu_kernels/include/sumscope TYPE INCLUDE)
+  install(EXPORT sumscope-gpu-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
+endif()
 
 configure_package_config_file(cmake/sumscope-config.cmake.in sumscope-config.cmake
   INSTALL_DESTINATION ${package_folder})

@@ -61,9 +61,14 @@ def units(build: Path) -> list[Unit]:
             flags += cuda_flags(shlex.split(entry["command"])[0], build)
         if build not in source.parents:
             found.setdefault(source, Unit(source, flags))
-    # The tests build these in projects of their own.
-    for source in (ROOT / "tests" / "package").rglob("*.cpp"):
-        found.setdefault(source, Unit(source, ["-std=c++20", f"-I{ROOT}/core/include"]))
+    # The tests build these in a project of their own.
+    for example, library in (
+        ("main.cpp", "core/sum/api.cpp"),
+        ("gpu_main.cpp", "gpu_kernels/api.cpp"),
+    ):
+        if ROOT / library in found:
+            source = ROOT / "tests/package/consumer" / example
+            found[source] = Unit(source, found[ROOT / library].flags)
     return list(found.values())
 
 

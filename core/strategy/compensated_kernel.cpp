@@ -1,9 +1,9 @@
 // Kahan's and Neumaier's sums in logical lanes, on vectors.
 #include <cmath>
 
+#include "number/kernel_types.hpp"
 #include "strategy/cpu_kernels.hpp"
 #include "sum/gather.hpp"
-#include "sum/kernel_types.hpp"
 #include "sum/prefetch.hpp"
 #include "sum/targets.hpp"
 

@@ -3,11 +3,11 @@
 
 #include <atomic>
 
+#include "number/kernel_types.hpp"
 #include "number/pieces.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
 #include "sum/gather.hpp"
-#include "sum/kernel_types.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {

@@ -1,8 +1,8 @@
 // The vector kernels of `pairwise` and `simd`.
 #include "model/cpu_orders.hpp"
+#include "number/kernel_types.hpp"
 #include "strategy/cpu_kernels.hpp"
 #include "sum/gather.hpp"
-#include "sum/kernel_types.hpp"
 #include "sum/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -98,10 +98,10 @@ class level_sums {
   HWY_INLINE explicit level_sums(int top) {
 #pragma GCC unroll 8
     for (int level = 0; level < Levels; ++level) {
-      const auto field =
-          static_cast<bits_type<number>>(quantum_of_level(dtype_of<T>, top, level_bits, level) -
-                                         level_format.quantum_exponent() + 1);
-      start_[level] = (2 * field + 1) << (level_format.fraction_bits() - 1);
+      const int field = quantum_of_level(dtype_of<T>, top, level_bits, level) -
+                        level_format.quantum_exponent() + 1;
+      start_[level] = (2 * static_cast<bits_type<number>>(field) + 1)
+                      << (level_format.fraction_bits() - 1);
 #pragma GCC unroll 4
       for (auto& chain : sums_) chain[level] = hn::Set(tag(), from_bits<number>(start_[level]));
     }

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "number/fixed_order.hpp"
+#include "number/kernel_types.hpp"
 #include "number/pieces.hpp"
-#include "sum/kernel_types.hpp"
 #include "sum/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE

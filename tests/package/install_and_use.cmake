@@ -11,4 +11,7 @@ step(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/consumer -B ${WORK}/build
   -Dhwy_DIR=${hwy_DIR})
 step(${CMAKE_COMMAND} --build ${WORK}/build)
 step(${WORK}/build/consumer)
+if(WITH_CUDA)
+  step(${WORK}/build/gpu_consumer)
+endif()
 step(${WORK}/prefix/bin/sumscope --version)

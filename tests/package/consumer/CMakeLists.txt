@@ -4,3 +4,8 @@ project(consumer LANGUAGES CXX)
 find_package(sumscope REQUIRED)
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE sumscope::sum)
+
+if(TARGET sumscope::gpu)
+  add_executable(gpu_consumer gpu_main.cpp)
+  target_link_libraries(gpu_consumer PRIVATE sumscope::gpu)
+endif()

@@ -1,0 +1,130 @@
+#include "gpu/device.hpp"
+#include "model/reference.hpp"
+#include "support/vectors.hpp"
+
+namespace sumscope::test {
+namespace {
+
+class gpu_exact : public needs_gpu {};
+
+auto launcher(operation op) {
+  return [op](void* scratch, std::size_t& bytes, const gpu::row_sums& work) {
+    return gpu::launch_exact(scratch, bytes, work, op == operation::mean);
+  };
+}
+
+testing::AssertionResult equals_reference(values x, const gpu_case& c,
+                                          operation op = operation::sum) {
+  const model_ptr m = reference_model({c.result, c.result, op});
+  return rows_match(launcher(op), x, c, [&](values row) { return m->result(row); });
+}
+
+// The whole range of the type, and all but the smallest terms cancel, so that any lost bit shows.
+std::vector<double> wide_and_cancelling(dtype type, std::size_t count, std::uint64_t seed) {
+  const format f = format_of(type);
+  philox_sequence random(seed);
+  std::vector<double> x = spread(random, count, f.quantum_exponent(), f.max_exponent());
+  for (std::size_t i = 0; i < count / 2; ++i) x[count - 1 - i] = -x[i];
+  const int low = f.quantum_exponent() + static_cast<int>(seed % 9);
+  for (std::size_t i = 0; i < std::min<std::size_t>(count, 2); ++i) {
+    x[i] = spread(random, 1, low, low + f.precision)[0];
+    x[count - 1 - i] = to_double(seed % 5, type);
+  }
+  if (count % 2 == 1) x[count / 2] = to_double(3, type);
+  return x;
+}
+
+TEST_F(gpu_exact, lengths_and_offsets) {
+  std::vector<std::size_t> lengths = {2047, 2048, 2049, 4095, 4096, 4103, 8192, 8207, 70001};
+  for (std::size_t n = 0; n <= 300; n += n < 20 ? 1 : 31) lengths.push_back(n);
+  for (const std::size_t n : lengths) {
+    for (const dtype type : all_dtypes) {
+      ASSERT_TRUE(equals_reference(typed(order_sensitive(n, n), type).view(), {type}));
+      ASSERT_TRUE(equals_reference(typed(wide_and_cancelling(type, n, n), type).view(),
+                                   {dtype::f64, {}, 1 + n % 7}));
+    }
+  }
+}
+
+TEST_F(gpu_exact, every_launch_shape) {
+  for (const dtype type : all_dtypes) {
+    const array_buffer x = typed(wide_and_cancelling(type, 45678, 1), type);
+    for (const gpu::launch_shape shape : launch_shapes) {
+      ASSERT_TRUE(equals_reference(x.view(), {dtype::f64, shape, shape.block % 3}));
+    }
+  }
+}
+
+// Alone in its row, each value must come back as it went in. That visits every bin and shift.
+TEST_F(gpu_exact, every_exponent) {
+  for (const dtype type : all_dtypes) {
+    const format f = format_of(type);
+    std::vector<double> numbers;
+    for (std::uint64_t bits = f.implicit_bit() - 1; bits < f.infinity(); bits += f.implicit_bit()) {
+      numbers.push_back(to_double(bits | (numbers.size() % 3 == 0 ? f.sign_bit() : 0), type));
+    }
+    ASSERT_TRUE(rows_match(launcher(operation::sum), typed(numbers, type).view(),
+                           {type, {4, 2}, 0, numbers.size()}, [](values row) { return row[0]; }));
+  }
+}
+
+// One thread takes more of the heaviest terms than a bin could hold for f16, bf16 and f64.
+TEST_F(gpu_exact, bins_are_flushed_before_they_overflow) {
+  const std::pair<dtype, int> heaviest_fields[] = {
+      {dtype::f16, 23}, {dtype::bf16, 127}, {dtype::f32, 128}, {dtype::f64, 1008}};
+  for (const auto& [type, field] : heaviest_fields) {
+    const double heaviest = to_double(format_of(type).implicit_bit() * (field + 1) - 1, type);
+    for (const double term : {heaviest, -heaviest}) {
+      ASSERT_TRUE(
+          equals_reference(typed(std::vector(70003, term), type).view(), {dtype::f64, {1, 1}, 1}));
+    }
+  }
+}
+
+TEST_F(gpu_exact, rows_means_and_result_types) {
+  int round = 0;
+  for (const dtype type : all_dtypes) {
+    for (const auto& [rows, columns] : {std::pair{20, 3}, {3, 9001}, {3, 0}}) {
+      const array_buffer x =
+          typed(order_sensitive(3, static_cast<std::size_t>(rows) * columns), type);
+      for (const gpu::launch_shape shape : {gpu::launch_shape{}, {2, 64}, {14, 8}}) {
+        ASSERT_TRUE(equals_reference(
+            x.view(), {all_dtypes[round % 4], shape, 0, static_cast<std::uint64_t>(rows)},
+            round % 5 < 2 ? operation::mean : operation::sum));
+        ++round;
+      }
+    }
+  }
+  EXPECT_TRUE(equals_reference(typed(order_sensitive(4, 4200), dtype::f16).view(),
+                               {dtype::f32, {0, 2}, 0, 2100}));
+}
+
+TEST_F(gpu_exact, special_values) {
+  for (const dtype type : all_dtypes) {
+    for (const std::size_t count : {3, 1500}) {
+      for (const std::vector<double>& numbers : special_inputs(type, count)) {
+        ASSERT_TRUE(equals_reference(typed(numbers, type).view(), {type, {3, 4}, 1}));
+      }
+    }
+  }
+}
+
+TEST_F(gpu_exact, public_vectors) {
+  SKIP_WITHOUT_PUBLIC_DATA();
+  int tried = 0;
+  for (const sum_vector& v : public_sum_vectors()) {
+    if (v.count > 40000 || (v.divisor != 1 && v.divisor < v.count) || v.divisor > 40000) continue;
+    // A quotient is the mean of that many terms.
+    std::vector<double> numbers = v.expanded();
+    if (v.divisor != 1) numbers.resize(v.divisor, -0.0);
+    EXPECT_TRUE(rows_match(launcher(v.divisor == 1 ? operation::sum : operation::mean),
+                           typed(numbers, v.type).view(), {v.type, {2, 32}},
+                           [&](values) { return v.expected; }))
+        << v.name;
+    ++tried;
+  }
+  EXPECT_GT(tried, 1000);
+}
+
+}  // namespace
+}  // namespace sumscope::test

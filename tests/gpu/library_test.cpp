@@ -1,0 +1,81 @@
+// The installed interface, as a framework would call it.
+#include <sumscope/gpu.hpp>
+#include <sumscope/sum.hpp>
+
+#include "gpu/device.hpp"
+
+namespace sumscope::test {
+namespace {
+
+class gpu_library : public needs_gpu {};
+
+TEST_F(gpu_library, a_captured_graph_replays_with_the_bits_of_the_cpu) {
+  for (const dtype type : all_dtypes) {
+    with_type(type, [&]<class T>(T) {
+      using result = gpu::result_of<T>;
+      constexpr std::size_t count = 70000;
+      const device_memory input(count * sizeof(T));
+      const device_memory output(2 * sizeof(result));
+      std::size_t fixed_bytes = 0;
+      std::size_t exact_bytes = 0;
+      check(gpu::fixed_sum<T>(nullptr, fixed_bytes, nullptr, nullptr, count));
+      check(gpu::exact_sum<T>(nullptr, exact_bytes, nullptr, nullptr, count));
+      std::size_t bytes = std::max(fixed_bytes, exact_bytes);
+      const device_memory scratch(bytes);
+
+      cudaStream_t stream = nullptr;
+      cudaGraph_t graph = nullptr;
+      cudaGraphExec_t replay = nullptr;
+      check(cudaStreamCreate(&stream));
+      check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+      check(gpu::fixed_sum(scratch.as<void>(), bytes, input.as<T>(), output.as<result>(), count,
+                           stream));
+      check(gpu::exact_sum(scratch.as<void>(), bytes, input.as<T>(), output.as<result>() + 1, count,
+                           stream));
+      check(cudaStreamEndCapture(stream, &graph));
+      check(cudaGraphInstantiate(&replay, graph, 0));
+      for (const std::uint64_t seed : {1, 2}) {
+        const array_buffer x = typed(order_sensitive(seed, count), type);
+        check(
+            cudaMemcpy(input.as<void>(), x.view().data, x.view().bytes(), cudaMemcpyHostToDevice));
+        check(cudaGraphLaunch(replay, stream));
+        check(cudaStreamSynchronize(stream));
+        const std::span<const T> terms(x.view().as<T>(), count);
+        EXPECT_EQ(
+            output.read(dtype_of<result>, 2),
+            (std::vector<std::uint64_t>{bits_of(fixed_sum(terms)), bits_of(exact_sum(terms))}));
+      }
+      check(cudaGraphExecDestroy(replay));
+      check(cudaGraphDestroy(graph));
+      check(cudaStreamDestroy(stream));
+    });
+  }
+}
+
+TEST_F(gpu_library, bad_arguments_give_error_codes) {
+  const device_memory memory(1 << 20);
+  auto* const floats = memory.as<float>();
+  const auto* const misaligned = reinterpret_cast<const float*>(memory.as<char>() + 1);
+  for (const auto sum : {gpu::fixed_row_sums<float>, gpu::exact_row_sums<float>}) {
+    std::size_t bytes = 0;
+    EXPECT_EQ(sum(nullptr, bytes, nullptr, nullptr, 0, 0, nullptr), cudaSuccess);
+    EXPECT_GT(bytes, 0U);
+    EXPECT_EQ(sum(floats, bytes, nullptr, nullptr, 0, 5, nullptr), cudaSuccess);
+    EXPECT_EQ(sum(floats, bytes, floats, floats, 1, 100000, nullptr), cudaErrorInvalidValue);
+    bytes = 4096;
+    EXPECT_EQ(sum(floats, bytes, nullptr, floats, 1, 10, nullptr), cudaErrorInvalidValue);
+    EXPECT_EQ(sum(floats, bytes, floats, nullptr, 1, 10, nullptr), cudaErrorInvalidValue);
+    EXPECT_EQ(sum(floats, bytes, misaligned, floats, 1, 10, nullptr), cudaErrorInvalidValue);
+    EXPECT_EQ(sum(nullptr, bytes, floats, floats, 1ULL << 40, 1ULL << 40, nullptr),
+              cudaErrorInvalidValue);
+  }
+}
+
+TEST_F(gpu_library, scratch_sizes_follow_64_bit_counts) {
+  std::size_t bytes = 0;
+  check(gpu::fixed_sum<float>(nullptr, bytes, nullptr, nullptr, 1ULL << 34));
+  EXPECT_EQ(bytes, 4 * ((1U << 22) + (1U << 12) + 4) + 16);
+}
+
+}  // namespace
+}  // namespace sumscope::test
