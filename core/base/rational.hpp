@@ -17,8 +17,8 @@ class rational {
 
   /// `value` must be finite.
   static rational of(double value);
-  /// integer · 2^twos · 10^tens
-  static rational of_integer(int128 integer, int twos = 0, int tens = 0);
+  /// value · 2^twos · 10^tens
+  static rational of_integer(int128 value, int twos = 0, int tens = 0);
   /// The same for the integer that the decimal `digits` spell.
   static rational of_digits(std::string_view digits, int twos = 0, int tens = 0);
 
