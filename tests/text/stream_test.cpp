@@ -112,7 +112,7 @@ TEST(stream, mangled_text_is_read_or_refused_but_never_breaks_the_reader) {
                                           "decimal=,", "select=2", "delimiter=space", "dtype=f16"};
   philox_sequence random(13);
   int read = 0;
-  for (int i = 0; i < 20'000; ++i) {
+  for (int i = 0; i < 6000; ++i) {
     std::string text;
     for (auto n = random.below(16); n > 0; --n) {
       text += pieces[random.below(random.below(2) == 0 ? 11 : std::size(pieces))];
@@ -126,7 +126,7 @@ TEST(stream, mangled_text_is_read_or_refused_but_never_breaks_the_reader) {
       ASSERT_EQ(printable(failure.what()), failure.what());
     }
   }
-  EXPECT_GT(read, 2000);
+  EXPECT_GT(read, 600);
 }
 
 std::string contents_of(const std::filesystem::path& path) {

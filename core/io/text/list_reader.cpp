@@ -98,11 +98,12 @@ class list_reader {
       }
       const std::string_view text = in_.text();
       if (text.empty()) break;
-      const char* const end = text.data() + text.size();
+      const char* const begin = text.data();
+      const char* const end = begin + text.size();
       const char* const safe = in_.ended() ? end : end - longest_item + 1;
-      const char* at = text.data();
+      const char* at = begin;
       while (at < safe) at = step(at, end);
-      in_.consume(between(text.data(), at).size());
+      in_.consume(between(begin, at).size());
     }
     if (!open_.empty()) {
       log_.fail(open_.back().where,
@@ -224,7 +225,8 @@ bool starts_list(const sample_text& start, const options& chosen, const journal&
   while (starts_comment(text)) {
     text = without_leading(text.substr(std::min(text.find('\n'), text.size())), spacing);
   }
-  const auto above = std::count(start.text.data(), text.data(), '\n');
+  const auto above =
+      std::ranges::count(start.text.substr(0, start.text.size() - text.size()), '\n');
   text = without_leading(text.substr(assignment_length(text)), spacing);
   const std::size_t call = call_length(text);
   if (call == 0 && (text.empty() || !is_opener(text[0]))) return false;

@@ -65,8 +65,7 @@ void read_row(source& in, const layout& plan, column& out, journal& log) {
     while (in.text().size() < 4096 && in.read_more()) {
     }
     if (in.text().empty()) break;
-    const char* const end = in.text().data() + in.text().size();
-    const std::string_view words = trimmed(rest_of_line(in.text().data(), end));
+    const std::string_view words = trimmed(in.text().substr(0, in.text().find('\n')));
     if (words.empty() || starts_comment(words)) {
       in.skip_line();
       continue;

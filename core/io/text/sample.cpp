@@ -99,9 +99,10 @@ sample_row cut_comment(std::string_view comment, const sample& table) {
   comment.remove_prefix(std::min(comment.find_first_not_of("#%/"), comment.size()));
   // In "#,name,score" the sign is the first name.
   if (table.delimiter != blanks && comment.starts_with(table.delimiter)) comment = line;
-  const char* end = comment.data() + comment.size();
+  const char* const first = comment.data();
+  const char* end = first + comment.size();
   while (*end != '\n') ++end;
-  return cut_row(comment.data(), end, table.delimiter, table.given);
+  return cut_row(first, end, table.delimiter, table.given);
 }
 
 bool is_line_of_numbers(std::string_view line) {

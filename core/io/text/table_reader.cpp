@@ -140,9 +140,10 @@ class table_reader {
     }
     slot& to = slots_[k];
     to.text = next.text;
-    const char* const last = next.text.data() + next.text.size();
+    const char* const first = next.text.data();
+    const char* const last = first + next.text.size();
     to.plain = next.quoted && to.out != nullptr && !next.text.empty() &&
-               to.out->read_plain(next.text.data(), last, to.bits) == last;
+               to.out->read_plain(first, last, to.bits) == last;
     if (to.plain) ++found.plain_cells;
   }
 
