@@ -33,10 +33,10 @@ enum class stored_type : std::uint8_t {
 };
 
 struct element_type {
-  stored_type id;
   std::string_view name;
   std::string_view library_name;  ///< as NumPy, ml_dtypes or PyTorch call it
   unsigned bits;
+  stored_type id;
   dtype widened;  ///< the type that it is handed out as
   bool may_round = false;
 

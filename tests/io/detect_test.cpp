@@ -36,10 +36,8 @@ TEST(detect, content_comes_before_the_extension) {
 }
 
 TEST(detect, text_in_any_encoding) {
-  for (const char* text : {"", "7", "1\t2\t3", "PK,PAR1\n1,2\n",
-                           "\xef\xbb\xbf"
-                           "1",
-                           "温度,湿度", "\xf6\xe5\xed\xe0\r\n1,5\r\n\x1a"}) {
+  for (const char* text : {"", "7", "1\t2\t3", "PK,PAR1\n1,2\n", "\ufeff1", "温度,湿度",
+                           "\xf6\xe5\xed\xe0\r\n1,5\r\n\x1a"}) {
     EXPECT_EQ(format_of_file("x", text, "f32"), file_format::text) << text;
   }
   for (const std::size_t width : {2, 4}) {

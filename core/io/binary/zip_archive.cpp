@@ -103,7 +103,7 @@ std::uint64_t zip_archive::size_of(std::size_t member) const {
   const zip_stat_t status = state_->status_of(member);
   const bool stored = status.comp_method == ZIP_CM_STORE;
   if (status.encryption_method != ZIP_EM_NONE ||
-      !(stored || status.comp_method == ZIP_CM_DEFLATE)) {
+      (!stored && status.comp_method != ZIP_CM_DEFLATE)) {
     throw error(
         fmt::format("{} is encrypted, or compressed with something other than deflate; "
                     "unpack it first",
@@ -156,7 +156,7 @@ std::optional<region> zip_archive::stored_bytes(std::size_t member) const {
   const byte_reader read = open(member);
   read(start);
   if (state_->position < start.size()) return std::nullopt;
-  const region found = state_->bytes.part(state_->position - start.size(), size);
+  region found = state_->bytes.part(state_->position - start.size(), size);
   if (found.size() != size || !found.bytes().starts_with(start)) return std::nullopt;
   return found;
 }

@@ -112,7 +112,7 @@ block_maker make_wide(parameters& given) {
 
 block_maker make_sparse(parameters& given) {
   const double density = given.real("density", "0.01");
-  if (!(density >= 0 && density <= 1)) given.fail("density must be from 0 to 1");
+  if (std::isnan(density) || density < 0 || density > 1) given.fail("density must be from 0 to 1");
   return [seed = given.seed(), density](std::uint64_t first, value_block& out) {
     const word_block chances = random_words(seed, first, 1);
     out.fill(0);
