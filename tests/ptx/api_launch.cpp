@@ -15,7 +15,7 @@ namespace {
 template <class T>
 T field(const char* bytes, std::size_t offset) {
   T value;
-  std::memcpy(&value, bytes + offset, sizeof value);
+  std::memcpy(static_cast<void*>(&value), bytes + offset, sizeof value);
   return value;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -121,8 +122,8 @@ class assembler {
   }
 
   symbol look_up(std::string_view name) {
-    for (auto inner = scopes_.rbegin(); inner != scopes_.rend(); ++inner) {
-      if (const auto found = inner->names.find(name); found != inner->names.end()) {
+    for (const scope& inner : std::views::reverse(scopes_)) {
+      if (const auto found = inner.names.find(name); found != inner.names.end()) {
         return found->second;
       }
     }

@@ -173,7 +173,9 @@ word pack(mode m, inputs x) {
   const unsigned width = m.type.bits / m.count;
   const word parts[] = {x.a, x.b, x.c, x.d};
   word packed = 0;
-  for (unsigned i = 0; i < m.count; ++i) packed |= (parts[i] & low_bits(width)) << i * width;
+  for (unsigned i = 0; i < m.count; ++i) {
+    packed |= shift_left(m, {parts[i] & low_bits(width), word{i} * width, 0, 0});
+  }
   return packed;
 }
 
