@@ -97,6 +97,9 @@ std::string results_table(const input_report& input) {
         "Errors are in ulps, for each row's own worst and median slice. The bound is for the "
         "worst.\n";
   }
+  if (std::ranges::any_of(rows, [](const auto& row) { return row[3].ends_with("abs"); })) {
+    text += "abs: the absolute error, since a true result of 0 has no ulps\n";
+  }
   if (any_simulated) text += "* simulated, so not timed\n";
   return text;
 }
@@ -121,7 +124,7 @@ std::string full_text(const input_report& input) {
          section("What to use", input.diagnosed->advice);
 }
 
-std::vector<std::string> summary_row(const input_report& input) {
+std::vector<std::string> summary_row(const input_report& input, int digits) {
   std::vector<std::string> row{printable(input.info.name), std::string(name_of(input.info.type)),
                                study::shape_text(input.info.shape)};
   if (!input.diagnosed) {
@@ -136,7 +139,7 @@ std::vector<std::string> summary_row(const input_report& input) {
                         study::element_text(d.non_finite->first_index, input.info.shape));
   }
   row.insert(row.end(),
-             {input.truth->text(6), d.condition_number ? figure(*d.condition_number) : "-",
+             {input.truth->text(digits), d.condition_number ? figure(*d.condition_number) : "-",
               error_text(worst.worst->error), cause});
   return row;
 }
@@ -144,8 +147,10 @@ std::vector<std::string> summary_row(const input_report& input) {
 std::string summary_text(const study::report& done) {
   std::vector<std::vector<std::string>> rows;
   std::uint64_t count = 0;
+  const bool long_names = std::ranges::any_of(
+      done.inputs, [](const input_report& input) { return input.info.name.size() > 32; });
   for (const input_report* input : done.worst_first()) {
-    rows.push_back(summary_row(*input));
+    rows.push_back(summary_row(*input, long_names ? 6 : 12));
     count += input->info.count;
   }
   const input_report& first = done.inputs.front();
@@ -172,7 +177,7 @@ std::string summary_text(const study::report& done) {
          '\n' +
          paragraph(fmt::format(
              "Ulps is the largest error among {} {}{}. --select NAME gives a full diagnosis.",
-             first.results.size(), first.results.size() == 1 ? "strategy" : "strategies",
+             first.comparable().size(), first.comparable().size() == 1 ? "strategy" : "strategies",
              simulated ? ", simulated ones included" : ""));
 }
 

@@ -13,6 +13,8 @@ namespace sumscope::study {
 namespace {
 
 constexpr std::uint64_t most_terms_to_trace = 16;
+// Beyond the caches, a shuffle takes as long as all the other trials together.
+constexpr std::uint64_t most_terms_to_shuffle = std::uint64_t{1} << 22;
 
 // The exact sum of `change(bits, format)` over the terms.
 template <class Change>
@@ -59,7 +61,7 @@ class examination {
         asked_(asked),
         found_(found),
         truth_(*input.truth),
-        rows_(comparable_results(input, found.accumulator)),
+        rows_(input.comparable()),
         sum_(*true_result(x).finite),
         magnitudes_(sum_of_changed(
             x, [](std::uint64_t bits, format f) { return bits & (f.sign_bit() - 1); })) {}
@@ -83,6 +85,7 @@ class examination {
       monitor.report("auditing " + r->what.how.text(), -1);
       audit(*r);
     }
+    std::ranges::stable_sort(found_.stalls, std::ranges::greater{}, &stall::terms);
     monitor.report("trying other accumulators", -1);
     if (size_of(x_.type) == 2) found_.narrow = try_storage_type();
     find_all_reduces();
@@ -275,6 +278,7 @@ class examination {
   void vary_conditions(progress& monitor) {
     if (x_.count < 3) return;
     for (const condition_info& c : all_conditions()) {
+      if (c.id == condition::shuffle && x_.count > most_terms_to_shuffle) continue;
       for (const result* r : rows_) {
         if (!r->what.how.info().depends_on.contains(c.id)) continue;
         found_.sensitivities.push_back(vary(r->what, c.id, x_, monitor));
@@ -298,8 +302,7 @@ class examination {
 diagnosis diagnose(const input_report& input, const slices& x, const question& asked,
                    depth how_deep, progress& monitor) {
   diagnosis found;
-  const dtype usual = asked.chosen.accumulate.value_or(default_accumulator(x.all.type));
-  const arithmetic types = comparable_results(input, usual).front()->what.types;
+  const arithmetic types = input.comparable().front()->what.types;
   found.accumulator = types.accumulate;
   found.round_to = types.round_to;
   found.non_finite = find_non_finite(x.all);
@@ -322,16 +325,6 @@ int correct_digits(double value, const exact_number& truth, dtype type) {
     ++digits;
   }
   return digits;
-}
-
-std::vector<const result*> comparable_results(const input_report& input, dtype accumulator) {
-  std::vector<const result*> all;
-  std::vector<const result*> alike;
-  for (const result& r : input.results) {
-    all.push_back(&r);
-    if (r.what.types.accumulate == accumulator) alike.push_back(&r);
-  }
-  return alike.empty() ? all : alike;
 }
 
 }  // namespace sumscope::study

@@ -14,7 +14,4 @@ sensitivity vary(const plan& p, condition varied, values x, progress& monitor = 
 /// The significant decimal digits of `truth` that `value` has right, at most all that `type` has.
 int correct_digits(double value, const exact_number& truth, dtype type);
 
-/// The results that add in the accumulator that the diagnosis is about, or all if none does.
-std::vector<const result*> comparable_results(const input_report& input, dtype accumulator);
-
 }  // namespace sumscope::study

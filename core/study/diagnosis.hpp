@@ -121,7 +121,7 @@ struct diagnosis {
   /// The significant decimal digits that every strategy with that accumulator got right.
   std::optional<int> trusted_digits;
   std::optional<error_split> split;
-  std::vector<stall> stalls;
+  std::vector<stall> stalls;  ///< the longest first
   std::optional<overflow_risk> overflow;
   std::optional<narrow_storage> narrow;
   std::vector<all_reduce> all_reduces;

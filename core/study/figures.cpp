@@ -24,6 +24,11 @@ std::string bound_figure(double bound) {
   }
 }
 
+std::string ulps_text(double ulps) {
+  const std::string size = figure(std::abs(ulps));
+  return size + (size == "1" ? " ulp" : " ulps");
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

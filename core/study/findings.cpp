@@ -6,7 +6,6 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "study/axis.hpp"
-#include "study/diagnose.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
@@ -20,11 +19,6 @@ std::string number(double value, dtype type) {
 std::string size_text(const rational& x) { return figure({x.abs()}); }
 
 std::string largest(dtype type) { return figure(to_double(format_of(type).infinity() - 1, type)); }
-
-std::string ulps_text(double ulps) {
-  const std::string size = figure(std::abs(ulps));
-  return size + (size == "1" ? " ulp" : " ulps");
-}
 
 std::string some_of(std::vector<std::string> names) {
   constexpr std::size_t most = 4;
@@ -42,7 +36,7 @@ class writer {
       : input_(input),
         facts_(*input.diagnosed),
         truth_(*input.truth),
-        rows_(comparable_results(input, facts_.accumulator)),
+        rows_(input.comparable()),
         op_(name_of(input.op)),
         storage_(input.info.type),
         sliced_(input.results.front().values.size() > 1) {}
@@ -58,8 +52,10 @@ class writer {
     if (!truth_.finite) return std::move(said_);
     result_range();
     overflow();
+    // A stall is the main cause, unless the sum is so ill-conditioned that any rounding ruins it.
+    if (truth_.is_zero()) conditioning();
     stalls();
-    conditioning();
+    if (!truth_.is_zero()) conditioning();
     split();
     drifting();
     variance();
@@ -119,7 +115,7 @@ class writer {
     if (found.nans == 0 && (found.plus_infinities == 0 || found.minus_infinities == 0)) {
       say("compensation",
           fmt::format("Compensation must not turn {} into nan. The textbook Kahan loop does, since "
-                      "its correction is inf - inf; keep the plain sum when it is not finite.",
+                      "it subtracts infinities: keep the plain sum when that is not finite.",
                       number(found.first_value, storage_)));
     }
   }
@@ -142,6 +138,11 @@ class writer {
           text +=
               fmt::format("{} the finite values add up to {}.", as, info.source_sum->decimal(17));
         }
+      } else if (source != *truth_.finite &&
+                 source.round_to(facts_.round_to) == truth_.round_to(facts_.round_to)) {
+        text += fmt::format("{} moved the true {} by {}, too little to change it in {}.",
+                            typed ? "Reading decimals into binary" : "That", op_,
+                            size_text(*truth_.finite - source), name_of(facts_.round_to));
       } else if (source != *truth_.finite) {
         text += fmt::format(
             "{} the {} is {}, but that of the {} values is {}. The difference, {}, "
@@ -301,11 +302,15 @@ class writer {
   void drifting() {
     if (!facts_.drifted) return;
     const std::string plain = number(facts_.drifted->plain, facts_.accumulator);
-    say("fast_math",
-        fmt::format("Rounding errors pile up in a plain loop, which gives {0} where Kahan's gives "
-                    "{1}. If your own Kahan loop returns {0}, the compiler has removed its "
-                    "compensation, as -ffast-math allows.",
-                    plain, number(facts_.drifted->compensated, facts_.accumulator)));
+    say("drift",
+        fmt::format("Rounding errors pile up in a plain loop, which gives {} where Kahan's "
+                    "gives {}.{}",
+                    plain, number(facts_.drifted->compensated, facts_.accumulator),
+                    input_.op == operation::mean
+                        ? ""
+                        : fmt::format(" If your own Kahan loop returns {}, the compiler has "
+                                      "removed its compensation, as -ffast-math allows.",
+                                      plain)));
   }
 
   void variance() {
@@ -389,12 +394,11 @@ class writer {
                                     outcome));
     }
     say("steps",
-        fmt::format("Left to right in {} the sum is {}{}. Step by step, {}:", name_of(type),
+        fmt::format("Left to right in {} the sum is {}{}. Each inexact step:", name_of(type),
                     number(trace.forwards, type),
                     same_number(trace.forwards, trace.backwards)
                         ? ""
-                        : ", and right to left it is " + number(trace.backwards, type),
-                    details.size() == 1 ? "one addition rounds" : "these additions round"),
+                        : ", and right to left it is " + number(trace.backwards, type)),
         details);
   }
 
@@ -405,7 +409,8 @@ class writer {
       settings.push_back(setting);
       values.push_back(number(value, s.round_to));
     }
-    return fmt::format("{} at {}={} gives {}", s.strategy, name_of(s.varied),
+    const std::string race = s.varied == condition::run ? s.others.text() + ' ' : "";
+    return fmt::format("{} at {}{}={} gives {}", s.strategy, race, name_of(s.varied),
                        fmt::join(settings, ","), fmt::join(values, ", "));
   }
 
@@ -440,12 +445,12 @@ class writer {
         text += fmt::format(" ({})", ulps_text(std::ldexp(spread, -spacing)));
       }
     }
-    // One example does while the leading digits stay put: the widest that the machine chooses.
-    if (spread < 1e-3 * std::abs(truth_.round_to(dtype::f64))) {
-      shown = {*std::ranges::max_element(shown, {}, [](const sensitivity* s) {
-        return s->varied == condition::shuffle ? 0 : s->spread;
-      })};
-    }
+    // The widest that the machine chooses. One example does while the leading digits stay put.
+    std::ranges::stable_sort(shown, std::ranges::greater{}, [](const sensitivity* s) {
+      return s->varied == condition::shuffle ? 0 : s->spread;
+    });
+    const std::size_t examples = spread < 1e-3 * std::abs(truth_.round_to(dtype::f64)) ? 1 : 3;
+    shown.resize(std::min(shown.size(), examples));
     std::vector<std::string> details;
     details.reserve(shown.size());
     for (const sensitivity* s : shown) details.push_back(outcomes_text(*s));

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/number_text.hpp"
-#include "study/diagnose.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
@@ -52,7 +51,7 @@ std::string speed_text(const result& r, const result* beside) {
 
 std::string accuracy_text(const deviation& error) {
   if (error.correctly_rounded) return "is correctly rounded on this data";
-  return fmt::format("is off by {} ulps on this data", figure(error.rank.size));
+  return fmt::format("is off by {} on this data", ulps_text(error.rank.size));
 }
 
 }  // namespace
@@ -71,13 +70,14 @@ void recommend(input_report& input) {
     if (!input.truth->finite) return;
   }
   if (std::isinf(input.truth->round_to(d.round_to))) {
-    advise("types", std::isinf(input.truth->round_to(dtype::f64))
+    const dtype wider = std::isinf(input.truth->round_to(dtype::f32)) ? dtype::f64 : dtype::f32;
+    advise("types", std::isinf(input.truth->round_to(wider))
                         ? "No type holds this result: scale the data down, or take the mean."
-                        : "Use a wider type for the result: --accumulate f64 --round-to f64.");
+                        : fmt::format("Add in {0}, and keep the result in {0}.", name_of(wider)));
     return;
   }
 
-  const std::vector<const result*> rows = comparable_results(input, d.accumulator);
+  const std::vector<const result*> rows = input.comparable();
   const result* exact = best_of(rows, never_rounds);
   // Good enough is at least half the bits of the result, with no risk that other data like this
   // overflows.

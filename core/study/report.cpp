@@ -4,10 +4,21 @@
 
 namespace sumscope::study {
 
+std::vector<const result*> input_report::comparable() const {
+  std::vector<const result*> all;
+  std::vector<const result*> alike;
+  for (const result& r : results) {
+    all.push_back(&r);
+    if (r.what.types.accumulate == accumulator) alike.push_back(&r);
+  }
+  return alike.empty() ? all : alike;
+}
+
 const result* input_report::worst() const {
   const result* found = nullptr;
-  for (const result& r : results) {
-    if (r.worst && (found == nullptr || r.worst->error.rank > found->worst->error.rank)) found = &r;
+  for (const result* r : comparable()) {
+    if (!r->worst) continue;
+    if (found == nullptr || r->worst->error.rank > found->worst->error.rank) found = r;
   }
   return found;
 }

@@ -38,14 +38,19 @@ struct input_report {
   io::description info;
   operation op = operation::sum;
   std::optional<std::size_t> axis;
+  /// The accumulator of the strategies that have no rule of their own.
+  dtype accumulator = dtype::f64;
   std::vector<result> results;
 
-  /// The slice in which any strategy erred most, and its true result.
+  /// The slice in which a comparable result erred most, and its true result.
   std::uint64_t worst_slice = 0;
   std::optional<exact_number> truth;
   std::optional<diagnosis> diagnosed;
 
-  /// The first of the results with the greatest error, or null.
+  /// The results that add in `accumulator`, or all of them if none does. A narrower accumulator
+  /// would drown their errors, so the diagnosis is about these.
+  std::vector<const result*> comparable() const;
+  /// The first of those with the greatest error, or null.
   const result* worst() const;
   /// The significant digits with which to write a true result, so that they go well beyond every
   /// result type in use.

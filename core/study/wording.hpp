@@ -18,6 +18,9 @@ std::string figure(const exact_number& value);
 /// Two significant digits, rounded up so that it is still a bound.
 std::string bound_figure(double bound);
 
+/// The size alone: `1 ulp`, `4.6 ulps`.
+std::string ulps_text(double ulps);
+
 /// `1 term`, `2 terms`.
 std::string counted(std::uint64_t count, std::string_view noun);
 

@@ -1,0 +1,20 @@
+# The first Python on the path may be a virtual environment that lacks the system's packages.
+foreach(python IN ITEMS python3 /usr/bin/python3 "")
+  if(python STREQUAL "")
+    message(STATUS "Skipping the command-line tests: no python3 can import pytest and numpy")
+    return()
+  endif()
+  execute_process(COMMAND ${python} -c "import pytest, numpy, sys; print(sys.executable)"
+    RESULT_VARIABLE failed OUTPUT_VARIABLE interpreter ERROR_QUIET OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(NOT failed)
+    break()
+  endif()
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REPLACE "test_" "cli." name ${name})
+  add_test(NAME ${name} COMMAND ${interpreter} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT SUMSCOPE=$<TARGET_FILE:sumscope_cli>)
+endforeach()

@@ -1,0 +1,199 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from harness import (
+    analysis,
+    document,
+    exactly,
+    findings,
+    nearest,
+    row,
+    run,
+    saved,
+    spacing,
+    strategies,
+    true_sum,
+)
+
+RANDOM = np.random.default_rng(2).standard_normal(2100)
+
+
+def close(text, value, digits=16):
+    return abs(Fraction(text) - value) <= abs(value) / 10**digits
+
+
+def check_errors(result, value, truth):
+    error = exactly(value) - truth
+    assert close(result["error"], error)
+    assert result["error_ulp"] == float(error / spacing(truth, result["round_to"]))
+    assert result["correctly_rounded"] == (exactly(value) == nearest(truth, result["round_to"]))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    "options",
+    [[], ["--op", "mean"], ["--round-to", "bf16"], ["--accumulate", "f32", "--at", "shuffle=5"]],
+    ids=" ".join,
+)
+def test_every_figure_agrees_with_fractions(tmp_path, dtype, options):
+    x = RANDOM.astype(dtype)
+    entry = analysis(saved(tmp_path, x.reshape(30, 70)), *options)
+    truth = true_sum(x) / (x.size if "mean" in options else 1)
+    assert (entry["shape"], entry["count"], entry["axis"]) == ([30, 70], 2100, None)
+    assert close(entry["exact"], truth, 33 if dtype == "f8" else 16)
+    assert close(entry["diagnosis"]["condition_number"], true_sum(abs(x)) / abs(true_sum(x)), 5)
+    for result in entry["results"]:
+        check_errors(result, result["hex"], truth)
+        assert nearest(Fraction(result["value"]), result["round_to"]) == exactly(result["hex"])
+        assert abs(exactly(result["hex"]) - truth) <= result["bound"]
+        assert (result["ns_per_element"] is None) == (result["backend"] == "model")
+        assert set(result["depends_on"]) - {"shuffle"} <= set(result["conditions"])
+    split = entry["diagnosis"]["error_split"]
+    (blamed,) = (r for r in entry["results"] if r["strategy"] == split["strategy"])
+    parts = Fraction(split["accumulation"]) + Fraction(split["result_rounding"])
+    assert close(blamed["error"], parts, 12)
+
+
+def test_every_listed_strategy_is_analysed():
+    names = {r["strategy"].split(":")[0] for r in analysis("gen:normal,n=50")["results"]}
+    assert names == {s["name"] for s in document("list")["strategies"]}
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_an_axis_reports_the_worst_and_the_typical_slice(tmp_path, axis):
+    x = RANDOM.astype("f4").reshape(7, 20, 15)
+    truths = [true_sum(r) for r in np.moveaxis(x, axis, -1).reshape(-1, x.shape[axis])]
+    entry = analysis(saved(tmp_path, x), "--axis", axis)
+    assert entry["axis"] == axis % 3
+    assert close(entry["exact"], truths[entry["slice"]])
+    for result in entry["results"]:
+        pairs = zip(result["hex"], truths, strict=True)
+        ulps = sorted(float(abs(exactly(h) - t) / spacing(t, "f32")) for h, t in pairs)
+        for part, expected in (result, ulps[-1]), (result["typical"], ulps[(len(ulps) - 1) // 2]):
+            check_errors(
+                part | {"round_to": "f32"}, result["hex"][part["slice"]], truths[part["slice"]]
+            )
+            assert abs(part["error_ulp"]) == expected
+
+
+def test_a_narrow_all_reduce_does_not_choose_the_worst_slice(tmp_path):
+    # In f16 the first row misses its true sum of 0; in f32 only the second row errs.
+    x = np.array([[2048, 1, -2048, -1], [2048, 2.0**-24, -1024, 0]], "f2")
+    entry = analysis(saved(tmp_path, x), "--axis", 1)
+    assert (row(entry, "allreduce-ring")["slice"], entry["slice"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["gen:normal,n=5000"],
+        ["gen:normal,n=5000", "--dtype", "bf16", "--round-to", "f64"],
+        ["gen:wide,n=5000", "--dtype", "f64", "--at", "threads=16,simd=2048,offset=1000"],
+        ["gen:wide,shape=3x40x5x6", "--dtype", "f64", "--axis", "1", "--accumulate", "f32"],
+        ["gen:ill,n=12,cond=1e20", "--dtype", "f64"],
+        ["gen:normal,n=50", "--strategy", "pairwise:leaf=18446744073709551615", "--dtype", "f64"],
+    ],
+    ids=" ".join,
+)
+def test_the_text_fits_the_page_and_shows_every_row(args):
+    text = run("analyze", *args).stdout
+    assert max(map(len, text.splitlines())) <= 100
+    for result in analysis(*args)["results"]:
+        mark = " *" if result["backend"] == "model" else ""
+        assert "\n" + result["strategy"] + mark in text
+
+
+def test_a_tidy_input_gets_a_short_diagnosis():
+    entry = analysis("gen:normal,n=1e6")
+    assert list(findings(entry)) == ["condition", "split", "conditions"]
+    assert entry["diagnosis"]["stalls"] == []
+    assert entry["diagnosis"]["recommended"][0] == "exact"
+    worst = max(abs(Fraction(r["error"]) / Fraction(entry["exact"])) for r in entry["results"])
+    assert entry["diagnosis"]["trusted_digits"] == math.floor(-math.log10(worst))
+
+
+def test_several_tensors_are_summarised_worst_first(tmp_path):
+    broken = np.ones((2, 3), "f4")
+    broken[1, 2] = np.nan
+    tensors = {
+        "tidy": np.ones(4, "f4"),
+        "cancelling": np.array([1e8, 1, -1e8], "f4"),
+        "long." * 30: np.full(1000, 0.1, "f4"),
+        "broken": broken,
+    }
+    np.savez(tmp_path / "m.npz", **tensors)
+    text = run("analyze", tmp_path / "m.npz").stdout
+    places = [text.index("\n" + name) for name in ("broken", "cancelling", "long.", "tidy")]
+    assert places == sorted(places)
+    assert "nan at [1, 2]" in text
+    assert max(map(len, text.splitlines())) <= 100
+    entries = document("analyze", tmp_path / "m.npz")["inputs"]
+    assert [e["name"] for e in entries] == list(tensors)
+    assert all(row(e, "reference")["hex"] == row(e, "exact")["hex"] for e in entries)
+
+
+def test_backend_cpu_leaves_out_what_it_cannot_run():
+    done = document("analyze", "gen:normal,n=50", "--backend", "cpu")
+    assert {r["backend"] for r in done["inputs"][0]["results"]} == {"cpu"}
+    assert "allreduce-ring" in done["notes"][0]
+
+
+def test_the_first_nan_is_located(tmp_path):
+    x = np.ones((30, 40), "f4")
+    x[3, 7] = x[9, 0] = np.nan
+    x[5, 5] = -np.inf
+    for options in [], ["--axis", "0"]:
+        entry = analysis(saved(tmp_path, x), *options)
+        expected = {"nan": 2, "inf": 0, "minus_inf": 1, "index": 127, "coordinates": [3, 7]}
+        assert entry["diagnosis"]["non_finite"] == expected
+        assert "[3, 7]" in findings(entry)["non_finite"]
+
+
+def test_a_true_sum_beyond_the_result_type():
+    entry = analysis("-", stdin="1e308\n1e308\n")
+    assert close(entry["exact"], 2 * Fraction(1e308), 33)
+    result = row(entry, "exact")
+    assert (result["value"], result["error"], result["error_ulp"]) == ("inf", "inf", None)
+    assert result["correctly_rounded"]
+    assert "range" in findings(entry)
+    assert "overflow" not in findings(entry)
+
+
+def test_overflow_that_only_rounding_causes():
+    # The true sum is 65504, but the additions round up to an infinity.
+    text = "32768\n" + "".join(f"{v}\n" for v in (17, 17, 17, 17, 32656, 12))
+    entry = analysis("-", "--dtype", "f16", "--accumulate", "f16", stdin=text)
+    assert entry["exact"] == "65504"
+    assert row(entry, "naive")["value"] == "inf"
+    risk = entry["diagnosis"]["overflow"]
+    assert (risk["beyond_range"], risk["strategies"][0], risk["index"]) == (False, "naive", 5)
+
+
+def test_conversion_is_input_error(tmp_path):
+    x = RANDOM.astype("f4")
+    entry = analysis(saved(tmp_path, x), "--convert", "f16")
+    assert close(entry["source_sum"], true_sum(x))
+    moved = true_sum(x.astype("f2")) - true_sum(x)
+    assert close(entry["diagnosis"]["error_split"]["input"], moved)
+    assert "the conversion" in findings(entry)["input"]
+
+
+@pytest.mark.parametrize(
+    ("options", "exact"),
+    [([], "0"), (["--op", "mean"], "nan"), (["--axis", "1"], "0"), (["--axis", "0"], None)],
+)
+def test_an_empty_array(tmp_path, options, exact):
+    path = saved(tmp_path, np.zeros((2, 0)))
+    entry = analysis(path, *options)
+    assert entry.get("exact") == exact
+    assert all(r.get("ns_per_element") is None for r in entry["results"])
+    assert "0 f64 values" in run("analyze", path, *options).stdout
+
+
+def test_names_stay_text(tmp_path):
+    path = saved(tmp_path, np.ones(3), "a\udcff\x1b[2J.npy")
+    assert analysis(path, *strategies("exact"))["name"] == r"a\xff\x1b[2J"
+    assert "\x1b" not in run("analyze", path).stdout
+    assert analysis(saved(tmp_path, np.ones(3), 'é"\n.npy'))["name"] == 'é"\n'
