@@ -10,7 +10,6 @@
 #include "layout.hpp"
 #include "options.hpp"
 #include "study/axis.hpp"
-#include "study/json.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::cli {
@@ -181,29 +180,28 @@ std::string summary_text(const study::report& done) {
              simulated ? ", simulated ones included" : ""));
 }
 
+void print_analysis(const study::report& done, console& terminal) {
+  if (done.inputs.empty()) return;
+  terminal.print(done.inputs.size() == 1 ? full_text(done.inputs.front()) : summary_text(done));
+}
+
 }  // namespace
 
 command analyze_command() {
   const auto settings = std::make_shared<shared_settings>();
-  return {
-      "analyze", "Show each strategy's error, bound and speed, then why, and what to use",
-      "  sumscope analyze model.safetensors\n"
-      "  sumscope analyze model.safetensors --select pooler.dense.weight --convert bf16\n"
-      "  sumscope analyze batch.npy --axis 0 --op mean --json\n"
-      "  sumscope analyze gen:ill,n=1e5,cond=1e6 --strategy naive --strategy kahan",
-      shared_options(*settings, "all"), [settings](console& terminal) {
-        terminal.expect_input(settings->input.path);
-        const study::report done =
-            study::analyze(settings->input, settings->asked,
-                           settings->json ? study::depth::full : study::depth::summary, terminal);
-        for (const std::string& note : done.notes) terminal.note(note);
-        if (settings->json) {
-          study::write_json(done, terminal.output());
-        } else if (!done.inputs.empty()) {
-          terminal.print(done.inputs.size() == 1 ? full_text(done.inputs[0]) : summary_text(done));
-        }
-        return exit_status::done;
-      }};
+  return {"analyze", "Show each strategy's error, bound and speed, then why, and what to use",
+          "  sumscope analyze model.safetensors\n"
+          "  sumscope analyze model.safetensors --select pooler.dense.weight --convert bf16\n"
+          "  sumscope analyze batch.npy --axis 0 --op mean --json\n"
+          "  sumscope analyze gen:ill,n=1e5,cond=1e6 --strategy naive --strategy kahan",
+          shared_options(*settings, "all"), [settings](console& terminal) {
+            terminal.expect_input(settings->input.path);
+            const study::report done = study::analyze(
+                settings->input, settings->asked,
+                settings->json ? study::depth::full : study::depth::summary, terminal);
+            present(done, *settings, terminal, print_analysis);
+            return exit_status::done;
+          }};
 }
 
 }  // namespace sumscope::cli

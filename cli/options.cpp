@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "console.hpp"
+#include "study/json.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -88,6 +90,16 @@ dtype type_named(std::string_view name, std::string_view option_name) {
   const std::optional<dtype> type = parse_dtype(name);
   if (!type) refuse(option_name, "f16, bf16, f32 or f64", name);
   return *type;
+}
+
+void present(const study::report& done, const shared_settings& settings, console& terminal,
+             void (*print_text)(const study::report&, console&)) {
+  for (const std::string& note : done.notes) terminal.note(note);
+  if (settings.json) {
+    study::write_json(done, terminal.output());
+  } else {
+    print_text(done, terminal);
+  }
 }
 
 option json_option(bool& json) {

@@ -1,4 +1,4 @@
-// The options that the commands on data share.
+// What the commands on data share: their options, and how a report leaves the program.
 #pragma once
 
 #include "command.hpp"
@@ -15,6 +15,10 @@ struct shared_settings {
 /// INPUT and the shared options, which write to `settings`. `strategies` says what is used when
 /// none is named.
 std::vector<option> shared_options(shared_settings& settings, std::string_view strategies);
+
+/// Writes the report's notes, and then the report as JSON or through `print_text`.
+void present(const study::report& done, const shared_settings& settings, console& terminal,
+             void (*print_text)(const study::report&, console&));
 
 option json_option(bool& json);
 

@@ -8,7 +8,6 @@
 #include "layout.hpp"
 #include "options.hpp"
 #include "study/axis.hpp"
-#include "study/json.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -54,12 +53,7 @@ command sum_command() {
           shared_options(*settings, "exact"), [settings](console& terminal) {
             terminal.expect_input(settings->input.path);
             const study::report done = study::sum(settings->input, settings->asked, terminal);
-            for (const std::string& note : done.notes) terminal.note(note);
-            if (settings->json) {
-              study::write_json(done, terminal.output());
-            } else {
-              print_values(done, terminal);
-            }
+            present(done, *settings, terminal, print_values);
             return exit_status::done;
           }};
 }

@@ -36,13 +36,12 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 std::string guarantee_text(const plan& p) {
   const condition_set depends = p.depends_on();
   if (depends.empty()) return "anywhere, any order";
+  if (depends.contains(condition::run)) return "no: a race";
   std::vector<std::string> needs;
   for (const condition c : depends.members()) {
-    if (c == condition::shuffle || c == condition::run) continue;
+    if (c == condition::shuffle) continue;
     needs.push_back(fmt::format("{}={}", name_of(c), p.at[c]));
   }
-  if (depends.contains(condition::run))
-    return fmt::format("no: races at {}", fmt::join(needs, " "));
   return needs.empty() ? "anywhere" : fmt::format("at {}", fmt::join(needs, " "));
 }
 
