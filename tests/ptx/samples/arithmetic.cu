@@ -148,7 +148,7 @@ __host__ __device__ void check_all(operands in, Record record) {
   CHECK(double(i64(a)));
   CHECK(fabs(x) < 0x1p62 ? i64(x) : 0);
   CHECK_AGAINST(__float2int_rn(f),
-                f != f ? 0 : int(std::fmin(std::fmax(rint(f), -0x1p31), 0x1p31 - 1)));
+                f != f ? 0 : int(std::fmin(std::fmax(rintf(f), -0x1p31), 0x1p31 - 1)));
   CHECK_AGAINST(__double2float_rz(x), rounded(FE_TOWARDZERO, x, [](double v) { return float(v); }));
   CHECK_AGAINST(__double2float_ru(x), rounded(FE_UPWARD, x, [](double v) { return float(v); }));
   CHECK_AGAINST(__ll2float_rd(a), rounded(FE_DOWNWARD, a, [](i64 v) { return float(v); }));

@@ -16,7 +16,8 @@ __constant__ int powers[3] = {1, -10, 100};
 __device__ __noinline__ void poke(char* bytes, int index) { bytes[index] = 1; }
 
 __device__ __noinline__ record bump(record given, unsigned thread) {
-  given.items[thread % 5] += static_cast<short>(powers[thread % 3]);
+  short& item = given.items[thread % 5];
+  item = static_cast<short>(item + powers[thread % 3]);
   return given;
 }
 
@@ -25,7 +26,7 @@ __device__ __noinline__ record bump(record given, unsigned thread) {
 extern __shared__ float dynamic[];
 
 __global__ void make_mistake(mistake which, char* bytes, int one) {
-  __shared__ alignas(8) char fixed[13];
+  alignas(8) __shared__ char fixed[13];
   __shared__ int mailbox;
   char own[7];
   const int culprit = threadIdx.x == 37 ? one : 0;
@@ -48,10 +49,10 @@ __global__ void make_mistake(mistake which, char* bytes, int one) {
   poke(bytes, which == mistake::global_underrun ? -one : 0);
   poke(fixed, 12 + (which == mistake::shared_overrun ? one : 0));
   poke(own, 6 + (which == mistake::local_overrun ? one : 0));
-  bytes[1] = static_cast<char>(own[6 * one] + fixed[12 * one]);
+  bytes[1] = static_cast<char>(own[5 + one] + fixed[11 + one]);
   dynamic[3 + (which == mistake::dynamic_overrun ? one : 0)] = 1;
-  if (which == mistake::global_misaligned) *reinterpret_cast<int4*>(bytes + 8 * one) = {};
-  if (which == mistake::shared_misaligned) *reinterpret_cast<volatile int*>(fixed + 2 * one) = 0;
+  if (which == mistake::global_misaligned) *reinterpret_cast<int4*>(bytes + 7 + one) = {};
+  if (which == mistake::shared_misaligned) *reinterpret_cast<volatile int*>(fixed + 1 + one) = 0;
   if (which == mistake::unknown_opcode) asm volatile("pmevent 1;");
   if (which == mistake::unknown_modifier) asm volatile("add.sat.s32 %0, %0, 1;" : "+r"(one));
   if (which == mistake::trap) __trap();
@@ -146,8 +147,8 @@ cudaError_t read_visits(unsigned& visits) {
 
 __global__ void __launch_bounds__(64) read_unwritten(float* results) {
   __shared__ volatile float fixed[64];
-  results[2 * threadIdx.x] = fixed[threadIdx.x];
-  results[2 * threadIdx.x + 1] = dynamic[threadIdx.x];
+  results[threadIdx.x] = fixed[threadIdx.x];
+  results[blockDim.x + threadIdx.x] = dynamic[threadIdx.x];
 }
 
 }  // namespace sumscope::ptx::samples
