@@ -1,10 +1,10 @@
 set(SUMSCOPE_PEER_ARCH native CACHE STRING "The -march of Eigen in the benchmarks")
 
-add_executable(sumscope-bench cases.cpp data.cpp eigen_peer.cpp main.cpp peers.cpp recorder.cpp
-  targets.cpp)
+add_executable(sumscope-bench cases.cpp data.cpp eigen_peer.cpp main.cpp measure.cpp peers.cpp
+  price.cpp recorder.cpp suite.cpp targets.cpp)
 sumscope_configure(sumscope-bench)
 set_target_properties(sumscope-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_link_libraries(sumscope-bench PRIVATE sumscope_strategy sumscope_io benchmark::benchmark
+target_link_libraries(sumscope-bench PRIVATE sumscope_study benchmark::benchmark
   Eigen3::Eigen TBB::tbb PkgConfig::mpfr)
 # Only this peer is built for the host. The product chooses its kernels at run time. GCC 12 warns
 # about its own AVX-512 intrinsics when Eigen inlines them.

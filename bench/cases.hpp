@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data.hpp"
-#include "strategy/conditions.hpp"
+#include "strategy/plan.hpp"
 
 namespace sumscope::bench {
 
@@ -21,16 +20,14 @@ struct bench_case {
   /// Sums a square matrix of `count` values over this axis.
   std::optional<int> axis = std::nullopt;
   conditions at = {};
+  bool cuda = false;
 
-  /// `fixed/f32/normal/n=65536`, then the axis and the conditions if there are any.
+  /// `fixed/f32/normal/n=65536`, then the axis, the conditions and `cuda` where they apply. Stored
+  /// results are read back by this name.
   std::string name() const;
+
+  /// For a subject that is a strategy. Throws `error` if this machine cannot run it.
+  plan make_plan() const;
 };
-
-/// Every CPU kernel of the table of strategies, and every peer, on normal data.
-std::vector<bench_case> kernel_cases();
-
-/// Registers each case once, leaving out those whose data is not there. `data` must outlive the
-/// run.
-void register_cases(const std::vector<bench_case>& cases, data_sets& data);
 
 }  // namespace sumscope::bench

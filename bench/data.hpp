@@ -17,8 +17,10 @@ namespace sumscope::bench {
 ///   weights       the tensors of a checkpoint, one after another
 class data_sets {
  public:
-  /// `checkpoint` may be empty, and then there are no weights.
-  explicit data_sets(std::string checkpoint) : checkpoint_(std::move(checkpoint)) {}
+  /// `checkpoint` may be empty, and then there are no weights. Throws `error` if it cannot be read.
+  explicit data_sets(std::string checkpoint) : checkpoint_(std::move(checkpoint)) {
+    if (has("weights")) pattern({"weights", dtype::f32}, 0);
+  }
 
   bool has(std::string_view name) const { return name != "weights" || !checkpoint_.empty(); }
 

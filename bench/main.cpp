@@ -2,40 +2,73 @@
 
 #include <exception>
 
+#include "measure.hpp"
+#include "price.hpp"
+#include "study/machine.hpp"
+#include "suite.hpp"
 #include "targets.hpp"
 
 namespace {
 
+using namespace sumscope;
 using namespace sumscope::bench;
 
-constexpr std::string_view weights_flag = "--weights=";
+constexpr std::string_view usage =
+    "Times sumscope's kernels beside their peers, and prints the price of determinism.\n\n"
+    "  --full          cross every condition with every other, at every type and size\n"
+    "  --weights=FILE  also time the exact sum of this checkpoint's values\n\n"
+    "Rows are named SUBJECT/TYPE/DATA/n=N[/axis=K][/CONDITIONS][/cuda]. Google Benchmark's "
+    "flags:\n\n";
+
+struct options {
+  extent wanted = extent::standard;
+  std::string checkpoint;
+};
+
+// Takes out the flags that Google Benchmark does not know.
+options take_options(std::vector<char*>& arguments) {
+  constexpr std::string_view weights = "--weights=";
+  options taken;
+  std::erase_if(arguments, [&](std::string_view argument) {
+    if (argument == "--help") fmt::print("{}", usage);
+    if (argument == "--full") taken.wanted = extent::full;
+    if (argument.starts_with(weights)) taken.checkpoint = argument.substr(weights.size());
+    return argument == "--full" || argument.starts_with(weights);
+  });
+  return taken;
+}
+
+void describe_machine() {
+  const study::machine here = study::describe_machine();
+  benchmark::AddCustomContext("sumscope", std::string(study::version()));
+  benchmark::AddCustomContext("schema", "1");
+  benchmark::AddCustomContext("cpu", here.cpu);
+  benchmark::AddCustomContext("simd", std::string(simd_name(widest_simd())));
+  benchmark::AddCustomContext("compiler", here.compiler);
+}
 
 int run(std::vector<char*> arguments) {
+  const options chosen = take_options(arguments);
   // Defaults go first, so that the user's flags override them.
-  std::string defaults[] = {"--benchmark_repetitions=7", "--benchmark_min_time=0.03",
+  std::string defaults[] = {"--benchmark_repetitions=5", "--benchmark_min_time=0.01",
                             "--benchmark_enable_random_interleaving=true"};
   for (std::string& flag : defaults) arguments.insert(arguments.begin() + 1, flag.data());
-  std::string checkpoint;
-  std::erase_if(arguments, [&](std::string_view argument) {
-    if (!argument.starts_with(weights_flag)) return false;
-    checkpoint = argument.substr(weights_flag.size());
-    return true;
-  });
   int count = static_cast<int>(arguments.size());
   benchmark::Initialize(&count, arguments.data());
   if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
+  describe_machine();
 
-  data_sets data(checkpoint);
-  std::vector<bench_case> cases = target_cases();
-  const std::vector<bench_case> kernels = kernel_cases();
-  cases.insert(cases.end(), kernels.begin(), kernels.end());
+  data_sets data(chosen.checkpoint);
+  std::vector<bench_case> cases = suite(chosen.wanted);
+  for (bench_case& c : target_cases()) cases.push_back(std::move(c));
   register_cases(cases, data);
 
   recorder results;
-  benchmark::RunSpecifiedBenchmarks(&results);
+  const std::size_t matched = benchmark::RunSpecifiedBenchmarks(&results);
   benchmark::Shutdown();
-  fmt::print(results.on_console() ? stdout : stderr, "{}", target_table(results));
-  return 0;
+  fmt::print(results.on_console() ? stdout : stderr, "{}{}", target_table(results),
+             price_table(cases, results));
+  return matched == 0 ? 2 : 0;
 }
 
 }  // namespace

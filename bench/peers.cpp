@@ -6,6 +6,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <functional>
+#include <map>
 #include <sumscope/sum.hpp>
 
 #include "eigen_peer.hpp"
@@ -19,7 +20,7 @@ double by_type(values x, Sum sum) {
   return sum(std::span(x.as<double>(), x.count));
 }
 
-double plain_loop(values x) {
+double plain_loop(values x, unsigned /*threads*/) {
   return by_type(x, []<class T>(std::span<const T> terms) {
     T sum = 0;
     for (const T term : terms) sum += term;
@@ -27,20 +28,21 @@ double plain_loop(values x) {
   });
 }
 
-double eigen(values x) {
+double eigen(values x, unsigned /*threads*/) {
   return by_type(x, [](auto terms) { return eigen_sum(terms.data(), terms.size()); });
 }
 
-// oneTBB's deterministic reduce over Eigen leaves, on one thread.
-double tbb_deterministic(values x) {
-  static tbb::task_arena one_thread(1);
-  return by_type(x, []<class T>(std::span<const T> terms) {
+// oneTBB's deterministic reduce over Eigen leaves.
+double tbb_deterministic(values x, unsigned threads) {
+  static std::map<unsigned, tbb::task_arena> arenas;
+  tbb::task_arena& arena = arenas.try_emplace(threads, static_cast<int>(threads)).first->second;
+  return by_type(x, [&]<class T>(std::span<const T> terms) {
     using range = tbb::blocked_range<std::size_t>;
     constexpr std::size_t leaf = 16384;
     const auto add_leaf = [&](const range& part, T sum) {
       return sum + eigen_sum(terms.data() + part.begin(), part.size());
     };
-    return one_thread.execute([&] {
+    return arena.execute([&] {
       return tbb::parallel_deterministic_reduce(range(0, terms.size(), leaf), T{0}, add_leaf,
                                                 std::plus<>());
     });
@@ -48,7 +50,7 @@ double tbb_deterministic(values x) {
 }
 
 // One number wide enough for any sum of the type, so that only the last step rounds.
-double mpfr(values x) {
+double mpfr(values x, unsigned /*threads*/) {
   const format f = format_of(x.type);
   mpfr_t sum;
   mpfr_init2(sum, f.max_exponent() - f.quantum_exponent() + 65);
@@ -60,7 +62,7 @@ double mpfr(values x) {
   return result;
 }
 
-double library_exact(values x) {
+double library_exact(values x, unsigned /*threads*/) {
   return by_type(x, [](auto terms) { return exact_sum(terms); });
 }
 

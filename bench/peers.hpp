@@ -9,8 +9,8 @@ namespace sumscope::bench {
 
 struct peer {
   std::string_view name;
-  /// For f32 and f64.
-  double (*sum)(values x);
+  /// For f32 and f64. Only oneTBB uses more than one thread.
+  double (*sum)(values x, unsigned threads);
 };
 
 /// Null if there is none of that name.

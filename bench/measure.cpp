@@ -1,0 +1,108 @@
+#include "measure.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <cmath>
+#include <set>
+
+#include "base/error.hpp"
+#include "peers.hpp"
+#include "strategy/job.hpp"
+#include "study/truth.hpp"
+#include "sum/gather.hpp"
+
+namespace sumscope::bench {
+namespace {
+
+slices layout(const bench_case& c, values x) {
+  if (!c.axis) return slices::whole(x);
+  const auto side = static_cast<std::uint64_t>(std::sqrt(static_cast<double>(c.count)));
+  return *c.axis == 0 ? slices{x, 1, side, side} : slices{x, side, side, 1};
+}
+
+// One case, with what it has returned in all its repetitions so far. With an axis, the counters
+// describe the first slice.
+class measurement {
+ public:
+  measurement(bench_case c, data_sets& data) : case_(std::move(c)), data_(&data) {}
+
+  void repeat(benchmark::State& state) {
+    const slices x =
+        layout(case_, data_->get(case_.data, case_.type, case_.count, case_.at[condition::offset]));
+    if (!truth_) {
+      for_each_slice(x, 0, 1,
+                     [&](std::uint64_t, values first) { truth_ = study::true_result(first); });
+    }
+    const peer* const p = find_peer(case_.subject);
+    const dtype result_type = p != nullptr ? time_peer(state, *p, x.all) : time_strategy(state, x);
+
+    double worst = 0;
+    for (const std::uint64_t bits : results_) {
+      const study::deviation error =
+          study::deviation_of(from_bits<double>(bits), *truth_, result_type);
+      worst =
+          std::max(worst, std::abs(error.ulps.value_or(error.correctly_rounded ? 0 : INFINITY)));
+    }
+    // JSON has no infinity, so a sum that overflowed has no error counter.
+    if (std::isfinite(worst)) state.counters["error_ulp"] = worst;
+    state.counters["distinct"] = static_cast<double>(results_.size());
+    state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(x.all.bytes()));
+  }
+
+ private:
+  void note(double result) {
+    if (bits_of(result) != last_ || results_.empty()) results_.insert(last_ = bits_of(result));
+  }
+
+  dtype time_peer(benchmark::State& state, const peer& p, values x) {
+    const auto threads =
+        static_cast<unsigned>(std::max<std::uint64_t>(case_.at[condition::threads], 1));
+    note(p.sum(x, threads));
+    for ([[maybe_unused]] auto iteration : state) note(p.sum(x, threads));
+    return x.type;
+  }
+
+  dtype time_strategy(benchmark::State& state, const slices& x) {
+    job work(case_.make_plan(), x);
+    note(work.run()[0]);
+    for ([[maybe_unused]] auto iteration : state) {
+      if (case_.cuda) {
+        // Enough launches that the events' own cost is small beside them.
+        constexpr std::uint64_t launches = 8;
+        const std::optional<double> seconds = work.time(launches);
+        if (!seconds) throw error("this CUDA run time cannot time its kernels");
+        state.SetIterationTime(*seconds / launches);
+      }
+      note(work.run()[0]);
+    }
+    return work.what().types.round_to;
+  }
+
+  bench_case case_;
+  data_sets* data_;
+  std::optional<study::exact_number> truth_;
+  std::set<std::uint64_t> results_;
+  std::uint64_t last_ = 0;
+};
+
+}  // namespace
+
+void register_cases(const std::vector<bench_case>& cases, data_sets& data) {
+  std::set<std::string> names;
+  for (const bench_case& c : cases) {
+    if (!data.has(c.data) || !names.insert(c.name()).second) continue;
+    auto* const registered = benchmark::RegisterBenchmark(
+        c.name().c_str(), [kept = std::make_shared<measurement>(c, data)](benchmark::State& state) {
+          kept->repeat(state);
+        });
+    if (c.cuda) {
+      // Left to itself, the library would fill its minimum time with microsecond kernels, each of
+      // which costs the host far more.
+      registered->UseManualTime()->Iterations(10);
+    } else {
+      registered->UseRealTime();
+    }
+  }
+}
+
+}  // namespace sumscope::bench
