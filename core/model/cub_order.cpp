@@ -1,5 +1,7 @@
 #include "model/cub_order.hpp"
 
+#include <string>
+
 #include "model/trees.hpp"
 #include "number/pieces.hpp"
 
@@ -83,28 +85,35 @@ bool is_aligned(const cub_setting& setting, dtype storage, unsigned vector) {
 
 }  // namespace
 
-cub_tuning tuning_of_cub(const cub_architecture& arch, dtype accumulator, std::uint64_t count) {
-  const bool doubles = accumulator == dtype::f64;
-  const auto with = [&](unsigned threads, unsigned items, unsigned vector) {
-    return cub_tuning{threads, items, vector, arch.threads_per_sm / threads};
-  };
-  if (arch.number >= 100) {
-    const bool short_count = count >> 32 == 0;
-    if (doubles) return short_count ? with(640, 8, 1) : with(512, 7, 1);
-    if (short_count) return with(512, 16, 2);
+const cub_architecture* find_cub_architecture(std::string_view name) {
+  for (const cub_architecture& arch : cub_architectures) {
+    if (name == arch.name || name == std::to_string(arch.number)) return &arch;
   }
-  return with(256, doubles ? 8 : 16, 4);
+  return nullptr;
+}
+
+cub_tuning tuning_of_cub(unsigned architecture, dtype accumulator, std::uint64_t count) {
+  const bool doubles = accumulator == dtype::f64;
+  if (architecture >= 100) {
+    const bool short_count = count >> 32 == 0;
+    if (doubles) return short_count ? cub_tuning{640, 8, 1} : cub_tuning{512, 7, 1};
+    if (short_count) return {512, 16, 2};
+  }
+  return {256, doubles ? 8U : 16U, 4};
+}
+
+std::uint64_t largest_cub_grid(const cub_architecture& arch, std::uint32_t sms, cub_tuning tuning) {
+  return std::uint64_t{5} * sms * (arch.threads_per_sm / tuning.threads);
 }
 
 model_ptr cub_model(arithmetic types, dtype storage, cub_setting setting) {
   return make_tree_model(types, [=](auto& a, std::uint64_t n) {
     if (n == 0) return a.zero();
-    const cub_tuning tuning = tuning_of_cub(setting.arch, types.accumulate, n);
+    const cub_tuning tuning = tuning_of_cub(setting.arch.number, types.accumulate, n);
     pass first{tuning, types.accumulate == dtype::f64, is_aligned(setting, storage, tuning.vector),
                n, 1};
-    // CUB launches five times the blocks that the card can hold.
     first.grid =
-        std::min(divide_up(n, first.tile()), std::uint64_t{setting.sms} * tuning.blocks_per_sm * 5);
+        std::min(divide_up(n, first.tile()), largest_cub_grid(setting.arch, setting.sms, tuning));
     std::vector<decltype(a.zero())> sums(first.grid);
     for (std::uint64_t b = 0; b < first.grid; ++b) {
       sums[b] = block_sum(a, first, b, [&](std::uint64_t i) { return a.leaf(i); });

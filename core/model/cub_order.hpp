@@ -32,18 +32,23 @@ inline constexpr std::array<cub_architecture, 8> cub_architectures = {{{"sm_70",
                                                                        {"sm_100", 100, 2048},
                                                                        {"sm_120", 120, 1536}}};
 
+/// Reads `sm_90` or `90`. Null for one that is not modelled.
+const cub_architecture* find_cub_architecture(std::string_view name);
+
 /// What CUB picks for the types, the architecture and the width of the count.
 struct cub_tuning {
   unsigned threads;
   unsigned items;   ///< for each thread in a tile
   unsigned vector;  ///< terms in one load
-  unsigned blocks_per_sm;
 
   friend bool operator==(const cub_tuning&, const cub_tuning&) = default;
 };
 
 /// Counts below 2^32 are taken to be passed in 32 bits, as an `int` is.
-cub_tuning tuning_of_cub(const cub_architecture& arch, dtype accumulator, std::uint64_t count);
+cub_tuning tuning_of_cub(unsigned architecture, dtype accumulator, std::uint64_t count);
+
+/// Five times the blocks that the card can hold.
+std::uint64_t largest_cub_grid(const cub_architecture& arch, std::uint32_t sms, cub_tuning tuning);
 
 struct cub_setting {
   std::string_view version;

@@ -21,22 +21,20 @@ std::optional<std::string> modelled_version(std::string_view text) {
   return known ? std::optional(std::string(text)) : std::nullopt;
 }
 
-const cub_architecture* find_architecture(std::string_view text) {
-  for (const cub_architecture& arch : cub_architectures) {
-    if (text == arch.name || text == std::to_string(arch.number)) return &arch;
-  }
-  return nullptr;
+std::string_view default_version() {
+  const auto* built = std::ranges::find(cub_versions, gpu::built_cub().version);
+  return built != cub_versions.end() ? *built : "3.0";
 }
 
 std::optional<std::string> modelled_architecture(std::string_view text) {
-  const cub_architecture* arch = find_architecture(text);
+  const cub_architecture* arch = find_cub_architecture(text);
   return arch != nullptr ? std::optional(std::string(arch->name)) : std::nullopt;
 }
 
 model_ptr cub(const plan& p) {
   const std::string_view version = *std::ranges::find(cub_versions, p.how.setting("version"));
   return cub_model(p.types, p.storage,
-                   {version, *find_architecture(p.how.setting("arch")),
+                   {version, *find_cub_architecture(p.how.setting("arch")),
                     static_cast<std::uint32_t>(p.at[sms]), p.at[offset]});
 }
 
@@ -50,38 +48,44 @@ std::vector<strategy_info> gpu_strategies() {
        .obeys = {offset},
        .accumulator = accumulator_rule::storage,
        .make_model =
-           [](const plan& p) { return gpu_atomic_model(p.types, grid_of(p), race_of(p)); }},
+           [](const plan& p) { return gpu_atomic_model(p.types, grid_of(p), race_of(p)); },
+       .cuda = gpu::kernel::atomic},
       {.name = "gpu-block-atomic",
        .summary = "a tree in each block, then one atomic addition for each block",
        .depends_on = {grid, block, sms, run, shuffle},
        .obeys = {offset},
        .make_model =
-           [](const plan& p) { return gpu_block_atomic_model(p.types, grid_of(p), race_of(p)); }},
+           [](const plan& p) { return gpu_block_atomic_model(p.types, grid_of(p), race_of(p)); },
+       .cuda = gpu::kernel::block_atomic},
       {.name = "gpu-two-pass",
        .summary = "a tree in each block, joined in order by a second kernel",
        .depends_on = {grid, block, shuffle},
        .obeys = {offset},
-       .make_model = two_pass},
+       .make_model = two_pass,
+       .cuda = gpu::kernel::two_pass},
       {.name = "gpu-single-pass",
        .summary = "a tree in each block, joined in order by the last block to finish",
        .depends_on = {grid, block, shuffle},
        .obeys = {offset},
-       .make_model = two_pass},
+       .make_model = two_pass,
+       .cuda = gpu::kernel::single_pass},
       {.name = "gpu-kahan",
        .summary = "as gpu-two-pass, with compensation",
        .depends_on = {grid, block, shuffle},
        .obeys = {offset},
-       .make_model = [](const plan& p) { return gpu_kahan_model(p.types, grid_of(p)); }},
+       .make_model = [](const plan& p) { return gpu_kahan_model(p.types, grid_of(p)); },
+       .cuda = gpu::kernel::kahan},
       {.name = "cub",
        .summary = "NVIDIA's cub::DeviceReduce::Sum",
-       .parameters = {{"version", "3.0", "a modelled version: 2.8, 3.0, 3.1 or 3.2",
+       .parameters = {{"version", default_version(), "a modelled version: 2.8, 3.0, 3.1 or 3.2",
                        modelled_version},
                       {"arch", "sm_90",
                        "a modelled architecture: sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 "
                        "or sm_120",
                        modelled_architecture}},
        .depends_on = {offset, sms, shuffle},
-       .make_model = cub},
+       .make_model = cub,
+       .cuda = gpu::kernel::cub},
   };
 }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "model/permutation.hpp"
+#include "strategy/cuda_plan.hpp"
 #include "sum/environment.hpp"
 #include "sum/gather.hpp"
 
@@ -21,6 +22,7 @@ job::job(plan p, const slices& x) : plan_(std::move(p)), data_(x), results_(x.co
     if (seed != 0) shuffle_slices(copy_.data(), data_, seed);
   }
   if (plan_.where == backend::model) model_ = plan_.make_model();
+  if (plan_.where == backend::cuda) device_.emplace(device_task_of(plan_), data_);
 }
 
 std::span<const double> job::run() {
@@ -28,6 +30,8 @@ std::span<const double> job::run() {
   if (model_) {
     for_each_slice(data_, 0, data_.count(),
                    [&](std::uint64_t slice, values x) { results_[slice] = model_->result(x); });
+  } else if (device_) {
+    device_->run(results_.data());
   } else {
     plan_.how.info().cpu(plan_, data_, results_.data());
   }
@@ -51,6 +55,7 @@ std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
 
 std::optional<double> job::time(std::uint64_t repeats) {
   if (model_) return std::nullopt;
+  if (device_) return device_->time(repeats);
   const auto start = std::chrono::steady_clock::now();
   for (std::uint64_t i = 0; i < repeats; ++i) run();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

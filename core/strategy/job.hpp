@@ -1,13 +1,14 @@
 #pragma once
 
 #include "base/array_buffer.hpp"
+#include "strategy/device_job.hpp"
 #include "strategy/plan.hpp"
 
 namespace sumscope {
 
-/// A plan made ready to run on some data. Shuffling the data and moving it to its offset happen
-/// here, once, outside any time. Each slice is summed as if it were alone under the plan's
-/// conditions.
+/// A plan made ready to run on some data. Shuffling the data, moving it to its offset and uploading
+/// it happen here, once, outside any time. Each slice is summed as if it were alone under the
+/// plan's conditions.
 class job {
  public:
   /// `x` must outlive the job.
@@ -26,7 +27,8 @@ class job {
   /// race.
   std::vector<double> run_each(std::span<const std::uint64_t> runs);
 
-  /// The seconds that `repeats` runs took together. Nothing for a model, which has no time.
+  /// The seconds that `repeats` runs took together. Nothing for a model, which has no time, or for
+  /// a device that cannot tell it.
   std::optional<double> time(std::uint64_t repeats);
 
  private:
@@ -34,6 +36,7 @@ class job {
   slices data_;
   array_buffer copy_;
   model_ptr model_;
+  std::optional<device_job> device_;
   std::vector<double> results_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "strategy/cuda_plan.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {
@@ -65,11 +66,11 @@ execution plan::cpu_execution() const {
 }
 
 std::optional<std::string> obstacle(const plan& p, backend where) {
-  switch (where) {
-    case backend::model: return std::nullopt;
-    case backend::cpu: return cpu_obstacle(p);
-    default: return "this build has no CUDA kernels";
-  }
+  if (where == backend::model) return std::nullopt;
+  if (where == backend::cpu) return cpu_obstacle(p);
+  const std::variant<plan, std::string> fitted = fit_to_card(p);
+  const auto* reason = std::get_if<std::string>(&fitted);
+  return reason != nullptr ? std::optional(*reason) : std::nullopt;
 }
 
 plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
@@ -82,7 +83,13 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
          chosen.at,
          backend::model};
   for (const condition c : info.depends_on.members()) {
-    if (!p.at.has(c) && c != condition::shuffle) p.at.set(c, default_value(c));
+    if (p.at.has(c) || c == condition::shuffle) continue;
+    p.at.set(c, default_value(c));
+    p.defaulted.insert(c);
+  }
+  if (chosen.where == backend::cuda || (!chosen.where && info.cuda && info.cpu == nullptr)) {
+    std::variant<plan, std::string> fitted = fit_to_card(p);
+    if (auto* on_card = std::get_if<plan>(&fitted)) return std::move(*on_card);
   }
   p.where = chosen.where.value_or(obstacle(p, backend::cpu) ? backend::model : backend::cpu);
   if (const std::optional<std::string> reason = obstacle(p, p.where)) {

@@ -18,7 +18,8 @@ struct choices {
   std::optional<dtype> round_to;
   operation op = operation::sum;
   conditions at;
-  /// Unset runs a kernel where there is one, and otherwise the model.
+  /// Unset takes the first that can run it: the CPU, the GPU for a strategy that has no CPU kernel,
+  /// and the model.
   std::optional<backend> where;
 };
 
@@ -30,6 +31,8 @@ struct plan {
   /// `shuffle` that was not chosen is left out.
   conditions at;
   backend where;
+  /// The conditions in `at` that were not chosen, which a GPU may replace with its own.
+  condition_set defaulted = {};
 
   model_ptr make_model() const { return how.info().make_model(*this); }
 

@@ -48,6 +48,7 @@ strategy strategy::parse(std::string_view text) {
           fmt::format("{}: {} must be {}, not {}", info.name, key, p.allowed, quote(value)));
     }
     parsed.settings_[index] = *checked;
+    parsed.given_ |= 1U << index;
   }
   return parsed;
 }

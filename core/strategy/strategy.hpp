@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "gpu_kernels/common/device.hpp"
 #include "model/model.hpp"
 #include "strategy/conditions.hpp"
 
@@ -39,8 +40,9 @@ struct strategy_info {
   condition_set obeys = {};
   accumulator_rule accumulator = accumulator_rule::widened;
   model_ptr (*make_model)(const plan&) = nullptr;
-  /// Null for a strategy that is only simulated.
+  /// A strategy with neither kernel is only simulated.
   cpu_kernel cpu = nullptr;
+  std::optional<gpu::kernel> cuda = {};
   /// The settings worth showing side by side, each in the form after the colon.
   std::vector<std::string_view> variants = {""};
 };
@@ -62,8 +64,12 @@ class strategy {
 
   const std::string& setting(std::string_view key) const;
   std::uint64_t number(std::string_view key) const;
+  /// False for a parameter that took its default.
+  bool was_given(std::string_view key) const { return (given_ >> index_of(key) & 1) != 0; }
 
-  friend bool operator==(const strategy&, const strategy&) = default;
+  friend bool operator==(const strategy& a, const strategy& b) {
+    return a.info_ == b.info_ && a.settings_ == b.settings_;
+  }
 
  private:
   explicit strategy(const strategy_info& info) : info_(&info) {}
@@ -72,6 +78,7 @@ class strategy {
 
   const strategy_info* info_;
   std::vector<std::string> settings_;
+  unsigned given_ = 0;  // a bit for each parameter
 };
 
 }  // namespace sumscope

@@ -1,0 +1,25 @@
+if(NOT sumscope_with_cuda)
+  return()
+endif()
+
+# The product's block sum with its barrier taken out, and in another namespace.
+set(original ${PROJECT_SOURCE_DIR}/gpu_kernels/common/block_sum.cuh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
+file(READ ${original} text)
+string(REPLACE "__syncthreads();" "" text "${text}")
+string(REPLACE "namespace sumscope::gpu" "namespace sumscope::gpu::broken" text "${text}")
+file(CONFIGURE OUTPUT broken_block_sum.cuh CONTENT "@text@" @ONLY)
+sumscope_ptx_library(broken_kernel SOURCES broken_kernel.cu LINK sumscope_gpu_ptx)
+target_include_directories(sumscope_broken_kernel PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# The same objects run on the PTX interpreter, and on a card where there is one.
+add_library(backend_checks OBJECT backend_test.cpp)
+sumscope_configure(backend_checks)
+target_compile_options(backend_checks PRIVATE -O1)
+target_include_directories(backend_checks PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(backend_checks PRIVATE sumscope_base GTest::gtest)
+
+sumscope_test(backend_card SOURCES $<TARGET_OBJECTS:backend_checks> LINK sumscope_strategy)
+sumscope_test(backend_interpreted SOURCES $<TARGET_OBJECTS:backend_checks> interpreter_test.cpp
+  LINK sumscope_strategy sumscope_broken_kernel)
+set_target_properties(test_backend_interpreted PROPERTIES SUMSCOPE_ON_INTERPRETER ON)
