@@ -61,6 +61,7 @@ class analysis {
  private:
   std::vector<plan> plans_for(const slices& x, depth how_deep) {
     std::vector<plan> plans;
+    plans.reserve(asked_.strategies.size());
     for (const strategy& how : asked_.strategies) {
       plans.push_back(make_plan(how, x.all.type, asked_.chosen));
     }

@@ -85,7 +85,6 @@ class examination {
       monitor.report("auditing " + r->what.how.text(), -1);
       audit(*r);
     }
-    std::ranges::stable_sort(found_.stalls, std::ranges::greater{}, &stall::terms);
     monitor.report("trying other accumulators", -1);
     if (size_of(x_.type) == 2) found_.narrow = try_storage_type();
     find_all_reduces();
@@ -193,7 +192,11 @@ class examination {
         found_.overflow->index = lost->overflow_index;
       found_.overflow->strategies.push_back(r.what.how.text());
     } else if (lost) {
-      if (auto stalled = stall_in(work, *lost, error)) found_.stalls.push_back(std::move(*stalled));
+      const std::optional<stall> stalled = stall_in(work, *lost, error);
+      if (!stalled) return;
+      std::vector<stall>& all = found_.stalls;
+      all.insert(std::ranges::upper_bound(all, stalled->terms, std::greater{}, &stall::terms),
+                 *stalled);
     }
   }
 

@@ -446,8 +446,8 @@ class writer {
       }
     }
     // The widest that the machine chooses. One example does while the leading digits stay put.
-    std::ranges::stable_sort(shown, std::ranges::greater{}, [](const sensitivity* s) {
-      return s->varied == condition::shuffle ? 0 : s->spread;
+    std::ranges::sort(shown, {}, [](const sensitivity* s) {
+      return std::pair(s->varied == condition::shuffle ? 0 : -s->spread, s->varied);
     });
     const std::size_t examples = spread < 1e-3 * std::abs(truth_.round_to(dtype::f64)) ? 1 : 3;
     shown.resize(std::min(shown.size(), examples));

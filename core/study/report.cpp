@@ -43,7 +43,9 @@ std::vector<const input_report*> report::worst_first() const {
     return std::pair(input->diagnosed && input->diagnosed->non_finite,
                      worst != nullptr ? worst->worst->error.rank : severity{});
   };
-  std::ranges::stable_sort(order, std::ranges::greater{}, key);
+  std::ranges::sort(order, [&](const input_report* a, const input_report* b) {
+    return key(a) == key(b) ? a < b : key(a) > key(b);
+  });
   return order;
 }
 

@@ -132,7 +132,8 @@ class summation {
       rows& sums = arrays[index];
       if (sums.empty()) sums = start(info.type, true);
       const io::region kept = store.gather(index, monitor_);
-      finish(info, sums, {kept.bytes().data(), info.type, kept.size() / size_of(info.type)});
+      const std::span<const char> bytes = kept.bytes();
+      finish(info, sums, {bytes.data(), info.type, bytes.size() / size_of(info.type)});
     }
   }
 
