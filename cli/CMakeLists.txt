@@ -1,9 +1,9 @@
-add_executable(sumscope_cli
+add_executable(sumscope
   analyze.cpp console.cpp doctor.cpp generate.cpp layout.cpp list.cpp main.cpp options.cpp
   parser.cpp sum.cpp)
-sumscope_configure(sumscope_cli)
-target_link_libraries(sumscope_cli PRIVATE sumscope_study CLI11::CLI11 Threads::Threads)
-set_target_properties(sumscope_cli PROPERTIES OUTPUT_NAME sumscope
+sumscope_configure(sumscope)
+target_link_libraries(sumscope PRIVATE sumscope_study CLI11::CLI11 Threads::Threads)
+set_target_properties(sumscope PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # CLI11 runs for a fraction of a millisecond, and takes several times as long to build optimised.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
