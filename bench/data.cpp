@@ -78,7 +78,8 @@ values data_sets::pattern(const key& which, std::uint64_t count) {
   }
   // A checkpoint starts with its small tensors, which are not typical of it.
   const values all = patterns_[which].view();
-  return count >= all.count ? all : all.part((all.count - count) / 2, count);
+  if (count >= all.count) return all;
+  return all.part(which.first == "weights" ? (all.count - count) / 2 : 0, count);
 }
 
 values data_sets::get(const std::string& name, dtype type, std::uint64_t count,
