@@ -13,11 +13,11 @@ std::string bench_case::name() const {
   return cuda ? text + "/cuda" : text;
 }
 
-plan bench_case::make_plan() const {
+plan bench_case::make_plan(const strategy& how) const {
   choices chosen;
   chosen.at = at;
   chosen.where = cuda ? backend::cuda : backend::cpu;
-  return sumscope::make_plan(strategy::parse(subject), type, chosen);
+  return sumscope::make_plan(how, type, chosen);
 }
 
 }  // namespace sumscope::bench

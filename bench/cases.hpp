@@ -11,6 +11,9 @@ namespace sumscope::bench {
 inline constexpr std::uint64_t in_cache = 65536;
 inline constexpr std::uint64_t in_memory = std::uint64_t{1} << 26;
 
+/// CUB's reproducible mode: a peer on the GPU, where the build's CCCL has it.
+inline constexpr std::string_view cub_gpu_to_gpu = "cub-gpu-to-gpu";
+
 /// One row of the benchmark.
 struct bench_case {
   std::string subject;  ///< a strategy or a peer
@@ -26,8 +29,8 @@ struct bench_case {
   /// results are read back by this name.
   std::string name() const;
 
-  /// For a subject that is a strategy. Throws `error` if this machine cannot run it.
-  plan make_plan() const;
+  /// Throws `error` if this machine cannot run `how` in this way.
+  plan make_plan(const strategy& how) const;
 };
 
 }  // namespace sumscope::bench

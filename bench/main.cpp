@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "gpu_kernels/common/device.hpp"
 #include "measure.hpp"
 #include "price.hpp"
 #include "study/machine.hpp"
@@ -45,6 +46,9 @@ void describe_machine() {
   benchmark::AddCustomContext("cpu", here.cpu);
   benchmark::AddCustomContext("simd", std::string(simd_name(widest_simd())));
   benchmark::AddCustomContext("compiler", here.compiler);
+  if (std::holds_alternative<gpu::card>(gpu::find_card())) {
+    benchmark::AddCustomContext("gpu", gpu::describe_card().name);
+  }
 }
 
 int run(std::vector<char*> arguments) {

@@ -20,6 +20,19 @@ slices layout(const bench_case& c, values x) {
   return *c.axis == 0 ? slices{x, 1, side, side} : slices{x, side, side, 1};
 }
 
+template <class Job>
+bool set_time_on_card(benchmark::State& state, Job& work) {
+  // Enough launches that the events' own cost is small beside them.
+  constexpr std::uint64_t launches = 8;
+  const std::optional<double> seconds = work.time(launches);
+  if (seconds) {
+    state.SetIterationTime(*seconds / launches);
+  } else {
+    state.SkipWithError("this CUDA run time cannot time its kernels");
+  }
+  return seconds.has_value();
+}
+
 // One case, with what it has returned in all its repetitions so far. With an axis, the counters
 // describe the first slice.
 class measurement {
@@ -34,7 +47,9 @@ class measurement {
                      [&](std::uint64_t, values first) { truth_ = study::true_result(first); });
     }
     const peer* const p = find_peer(case_.subject);
-    const dtype result_type = p != nullptr ? time_peer(state, *p, x.all) : time_strategy(state, x);
+    const dtype result_type = p != nullptr                      ? time_peer(state, *p, x.all)
+                              : case_.subject == cub_gpu_to_gpu ? time_cub_gpu_to_gpu(state, x)
+                                                                : time_strategy(state, x);
 
     double worst = 0;
     for (const std::uint64_t bits : results_) {
@@ -63,19 +78,24 @@ class measurement {
   }
 
   dtype time_strategy(benchmark::State& state, const slices& x) {
-    job work(case_.make_plan(), x);
+    job work(case_.make_plan(strategy::parse(case_.subject)), x);
     note(work.run()[0]);
     for ([[maybe_unused]] auto iteration : state) {
-      if (case_.cuda) {
-        // Enough launches that the events' own cost is small beside them.
-        constexpr std::uint64_t launches = 8;
-        const std::optional<double> seconds = work.time(launches);
-        if (!seconds) throw error("this CUDA run time cannot time its kernels");
-        state.SetIterationTime(*seconds / launches);
-      }
+      if (case_.cuda && !set_time_on_card(state, work)) break;
       note(work.run()[0]);
     }
     return work.what().types.round_to;
+  }
+
+  dtype time_cub_gpu_to_gpu(benchmark::State& state, const slices& x) {
+    device_job work({gpu::kernel::cub_gpu_to_gpu, {case_.type, case_.type}}, x);
+    for ([[maybe_unused]] auto iteration : state) {
+      if (!set_time_on_card(state, work)) break;
+      double result = 0;
+      work.run(&result);
+      note(result);
+    }
+    return case_.type;
   }
 
   bench_case case_;

@@ -23,7 +23,7 @@ struct guarantee {
     const std::vector<condition> demands = same_across.members();
     return std::ranges::none_of(demands,
                                 [&](condition c) { return info.depends_on.contains(c); }) &&
-           (!same_on_cpu_and_gpu || (info.obeys.contains(simd) && info.obeys.contains(grid)));
+           (!same_on_cpu_and_gpu || (info.cpu != nullptr && info.cuda));
   }
 };
 
@@ -62,9 +62,12 @@ struct entry {
   double time;
 };
 
-bool is_peer(const bench_case& c) {
-  return find_peer(c.subject) != nullptr || c.subject.starts_with("cub");
+bool is_strategy(const bench_case& c) {
+  return find_peer(c.subject) == nullptr && c.subject != cub_gpu_to_gpu;
 }
+
+// CUB is both: it has a model, and it is the sum to beat on a GPU.
+bool is_peer(const bench_case& c) { return !is_strategy(c) || c.subject.starts_with("cub:"); }
 
 std::optional<entry> fastest(const std::vector<bench_case>& cases, const recorder& results,
                              const contest& column,
@@ -102,8 +105,7 @@ std::string price_table(const std::vector<bench_case>& cases, const recorder& re
     peers += fmt::format(" | {:.3g} {}", peer->time, peer->subject);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::optional<entry> ours = fastest(cases, results, column, [&](const bench_case& c) {
-        return find_peer(c.subject) == nullptr &&
-               guarantees[i].given_by(strategy::parse(c.subject).info());
+        return is_strategy(c) && guarantees[i].given_by(strategy::parse(c.subject).info());
       });
       rows[i] +=
           ours ? fmt::format(" | {:.2f} {}", ours->time / peer->time, ours->subject) : " | not run";

@@ -10,7 +10,7 @@ void recorder::ReportRuns(const std::vector<Run>& runs) {
   std::vector<Run> shown;
   for (const Run& run : runs) {
     const bool single = run.run_type == Run::RT_Iteration;
-    if (single && run.iterations != 0) {
+    if (single && run.iterations != 0 && run.real_accumulated_time > 0) {
       const double seconds = run.real_accumulated_time / static_cast<double>(run.iterations);
       double& least = least_seconds_.try_emplace(run.run_name.function_name, seconds).first->second;
       least = std::min(least, seconds);

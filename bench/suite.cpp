@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "gpu_kernels/common/device.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope::bench {
@@ -41,12 +42,12 @@ std::vector<variation> variations(bool cuda) {
           {threads, thread_counts, in_memory}};
 }
 
-bool runs_here(const bench_case& c) {
+// The strategy as it would run, since the card settles some of its parameters.
+std::optional<std::string> name_here(const strategy& s, const bench_case& c) {
   try {
-    c.make_plan();
-    return true;
+    return c.make_plan(s).how.text();
   } catch (const error&) {
-    return false;
+    return std::nullopt;
   }
 }
 
@@ -76,7 +77,10 @@ void add_strategy(std::vector<bench_case>& cases, const strategy& s, bool cuda, 
       bench_case base{.subject = s.text(), .type = type, .count = size, .cuda = cuda};
       // Every strategy starts from one thread, so that the rows compare.
       if (s.info().depends_on.contains(threads)) base.at.set(threads, 1);
-      if (runs_here(base)) add_cases(cases, base, used, wanted);
+      const std::optional<std::string> name = name_here(s, base);
+      if (!name) continue;
+      base.subject = *name;
+      add_cases(cases, base, used, wanted);
     }
   }
 }
@@ -84,12 +88,18 @@ void add_strategy(std::vector<bench_case>& cases, const strategy& s, bool cuda, 
 }  // namespace
 
 std::vector<bench_case> suite(extent wanted) {
+  const bool has_gpu_to_gpu =
+      gpu::built_cub().has_gpu_to_gpu && std::holds_alternative<gpu::card>(gpu::find_card());
   const std::pair<const char*, condition_set> peers[] = {
       {"loop", {}}, {"eigen", {offset}}, {"tbb-deterministic", {threads}}, {"mpfr", {}}};
   std::vector<bench_case> cases;
-  for (const auto& [name, used] : peers) {
-    for (const dtype type : {dtype::f32, dtype::f64}) {
-      for (const std::uint64_t size : sizes) add_cases(cases, {name, type, size}, used, wanted);
+  for (const dtype type : {dtype::f32, dtype::f64}) {
+    for (const std::uint64_t size : sizes) {
+      for (const auto& [name, used] : peers) add_cases(cases, {name, type, size}, used, wanted);
+      if (has_gpu_to_gpu) {
+        cases.push_back(
+            {.subject = std::string(cub_gpu_to_gpu), .type = type, .count = size, .cuda = true});
+      }
     }
   }
   for (const bool cuda : {false, true}) {
