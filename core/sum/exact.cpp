@@ -1,12 +1,12 @@
 #include "sum/exact.hpp"
 
 #include <mutex>
+#include <optional>
 
 #include "number/pieces.hpp"
 #include "sum/environment.hpp"
 #include "sum/exact_route.hpp"
 #include "sum/exponent_bins.hpp"
-#include "sum/gather.hpp"
 #include "sum/prefetch.hpp"
 #include "sum/threads.hpp"
 
@@ -156,19 +156,6 @@ std::uint64_t exact_bits(values x, dtype type, operation op, execution how) {
   long_accumulator total;
   exact_add(total, x, how);
   return total.round(type, op);
-}
-
-void exact_results(const slices& x, dtype type, operation op, execution how, double* results) {
-  // Threads share the slices if there are enough to go round, and otherwise each slice.
-  const unsigned threads = useful_threads(how.threads, x.all.bytes());
-  const unsigned sharing = x.count() >= 4 * std::uint64_t{threads} ? threads : 1;
-  const execution each{how.simd, threads / sharing};
-  run_on_threads(sharing, [&](unsigned t) {
-    for_each_slice(x, piece_start(x.count(), sharing, t), piece_start(x.count(), sharing, t + 1),
-                   [&](std::uint64_t slice, values terms) {
-                     results[slice] = to_double(exact_bits(terms, type, op, each), type);
-                   });
-  });
 }
 
 }  // namespace sumscope

@@ -150,6 +150,28 @@ class level_sums {
   bits_type<number> start_[std::max(Levels, 1)];
 };
 
+// Fills `padded` with the `count` < Step terms at `x`, in any order, and zeros. `before` terms
+// precede `x`.
+template <std::size_t Step, class T>
+HWY_INLINE void pad(const T* x, std::size_t count, std::size_t before, T* padded) {
+  const hn::ScalableTag<bits_type<T>> d;
+  constexpr std::size_t n = vector_lanes<bits_type<T>>;
+  const auto* from = reinterpret_cast<const bits_type<T>*>(x);
+  auto* to = reinterpret_cast<bits_type<T>*>(padded);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < Step; i += n) {
+    hn::Store(i + n <= count ? hn::LoadU(d, from + i) : hn::Zero(d), d, to + i);
+  }
+  const std::size_t rest = count % n;
+  if (before + count >= n) {
+    // The vector that ends at the last term, less the lanes that have been counted.
+    const auto last = hn::IfThenZeroElse(hn::FirstN(d, n - rest), hn::LoadU(d, (from + count) - n));
+    hn::Store(last, d, to + (count - rest));
+  } else {
+    std::memcpy(padded, x, count * sizeof(T));
+  }
+}
+
 template <class T, int Levels>
 void sum_block(const void* data, std::size_t count, int top, bool from_memory, block_sum& out) {
   constexpr std::size_t step = level_sums<T, Levels>::step;
@@ -166,13 +188,7 @@ void sum_block(const void* data, std::size_t count, int top, bool from_memory, b
       sums.add(x);
     }
     if (count == 0) break;
-    const hn::ScalableTag<bits_type<T>> d;
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < step; i += vector_lanes<bits_type<T>>) {
-      hn::Store(hn::Zero(d), d, reinterpret_cast<bits_type<T>*>(padded + i));
-    }
-#pragma GCC unroll 1
-    for (std::size_t i = 0; i < count; ++i) std::memcpy(padded + i, x + i, sizeof(T));
+    pad<step>(x, count, x - static_cast<const T*>(data), padded);
     x = padded;
     count = step;
   }

@@ -147,10 +147,10 @@ TEST(exact_routes, threads_and_slices) {
   const array_buffer x = typed(numbers, dtype::f64);
   const model_ptr oracle = reference_model({dtype::f64, dtype::f64, operation::mean});
   for (const slices& layout : {slices{x.view(), 600, 503, 1}, slices{x.view(), 2, 503, 300},
-                               slices{x.view(), 1, 150900, 2}}) {
+                               slices{x.view(), 1, 150900, 2}, slices{x.view(), 2, 50300, 3}}) {
     std::vector<double> means(layout.count());
     exact_results(layout, dtype::f64, operation::mean, {widest_simd(), 3}, means.data());
-    for (std::uint64_t slice = 1; slice < layout.count(); slice += 23) {
+    for (std::uint64_t slice = 1; slice < layout.count(); slice += 1 + slice / 5) {
       std::vector<double> terms(layout.length);
       for (std::size_t i = 0; i < terms.size(); ++i) {
         terms[i] = numbers[(slice / layout.inner * layout.length + i) * layout.inner +
