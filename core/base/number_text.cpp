@@ -51,7 +51,15 @@ std::optional<dtype> parse_dtype(std::string_view name) {
 std::string shortest_text(double value, dtype type) {
   if (std::isnan(value)) return "nan";
   if (type == dtype::f64) return fmt::format("{}", value);
-  return fmt::format("{}", static_cast<float>(value));
+  const auto narrow = static_cast<float>(value);
+  std::string text = fmt::format("{}", narrow);
+  // Padded with zeros, the shortest digits of 2^27 would read as the whole number 134217730.
+  if (text.find_first_of(".e") != std::string::npos || text == fmt::format("{:.0f}", narrow)) {
+    return text;
+  }
+  char buffer[32];
+  return {buffer,
+          std::to_chars(buffer, std::end(buffer), narrow, std::chars_format::scientific).ptr};
 }
 
 std::string hex_text(double value) {

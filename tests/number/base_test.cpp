@@ -42,6 +42,8 @@ TEST(philox, matches_the_published_vectors) {
 TEST(number_text, writes_values) {
   EXPECT_EQ(shortest_text(0.1F, dtype::f32), "0.1");
   EXPECT_EQ(shortest_text(1824, dtype::bf16), "1824");
+  EXPECT_EQ(shortest_text(20000000, dtype::f32), "20000000");
+  EXPECT_EQ(shortest_text(-0x1p27, dtype::f32), "-1.3421773e+08");
   EXPECT_EQ(shortest_text(-NAN, dtype::f64), "nan");
   EXPECT_EQ(hex_text(0x1.8d3738p+2), "0x1.8d3738p+2");
   EXPECT_EQ(hex_text(-0x1p-1074), "-0x1p-1074");
