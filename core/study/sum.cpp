@@ -158,6 +158,8 @@ class summation {
                                at.empty() ? "" : " at " + at));
       }
     }
+    // A failed command earlier in a pipe must not pass for data that sums to 0.
+    if (info.count == 0) done_.note(quote(info.name) + " has no values");
     if (info.rounded != 0 && info.source_sum) {
       const operation op = asked_.axis ? operation::sum : input->op;
       done_.note(fmt::format(

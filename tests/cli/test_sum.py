@@ -106,3 +106,16 @@ def test_an_empty_array(tmp_path, name):
         for more in ([], ["--op", "mean"], ["--axis", "1"], ["--axis", "0"])
     ]
     assert printed == ["0\n", "nan\n", "0\n0\n", ""]
+
+
+def test_a_printed_whole_number_is_exact():
+    for x in (2**24, 20000000, 2**27, -(2**40), 2**31 - 128):
+        text = run("sum", "-", "--dtype", "f32", stdin=f"{x}\n").stdout.strip()
+        assert np.float32(text) == x
+        assert "e" in text or int(text) == x
+
+
+def test_an_empty_pipe_is_noted():
+    done = run("sum", "-")
+    assert done.stdout == "0\n"
+    assert "has no values" in done.stderr
