@@ -157,6 +157,11 @@ class writer {
 
   void result_range() {
     const double rounded = truth_.round_to(facts_.round_to);
+    if (rounded == 0 && !truth_.is_zero()) {
+      say("range",
+          fmt::format("The true {} is too small for {}, so even the correctly rounded result is 0.",
+                      op_, name_of(facts_.round_to)));
+    }
     if (std::isfinite(rounded)) return;
     say("range", fmt::format("The true {} is beyond the largest {}, {}, so even the correctly "
                              "rounded result is {}.",
@@ -212,7 +217,9 @@ class writer {
     for (const stall& s : std::span(facts_.stalls).subspan(1)) others.push_back(s.strategy);
     if (!others.empty()) text += fmt::format(" It also happens in {}.", some_of(others));
     if (across_rows()) {
-      text += " NumPy adds left to right over this axis, although it is pairwise over the last.";
+      text +=
+          " In a C-order array NumPy adds left to right over this axis, although it is pairwise "
+          "over the last.";
     }
     say("stall", text);
   }
@@ -245,7 +252,7 @@ class writer {
     }
     const double right = truth_.round_to(facts_.round_to);
     if (all_rows_give(right, facts_.round_to)) {
-      if (std::isfinite(right)) {
+      if (std::isfinite(right) && right != 0) {
         text += fmt::format(" Every digit that {} holds can be trusted here.",
                             name_of(facts_.round_to));
       }
@@ -326,6 +333,8 @@ class writer {
   void narrow_accumulator() {
     if (!facts_.narrow || facts_.accumulator == storage_) return;
     const narrow_storage& narrow = *facts_.narrow;
+    // No accumulator helps a result that its own type cannot hold.
+    if (std::isinf(truth_.round_to(facts_.round_to))) return;
     const bool overflows = narrow.overflow && narrow.overflow->beyond_range;
     if (same_number(narrow.chained, narrow.rounded_back) && !overflows) return;
     std::string text = fmt::format(
@@ -334,7 +343,9 @@ class writer {
     if (narrow.stalled) text += " That accumulator " + stall_text(*narrow.stalled);
     if (overflows) text += fmt::format(" Some orders overflow: {}.", reach_text(*narrow.overflow));
     if (narrow.stalled && across_rows() && storage_ == dtype::f16) {
-      text += " NumPy adds in f16 over this axis, but in f32 over the last or in a single column.";
+      text +=
+          " In a C-order array NumPy adds in f16 over this axis, but in f32 over the last or in a "
+          "single column.";
     }
     say("accumulator", text);
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/number_text.hpp"
+#include "strategy/cpu_kernels.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
@@ -78,7 +79,11 @@ void recommend(input_report& input) {
   }
 
   const std::vector<const result*> rows = input.comparable();
-  const result* exact = best_of(rows, never_rounds);
+  // On a few values the oracle can win the timing, but it is not what anyone should ship.
+  const result* exact = best_of(rows, [](const result& r) {
+    return never_rounds(r) && r.what.how.info().cpu != model_as_kernel;
+  });
+  if (exact == nullptr) exact = best_of(rows, never_rounds);
   // Good enough is at least half the bits of the result, with no risk that other data like this
   // overflows.
   const double tolerable = std::ldexp(1.0, format_of(d.round_to).precision / 2);

@@ -197,3 +197,25 @@ def test_names_stay_text(tmp_path):
     assert analysis(path, *strategies("exact"))["name"] == r"a\xff\x1b[2J"
     assert "\x1b" not in run("analyze", path).stdout
     assert analysis(saved(tmp_path, np.ones(3), 'é"\n.npy'))["name"] == 'é"\n'
+
+
+@pytest.mark.parametrize("options", [[], ["--backend", "model"]])
+def test_exact_is_recommended_before_the_oracle(options):
+    entry = analysis("-", *strategies("reference", "exact"), *options, stdin="-0\n-0\n")
+    assert entry["diagnosis"]["recommended"] == ["exact"]
+
+
+def test_a_result_outside_its_type_is_not_blamed_on_adding():
+    said = findings(analysis("-", "--round-to", "f16", stdin="1e-30\n3e-30\n"))
+    assert "too small for f16" in said["range"]
+    assert "trusted" not in said["condition"]
+    said = findings(analysis("-", "--dtype", "f16", "--round-to", "f16", stdin="6e4\n6e4\n"))
+    assert "beyond the largest f16" in said["range"]
+    assert "accumulator" not in said
+
+
+def test_what_is_said_of_numpy_names_the_layout(tmp_path):
+    x = np.asfortranarray(np.ones((6000, 2), "f2"))
+    assert (x.sum(axis=0)[0], x.copy("C").sum(axis=0)[0]) == (6000, 2048)
+    said = findings(analysis(saved(tmp_path, x), "--axis", "0"))
+    assert "In a C-order array NumPy" in said["accumulator"]
