@@ -1,6 +1,7 @@
 // Paragraphs and tables that fit the page. All text must already be safe to print.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
