@@ -1,6 +1,7 @@
 // A command is data: its help, its options and what it does. Only parser.cpp sees the parser.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
