@@ -182,6 +182,7 @@ TEST(dialect, vectors_and_lists) {
       {"1,5, 2,5", "line 1", "--delimiter"},
       {"1 2 3x", "line 1, column 3", "'3x'"},
       {"This is version 2 of the data", "line 1", "more words"},
+      {"Copyright 2026 The authors\n\nAll rights\nare hereby\nreserved\n", "line 1", "prose"},
       {"{\"a\": 1,\n \"b\": 2}", "in.csv", "JSON object"},
   });
 }

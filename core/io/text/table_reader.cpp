@@ -42,6 +42,7 @@ class table_reader {
                   "or check --delimiter");
       }
     }
+    refuse_prose();
     note_doubtful_last_row();
   }
 
@@ -232,10 +233,22 @@ class table_reader {
     if (slots_.size() > 1 && is_rule(found.text) && (!fits || plan_.delimiter == '|')) return false;
     if (!has_digit(found.text)) {
       if (fits || filled == 0) return fits;
+      ++remarks_;
       log_.mention("Skipped a line without numbers", {line_}, found.text);
       return false;
     }
     return !is_footer(found, fits, filled, apart);
+  }
+
+  /// A sentence with a number in it can pass for a row. Among more sentences, it is not one.
+  void refuse_prose() const {
+    const auto words = std::ranges::count_if(
+        plan_.columns, [](const auto& c) { return c.holds != role::numbers; });
+    if (!plan_.header.empty() || words == 0 || remarks_ <= 2 * rows_) return;
+    log_.fail({last_row_line_, 1},
+              fmt::format("this looks like prose, not a table: {} below the first row do not fit "
+                          "it; --skip and --delimiter say where a table starts and how it is cut",
+                          counted(remarks_, "line")));
   }
 
   /// A remark with digits in it, such as "(3 rows)", may close the table but not interrupt it.
@@ -249,6 +262,7 @@ class table_reader {
                         (text.find(": ") != std::string_view::npos &&
                          spell(text.substr(text.find(": ") + 2), {}).kind != content::number);
     if (!remark && (slots_.size() == 1 || text.find(' ') == std::string_view::npos)) return false;
+    ++remarks_;
     log_.mention("Skipped below the data", {line_}, text);
     if (footer_line_ == 0) {
       footer_line_ = line_;
@@ -347,6 +361,7 @@ class table_reader {
   std::uint64_t line_;
   std::vector<slot> slots_;
   std::uint64_t rows_ = 0;
+  std::uint64_t remarks_ = 0;  ///< lines skipped among or below the rows
   bool labels_are_data_ = false;
 
   // The last line of each sort, or 0.
