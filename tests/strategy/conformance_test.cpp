@@ -27,7 +27,8 @@ std::vector<std::string> kernel_strategies() {
 class conformance : public testing::TestWithParam<std::string> {
  protected:
   static bool uses(condition c) {
-    const strategy_info& info = strategy::parse(GetParam()).info();
+    const strategy how = strategy::parse(GetParam());
+    const strategy_info& info = how.info();
     return info.depends_on.contains(c) || info.obeys.contains(c);
   }
 
