@@ -92,7 +92,7 @@ void console::report(std::string_view activity, double fraction) {
 void console::print(std::string_view text) {
   {
     const std::lock_guard guard(lock_);
-    if (interrupts != 0 && !cancellation_thrown_) throw cancelled();
+    if (interrupts != 0 && !cancellation_thrown_ && !has_work_) throw cancelled();
     if (output_is_terminal_) restart();
   }
   study::write_all(STDOUT_FILENO, text, "standard output");
@@ -119,12 +119,14 @@ void console::watch() {
   std::unique_lock guard(lock_);
   bool overdue = false;
   while (!wake_.wait_for(guard, tick, [&] { return finished_; })) {
-    if (interrupts > 1 || (overdue && !cancellation_thrown_)) {
+    if (interrupts > 1 || (overdue && !cancellation_thrown_ && !has_work_)) {
       erase();
       study::output_file::abandon_all();
       std::_Exit(128 + last_signal);
     }
     overdue = interrupts != 0;
+    if (overdue && has_work_ && !activity_.empty())
+      activity_ = "stopping; Ctrl-C again drops the results";
     if (shows_progress_ && !activity_.empty() && clock::now() - quiet_since_ > patience) paint();
   }
 }

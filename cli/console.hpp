@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -34,6 +35,10 @@ class console final : public progress {
   void note(std::string_view sentence);
   void complain(std::string_view message);
 
+  /// From now on there is work to lose, so the first Ctrl-C waits for the next `report`, however
+  /// long that takes, and lets output through.
+  void keep_work() { has_work_ = true; }
+
   /// Keeps progress off a terminal at which the user is typing the input.
   void expect_input(std::string_view path);
 
@@ -46,6 +51,7 @@ class console final : public progress {
   void restart();
   void tell(std::string_view prefix, std::string_view text);
 
+  std::atomic<bool> has_work_ = false;
   std::mutex lock_;  // over all that follows
   std::condition_variable wake_;
   bool shows_progress_;

@@ -43,13 +43,34 @@ std::string wrapped_help(const std::string& help) {
   return text;
 }
 
+bool is_positional(const option& o) { return !o.names.starts_with('-'); }
+
+bool value_is_optional(const option& o) { return o.placeholder.starts_with('['); }
+
 CLI::Option* declare(CLI::App& app, const option& o) {
   const std::string help = wrapped_help(o.help);
   if (o.placeholder.empty())
     return app.add_flag(o.names, help)->disable_flag_override()->group(o.group);
   CLI::Option* added = app.add_option(o.names, help)->type_name(o.placeholder);
   if (o.repeats) added->take_all();
-  return o.names.starts_with('-') ? added->group(o.group) : added->required();
+  if (value_is_optional(o)) added->expected(0, 1);
+  return is_positional(o) ? added : added->group(o.group);
+}
+
+using declarations = std::vector<std::pair<CLI::Option*, const option*>>;
+
+// In `sweep --csv data.npy`, the word that --csv took is the missing argument.
+void require_argument(const declarations& declared) {
+  for (const auto& [argument, a] : declared) {
+    if (!is_positional(*a) || argument->count() != 0) continue;
+    for (const auto& [parsed, o] : declared) {
+      if (!value_is_optional(*o) || parsed->count() == 0 || parsed->results()[0].empty()) continue;
+      argument->add_result(parsed->results()[0]);
+      parsed->clear();
+      parsed->add_result("");
+    }
+    if (argument->count() == 0) throw CLI::RequiredError(a->names);
+  }
 }
 
 // The parser would only say that a command is required.
@@ -75,15 +96,16 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
   app.require_subcommand(0, 1);
   app.footer(overview);
 
-  std::vector<std::pair<const CLI::Option*, const option*>> declared;
+  std::map<std::string, declarations> declared;
   for (const command& c : commands) {
     CLI::App& sub = *app.add_subcommand(c.name, c.summary)->group("Commands");
     sub.footer("Examples:\n" + c.examples);
-    for (const option& o : c.options) declared.emplace_back(declare(sub, o), &o);
+    for (const option& o : c.options) declared[c.name].emplace_back(declare(sub, o), &o);
   }
 
   try {
     app.parse(argc, argv);
+    for (const CLI::App* sub : app.get_subcommands()) require_argument(declared[sub->get_name()]);
   } catch (const CLI::CallForVersion& version) {
     return {nullptr, std::string(version.what()) + '\n'};
   } catch (const CLI::CallForHelp&) {
@@ -93,11 +115,13 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
     throw error(printable(failure.what()) + "; see sumscope " +
                 (chosen.empty() ? "" : chosen.front()->get_name() + ' ') + "--help");
   }
-  for (const auto& [parsed, o] : declared) {
-    for (const std::string& value : parsed->results()) o->take(o->placeholder.empty() ? "" : value);
-  }
   for (const command& c : commands) {
-    if (app.got_subcommand(c.name)) return {&c, ""};
+    if (!app.got_subcommand(c.name)) continue;
+    for (const auto& [parsed, o] : declared[c.name]) {
+      for (const std::string& value : parsed->results())
+        o->take(o->placeholder.empty() ? "" : value);
+    }
+    return {&c, ""};
   }
   throw error("a command is required; see sumscope --help");
 }

@@ -14,7 +14,6 @@ namespace {
 using json = nlohmann::ordered_json;
 
 constexpr int schema = 1;
-constexpr int error_digits = 17;
 
 template <class T>
 json or_null(const std::optional<T>& value) {
@@ -163,6 +162,10 @@ json measures_json(const result& r, const input_report& input) {
     out["ns_per_element"] = or_null(r.ns_per_element);
     if (input.axis) out["typical"] = error_json(r.typical.value_or(*r.worst), input);
   }
+  if (const auto& t = r.timing) {
+    out["timing"] = {{"spread", t->relative}, {"samples", t->samples}, {"noisy", t->noisy}};
+  }
+  if (r.reused) out["reused"] = true;
   out["depends_on"] = names_json(r.what.depends_on(), true);
   return out;
 }
@@ -173,8 +176,9 @@ class report_writer {
  public:
   explicit report_writer(const byte_sink& sink) : sink_(sink) {}
 
-  void write(const report& done) {
+  void write(const report& done, const json_extras& extras) {
     text_ = '{' + members({{"schema", schema}, {"machine", machine_json()}, {"notes", done.notes}});
+    add_members(extras.report);
     text_ += ",\"inputs\":[";
     for (const input_report& input : done.inputs) {
       text_ += &input == done.inputs.data() ? "\n {" : ",\n {";
@@ -185,6 +189,7 @@ class report_writer {
       }
       text_ += ']';
       if (input.diagnosed) text_ += ",\n  \"diagnosis\":" + diagnosis_json(input).dump();
+      if (extras.input) add_members(extras.input(&input - done.inputs.data()));
       text_ += '}';
     }
     sink_(text_ + "]}\n");
@@ -194,6 +199,10 @@ class report_writer {
   static std::string members(const json& object) {
     const std::string text = object.dump(-1, ' ', false, json::error_handler_t::replace);
     return text.substr(1, text.size() - 2);
+  }
+
+  void add_members(std::string_view object) {
+    if (object.size() > 2) text_.append(",\n  ").append(object.substr(1, object.size() - 2));
   }
 
   void write_result(const result& r, const input_report& input) {
@@ -232,7 +241,20 @@ json strategy_json(const strategy_info& info) {
 
 }  // namespace
 
-void write_json(const report& done, const byte_sink& sink) { report_writer(sink).write(done); }
+void write_json(const report& done, const byte_sink& sink, const json_extras& extras) {
+  report_writer(sink).write(done, extras);
+}
+
+std::vector<std::pair<std::string, std::string>> machine_fields() {
+  std::vector<std::pair<std::string, std::string>> fields;
+  const json described = machine_json();
+  for (const auto& [key, value] : described.items()) {
+    fields.emplace_back(key, value.is_string() ? value.get<std::string>()
+                             : value.is_null() ? ""
+                                               : value.dump());
+  }
+  return fields;
+}
 
 std::string catalogue_json() {
   json out = {{"schema", schema}};

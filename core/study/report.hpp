@@ -21,6 +21,13 @@ struct slice_error {
   deviation error;
 };
 
+/// How far the samples behind a median time lay apart.
+struct time_spread {
+  double relative = 0;  ///< the distance between the quartiles, over the median
+  std::uint32_t samples = 0;
+  bool noisy = false;
+};
+
 /// One strategy under one set of conditions.
 struct result {
   plan what;
@@ -31,6 +38,10 @@ struct result {
   std::optional<slice_error> typical = {};  ///< the slice with the median error
   std::optional<double> bound = {};         ///< for the worst slice
   std::optional<double> ns_per_element = {};
+  std::optional<time_spread> timing = {};
+  /// A copy of a result whose conditions differ only in what cannot reach the code: no run of its
+  /// own.
+  bool reused = false;
 };
 
 /// One tensor or column.
@@ -46,6 +57,8 @@ struct input_report {
   std::uint64_t worst_slice = 0;
   std::optional<exact_number> truth;
   std::optional<diagnosis> diagnosed;
+  /// In a sweep, floor(log2) of each slice's true result, unless that is zero or not finite.
+  std::vector<std::optional<int>> binades;
 
   /// The results that add in `accumulator`, or all of them if none does. A narrower accumulator
   /// would drown their errors, so the diagnosis is about these.

@@ -15,6 +15,14 @@ double nearest_double(const long_accumulator& total) {
   return from_bits<double>(total.round(dtype::f64));
 }
 
+// floor(log2 |high + low|), where `low` is what rounding to `high` left over.
+int binade_of(double high, double low) {
+  int exponent = 0;
+  const double fraction = std::frexp(high, &exponent);
+  const bool just_below = std::abs(fraction) == 0.5 && low != 0 && (low < 0) != (high < 0);
+  return exponent - (just_below ? 2 : 1);
+}
+
 }  // namespace
 
 subject::subject(const slices& x, operation op, std::uint64_t offset)
@@ -64,12 +72,22 @@ severity subject::rank(std::uint64_t slice, double value, dtype type) const {
   const double gap = std::abs(value - high - low);
   if (gap == 0) return {};
   if (high == 0) return {severity::grade::missed_zero, gap};
-  int exponent = 0;
-  const double fraction = std::frexp(high, &exponent);
-  const bool just_below = std::abs(fraction) == 0.5 && low != 0 && (low < 0) != (high < 0);
-  const int spacing = spacing_exponent(exponent - (just_below ? 2 : 1), type);
+  const int spacing = spacing_exponent(binade_of(high, low), type);
   return {severity::grade::ulps,
           std::min(std::ldexp(gap, -spacing), std::numeric_limits<double>::max())};
+}
+
+std::vector<std::optional<int>> subject::binades() const {
+  std::vector<std::optional<int>> found(data_.count());
+  for (std::uint64_t i = 0; i < found.size(); ++i) {
+    if (estimates_.empty() || !estimates_[i].usable) {
+      const exact_number right = truth(i);
+      if (right.finite && !right.is_zero()) found[i] = right.finite->binary_exponent();
+    } else if (const estimate& e = estimates_[i]; std::isfinite(e.high) && e.high != 0) {
+      found[i] = binade_of(e.high, e.low);
+    }
+  }
+  return found;
 }
 
 void subject::add_errors(result& r) {

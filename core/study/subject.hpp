@@ -19,6 +19,11 @@ class subject {
   result evaluate(const plan& p);
   /// The same with the bound and, unless it is simulated, the time.
   result measure(const plan& p);
+  /// The errors of values that were computed elsewhere.
+  void add_errors(result& r);
+
+  /// As `input_report::binades`.
+  std::vector<std::optional<int>> binades() const;
 
  private:
   /// A truth to about 106 bits: enough to rank slices, at a thousandth of the cost of a rational.
@@ -29,7 +34,6 @@ class subject {
   };
 
   severity rank(std::uint64_t slice, double value, dtype type) const;
-  void add_errors(result& r);
 
   array_buffer buffer_;
   slices data_;

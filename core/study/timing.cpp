@@ -16,8 +16,6 @@ timed_run run_timed(job& work, double budget) {
     return done;
   }
 
-  // Long enough that reading the clock, which takes some tens of nanoseconds, does not show.
-  constexpr double shortest_sample = 50e-6;
   std::uint64_t repeats = 1;
   double spent = work.time(repeats).value();
   while (spent < shortest_sample) spent = work.time(repeats *= 4).value();

@@ -1,8 +1,24 @@
 #pragma once
 
+#include <chrono>
+
 #include "strategy/job.hpp"
 
 namespace sumscope::study {
+
+/// In seconds. Long enough that reading the clock, which takes some tens of nanoseconds, does not
+/// show.
+inline constexpr double shortest_sample = 50e-6;
+
+class stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
 
 struct timed_run {
   std::vector<double> values;
