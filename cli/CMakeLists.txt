@@ -1,6 +1,6 @@
 add_executable(sumscope
   analyze.cpp console.cpp doctor.cpp generate.cpp layout.cpp list.cpp main.cpp options.cpp
-  parser.cpp sum.cpp)
+  parser.cpp plots.cpp report_text.cpp sum.cpp sweep.cpp sweep_plots.cpp sweep_text.cpp)
 sumscope_configure(sumscope)
 target_link_libraries(sumscope PRIVATE sumscope_study CLI11::CLI11 Threads::Threads)
 set_target_properties(sumscope PROPERTIES

@@ -9,6 +9,7 @@
 #include "console.hpp"
 #include "layout.hpp"
 #include "options.hpp"
+#include "report_text.hpp"
 #include "study/axis.hpp"
 #include "study/wording.hpp"
 
@@ -21,36 +22,6 @@ using study::result;
 
 constexpr auto left = column::side::left;
 constexpr auto right = column::side::right;
-
-// In ulps where there are any, and otherwise the absolute error.
-std::string error_text(const study::deviation& error) {
-  if (error.absolute.is_zero()) return "0";
-  if (!error.absolute.finite) return error.correctly_rounded ? "overflow" : error.absolute.text(1);
-  if (!error.ulps) return figure(error.absolute) + " abs";
-  return std::abs(*error.ulps) < 0.01 ? "<0.01" : figure(*error.ulps);
-}
-
-std::string heading(const input_report& input) {
-  const io::description& info = input.info;
-  std::string text =
-      fmt::format("{}: {}", printable(info.name),
-                  study::counted(info.count, fmt::format("{} value", name_of(info.type))));
-  if (info.source_type != name_of(info.type)) text += " from " + info.source_type;
-  if (info.shape.size() > 1) text += ", shape " + study::shape_text(info.shape);
-  if (info.skipped != 0) text += fmt::format(", {} missing", info.skipped);
-  const std::size_t slices = input.results.front().values.size();
-  if (input.axis) {
-    text +=
-        fmt::format(", {} along axis {}", study::counted(slices, name_of(input.op)), *input.axis);
-  }
-  text = paragraph(text);
-  if (!input.truth) return text;
-  return text + paragraph(fmt::format("true {}{}: {}", name_of(input.op),
-                                      slices > 1 ? " of the worst slice, " +
-                                                       study::slice_text(input.worst_slice, input)
-                                                 : "",
-                                      input.truth->text(input.truth_digits())));
-}
 
 std::string types_text(const result& r) {
   const arithmetic& types = r.what.types;

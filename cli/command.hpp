@@ -15,8 +15,10 @@ class console;
 enum class exit_status : std::uint8_t { done = 0, no = 1, bad_input = 2, interrupted = 130 };
 
 struct option {
-  std::string names;        ///< `-o,--output`, or a bare word for a required positional argument
-  std::string placeholder;  ///< for its value in the help; empty for a flag, which takes none
+  std::string names;  ///< `-o,--output`, or a bare word for a required positional argument
+  /// For its value in the help. Empty for a flag, which takes none. In brackets if the value may be
+  /// left out; the next word is then taken for it only where the command has its argument besides.
+  std::string placeholder;
   std::string help;
   /// Called with each value, or with an empty one for a flag. May throw `error`.
   std::function<void(const std::string&)> take;
@@ -35,6 +37,7 @@ struct command {
 
 command sum_command();
 command analyze_command();
+command sweep_command();
 command generate_command();
 command list_command();
 command doctor_command();

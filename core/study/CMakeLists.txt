@@ -3,8 +3,10 @@ sumscope_library(study
     json.cpp machine.cpp output_file.cpp recommend.cpp report.cpp subject.cpp sum.cpp timing.cpp
     truth.cpp vary.cpp
   LINK sumscope_strategy sumscope_io nlohmann_json::nlohmann_json)
+target_sources(sumscope_study PRIVATE staging.cpp sweep.cpp sweep_csv.cpp sweep_grid.cpp
+  sweep_json.cpp sweep_rows.cpp sweep_schedule.cpp sweep_summary.cpp sweep_timing.cpp)
 set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   SUMSCOPE_VERSION="${PROJECT_VERSION}" SUMSCOPE_COMPILER="${compiler}")
 # These spend their time elsewhere, and optimising their templates fully only slows the build.
-set_source_files_properties(findings.cpp json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(findings.cpp json.cpp sweep_json.cpp PROPERTIES COMPILE_OPTIONS -O1)

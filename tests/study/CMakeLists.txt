@@ -1,1 +1,1 @@
-sumscope_test(study SOURCES analyze_test.cpp error_test.cpp files_test.cpp LINK sumscope_study)
+sumscope_test(study SOURCES analyze_test.cpp error_test.cpp files_test.cpp sweep_test.cpp LINK sumscope_study)

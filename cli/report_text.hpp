@@ -1,0 +1,14 @@
+// The parts of a report that several commands print alike.
+#pragma once
+
+#include "study/report.hpp"
+
+namespace sumscope::cli {
+
+/// In ulps where there are any, and otherwise the absolute error.
+std::string error_text(const study::deviation& error);
+
+/// The name, the size and the true result of an input that has at least one result.
+std::string heading(const study::input_report& input);
+
+}  // namespace sumscope::cli

@@ -1,0 +1,138 @@
+#include "study/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <filesystem>
+#include <list>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "console.hpp"
+#include "options.hpp"
+#include "plots.hpp"
+#include "study/sweep_export.hpp"
+#include "sweep_text.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+struct sweep_settings {
+  shared_settings shared;
+  study::sweep_question what;
+  bool timing = true;
+  std::optional<std::string> csv;  // its own file, or empty
+  std::string output = "-";
+};
+
+enum class form : std::uint8_t { text, json, csv };
+
+struct destination {
+  form kind;
+  std::string path;  // `-` is standard output
+};
+
+std::vector<destination> destinations(const sweep_settings& s) {
+  std::vector<destination> all;
+  const bool csv_apart = s.csv && !s.csv->empty() && *s.csv != "-" && *s.csv != s.output;
+  if (csv_apart) all.push_back({form::csv, *s.csv});
+  const bool csv = s.csv && !csv_apart;
+  if (csv && s.shared.json) {
+    throw error("--json and --csv cannot share one output; write one of them with --csv FILE");
+  }
+  const bool by_name = !csv && !s.shared.json;
+  const form kind = s.shared.json || (by_name && s.output.ends_with(".json")) ? form::json
+                    : csv || s.output.ends_with(".csv")                       ? form::csv
+                                                                              : form::text;
+  all.push_back({kind, s.output});
+  if (s.output != "-" && kind != form::text) all.push_back({form::text, "-"});
+  for (const destination& d : all) {
+    std::error_code ignored;
+    if (d.path == "-" || !std::filesystem::equivalent(d.path, s.shared.input.path, ignored))
+      continue;
+    throw error(fmt::format("{} is the input, and would be overwritten", quote(d.path)));
+  }
+  return all;
+}
+
+void write(const study::sweep_report& done, form kind, bool colour, const study::byte_sink& sink) {
+  if (kind == form::json) return study::write_sweep_json(done, sink);
+  if (kind == form::csv) return study::write_sweep_csv(done, sink);
+  sink(sweep_text(done, colour));
+}
+
+exit_status sweep(const sweep_settings& s, console& terminal) {
+  const std::vector<destination> outputs = destinations(s);
+  // A file that cannot be written should say so before the work.
+  std::list<study::output_file> files;
+  for (const destination& d : outputs) {
+    if (d.path != "-") files.emplace_back(d.path);
+  }
+  study::sweep_question what = s.what;
+  what.asked = s.shared.asked;
+  what.bounds = outputs.front().kind != form::text;
+  if (!s.timing) what.timing_seconds = 0;
+
+  terminal.expect_input(s.shared.input.path);
+  study::sweep_listener listener;
+  listener.row = [&](const auto&, const auto&) { terminal.keep_work(); };
+  const study::sweep_report done = study::sweep(s.shared.input, what, listener, terminal);
+  if (!done.complete && done.row_count() == 0) return exit_status::interrupted;
+  for (const std::string& note : done.found.notes) terminal.note(note);
+  if (!done.complete) terminal.note(interruption_text(done));
+
+  // Files first, so that a closed pipe does not cost them.
+  auto file = files.begin();
+  for (const destination& d : outputs) {
+    if (d.path == "-") {
+      write(done, d.kind, output_takes_colour(), terminal.output());
+      continue;
+    }
+    write(done, d.kind, false, [&](std::string_view bytes) { file->write(bytes); });
+    (file++)->commit();
+  }
+  return done.complete ? exit_status::done : exit_status::interrupted;
+}
+
+double parse_seconds(const std::string& text) {
+  double seconds = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (status != std::errc{} || end != text.data() + text.size() || !std::isfinite(seconds) ||
+      seconds < 0) {
+    throw error("--timing-seconds must be a number of seconds, not " + quote(text));
+  }
+  return seconds;
+}
+
+}  // namespace
+
+command sweep_command() {
+  const auto settings = std::make_shared<sweep_settings>();
+  sweep_settings& s = *settings;
+  using text = const std::string&;
+  std::vector<option> options =
+      shared_options(s.shared, "those that depend on what is swept, and fixed and exact");
+  options.insert(
+      options.begin() + 1,
+      {"--over", "NAME=VALUES",
+       "A condition from sumscope list, or a generator's n or cond, with a list of values and "
+       "ranges: a..b, a..b:step, a..b*factor. Repeats. Default: shuffle=0..31",
+       [&s](text v) { s.what.over.add(v); }, true});
+  options.insert(
+      options.end(),
+      {{"--csv", "[FILE]", "Print CSV, or write it to FILE", [&s](text v) { s.csv = v; }},
+       {"-o,--output", "FILE", "Written whole or not at all; .json and .csv choose the format",
+        [&s](text v) { s.output = v; }},
+       {"--no-timing", "", "Take no times", [&s](text) { s.timing = false; }},
+       {"--timing-seconds", "S", "About the most that the timings may take. Default: 10",
+        [&s](text v) { s.what.timing_seconds = parse_seconds(v); }}});
+  return {"sweep", "Cross strategies with conditions: what moves the bits, and how far",
+          "  sumscope sweep data.npy --over offset=0..15 --over simd=128,256,512\n"
+          "  sumscope sweep gen:normal,n=1e6 --strategy gpu-block-atomic --over run=0..9999\n"
+          "  sumscope sweep data.npy --over threads=1..8 --at offset=3 --csv threads.csv\n"
+          "  sumscope sweep gen:ill --over 'n=1e3..1e6*10' --over 'cond=1e2..1e12*100' --json",
+          std::move(options), [settings](console& terminal) { return sweep(*settings, terminal); }};
+}
+
+}  // namespace sumscope::cli

@@ -1,0 +1,228 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/number_text.hpp"
+#include "layout.hpp"
+#include "plots.hpp"
+#include "report_text.hpp"
+#include "study/axis.hpp"
+#include "study/wording.hpp"
+#include "sweep_text.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+using study::input_report;
+using study::result;
+using study::strategy_summary;
+
+constexpr std::size_t most_plots_of_a_kind = 6;
+constexpr std::size_t histogram_bins = 11;
+
+struct point {
+  std::size_t input;
+  const strategy_summary* summary;
+  const result* row;
+};
+
+/// A side of a heat map.
+struct side {
+  std::string name;
+  std::vector<std::string> labels;
+  std::function<std::size_t(const point&)> place;
+};
+
+std::string count_label(std::uint64_t n) {
+  std::string text = std::to_string(n);
+  const std::size_t zeros = text.size() - 1 - text.find_last_not_of('0');
+  return n != 0 && zeros >= 3 && zeros + 1 == text.size() ? fmt::format("{}e{}", text[0], zeros)
+                                                          : text;
+}
+
+side side_of(const study::dimension& d) {
+  side out{std::string(name_of(d.varied)), {}, {}};
+  std::unordered_map<std::uint64_t, std::size_t> places;
+  for (const std::uint64_t setting : d.settings) {
+    places[setting] = out.labels.size();
+    out.labels.push_back(std::to_string(setting));
+  }
+  out.place = [places = std::move(places), c = d.varied](const point& p) {
+    return places.at(p.row->what.at[c]);
+  };
+  return out;
+}
+
+// What varies in some order, as a seed does not. The longest is first.
+std::vector<side> sides_of(const study::sweep_grid& over, bool with_conditions) {
+  std::vector<side> sides;
+  const std::size_t conds = std::max<std::size_t>(over.condition_numbers.size(), 1);
+  if (over.lengths.size() > 1) {
+    side& s = sides.emplace_back(side{"n", {}, [=](const point& p) { return p.input / conds; }});
+    for (const std::uint64_t n : over.lengths) s.labels.push_back(count_label(n));
+  }
+  if (conds > 1)
+    sides.push_back(
+        {"cond", over.condition_numbers, [=](const point& p) { return p.input % conds; }});
+  for (const study::dimension& d : over.dimensions) {
+    const bool seed = d.varied == condition::run || d.varied == condition::shuffle;
+    if (with_conditions && !seed && d.settings.size() > 1) sides.push_back(side_of(d));
+  }
+  std::ranges::stable_sort(sides, std::ranges::greater{},
+                           [](const side& s) { return s.labels.size(); });
+  return sides;
+}
+
+side strategy_side(const std::vector<point>& points) {
+  side out{"strategy", {}, {}};
+  std::unordered_map<std::string, std::size_t> places;
+  for (const point& p : points) {
+    if (places.try_emplace(p.summary->strategy, places.size()).second)
+      out.labels.push_back(strategy_label(*p.summary));
+  }
+  out.place = [places = std::move(places)](const point& p) {
+    return places.at(p.summary->strategy);
+  };
+  return out;
+}
+
+enum class measure : std::uint8_t { error, time };
+
+// Where several points fall in a cell, it shows the worst error or the median time.
+std::string map_of(measure shown, const std::string& subject, const std::vector<point>& points,
+                   const side& down, const side& across, bool colour) {
+  std::vector<std::vector<const result*>> groups(down.labels.size() * across.labels.size());
+  for (const point& p : points)
+    groups[down.place(p) * across.labels.size() + across.place(p)].push_back(p.row);
+  heat_map map{"", down.name, across.name, down.labels, across.labels, {}};
+  if (down.name == "strategy") map.most_rows = down.labels.size();
+  bool shared = false;
+  bool any_ulps = false;
+  for (std::vector<const result*>& rows : groups) {
+    std::optional<heat>& cell = map.cells.emplace_back();
+    if (rows.empty()) continue;
+    shared = shared || rows.size() > 1;
+    if (shown == measure::time) {
+      const auto middle = rows.begin() + (std::ssize(rows) - 1) / 2;
+      std::ranges::nth_element(rows, middle, {}, &result::ns_per_element);
+      cell = {*(*middle)->ns_per_element, time_text(**middle)};
+      continue;
+    }
+    const study::deviation& worst = std::ranges::max(rows, {}, [](const result* r) {
+                                      return r->worst->error.rank;
+                                    })->worst->error;
+    any_ulps = any_ulps || worst.ulps;
+    cell = {worst.rank.kind == study::severity::grade::not_finite ? HUGE_VAL : worst.rank.size,
+            error_text(worst)};
+  }
+  if (shown == measure::time) {
+    map.title = shared ? "median time in ns/value" : "time in ns/value";
+  } else {
+    map.title = std::string(shared ? "worst error" : "error") + (any_ulps ? " in ulps" : "");
+    map.floor = any_ulps ? 0.5 : 0;
+  }
+  map.title[0] = static_cast<char>(std::toupper(map.title[0]));
+  if (!subject.empty()) map.title += ": " + subject;
+  return '\n' + draw(map, colour);
+}
+
+std::string left_out(std::size_t count, std::string_view what) {
+  if (count <= most_plots_of_a_kind) return "";
+  return '\n' + paragraph(fmt::format("Left out {}; --strategy chooses among them.",
+                                      study::counted(count - most_plots_of_a_kind, what)));
+}
+
+std::string error_maps(const std::vector<point>& points, const std::vector<side>& sides,
+                       bool several, bool colour) {
+  const side strategies = strategy_side(points);
+  if (sides.size() == 1) return map_of(measure::error, "", points, strategies, sides[0], colour);
+  std::vector<std::vector<point>> groups(strategies.labels.size());
+  for (const point& p : points) groups[strategies.place(p)].push_back(p);
+  std::string text;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (!several && groups[i][0].summary->distinct == 1) continue;
+    // With several inputs the maps are all that shows some strategies.
+    if (++count > most_plots_of_a_kind && !several) continue;
+    text += map_of(measure::error, strategies.labels[i], groups[i], sides[1], sides[0], colour);
+  }
+  return several ? text : text + left_out(count, "heat map");
+}
+
+std::string time_map(std::vector<point> points, const std::vector<side>& sides, bool colour) {
+  std::erase_if(points, [](const point& p) { return !p.row->ns_per_element; });
+  // By how much they usually bear on the time.
+  for (const std::string_view name : {"n", "threads", "simd", "grid", "block", "cond", "offset"}) {
+    const auto across = std::ranges::find(sides, name, &side::name);
+    if (across == sides.end()) continue;
+    const auto elsewhere = [&](const point& p) {
+      return across->place(p) != across->place(points[0]);
+    };
+    if (std::ranges::any_of(points, elsewhere))
+      return map_of(measure::time, "", points, strategy_side(points), *across, colour);
+  }
+  return "";
+}
+
+std::string histogram_of(const strategy_summary& s, const input_report& input, bool colour) {
+  const bool sliced = input.results[s.rows[0]].values.size() > 1;
+  const auto span = [](const std::string& a, const std::string& b) {
+    return a == b ? a : a + " to " + b;
+  };
+  const auto error_of = [&](double value) {
+    return error_text(study::deviation_of(value, *input.truth, s.round_to));
+  };
+  std::vector<bar> bars;
+  bool spans = false;
+  for (const auto& [least, greatest, runs] :
+       study::histogram(s, std::min<std::uint64_t>(histogram_bins, s.runs))) {
+    const double first = round_to(least, s.round_to);
+    const double last = round_to(greatest, s.round_to);
+    bars.push_back({shortest_text(first, s.round_to),
+                    sliced ? "" : span(error_of(first), error_of(last)), runs});
+    spans = spans || first < last;
+  }
+  return '\n' +
+         paragraph(fmt::format("Results{} of {}: {}",
+                               sliced ? " in " + study::slice_text(s.slice, input) : "",
+                               study::counted(s.runs, "run"), strategy_label(s))) +
+         draw(bars, {spans ? "from" : "value", sliced ? "" : "error", "runs"}, colour);
+}
+
+}  // namespace
+
+std::string sweep_plots(const study::sweep_report& done, const sweep_summaries& summaries,
+                        bool colour) {
+  const bool several = summaries.size() > 1;
+  std::vector<point> points;
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    for (const strategy_summary& s : summaries[i]) {
+      if (!s.worst_row) continue;
+      for (const std::size_t row : s.rows)
+        points.push_back({i, &s, &done.found.inputs[i].results[row]});
+    }
+  }
+  if (points.empty()) return "";
+  std::string text;
+  const std::vector<side> sides = sides_of(done.over, !several || done.over.varies_generator());
+  const auto moved = [](const strategy_summary& s) { return s.distinct > 1; };
+  if (!sides.empty()) {
+    if (several || std::ranges::any_of(summaries[0], moved))
+      text += error_maps(points, sides, several, colour);
+    text += time_map(points, sides, colour);
+  }
+  if (several) return text;
+  std::size_t count = 0;
+  for (const strategy_summary& s : summaries[0]) {
+    const bool by_seed = std::ranges::any_of(s.having(study::effect::moved), [](condition c) {
+      return c == condition::run || c == condition::shuffle;
+    });
+    if (by_seed && ++count <= most_plots_of_a_kind)
+      text += histogram_of(s, done.found.inputs[0], colour);
+  }
+  return text + left_out(count, "histogram");
+}
+
+}  // namespace sumscope::cli
