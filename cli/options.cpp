@@ -16,10 +16,6 @@ namespace {
 
 using text = const std::string&;
 
-[[noreturn]] void refuse(std::string_view name, std::string_view allowed, std::string_view value) {
-  throw error(fmt::format("{} must be {}, not {}", name, allowed, quote(value)));
-}
-
 std::int64_t parse_axis(text value) {
   std::int64_t axis = 0;
   const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), axis);
@@ -85,6 +81,10 @@ std::vector<option> reading_options(io::request& in) {
 }
 
 }  // namespace
+
+void refuse(std::string_view name, std::string_view allowed, std::string_view value) {
+  throw error(fmt::format("{} must be {}, not {}", name, allowed, quote(value)));
+}
 
 dtype type_named(std::string_view name, std::string_view option_name) {
   const std::optional<dtype> type = parse_dtype(name);

@@ -22,6 +22,9 @@ void present(const study::report& done, const shared_settings& settings, console
 
 option json_option(bool& json);
 
+/// Throws the error for a value that option `name` cannot take.
+[[noreturn]] void refuse(std::string_view name, std::string_view allowed, std::string_view value);
+
 /// Throws `error`, naming the option.
 dtype type_named(std::string_view name, std::string_view option_name);
 

@@ -27,7 +27,7 @@ std::string heading(const study::input_report& input) {
   if (info.source_type != name_of(info.type)) text += " from " + info.source_type;
   if (info.shape.size() > 1) text += ", shape " + study::shape_text(info.shape);
   if (info.skipped != 0) text += fmt::format(", {} missing", info.skipped);
-  const std::size_t slices = input.results.front().values.size();
+  const std::size_t slices = study::slices_of({nullptr, info.type, info.count}, input).count();
   if (input.axis) {
     text +=
         fmt::format(", {} along axis {}", study::counted(slices, name_of(input.op)), *input.axis);

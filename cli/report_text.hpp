@@ -8,7 +8,7 @@ namespace sumscope::cli {
 /// In ulps where there are any, and otherwise the absolute error.
 std::string error_text(const study::deviation& error);
 
-/// The name, the size and the true result of an input that has at least one result.
+/// The name, the size and the true result of an input.
 std::string heading(const study::input_report& input);
 
 }  // namespace sumscope::cli

@@ -110,22 +110,28 @@ class analysis {
 
 }  // namespace
 
-report analyze(io::request wanted, const question& asked, depth several, progress& monitor) {
-  wanted.sum_as_typed = true;
-  const std::unique_ptr<io::input> source = io::open(wanted, monitor);
-  analysis work(asked, monitor);
+void load_to_depth(io::input& source, depth several,
+                   const std::function<void(io::array, depth)>& use) {
   // The first array waits until it is known whether it is the only one.
   std::optional<io::array> first;
   bool any = false;
-  source->load_each([&](io::array data) {
+  source.load_each([&](io::array data) {
     if (!std::exchange(any, true)) {
       first = std::move(data);
       return;
     }
-    if (first) work.add(*std::exchange(first, std::nullopt), several);
-    work.add(std::move(data), several);
+    if (first) use(*std::exchange(first, std::nullopt), several);
+    use(std::move(data), several);
   });
-  if (first) work.add(std::move(*first), depth::full);
+  if (first) use(std::move(*first), depth::full);
+}
+
+report analyze(io::request wanted, const question& asked, depth several, progress& monitor) {
+  wanted.sum_as_typed = true;
+  const std::unique_ptr<io::input> source = io::open(wanted, monitor);
+  analysis work(asked, monitor);
+  load_to_depth(*source, several,
+                [&](io::array data, depth how_deep) { work.add(std::move(data), how_deep); });
   return work.finish(source->notes());
 }
 

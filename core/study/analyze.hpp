@@ -12,6 +12,10 @@ enum class depth : std::uint8_t {
   full,
 };
 
+/// Hands over each array: with `depth::full` if it is the only one, and otherwise with `several`.
+void load_to_depth(io::input& source, depth several,
+                   const std::function<void(io::array, depth)>& use);
+
 /// Analyses each array that `wanted` selects: in full if there is one, and otherwise to the depth
 /// `several`.
 report analyze(io::request wanted, const question& asked, depth several = depth::full,

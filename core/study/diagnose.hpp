@@ -8,6 +8,9 @@ namespace sumscope::study {
 diagnosis diagnose(const input_report& input, const slices& x, const question& asked,
                    depth how_deep, progress& monitor);
 
+/// Values that users meet, with one that is not a power of two where such values occur.
+std::vector<std::uint64_t> usual_values(condition c);
+
 /// The model of `p` on `x` under a few values of one condition.
 sensitivity vary(const plan& p, condition varied, values x, progress& monitor = progress::none());
 

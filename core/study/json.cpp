@@ -1,24 +1,17 @@
 #include "study/json.hpp"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "io/generator.hpp"
 #include "study/axis.hpp"
+#include "study/json_parts.hpp"
 
 namespace sumscope::study {
 namespace {
 
-using json = nlohmann::ordered_json;
-
 constexpr int schema = 1;
-
-template <class T>
-json or_null(const std::optional<T>& value) {
-  return value ? json(*value) : json(nullptr);
-}
 
 // JSON holds only UTF-8. Escapes keep two other names apart, where U+FFFD would not.
 json name_json(const std::string& name) {
@@ -34,20 +27,6 @@ json machine_json() {
           {"simd", m.simd_widths}, {"cores", m.cores}, {"compiler", m.compiler}};
 }
 
-json conditions_json(const conditions& at) {
-  json out = json::object();
-  for (const condition c : at.given().members()) out[std::string(name_of(c))] = at[c];
-  return out;
-}
-
-json names_json(condition_set set, bool members) {
-  json out = json::array();
-  for (const condition_info& c : all_conditions()) {
-    if (set.contains(c.id) == members) out.push_back(c.name);
-  }
-  return out;
-}
-
 json stall_json(const stall& s) {
   return {{"strategy", s.strategy}, {"accumulate", name_of(s.accumulator)},
           {"index", s.index},       {"value", shortest_text(s.value, s.accumulator)},
@@ -60,14 +39,6 @@ json overflow_json(const overflow_risk& risk) {
           {"beyond_range", risk.beyond_range},
           {"strategies", risk.strategies},
           {"index", or_null(risk.index)}};
-}
-
-json findings_json(const std::vector<finding>& findings) {
-  json out = json::array();
-  for (const finding& f : findings) {
-    out.push_back({{"topic", f.topic}, {"text", f.text}, {"details", f.details}});
-  }
-  return out;
 }
 
 json sensitivity_json(const sensitivity& s) {

@@ -5,6 +5,7 @@
 
 #include "base/number_text.hpp"
 #include "strategy/cpu_kernels.hpp"
+#include "study/timing.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
@@ -12,8 +13,6 @@ namespace {
 
 // Timings this short differ by a fifth from run to run on a busy machine.
 constexpr double clearly_faster = 1.3;
-// Below this a time is mostly the cost of the call, and says little about the strategy.
-constexpr std::uint64_t least_count_to_compare = 1000;
 
 bool never_rounds(const result& r) {
   return r.what.how.info().accumulator == accumulator_rule::exact;

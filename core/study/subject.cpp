@@ -131,13 +131,37 @@ result subject::measure(const plan& p) {
   if (done.seconds && data_.all.count != 0) {
     r.ns_per_element = *done.seconds * 1e9 / static_cast<double>(data_.all.count);
   }
-  if (r.worst) {
-    for_each_slice(work.data(), r.worst->slice, r.worst->slice + 1,
-                   [&](std::uint64_t slice, values terms) {
-                     r.bound = p.make_model()->bound(terms, r.values[slice]);
-                   });
-  }
+  r.bound = bound_of(r, work.data());
   return r;
+}
+
+slice_error subject::furthest(const result& r) const {
+  const dtype type = r.what.types.round_to;
+  const auto gap_in = [&](std::uint64_t slice) {
+    const auto [high, low, usable] = estimates_[slice];
+    const double value = r.values[slice];
+    if (usable && std::isfinite(high) && std::isfinite(value)) return std::abs(value - high - low);
+    const exact_number gap = deviation_of(value, truth(slice), type).absolute;
+    return gap.finite ? gap.finite->abs().round_up() : std::numeric_limits<double>::infinity();
+  };
+  std::uint64_t found = 0;
+  double widest = 0;
+  for (std::uint64_t slice = 0; slice < estimates_.size(); ++slice) {
+    const double gap = gap_in(slice);
+    if (gap > widest) found = slice;
+    widest = std::max(widest, gap);
+  }
+  const exact_number right = truth(found);
+  return {found, right, deviation_of(r.values[found], right, type)};
+}
+
+std::optional<double> bound_of(const result& r, const slices& x) {
+  std::optional<double> bound;
+  if (!r.worst) return bound;
+  for_each_slice(x, r.worst->slice, r.worst->slice + 1, [&](std::uint64_t slice, values terms) {
+    bound = r.what.make_model()->bound(terms, r.values[slice]);
+  });
+  return bound;
 }
 
 }  // namespace sumscope::study

@@ -25,6 +25,9 @@ class subject {
   /// As `input_report::binades`.
   std::vector<std::optional<int>> binades() const;
 
+  /// The slice with the greatest absolute error, where `worst` goes by ulps. There must be one.
+  slice_error furthest(const result& r) const;
+
  private:
   /// A truth to about 106 bits: enough to rank slices, at a thousandth of the cost of a rational.
   struct estimate {
@@ -42,5 +45,8 @@ class subject {
   std::vector<estimate> estimates_;  // with several
   std::optional<result> last_;       // orders often agree, and then need not be ranked again
 };
+
+/// The bound for the worst slice. `x` is the data in the order that the strategy saw.
+std::optional<double> bound_of(const result& r, const slices& x);
 
 }  // namespace sumscope::study

@@ -20,6 +20,9 @@ class stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// Below this a time is mostly the cost of the call, and says little about the strategy.
+inline constexpr std::uint64_t least_count_to_compare = 1000;
+
 struct timed_run {
   std::vector<double> values;
   std::optional<double> seconds;  ///< for one run; absent for a model

@@ -8,9 +8,7 @@
 #include "study/diagnose.hpp"
 
 namespace sumscope::study {
-namespace {
 
-// Values that users meet, with one that is not a power of two where such values occur.
 std::vector<std::uint64_t> usual_values(condition c) {
   switch (c) {
     case condition::simd: return {0, 128, 256, 512};
@@ -22,8 +20,6 @@ std::vector<std::uint64_t> usual_values(condition c) {
     default: return {0, 1, 2, 3};
   }
 }
-
-}  // namespace
 
 sensitivity vary(const plan& p, condition varied, values x, progress& monitor) {
   plan trial = p;

@@ -1,0 +1,39 @@
+// The pieces that the writers of JSON share. Front ends need only json.hpp.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "study/diagnosis.hpp"
+
+namespace sumscope::study {
+
+using json = nlohmann::ordered_json;
+
+template <class T>
+json or_null(const std::optional<T>& value) {
+  return value ? json(*value) : json(nullptr);
+}
+
+inline json conditions_json(const conditions& at) {
+  json out = json::object();
+  for (const condition c : at.given().members()) out[std::string(name_of(c))] = at[c];
+  return out;
+}
+
+inline json names_json(condition_set set, bool members) {
+  json out = json::array();
+  for (const condition_info& c : all_conditions()) {
+    if (set.contains(c.id) == members) out.push_back(c.name);
+  }
+  return out;
+}
+
+inline json findings_json(const std::vector<finding>& findings) {
+  json out = json::array();
+  for (const finding& f : findings) {
+    out.push_back({{"topic", f.topic}, {"text", f.text}, {"details", f.details}});
+  }
+  return out;
+}
+
+}  // namespace sumscope::study
