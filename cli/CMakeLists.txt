@@ -1,4 +1,5 @@
 add_executable(sumscope
+  advise.cpp advise_text.cpp
   analyze.cpp console.cpp doctor.cpp generate.cpp layout.cpp list.cpp main.cpp options.cpp
   parser.cpp plots.cpp report_text.cpp sum.cpp sweep.cpp sweep_plots.cpp sweep_text.cpp)
 sumscope_configure(sumscope)

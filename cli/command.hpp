@@ -38,6 +38,7 @@ struct command {
 command sum_command();
 command analyze_command();
 command sweep_command();
+command advise_command();
 command generate_command();
 command list_command();
 command doctor_command();

@@ -1,0 +1,237 @@
+#include "advise_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "layout.hpp"
+#include "report_text.hpp"
+#include "study/axis.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+using study::advice;
+using study::candidate;
+using study::demands;
+using study::figure;
+using rows = std::vector<std::vector<std::string>>;
+
+constexpr auto left = column::side::left;
+constexpr auto right = column::side::right;
+constexpr std::size_t runners_up = 3;
+
+// The best, the runners-up, and the one that is right on any data.
+bool is_leader(const candidate& c, const advice& a) {
+  return c.qualifies &&
+         (static_cast<std::size_t>(&c - a.candidates.data()) <= runners_up || c.never_rounds());
+}
+
+std::string time_cell(const std::optional<study::speed>& time) {
+  if (!time) return "";
+  if (time->noise == 0) return figure(time->ns);
+  return fmt::format("{} ±{:.0f}%", figure(time->ns), std::ceil(100 * time->noise / time->ns));
+}
+
+std::string error_cell(const study::trial_error& e, const demands& wanted) {
+  if (e.trials == 0) return "";
+  const std::string text = study::error_text(e, wanted.absolute());
+  return text.substr(0, text.find(' ')) + (text.ends_with(')') ? " abs" : "");
+}
+
+std::string accumulator_cell(const candidate& c) {
+  return std::string(c.never_rounds() ? "-" : name_of(c.what().types.accumulate));
+}
+
+std::string error_title(const demands& wanted) {
+  return wanted.absolute() ? "worst error" : "worst ulps";
+}
+
+std::string findings_text(const advice& a) {
+  std::string text;
+  for (const study::finding& f : a.findings) {
+    text += paragraph(f.text, text.empty() ? "" : "- ");
+    for (const std::string& detail : f.details) text += paragraph(detail, "- ");
+  }
+  return text;
+}
+
+std::string candidates_text(const advice& a, const demands& wanted) {
+  rows lines;
+  std::size_t hidden = 0;
+  for (const candidate& c : a.candidates) {
+    if (!is_leader(c, a) && !(c.rival && (a.by_speed || !c.qualifies))) {
+      ++hidden;
+      continue;
+    }
+    lines.push_back({c.what().how.text(), accumulator_cell(c), time_cell(c.cpu), time_cell(c.gpu),
+                     error_cell(c.worst, wanted), (c.qualifies ? "" : "no: ") + c.verdict});
+  }
+  std::string text;
+  if (!lines.empty()) {
+    text = '\n' + table({{"strategy"},
+                         {"adds in"},
+                         {"CPU ns/value", right},
+                         {"GPU ns/value", right},
+                         {error_title(wanted), right},
+                         {"verdict"}},
+                        lines);
+  }
+  std::vector<std::string> notes;
+  if (hidden != 0) {
+    notes.push_back(fmt::format("{} {}; --json lists them.", hidden,
+                                a.by_speed ? "more are slower" : "more qualify"));
+  }
+  if (std::ranges::any_of(a.candidates, [](const candidate& c) {
+        return c.worst.trials != 0 && c.what().where == backend::model;
+      })) {
+    notes.emplace_back("The errors are simulated.");
+  }
+  for (const study::omission& o : a.left_out) {
+    notes.push_back(fmt::format("Left out {}: {}.", join_words(o.strategies, "and"), o.reason));
+  }
+  std::string all;
+  for (const std::string& note : notes) all += (all.empty() ? "" : " ") + note;
+  return all.empty() ? text : text + paragraph(all);
+}
+
+std::string harder_text(const advice& a, const demands& wanted) {
+  if (a.harder.empty()) return "";
+  std::vector<column> columns = {{"strategy"}, {"adds in"}};
+  for (const study::harder_input& h : a.harder) columns.push_back({h.name, right});
+  rows lines;
+  bool any_failed = false;
+  for (const candidate& c : a.candidates) {
+    if (!is_leader(c, a)) continue;
+    auto& line = lines.emplace_back(std::vector{c.what().how.text(), accumulator_cell(c)});
+    for (const study::trial_error& e : c.harder) {
+      const bool failed = wanted.budget && !e.holds;
+      line.push_back((failed ? "! " : "") + error_cell(e, wanted));
+      any_failed = any_failed || failed;
+    }
+  }
+  return fmt::format("\n{} on harder data of the same {}{}\n",
+                     wanted.absolute() ? "Errors" : "Ulps",
+                     wanted.absolute() ? "size and scale" : "size",
+                     any_failed ? " (!: over budget, and not correctly rounded)" : "") +
+         table(columns, lines);
+}
+
+// Never rounded to all or none.
+std::string share_cell(double share) {
+  if (share == 0 || share == 1) return share == 0 ? "none" : "all";
+  if (share < 0.0001 || share > 0.999) return share < 0.5 ? "<0.01%" : ">99.9%";
+  return share > 0.99 ? fmt::format("{:.1f}%", 100 * share) : figure(100 * share) + '%';
+}
+
+std::string tolerance_text(const study::tolerances& all) {
+  std::string text = fmt::format("\nTest tolerance for two orders that add this data in {}\n",
+                                 name_of(all.accumulator));
+  rows lines;
+  for (const study::tolerance& t : all.found) {
+    lines.push_back(
+        {t.rigorous ? "rigorous" : "empirical", t.shallow ? "shallow trees" : "any order",
+         fmt::format("{:g}", t.absolute), fmt::format("{:g}", t.catches_above), share_cell(t.share),
+         t.rigorous ? "both orders' bounds"
+                    : fmt::format("{} x the range of {} sums", study::empirical_margin, t.sums)});
+  }
+  if (lines.empty()) return text + paragraph(all.missing);
+  text += table({{"kind"},
+                 {"covers"},
+                 {"atol", right},
+                 {"catches drops above", right},
+                 {"elements", right},
+                 {"from"}},
+                lines);
+  std::vector<std::string> names;
+  for (const std::string& covered : all.covered) {
+    const std::string name = covered.substr(0, covered.find(':'));
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  constexpr std::size_t most_names = 10;
+  return text +
+         paragraph(fmt::format(
+             "A test of |a - b| <= atol fails if one sum drops an element larger than shown; "
+             "'elements' is the share that are. In a shallow tree no term passes through more than "
+             "{}{}. {}",
+             study::counted(all.height, "addition"),
+             names.empty() || names.size() > most_names
+                 ? ""
+                 : fmt::format("; that bound covers {} here", join_words(names, "and")),
+             all.missing));
+}
+
+std::string code_text(const advice& a) {
+  std::string text;
+  for (const study::snippet& s : a.code) {
+    text += fmt::format("\n{} to paste, for {} data\n\n{}", study::title_of(s.written_in),
+                        name_of(s.storage), s.code);
+  }
+  return text;
+}
+
+std::string inputs_table(const study::advice_report& done) {
+  rows lines;
+  for (std::size_t i = 0; i < done.inputs.size(); ++i) {
+    const io::description& info = done.data.inputs[i].info;
+    auto& line =
+        lines.emplace_back(std::vector{printable(info.name), study::shape_text(info.shape)});
+    const candidate* best = done.inputs[i].best();
+    if (best == nullptr) {
+      line.insert(line.end(), {"nothing qualifies", "", "", ""});
+      continue;
+    }
+    line.insert(line.end(), {best->what().how.text(), accumulator_cell(*best),
+                             error_cell(best->worst, done.wanted),
+                             std::string(done.wanted.budget ? name_of(best->basis) : "")});
+  }
+  return table({{"name"},
+                {"shape", right, 2},
+                {"best alone"},
+                {"adds in"},
+                {error_title(done.wanted), right},
+                {"budget", left, 1}},
+               lines);
+}
+
+std::string several_text(const study::advice_report& done) {
+  const advice& all = *done.overall;
+  const std::string_view noun =
+      done.data.inputs[0].info.source_type == "text" ? "column" : "tensor";
+  std::string text =
+      paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + inputs_table(done) + '\n';
+  if (all.best() != nullptr) {
+    text +=
+        fmt::format("For all {}s together\n", noun) + findings_text(all) +
+        candidates_text(all, done.wanted) + '\n' +
+        paragraph("--select NAME adds the rejected strategies, harder data and a test tolerance.");
+    return text + code_text(all);
+  }
+  constexpr std::size_t most_explained = 3;
+  std::size_t failed = 0;
+  for (std::size_t i = 0; i < done.inputs.size(); ++i) {
+    if (done.inputs[i].best() != nullptr || ++failed > most_explained) continue;
+    text += paragraph(printable(done.data.inputs[i].info.name) + ':') +
+            findings_text(done.inputs[i]) + '\n';
+  }
+  if (failed == 0) return text + findings_text(all);
+  return text + paragraph(fmt::format("Nothing qualifies for {}. --select NAME shows the evidence.",
+                                      study::counted(failed, noun)));
+}
+
+}  // namespace
+
+std::string advice_text(const study::advice_report& done) {
+  if (done.overall) return several_text(done);
+  const advice& a = done.inputs.front();
+  return heading(done.data.inputs.front()) +
+         paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + findings_text(a) +
+         candidates_text(a, done.wanted) + harder_text(a, done.wanted) +
+         (a.tolerance ? tolerance_text(*a.tolerance) : "") + code_text(a);
+}
+
+}  // namespace sumscope::cli

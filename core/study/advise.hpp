@@ -1,0 +1,160 @@
+// The fastest strategy that meets the user's demands, with the evidence and the code.
+#pragma once
+
+#include "study/analyze.hpp"
+#include "study/output_file.hpp"
+#include "study/results_file.hpp"
+#include "study/snippet.hpp"
+#include "study/tolerance.hpp"
+
+namespace sumscope::study {
+
+enum class target : std::uint8_t { cpu, gpu, both };
+
+std::string_view name_of(target where);
+
+struct error_budget {
+  double limit = 0;
+  bool absolute = false;  ///< otherwise in ulps of the result type
+};
+
+struct demands {
+  /// Any of them implies `run`: bits that differ from run to run are the same across nothing.
+  condition_set same_across;
+  std::optional<error_budget> budget;
+  target where = target::cpu;
+  /// Unset means C++ for a CPU and CUDA for a GPU.
+  std::optional<language> code;
+  /// GPU times to use in place of this machine's.
+  std::optional<results_file> timings;
+
+  bool absolute() const { return budget && budget->absolute; }
+};
+
+/// Why a candidate is known to meet the budget, the strongest last.
+enum class assurance : std::uint8_t {
+  observed,    ///< in every trial, though its bound allows more
+  proved,      ///< by its rigorous bound for this data, under each of the conditions tried
+  guaranteed,  ///< for any data
+};
+
+std::string_view name_of(assurance basis);
+
+/// The greatest error in some trials.
+struct trial_error {
+  deviation error;
+  /// In the budget's unit, or ulps if there is none. Infinite for an overflow, a wrong NaN, or a
+  /// missed zero in ulps.
+  double size = 0;
+  conditions at;
+  std::uint64_t trials = 0;
+  bool holds = true;
+};
+
+/// A strategy with one accumulator type.
+struct candidate {
+  /// Under the default or the chosen conditions. Only the JSON's `results` keep the values.
+  result measured;
+  /// Those of `same_across` that can change its bits.
+  condition_set moves_with = {};
+  /// Over a spread of the conditions that it depends on, unless `moves_with` has ruled it out.
+  trial_error worst = {};
+  assurance basis = assurance::observed;
+  std::optional<speed> cpu = {};
+  std::optional<speed> gpu = {};
+  bool calls_library = false;
+  /// One for each of the advice's harder inputs, if it qualifies.
+  std::vector<trial_error> harder = {};
+
+  bool qualifies = false;
+  /// Whether its time beat that of the best candidate, or there is no such pair of times.
+  bool rival = false;
+  std::string verdict = {};  ///< a few words
+
+  const plan& what() const { return measured.what; }
+  bool never_rounds() const { return what().how.info().accumulator == accumulator_rule::exact; }
+};
+
+/// Generated data as long as one slice.
+struct harder_input {
+  std::string name;       ///< `cancelling`, `extreme`, `biased` or `wide`
+  std::string generator;  ///< as the command line takes it
+  int scale = 0;          ///< the power of two by which it was multiplied, for an absolute budget
+};
+
+/// How many results chains with an f64 accumulator gave on different numbers of threads.
+struct double_accumulator {
+  std::uint64_t thread_counts = 0;
+  std::uint64_t distinct_here = 0;  ///< in the slice that had most
+  std::uint64_t distinct_cancelling = 0;
+};
+
+/// The input in a results file whose times were used.
+struct timing_source {
+  std::string input;
+  std::uint64_t count = 0;
+  std::optional<std::uint64_t> axis;
+};
+
+/// Strategies that did not become candidates.
+struct omission {
+  std::vector<std::string> strategies;
+  std::string reason;
+};
+
+struct advice {
+  /// Those that qualify, best first and in step with the input's `results`; then the others,
+  /// fastest first.
+  std::vector<candidate> candidates;
+  std::vector<omission> left_out;
+  /// False where there are no times, or too few values or no finite sum to judge by.
+  bool by_speed = false;
+  std::optional<timing_source> borrowed;
+  bool non_finite = false;  ///< whether the data holds NaNs or infinities
+
+  // The rest of the evidence is gathered only in a full study.
+  std::vector<harder_input> harder;
+  std::optional<double_accumulator> doubles;
+  std::optional<tolerances> tolerance;
+
+  /// The choice and the reasons or, if nothing qualifies, what to relax.
+  std::vector<finding> findings;
+  std::vector<snippet> code;
+
+  const candidate* best() const {
+    return !candidates.empty() && candidates[0].qualifies ? candidates.data() : nullptr;
+  }
+};
+
+struct advice_report {
+  report data;
+  demands wanted;              ///< with `run` added where it is implied
+  std::vector<advice> inputs;  ///< in step with those of `data`
+  /// With several inputs: the strategies that qualify on all of them, by their total time.
+  std::optional<advice> overall;
+
+  bool met() const;
+};
+
+/// `fixed`, or `fixed with an f64 accumulator` where that is not the usual one.
+std::string candidate_text(const candidate& c);
+
+/// `4.6 ulps`, `0.0012`, `inf`, or for a missed zero in ulps, `0.0012 (absolute)`.
+std::string error_text(const trial_error& e, bool absolute);
+
+/// `the same bits across threads and run, within 1 ulp, on a CPU`.
+std::string demands_text(const demands& wanted);
+
+/// The shape that all the studies share. `results` holds those that qualify, best first.
+void write_advice_json(const advice_report& done, const byte_sink& sink);
+
+/// Advises on each array that `input` selects: in full if there is one, and otherwise to the depth
+/// `several`. The conditions that `asked` sets are taken as fixed, and are not varied.
+advice_report advise(const io::request& input, const question& asked, demands wanted,
+                     depth several = depth::full, progress& monitor = progress::none());
+
+/// The same for an array in memory.
+advice_report advise(io::array data, const question& asked, demands wanted,
+                     progress& monitor = progress::none());
+
+}  // namespace sumscope::study

@@ -1,0 +1,234 @@
+#include "study/results_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "io/file.hpp"
+
+namespace sumscope::study {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view sources =
+    "the JSON of sumscope sweep, analyze or doctor --gpu, or of sumscope-bench";
+
+// Null if it is missing.
+const json& member(const json& object, const char* key) {
+  static const json missing;
+  const auto found = object.find(key);
+  return found != object.end() ? *found : missing;
+}
+
+const json& member(const json& object, const char* key, bool (json::*is_right)() const noexcept,
+                   std::string_view kind) {
+  const json& found = member(object, key);
+  if (!(found.*is_right)()) throw error(fmt::format("\"{}\" must be {}", key, kind));
+  return found;
+}
+
+std::string text_at(const json& object, const char* key) {
+  return printable(member(object, key, &json::is_string, "a string").get<std::string>());
+}
+
+std::uint64_t count_at(const json& object, const char* key) {
+  return member(object, key, &json::is_number_unsigned, "a whole number").get<std::uint64_t>();
+}
+
+const json& list_at(const json& object, const char* key) {
+  return member(object, key, &json::is_array, "a list");
+}
+
+std::optional<double> number_at(const json& object, const char* key) {
+  if (member(object, key).is_null()) return std::nullopt;
+  return member(object, key, &json::is_number, "a number").get<double>();
+}
+
+dtype type_at(const json& object, const char* key) {
+  const std::optional<dtype> type = parse_dtype(text_at(object, key));
+  if (!type) throw error(fmt::format("\"{}\" must be f16, bf16, f32 or f64", key));
+  return *type;
+}
+
+double checked_time(double ns) {
+  if (!(ns > 0 && ns < 1e18)) throw error(fmt::format("{} ns is not a possible time", ns));
+  return ns;
+}
+
+// A name, or an object that has one.
+std::string device_name(const json& machine, const char* key) {
+  const json& device = member(machine, key);
+  const json& name = device.is_object() ? member(device, "name") : device;
+  return name.is_string() ? printable(name.get<std::string>()) : "";
+}
+
+void read_result(recorded_row& row, const json& r) {
+  row.subject = text_at(r, "strategy");
+  if (r.contains("accumulate")) row.accumulate = type_at(r, "accumulate");
+  const json& at = member(r, "conditions");
+  for (const condition_info& c : all_conditions()) {
+    const std::string name(c.name);
+    if (at.contains(name)) row.at.set(c.id, count_at(at, name.c_str()));
+  }
+  const std::string where = text_at(r, "backend");
+  constexpr backend backends[] = {backend::model, backend::cpu, backend::cuda};
+  const auto* known = std::ranges::find(backends, where, [](backend b) { return name_of(b); });
+  if (known == std::end(backends)) throw error("unknown backend " + quote(where));
+  row.where = *known;
+  const std::optional<double> ns = number_at(r, "ns_per_element");
+  if (ns && row.where != backend::model) row.time = speed{checked_time(*ns)};
+  row.error_ulp = number_at(r, "error_ulp");
+  if (member(r, "value").is_string()) row.value = text_at(r, "value");
+}
+
+void read_report(results_file& into, const json& document) {
+  for (const json& input : list_at(document, "inputs")) {
+    recorded_row shared;
+    shared.input = text_at(input, "name");
+    shared.type = type_at(input, "dtype");
+    shared.count = count_at(input, "count");
+    if (!member(input, "axis").is_null()) shared.axis = count_at(input, "axis");
+    for (const json& r : list_at(input, "results")) read_result(into.rows.emplace_back(shared), r);
+  }
+}
+
+// SUBJECT/DTYPE/DATA/n=N[/axis=K][/CONDITIONS][/cuda], and then what Google Benchmark adds.
+std::optional<recorded_row> row_named(std::string_view name) {
+  const std::vector<std::string_view> parts = split(name, '/');
+  if (parts.size() < 4 || !parse_dtype(parts[1]) || !parts[3].starts_with("n=")) return {};
+  recorded_row row;
+  row.subject = parts[0];
+  row.type = *parse_dtype(parts[1]);
+  row.input = parts[2];
+  row.count = parse_count(parts[3].substr(2)).value_or(0);
+  if (row.count == 0) return {};
+  for (const std::string_view part : std::span(parts).subspan(4)) {
+    if (part == "cuda") {
+      row.where = backend::cuda;
+    } else if (part.starts_with("axis=")) {
+      row.axis = parse_count(part.substr(5));
+    } else if (part.find('=') != std::string_view::npos) {
+      row.at = conditions::parse(part);
+    }
+  }
+  return row;
+}
+
+double ns_per_element(const json& run, std::uint64_t count) {
+  if (const std::optional<double> counted = number_at(run, "ns_per_element")) return *counted;
+  const std::map<std::string, double> units = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+  const auto unit = units.find(text_at(run, "time_unit"));
+  if (unit == units.end()) throw error("\"time_unit\" must be ns, us, ms or s");
+  return number_at(run, "real_time").value_or(0) * unit->second / static_cast<double>(count);
+}
+
+// The repetitions of one benchmark, and its aggregates in case those are all that was kept.
+struct samples {
+  std::size_t row = 0;
+  std::vector<double> repetitions = {};
+  std::map<std::string, double> aggregates = {};
+
+  std::optional<speed> summary() {
+    if (repetitions.empty()) {
+      const auto middle = aggregates.find(aggregates.contains("median") ? "median" : "mean");
+      if (middle == aggregates.end()) return std::nullopt;
+      return speed{checked_time(middle->second), std::abs(aggregates["stddev"])};
+    }
+    std::ranges::sort(repetitions);
+    const std::size_t last = repetitions.size() - 1;
+    return speed{(repetitions[last / 2] + repetitions[last - last / 2]) / 2,
+                 (repetitions[last - last / 4] - repetitions[last / 4]) / 2};
+  }
+};
+
+void read_benchmarks(results_file& into, const json& document) {
+  std::map<std::string, samples> by_name;
+  for (const json& run : list_at(document, "benchmarks")) {
+    const std::string name = text_at(run, "run_name");
+    const std::optional<recorded_row> named = row_named(name);
+    if (!named || member(run, "error_occurred") == true || member(run, "skipped") == true) continue;
+    const auto [entry, fresh] = by_name.try_emplace(name, samples{into.rows.size()});
+    if (fresh) into.rows.push_back(*named);
+    recorded_row& row = into.rows[entry->second.row];
+
+    const std::string kind = run.contains("aggregate_name") ? text_at(run, "aggregate_name") : "";
+    if (kind.empty()) {
+      entry->second.repetitions.push_back(checked_time(ns_per_element(run, row.count)));
+    } else if (kind == "median" || kind == "mean" || kind == "stddev") {
+      entry->second.aggregates[kind] = ns_per_element(run, row.count);
+    }
+    if (!kind.empty() && kind != "median") continue;
+    const std::optional<double> ulps = number_at(run, "error_ulp");
+    if (ulps && std::abs(*ulps) >= std::abs(row.error_ulp.value_or(0))) row.error_ulp = ulps;
+    if (const double distinct = number_at(run, "distinct").value_or(0); distinct >= 1) {
+      row.distinct =
+          std::max(row.distinct.value_or(0), static_cast<std::uint64_t>(std::min(distinct, 1e18)));
+    }
+  }
+  if (into.rows.empty()) throw error("it holds none of sumscope-bench's benchmarks");
+  for (auto& [name, taken] : by_name) into.rows[taken.row].time = taken.summary();
+}
+
+// Google Benchmark writes NaN and Infinity, which are not JSON: a counter that is always 0 has a
+// coefficient of variation of NaN.
+std::string with_nulls(std::string_view text) {
+  std::string mended;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::string_view body = line.substr(0, line.find_last_not_of(",\r") + 1);
+    const std::size_t value = body.rfind("\": ") + 3;
+    const bool odd = body.ends_with("NaN") || body.ends_with("Infinity");
+    if (odd && value >= 3 && body.size() - value <= 9) {
+      mended.append(line.substr(0, value)).append("null").append(line.substr(body.size()));
+    } else {
+      mended += line;
+    }
+    mended += '\n';
+  }
+  return mended;
+}
+
+}  // namespace
+
+results_file parse_results(std::string_view text, std::string label) {
+  results_file found{std::move(label), "", "", {}};
+  const std::size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  const std::string foreign = fmt::format("{} is not a results file: use {}", found.label, sources);
+  if (start == std::string_view::npos || text[start] != '{') throw error(foreign);
+  const json document = json::parse(with_nulls(text), nullptr, false);
+  if (document.is_discarded()) {
+    throw error(fmt::format("{} is not valid JSON: was it cut short?", found.label));
+  }
+  const bool benchmarks = document.contains("benchmarks");
+  if (!benchmarks && !(document.contains("schema") && document.contains("machine"))) {
+    throw error(foreign);
+  }
+  try {
+    const json& machine = member(document, benchmarks ? "context" : "machine");
+    found.cpu = device_name(machine, "cpu");
+    found.gpu = device_name(machine, "gpu");
+    if (benchmarks) {
+      read_benchmarks(found, document);
+    } else if (const std::uint64_t schema = count_at(document, "schema"); schema != 1) {
+      throw error(fmt::format("it has schema {}, and this sumscope reads 1", schema));
+    } else if (document.contains("inputs")) {
+      read_report(found, document);
+    }
+  } catch (const error& fault) {
+    throw error(fmt::format("cannot use {}: {}", found.label, fault.what()));
+  }
+  return found;
+}
+
+results_file read_results_file(const std::string& path) {
+  const io::file opened = io::open_file(path, progress::none());
+  return parse_results(opened.contents(progress::none()).bytes(), opened.label);
+}
+
+}  // namespace sumscope::study

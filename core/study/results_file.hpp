@@ -1,0 +1,46 @@
+// Results recorded earlier, perhaps on another machine: the JSON of sumscope's own commands, and
+// that of sumscope-bench.
+#pragma once
+
+#include "strategy/plan.hpp"
+
+namespace sumscope::study {
+
+/// A measured time for each element.
+struct speed {
+  double ns = 0;     ///< the median
+  double noise = 0;  ///< how far samples typically lie from it; 0 if there was only one
+};
+
+/// One strategy or peer on one input under one set of conditions. Its text is safe to print.
+struct recorded_row {
+  /// A strategy spelled out in full, or a peer such as `eigen`. This build need not know it.
+  std::string subject;
+  std::string input;
+  dtype type = dtype::f64;
+  std::uint64_t count = 0;
+  std::optional<std::uint64_t> axis;
+  std::optional<dtype> accumulate;  ///< absent for the subject's default
+  conditions at;
+  backend where = backend::cpu;
+
+  std::optional<speed> time;
+  std::optional<double> error_ulp;
+  std::optional<std::string> value;  ///< absent with an axis
+  std::optional<std::uint64_t> distinct;
+};
+
+struct results_file {
+  std::string label;  ///< its name, safe to print
+  /// The machine that made it. Either is empty where the file does not say.
+  std::string cpu;
+  std::string gpu;
+  /// The repetitions of a benchmark make one row.
+  std::vector<recorded_row> rows;
+};
+
+/// Throws `error` for a file that is damaged or of another kind.
+results_file read_results_file(const std::string& path);
+results_file parse_results(std::string_view text, std::string label);
+
+}  // namespace sumscope::study

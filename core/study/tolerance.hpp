@@ -1,0 +1,43 @@
+// How far apart a test must let two orders of the same sum be, and what bug it would still catch.
+#pragma once
+
+#include "base/progress.hpp"
+#include "strategy/plan.hpp"
+
+namespace sumscope::study {
+
+/// The empirical tolerance is this many times the widest gap that was seen.
+inline constexpr double empirical_margin = 2;
+
+struct tolerance {
+  bool rigorous = true;
+  /// Whether it is for shallow trees, as opposed to any order of plain additions.
+  bool shallow = true;
+  /// On |a − b|, in any slice. Rounded up to two digits.
+  double absolute = 0;
+  /// The test fails if an element of greater magnitude is left out of one of the two sums.
+  double catches_above = 0;
+  /// The fraction of the elements that are so large.
+  double share = 0;
+  /// For an empirical one: how many sums of each slice it rests on, and the widest gap among them.
+  std::uint64_t sums = 0;
+  double widest_gap = 0;
+};
+
+struct tolerances {
+  dtype accumulator = dtype::f64;
+  /// In a shallow tree, no term passes through more additions than this.
+  std::uint64_t height = 0;
+  /// The strategies whose own bound for this data is no greater than a shallow tree's.
+  std::vector<std::string> covered;
+  /// Rigorous ones first. Empty where no tolerance means anything.
+  std::vector<tolerance> found;
+  /// A sentence on why some or all are missing, or nothing.
+  std::string missing;
+};
+
+/// For two orders that both use `types`.
+tolerances find_tolerances(const slices& x, const arithmetic& types,
+                           progress& monitor = progress::none());
+
+}  // namespace sumscope::study

@@ -1,0 +1,34 @@
+// The plans whose code is compiled: every strategy of the table that has any, in several types.
+#pragma once
+
+#include "study/snippet.hpp"
+
+namespace sumscope::test {
+
+inline std::vector<plan> snippet_plans(study::language written_in) {
+  using enum dtype;
+  const std::pair<dtype, arithmetic> kinds[] = {
+      {f32, {f32, f32, operation::sum}},  {f64, {f64, f64, operation::mean}},
+      {f32, {f64, f32, operation::mean}}, {f16, {f32, f16, operation::sum}},
+      {bf16, {f32, f32, operation::sum}}, {f32, {f32, bf16, operation::mean}}};
+  std::vector<plan> plans;
+  for (const strategy& how : strategy::all()) {
+    const std::string_view name = how.info().name;
+    // A race has one outcome when there are two runners and nothing before them, or only one.
+    const char* at = name == "gpu-atomic"         ? "grid=1,block=1"
+                     : name == "gpu-block-atomic" ? "grid=2,block=96"
+                     : name == "threads-atomic"   ? "threads=2"
+                                                  : "grid=70,block=64,threads=3,simd=256,offset=3";
+    for (const auto& [storage, types] : kinds) {
+      // Each type of CUB's takes seconds to compile.
+      if (name == "cub" && storage == f64) continue;
+      const choices chosen{types.accumulate, types.round_to, types.op, conditions::parse(at),
+                           backend::model};
+      plan p = make_plan(how, storage, chosen);
+      if (study::write_snippet(p, written_in)) plans.push_back(std::move(p));
+    }
+  }
+  return plans;
+}
+
+}  // namespace sumscope::test

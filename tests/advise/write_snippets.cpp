@@ -1,0 +1,42 @@
+// write_snippets cpp|cuda FILE puts the code of every plan in one file, each in its own namespace.
+#include <fmt/core.h>
+
+#include <fstream>
+#include <set>
+
+#include "base/text.hpp"
+#include "snippet_plans.hpp"
+
+int main(int argc, char** argv) {
+  using namespace sumscope;
+  if (argc != 3) return 2;
+  const auto written_in =
+      std::string_view(argv[1]) == "cuda" ? study::language::cuda : study::language::cpp;
+  std::set<std::string> includes;
+  std::string code;
+  std::string table;
+  int number = 0;
+  for (const plan& p : test::snippet_plans(written_in)) {
+    const std::string text = study::write_snippet(p, written_in)->code;
+    code += fmt::format("\nnamespace pasted_{} {{  // {}\n", ++number, p.how.text());
+    for (const std::string_view line : split(text, '\n')) {
+      if (line.starts_with("#include")) {
+        includes.emplace(line);
+      } else {
+        code.append(line) += '\n';
+      }
+    }
+    code += "}\n";
+    table += fmt::format(
+        "    [](const void* x, std::uint64_t n, void* result) {{\n"
+        "      return call(pasted_{}::reduce_{}, x, n, result);\n    }},\n",
+        number, name_of(p.types.op));
+  }
+  std::ofstream file(argv[2]);
+  for (const std::string& line : includes) file << line << '\n';
+  file << code << "\n#include \"advise/pasted.hpp\"\n\n"
+       << "std::vector<sumscope::test::pasted_function> sumscope::test::pasted_" << argv[1]
+       << "() {\n  return {\n"
+       << table << "  };\n}\n";
+  return file.flush() ? 0 : 1;
+}
