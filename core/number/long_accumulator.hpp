@@ -70,10 +70,10 @@ class long_accumulator {
     if (op == operation::mean && count_ == 0) return f.nan();
     if ((flags_ & seen::not_finite) != 0) return non_finite_sum(flags_, f);
     const std::uint64_t zero = zero_sum(flags_, count_, f);
-    if (begin_ >= end_) return zero;
-    limb copy[limb_count];
     const int length = std::min(end_ + 1, limb_count) - begin_;
-    std::copy_n(limbs_.begin() + begin_, length, copy);
+    if (length <= 0) return zero;
+    limb copy[limb_count];
+    std::memcpy(copy, &limbs_[begin_], length * sizeof(limb));
     return round_limbs(copy, length, base_exponent + begin_ * digit_bits,
                        op == operation::mean ? count_ : 1, f, zero);
   }

@@ -2,4 +2,4 @@
 add_test(NAME package.installs_and_is_found
   COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/work
     -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS} -Dhwy_DIR=${hwy_DIR}
-    -DWITH_CUDA=${sumscope_with_cuda} -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
+    -DGENERATOR=${CMAKE_GENERATOR} -DWITH_CUDA=${sumscope_with_cuda} -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.cmake)
