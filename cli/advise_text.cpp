@@ -64,7 +64,8 @@ std::string candidates_text(const advice& a, const demands& wanted) {
   rows lines;
   std::size_t hidden = 0;
   for (const candidate& c : a.candidates) {
-    if (!is_leader(c, a) && !(c.rival && (a.by_speed || !c.qualifies))) {
+    const bool needs_a_reason = c.rival && (a.by_speed || !c.qualifies);
+    if (!is_leader(c, a) && !needs_a_reason) {
       ++hidden;
       continue;
     }

@@ -17,7 +17,8 @@ constexpr double most_noise = 0.2;
 auto strength(const candidate& c) {
   const condition_set depends = c.what().how.info().depends_on;
   return std::tuple(depends.contains(condition::run), depends.members().size(), !c.never_rounds(),
-                    -static_cast<int>(c.basis), !c.calls_library, c.worst.size);
+                    -static_cast<int>(c.basis), !c.calls_library,
+                    !c.what().how.info().obeys.contains(condition::threads), c.worst.size);
 }
 
 }  // namespace

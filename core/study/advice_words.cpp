@@ -99,7 +99,7 @@ class wording {
     if (a_.borrowed) {
       const results_file& file = *wanted_.timings;
       return fmt::format(
-          " The GPU times are from {}: {}, on {} ({}{}), and not on this data.", file.label,
+          " The GPU times are from {}: {}, on {} ({}{}).", file.label,
           file.gpu.empty() ? "a GPU that it does not name" : file.gpu,
           counted(a_.borrowed->count, fmt::format("{} value", name_of(best_->what().storage))),
           a_.borrowed->input,

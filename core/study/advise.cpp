@@ -14,7 +14,7 @@ namespace {
 
 demands checked(demands wanted, const question& asked) {
   if (!wanted.same_across.empty()) wanted.same_across.insert(condition::run);
-  if (wanted.budget && !(wanted.budget->limit >= 0 && std::isfinite(wanted.budget->limit))) {
+  if (wanted.budget && (wanted.budget->limit < 0 || !std::isfinite(wanted.budget->limit))) {
     throw error("an error budget must be a finite number, and not negative");
   }
   if (asked.chosen.where == backend::cuda && wanted.where == target::cpu) {
@@ -101,7 +101,7 @@ class adviser {
     borrow_times(a, x, q_);
     judge(a, tested, q_);
     time_candidates(a, x, how_deep, q_);
-    rank_candidates(a, x.all.count >= least_count_to_compare && !(a.non_finite && x.count() == 1),
+    rank_candidates(a, x.all.count >= least_count_to_compare && (!a.non_finite || x.count() > 1),
                     q_.wanted.where);
     for (candidate& c : a.candidates) {
       if (c.qualifies) input->results.push_back(c.measured);

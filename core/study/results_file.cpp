@@ -58,7 +58,7 @@ dtype type_at(const json& object, const char* key) {
 }
 
 double checked_time(double ns) {
-  if (!(ns > 0 && ns < 1e18)) throw error(fmt::format("{} ns is not a possible time", ns));
+  if (ns <= 0 || ns >= 1e18) throw error(fmt::format("{} ns is not a possible time", ns));
   return ns;
 }
 

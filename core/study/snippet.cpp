@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "base/number_text.hpp"
+#include "model/cpu_orders.hpp"
+#include "number/fixed_order.hpp"
 #include "study/snippet_draft.hpp"
 
 namespace sumscope::study {
@@ -42,6 +44,13 @@ bool adds_natively(const plan& p) {
 
 bool ends_with_the_sum(const plan& p) {
   return p.types.op == operation::sum && p.types.round_to == p.types.accumulate;
+}
+
+void draft_leaves(snippet_draft& into, const plan& p) {
+  const bool fixed = p.how.info().name == "fixed";
+  into.blanks["LANES"] = std::to_string(fixed ? fixed_lanes(p.types.accumulate) : pairwise_lanes);
+  into.blanks["SMALL"] =
+      fixed ? std::to_string(fixed_tile_size(p.types.accumulate)) : p.how.setting("leaf");
 }
 
 void draft_c_ending(snippet_draft& into, const plan& p, std::string_view count,

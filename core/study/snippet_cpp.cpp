@@ -4,8 +4,6 @@
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
-#include "model/cpu_orders.hpp"
-#include "number/fixed_order.hpp"
 #include "study/snippet_draft.hpp"
 
 namespace sumscope::study {
@@ -162,9 +160,7 @@ snippet_draft library_call(const plan& p) {
 std::string tree_body(snippet_draft& d, const plan& p) {
   const bool fixed = p.how.info().name == "fixed";
   if (fixed) include(d, "bit");
-  d.blanks["LANES"] = std::to_string(fixed ? fixed_lanes(p.types.accumulate) : pairwise_lanes);
-  d.blanks["SMALL"] =
-      fixed ? std::to_string(fixed_tile_size(p.types.accumulate)) : p.how.setting("leaf");
+  draft_leaves(d, p);
   d.blanks["SPLIT"] = fixed ? "std::bit_floor(x.size() - 1)" : "x.size() / 2";
   d.text.append(in_lanes).append(tree);
   return "  const $A total = tree(x);\n";

@@ -27,6 +27,9 @@ bool adds_natively(const plan& p);
 /// Whether the result is the sum as the accumulator has it.
 bool ends_with_the_sum(const plan& p);
 
+/// Fills in $LANES and $SMALL, the most terms in a leaf, for `pairwise` or `fixed`.
+void draft_leaves(snippet_draft& into, const plan& p);
+
 /// Fills in $A, $R and $END for C++ or CUDA, and adds what $END needs to the text. `count` is the
 /// expression for the number of terms.
 void draft_c_ending(snippet_draft& into, const plan& p, std::string_view count,

@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 
 #include "base/number_text.hpp"
-#include "model/cpu_orders.hpp"
-#include "number/fixed_order.hpp"
 #include "study/snippet_draft.hpp"
 
 namespace sumscope::study {
@@ -107,9 +105,7 @@ std::string_view order_body(snippet_draft& d, const plan& p) {
     return "    total = np.cumsum(x[np.lexsort((np.signbit(x), abs(x)))])[-1]\n";
   if (name == "pairwise" || name == "fixed") {
     const bool fixed = name == "fixed";
-    d.blanks["LANES"] = std::to_string(fixed ? fixed_lanes(p.types.accumulate) : pairwise_lanes);
-    d.blanks["SMALL"] =
-        fixed ? std::to_string(fixed_tile_size(p.types.accumulate)) : p.how.setting("leaf");
+    draft_leaves(d, p);
     d.blanks["SPLIT"] = fixed ? "2 ** ((len(x) - 1).bit_length() - 1)" : "len(x) // 2";
     d.text.append(in_lanes).append(tree);
     return "    total = tree(x)\n";
