@@ -31,7 +31,7 @@ struct heat_map {
 
 /// Each cell's text where they all fit, and otherwise a mark for each, with a key. Where even those
 /// do not fit, neighbours share a cell, which shows the greatest of them.
-std::string draw(const heat_map& map, bool colour);
+std::string draw(const heat_map& full, bool colour);
 
 struct bar {
   std::string label;

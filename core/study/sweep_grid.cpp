@@ -212,9 +212,10 @@ std::uint64_t sweep_grid::stride(condition c) const {
 }
 
 conditions sweep_grid::cell(std::uint64_t index, conditions base) const {
-  for (auto d = dimensions.rbegin(); d != dimensions.rend(); ++d) {
-    base.set(d->varied, d->settings[index % d->settings.size()]);
-    index /= d->settings.size();
+  for (std::size_t i = dimensions.size(); i-- > 0;) {
+    const auto& [varied, settings] = dimensions[i];
+    base.set(varied, settings[index % settings.size()]);
+    index /= settings.size();
   }
   return base;
 }
