@@ -283,7 +283,7 @@ std::string verdict_text(const strategy_summary& s) {
     parts.push_back("no variation seen in " + runs);
   } else {
     add(effect::moved, "moved by ", "and", "");
-    add(effect::masked, "moved by the race or by ", "or", "");
+    add(effect::masked, "differs across ", "and", ", which the race could explain");
     add(effect::not_seen, "no variation seen with ", "or", " in " + runs);
   }
   add(effect::guaranteed, "guaranteed the same across ", "and", "");

@@ -43,7 +43,8 @@ TEST(sweep_summary, blames_only_what_the_rows_convict) {
                     rows{{"threads=1", 1}, {"threads=2", 2}, {"threads=4", 3}}),
             "moved by threads; can also vary from run to run");
   const rows two_grids{{"grid=8", 1}, {"grid=9", 2}};
-  EXPECT_EQ(verdict("gpu-atomic", backend::cuda, two_grids), "moved by the race or by grid");
+  EXPECT_EQ(verdict("gpu-atomic", backend::cuda, two_grids),
+            "differs across grid, which the race could explain");
   EXPECT_EQ(verdict("gpu-atomic", backend::model, two_grids),
             "moved by grid; can also vary from run to run");
   EXPECT_EQ(verdict("gpu-atomic", backend::cuda, rows{{"offset=0", 1}, {"offset=1", 1}}),
