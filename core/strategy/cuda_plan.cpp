@@ -71,6 +71,13 @@ std::variant<plan, std::string> fit_to_card(plan p) {
     return fmt::format("no CUDA kernel of {} adds {} values in {}", info.name, name_of(p.storage),
                        name_of(p.types.accumulate));
   }
+  // Older code emulates them with a loop in which every thread of the grid retries for each one
+  // that succeeds, so a long input would seem to hang.
+  if (*info.cuda == gpu::kernel::atomic && p.types.accumulate == dtype::bf16 &&
+      card.kernel_architecture < 90) {
+    return fmt::format("bf16 atomics need code for sm_90, and this GPU runs code for sm_{}",
+                       card.kernel_architecture);
+  }
   if (p.defaulted.contains(condition::sms)) p.at.set(condition::sms, card.sms);
   if (p.at.has(condition::sms) && p.at[condition::sms] != card.sms) {
     return fmt::format("this GPU has {} multiprocessors, not {}", card.sms, p.at[condition::sms]);

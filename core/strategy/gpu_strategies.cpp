@@ -77,11 +77,9 @@ std::vector<strategy_info> gpu_strategies() {
        .cuda = gpu::kernel::kahan},
       {.name = "cub",
        .summary = "NVIDIA's cub::DeviceReduce::Sum",
-       .parameters = {{"version", default_version(), "a modelled version: 2.8, 3.0, 3.1 or 3.2",
-                       modelled_version},
+       .parameters = {{"version", default_version(), "2.8, 3.0, 3.1 or 3.2", modelled_version},
                       {"arch", "sm_90",
-                       "a modelled architecture: sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 "
-                       "or sm_120",
+                       "sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 or sm_120",
                        modelled_architecture}},
        .depends_on = {offset, sms, shuffle},
        .make_model = cub,

@@ -18,3 +18,11 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name} COMMAND ${interpreter} -B -m pytest -q -rs -p no:cacheprovider ${script})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT SUMSCOPE=$<TARGET_FILE:sumscope>)
 endforeach()
+
+# On a simulated card small enough for short inputs to fill.
+if(sumscope_with_cuda)
+  add_test(NAME cli.cuda_backend COMMAND ${interpreter} -B -m pytest -q -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/cuda_backend.py)
+  set_tests_properties(cli.cuda_backend PROPERTIES ENVIRONMENT
+    "SUMSCOPE=$<TARGET_FILE:sumscope_interpreted>;SUMSCOPE_PTX_SMS=2;SUMSCOPE_PTX_L2=65536")
+endif()

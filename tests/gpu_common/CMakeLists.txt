@@ -23,3 +23,10 @@ sumscope_test(backend_card SOURCES $<TARGET_OBJECTS:backend_checks> LINK sumscop
 sumscope_test(backend_interpreted SOURCES $<TARGET_OBJECTS:backend_checks> interpreter_test.cpp
   LINK sumscope_strategy sumscope_broken_kernel)
 set_target_properties(test_backend_interpreted PROPERTIES SUMSCOPE_ON_INTERPRETER ON)
+
+# The command line's own objects, linked a second time against the interpreter.
+add_executable(sumscope_interpreted $<TARGET_OBJECTS:sumscope>)
+get_target_property(libraries sumscope LINK_LIBRARIES)
+target_link_libraries(sumscope_interpreted PRIVATE ${libraries})
+set_target_properties(sumscope_interpreted PROPERTIES SUMSCOPE_ON_INTERPRETER ON
+  LINKER_LANGUAGE CXX)
