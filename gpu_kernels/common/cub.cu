@@ -11,6 +11,29 @@
 // NOLINTEND(modernize-macro-to-enum)
 
 namespace sumscope::gpu {
+
+#if SUMSCOPE_CUB_HAS_GPU_TO_GPU
+// The `gpu_to_gpu` mode takes its scratch memory from a resource. One that allocates would be timed
+// with it. CUB requires members that it never calls, which nvcc reports in an unnamed namespace.
+struct lent_memory {
+  void* memory;
+  std::size_t size;
+
+  void* allocate_sync(std::size_t bytes, std::size_t /*alignment*/) const {
+    if (bytes > size) throw std::bad_alloc();
+    return memory;
+  }
+  void* allocate(cuda::stream_ref /*stream*/, std::size_t bytes, std::size_t alignment = 1) const {
+    return allocate_sync(bytes, alignment);
+  }
+  static void deallocate_sync(void* /*memory*/, std::size_t /*bytes*/, std::size_t /*alignment*/) {}
+  static void deallocate(cuda::stream_ref /*stream*/, void* /*memory*/, std::size_t /*bytes*/,
+                         std::size_t /*alignment*/ = 1) {}
+
+  bool operator==(const lent_memory&) const = default;
+};
+#endif
+
 namespace {
 
 template <class T>
@@ -37,25 +60,6 @@ cudaError_t sum(void* scratch, std::size_t& scratch_bytes, const row_sums& work,
 }
 
 #if SUMSCOPE_CUB_HAS_GPU_TO_GPU
-// This mode takes its scratch memory from a resource. One that allocates would be timed with it.
-struct lent_memory {
-  void* memory;
-  std::size_t size;
-
-  void* allocate_sync(std::size_t bytes, std::size_t /*alignment*/) const {
-    if (bytes > size) throw std::bad_alloc();
-    return memory;
-  }
-  void* allocate(cuda::stream_ref /*stream*/, std::size_t bytes, std::size_t alignment = 1) const {
-    return allocate_sync(bytes, alignment);
-  }
-  static void deallocate_sync(void* /*memory*/, std::size_t /*bytes*/, std::size_t /*alignment*/) {}
-  static void deallocate(cuda::stream_ref /*stream*/, void* /*memory*/, std::size_t /*bytes*/,
-                         std::size_t /*alignment*/ = 1) {}
-
-  bool operator==(const lent_memory&) const = default;
-};
-
 template <class T>
 cudaError_t sum_gpu_to_gpu(lent_memory scratch, const row_sums& work) {
   const cuda::std::execution::env environment{

@@ -89,7 +89,7 @@ TEST_F(on_gpu, cub_equals_its_model) {
 
 TEST_F(on_gpu, cub_equals_its_model_when_blocks_take_several_tiles) {
   const std::size_t sms = std::get<gpu::card>(gpu::find_card()).sms;
-  const std::vector<double> numbers = order_sensitive(7, (2 * 40 * sms + 3) * 4096 + 777);
+  const std::vector<double> numbers = order_sensitive(7, (sms * 40 * 2 + 3) * 4096 + 777);
   for (const dtype type : all_dtypes) {
     const array_buffer x = typed(numbers, type);
     for (const char* offset : {"offset=0", "offset=2"}) {
@@ -107,7 +107,7 @@ TEST_F(on_gpu, special_values_follow_the_models) {
                                              {least, -3 * least, 5 * least},
                                              {largest, -largest, 1},
                                              {1, 1, 1, INFINITY},
-                                             {1, INFINITY, -INFINITY},
+                                             {1, HUGE_VAL, -HUGE_VAL},
                                              {1, 1, 1, -NAN}};
     for (const std::vector<double>& alphabet : alphabets) {
       for (const std::size_t n : {3, 300}) {
