@@ -12,12 +12,13 @@ machine=$(uname -m)
 peer_arch=x86-64-v3
 [[ $machine == aarch64 ]] && peer_arch=armv8-a
 
-# An RPATH, unlike a RUNPATH, also serves the libraries' own dependencies.
+# An RPATH, unlike a RUNPATH, also serves the libraries' own dependencies. CMake's own
+# build-time one ends in an empty entry, which would search the working folder.
 build=build/pack
 # shellcheck disable=SC2016
 cmake --preset release -B "$build" -DSUMSCOPE_CUDA=ON -DSUMSCOPE_BENCHMARKS=ON -DSUMSCOPE_TESTS=OFF \
-  -DSUMSCOPE_PEER_ARCH="$peer_arch" -DCMAKE_BUILD_RPATH='$ORIGIN/../lib' \
-  -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags "$@" >&2
+  -DSUMSCOPE_PEER_ARCH="$peer_arch" -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib' \
+  -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags "$@" >&2
 cmake --build "$build" --target sumscope sumscope-bench \
   -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 
