@@ -8,7 +8,7 @@
 namespace sumscope::gpu {
 namespace {
 
-// More rows than this fill a card with a block for each, and then need no scratch memory.
+// More rows than this fill a card with a block for each.
 constexpr std::uint64_t most_shared_rows = 2048;
 
 // A flush adds fewer than 2^5 digits to a limb, and takes at least 2^10 terms from each thread, so
@@ -217,8 +217,8 @@ cudaError_t choose_grid(launch_shape& shape) {
 template <class T>
 cudaError_t sum_rows(void* scratch, std::size_t& scratch_bytes, const row_sums& work, bool mean) {
   using layout = bin_layout<T>;
-  const std::uint64_t shared_rows = work.rows <= most_shared_rows ? work.rows : 0;
-  const std::size_t needed = shared_rows * sizeof(row_total<T>);
+  // Never less for more rows, so that scratch sized for the largest batch serves every other.
+  const std::size_t needed = std::min(work.rows, most_shared_rows) * sizeof(row_total<T>);
   if (const auto answer = answer_at_once(scratch, scratch_bytes, needed, work)) return *answer;
 
   launch_shape shape = work.shape;
@@ -230,7 +230,9 @@ cudaError_t sum_rows(void* scratch, std::size_t& scratch_bytes, const row_sums& 
   const std::uint64_t least_part =
       4 * std::min(shape.block, layout::owners) * batch<T> * packet<T>::size;
   const auto parts = static_cast<unsigned>(std::max<std::uint64_t>(
-      shared_rows == 0 ? 1 : std::min(shape.grid / work.rows, work.columns / least_part), 1));
+      work.rows > most_shared_rows ? 1
+                                   : std::min(shape.grid / work.rows, work.columns / least_part),
+      1));
   if (work.shape.grid == 0) shape.grid = grid_for(work.rows * parts);
 
   auto* const totals = static_cast<row_total<T>*>(aligned_scratch(scratch));

@@ -81,18 +81,23 @@ void admit_exact(suggestions& into, const advice& a, const input_report& input, 
   if (std::ranges::any_of(a.candidates, &candidate::never_rounds)) return;
   const auto omitted = std::ranges::find_if(
       a.left_out, [](const omission& o) { return std::ranges::count(o.strategies, "exact") != 0; });
-  if (omitted == a.left_out.end()) {
+  choices simulated = q.asked.chosen;
+  simulated.where = backend::model;
+  const plan exact = make_plan(strategy::parse("exact"), input.info.type, simulated);
+  const bool has_code = q.wanted.where == target::cpu || write_snippet(exact, language::cuda);
+  if (omitted == a.left_out.end() && has_code) {
     into.emplace_back(
         "Leave out --strategy, which admits exact: it is correctly rounded, and nothing changes "
         "its bits.");
-  } else if (!omitted->reason.ends_with("hand over")) {
+  } else if (omitted != a.left_out.end() && !omitted->reason.ends_with("hand over")) {
     into.push_back(
         fmt::format("Change --at, or simulate with --backend model: {}.", omitted->reason));
   } else {
-    into.push_back(fmt::format("{}: on a GPU, the library's exact gives only a sum, in {}.",
+    into.push_back(fmt::format("{}{}: on a GPU, the library's exact gives only a sum, in {}.",
                                input.op == operation::mean ? "Use --op sum, and divide afterwards"
                                : q.asked.chosen.round_to   ? "Leave out --round-to"
                                                            : "Leave out --accumulate",
+                               omitted == a.left_out.end() ? ", with no --strategy" : "",
                                name_of(default_accumulator(input.info.type))));
   }
 }

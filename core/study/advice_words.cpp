@@ -147,6 +147,8 @@ class wording {
       return fmt::format("Its bits are the same {}, in any order of the data.", devices);
     }
     depends.erase(condition::shuffle);
+    // A race that the demands rule out cannot happen at the thread count that was fixed.
+    if (wanted_.same_across.contains(condition::run)) depends.erase(condition::run);
     std::string text =
         depends.empty()
             ? fmt::format("Its bits are the same {}, for data in the same order.", devices)

@@ -69,14 +69,20 @@ std::string device_name(const json& machine, const char* key) {
   return name.is_string() ? printable(name.get<std::string>()) : "";
 }
 
+conditions conditions_at(const json& object) {
+  const json& at = member(object, "conditions");
+  conditions found;
+  for (const condition_info& c : all_conditions()) {
+    const std::string name(c.name);
+    if (at.contains(name)) found.set(c.id, count_at(at, name.c_str()));
+  }
+  return found;
+}
+
 void read_result(recorded_row& row, const json& r) {
   row.subject = text_at(r, "strategy");
   if (r.contains("accumulate")) row.accumulate = type_at(r, "accumulate");
-  const json& at = member(r, "conditions");
-  for (const condition_info& c : all_conditions()) {
-    const std::string name(c.name);
-    if (at.contains(name)) row.at.set(c.id, count_at(at, name.c_str()));
-  }
+  row.at = conditions_at(r);
   const std::string where = text_at(r, "backend");
   constexpr backend backends[] = {backend::model, backend::cpu, backend::cuda};
   const auto* known = std::ranges::find(backends, where, [](backend b) { return name_of(b); });
@@ -86,6 +92,22 @@ void read_result(recorded_row& row, const json& r) {
   if (ns && row.where != backend::model) row.time = speed{checked_time(*ns)};
   row.error_ulp = number_at(r, "error_ulp");
   if (member(r, "value").is_string()) row.value = text_at(r, "value");
+}
+
+// The trials of `doctor --gpu`, which all use normal values.
+void read_trials(results_file& into, const json& card) {
+  for (const json& trial : list_at(card, "trials")) {
+    recorded_row& row = into.rows.emplace_back();
+    row.subject = text_at(trial, "kernel");
+    row.input = "normal";
+    row.type = type_at(trial, "dtype");
+    row.count = count_at(trial, "count");
+    row.at = conditions_at(trial);
+    row.where = backend::cuda;
+    if (const std::optional<double> ns = number_at(trial, "ns_per_element")) {
+      row.time = speed{checked_time(*ns)};
+    }
+  }
 }
 
 void read_report(results_file& into, const json& document) {
@@ -219,6 +241,9 @@ results_file parse_results(std::string_view text, std::string label) {
       throw error(fmt::format("it has schema {}, and this sumscope reads 1", schema));
     } else if (document.contains("inputs")) {
       read_report(found, document);
+    } else if (document.contains("gpu")) {
+      found.gpu = device_name(document, "gpu");
+      read_trials(found, document["gpu"]);
     }
   } catch (const error& fault) {
     throw error(fmt::format("cannot use {}: {}", found.label, fault.what()));

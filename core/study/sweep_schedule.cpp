@@ -18,6 +18,12 @@ constexpr double most_additions = 1e12;
 // The values of all slices of all rows, at eight bytes each.
 constexpr double most_results = 1e8;
 
+// What a value costs, in additions. Sorting it, or summing it in `reference`, takes some tens of
+// nanoseconds, and moving it to a random place about a quarter of that.
+double weight_of(const plan& p) {
+  return (p.how.info().cpu == model_as_kernel ? 20 : 1) + (p.at[shuffle] != 0 ? 4 : 0);
+}
+
 // The conditions that the code behind a plan can see.
 condition_set reaching(const plan& p) {
   condition_set found = p.depends_on();
@@ -128,7 +134,11 @@ void sweep_size::add(const sweep_schedule& schedule, const slices& x) {
   const auto rows = static_cast<double>(schedule.cell_count * schedule.strategy_count);
   rows_ += rows;
   results_ += rows * static_cast<double>(x.count());
-  additions_ += static_cast<double>(schedule.evaluations) * static_cast<double>(x.all.count);
+  for (const auto& task : schedule.tasks) {
+    const std::size_t runs = task.each_run ? schedule.runs.size() : 1;
+    additions_ +=
+        static_cast<double>(runs) * weight_of(task.what) * static_cast<double>(x.all.count);
+  }
 }
 
 void sweep_size::check() const {

@@ -276,3 +276,31 @@ def test_the_tree_tolerance_catches_what_the_any_order_bound_cannot(tmp_path):
     assert table["rigorous", "shallow"]["share"] > 0.5
     assert table["empirical", "shallow"]["share"] > 0.99
     assert abs(x.sum() - x[::-1].copy().sum()) <= table["empirical", "shallow"]["atol"]
+
+
+def test_gpu_times_come_from_doctors_trials(tmp_path):
+    trials = [
+        {"kernel": name, "dtype": "f32", "conditions": {}, "count": 2**28, "ns_per_element": ns}
+        for name, ns in [("fixed", 0.001), ("exact", 0.005), ("cub-gpu-to-gpu", 0.0001)]
+    ]
+    path = tmp_path / "doctor.json"
+    card = {"name": "Made-up card", "trials": trials}
+    path.write_text(json.dumps({"schema": 1, "machine": {}, "gpu": card}))
+    entry = advised(NORMAL, "--target", "gpu", "--same-across", "grid", "--timings", path)
+    assert entry["results"][0]["strategy"] == "fixed"
+    assert "Made-up card" in " ".join(said(entry["advice"]).values())
+
+
+def test_a_relaxation_names_all_that_keeps_exact_out():
+    demands = ("--target", "gpu", "--same-across", "shuffle", "--strategy", "fixed")
+    text = run("advise", NORMAL, "--round-to", "bf16", *demands, *UNTIMED, status=1).stdout
+    assert "Leave out --round-to, with no --strategy" in " ".join(text.split())
+
+
+def test_two_threads_are_not_said_to_race():
+    entry = advised(
+        NORMAL, "--strategy", "threads-atomic", "--at", "threads=2", "--same-across", "run"
+    )
+    words = " ".join(said(entry["advice"]).values())
+    assert "change with threads" in words
+    assert "threads and run" not in words

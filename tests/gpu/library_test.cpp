@@ -71,6 +71,18 @@ TEST_F(gpu_library, bad_arguments_give_error_codes) {
   }
 }
 
+TEST_F(gpu_library, scratch_for_the_largest_batch_serves_any_other) {
+  for (const auto sum : {gpu::fixed_row_sums<double>, gpu::exact_row_sums<double>}) {
+    std::size_t before = 0;
+    for (const std::uint64_t rows : {1, 2048, 2049, 100000}) {
+      std::size_t bytes = 0;
+      check(sum(nullptr, bytes, nullptr, nullptr, rows, 5000, nullptr));
+      EXPECT_GE(bytes, before);
+      before = bytes;
+    }
+  }
+}
+
 TEST_F(gpu_library, scratch_sizes_follow_64_bit_counts) {
   std::size_t bytes = 0;
   check(gpu::fixed_sum<float>(nullptr, bytes, nullptr, nullptr, 1ULL << 34));
