@@ -1,5 +1,6 @@
 sumscope_library(study
-  SOURCES analyze.cpp axis.cpp chunk_store.cpp diagnose.cpp figures.cpp findings.cpp generate.cpp
+  SOURCES analyze.cpp axis.cpp card_check.cpp
+    chunk_store.cpp diagnose.cpp figures.cpp findings.cpp generate.cpp
     json.cpp machine.cpp output_file.cpp recommend.cpp report.cpp subject.cpp sum.cpp timing.cpp
     truth.cpp vary.cpp
   LINK sumscope_strategy sumscope_io nlohmann_json::nlohmann_json)

@@ -27,6 +27,30 @@ json machine_json() {
           {"simd", m.simd_widths}, {"cores", m.cores}, {"compiler", m.compiler}};
 }
 
+json card_json(const card_report& found) {
+  json trials = json::array();
+  for (const card_trial& t : found.trials) {
+    trials.push_back({{"kernel", t.kernel},
+                      {"dtype", name_of(t.type)},
+                      {"conditions", conditions_json(t.at)},
+                      {"count", t.count},
+                      {"runs", t.runs},
+                      {"distinct", t.distinct},
+                      {"ns_per_element", or_null(t.ns_per_element)},
+                      {"times_cub", or_null(t.times_cub)}});
+  }
+  return {{"name", name_json(found.details.name)},
+          {"arch", "sm_" + std::to_string(found.card.architecture)},
+          {"sms", found.card.sms},
+          {"memory_bytes", found.details.memory_bytes},
+          {"l2_bytes", found.card.l2_bytes},
+          {"driver", found.details.driver},
+          {"runtime", found.details.runtime},
+          {"cub", found.cub_version},
+          {"notes", found.notes},
+          {"trials", trials}};
+}
+
 json stall_json(const stall& s) {
   return {{"strategy", s.strategy}, {"accumulate", name_of(s.accumulator)},
           {"index", s.index},       {"value", shortest_text(s.value, s.accumulator)},
@@ -247,7 +271,8 @@ std::string catalogue_json() {
   return out.dump(2) + '\n';
 }
 
-std::string checks_json(const std::vector<kernel_check>& checks) {
+std::string checks_json(const std::vector<kernel_check>& checks,
+                        const std::optional<card_report>& gpu) {
   const machine m = describe_machine();
   json out = {{"schema", schema},
               {"machine", machine_json()},
@@ -262,6 +287,7 @@ std::string checks_json(const std::vector<kernel_check>& checks) {
                              {"cases", c.cases},
                              {"mismatches", c.mismatches}});
   }
+  if (gpu) out["gpu"] = card_json(*gpu);
   return out.dump(2) + '\n';
 }
 

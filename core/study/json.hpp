@@ -1,7 +1,7 @@
 // The JSON forms, which docs/command-line.md defines. Their fields are a promise.
 #pragma once
 
-#include "study/machine.hpp"
+#include "study/card_check.hpp"
 #include "study/output_file.hpp"
 #include "study/report.hpp"
 
@@ -26,6 +26,7 @@ std::vector<std::pair<std::string, std::string>> machine_fields();
 /// The strategies, conditions, generators and types.
 std::string catalogue_json();
 
-std::string checks_json(const std::vector<kernel_check>& checks);
+std::string checks_json(const std::vector<kernel_check>& checks,
+                        const std::optional<card_report>& gpu);
 
 }  // namespace sumscope::study

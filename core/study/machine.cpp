@@ -103,13 +103,11 @@ std::vector<kernel_check> check_kernels(std::span<const strategy> strategies, pr
     samples.push_back(io::generate(fmt::format("wide,range=12,n={}", count), type));
   }
   std::vector<kernel_check> checks;
-  for (const backend where : {backend::cpu, backend::cuda}) {
-    for (const strategy& how : strategies) {
-      monitor.report("checking " + how.text(), -1);
-      kernel_check found{how.text(), where, 0, {}};
-      for (const array_buffer& sample : samples) check(how, sample.view(), found);
-      if (found.cases != 0) checks.push_back(std::move(found));
-    }
+  for (const strategy& how : strategies) {
+    monitor.report("checking " + how.text(), -1);
+    kernel_check found{how.text(), backend::cpu, 0, {}};
+    for (const array_buffer& sample : samples) check(how, sample.view(), found);
+    if (found.cases != 0) checks.push_back(std::move(found));
   }
   return checks;
 }

@@ -30,7 +30,7 @@ struct kernel_check {
   std::vector<std::string> mismatches;  ///< a sentence each
 };
 
-/// Takes a fraction of a second.
+/// Checks the CPU kernels. Takes a fraction of a second.
 std::vector<kernel_check> check_kernels(std::span<const strategy> strategies,
                                         progress& monitor = progress::none());
 

@@ -17,7 +17,9 @@ timed_run run_timed(job& work, double budget) {
   }
 
   std::uint64_t repeats = 1;
-  double spent = work.time(repeats).value();
+  const std::optional<double> once = work.time(repeats);
+  if (!once) return done;
+  double spent = *once;
   while (spent < shortest_sample) spent = work.time(repeats *= 4).value();
 
   std::vector<double> samples{spent};

@@ -25,7 +25,7 @@ inline constexpr std::uint64_t least_count_to_compare = 1000;
 
 struct timed_run {
   std::vector<double> values;
-  std::optional<double> seconds;  ///< for one run; absent for a model
+  std::optional<double> seconds;  ///< for one run; absent for a model or a simulated GPU
 };
 
 /// Runs a job once, which also warms it up, and then times it: the median of up to nine samples

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from harness import document, exactly, nearest, run, saved, strategies, true_sum
+from harness import analysis, document, exactly, nearest, row, run, saved, strategies, true_sum
 
 DATA = ("gen:normal,n=20011,seed=3", "--dtype", "f32")
 DETERMINISTIC = ("gpu-two-pass", "gpu-single-pass", "gpu-kahan", "cub", "fixed", "exact")
@@ -79,3 +79,32 @@ def test_a_refusal_says_why(settings, words, cause):
     done = run("sum", *DATA, "--backend", "cuda", *words, env=card(**settings), status=2)
     assert cause in done.stderr
     assert done.stdout == ""
+
+
+def test_analyze_invents_no_time():
+    entry = analysis(*DATA, "--backend", "cuda")
+    assert len(entry["results"]) == 8
+    for ran in entry["results"]:
+        assert (ran["backend"], ran["ns_per_element"]) == ("cuda", None)
+        assert abs(float(ran["error"])) <= ran["bound"]
+    assert row(analysis(*DATA), "gpu-kahan")["backend"] == "cuda"
+    assert "gpu-block-atomic *" in run("analyze", *DATA, env=card(device="none")).stdout
+
+
+def test_doctor_checks_every_kernel_and_counts_results():
+    found = document("doctor", "--gpu")
+    assert found["ok"]
+    checked = [c["strategy"].split(":")[0] for c in found["checks"] if c["backend"] == "cuda"]
+    assert checked == ["gpu-atomic", "gpu-block-atomic", *DETERMINISTIC]
+    assert found["gpu"]["sms"] == 2
+    for trial in found["gpu"]["trials"]:
+        assert (trial["ns_per_element"], trial["times_cub"]) == (None, None)
+        if trial["kernel"].split(":")[0] in DETERMINISTIC:
+            assert trial["distinct"] == 1
+        elif trial["dtype"] == "f32":
+            assert trial["distinct"] > 1
+
+
+def test_doctor_says_why_it_has_no_gpu():
+    done = run("doctor", "--gpu", env=card(device="no-driver"), status=2)
+    assert "no NVIDIA driver" in done.stderr
