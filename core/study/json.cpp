@@ -1,5 +1,6 @@
 #include "study/json.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/number_text.hpp"
@@ -49,6 +50,17 @@ json card_json(const card_report& found) {
           {"cub", found.cub_version},
           {"notes", found.notes},
           {"trials", trials}};
+}
+
+// The GPU is named only if it ran something, since waking its driver takes a while.
+json machine_json(const report& done) {
+  json out = machine_json();
+  const bool used_gpu = std::ranges::any_of(done.inputs, [](const input_report& input) {
+    return std::ranges::any_of(input.results,
+                               [](const result& r) { return r.what.where == backend::cuda; });
+  });
+  if (used_gpu) out["gpu"] = printable(gpu::describe_card().name);
+  return out;
 }
 
 json stall_json(const stall& s) {
@@ -172,7 +184,8 @@ class report_writer {
   explicit report_writer(const byte_sink& sink) : sink_(sink) {}
 
   void write(const report& done, const json_extras& extras) {
-    text_ = '{' + members({{"schema", schema}, {"machine", machine_json()}, {"notes", done.notes}});
+    text_ =
+        '{' + members({{"schema", schema}, {"machine", machine_json(done)}, {"notes", done.notes}});
     add_members(extras.report);
     text_ += ",\"inputs\":[";
     for (const input_report& input : done.inputs) {
@@ -240,9 +253,9 @@ void write_json(const report& done, const byte_sink& sink, const json_extras& ex
   report_writer(sink).write(done, extras);
 }
 
-std::vector<std::pair<std::string, std::string>> machine_fields() {
+std::vector<std::pair<std::string, std::string>> machine_fields(const report& done) {
   std::vector<std::pair<std::string, std::string>> fields;
-  const json described = machine_json();
+  const json described = machine_json(done);
   for (const auto& [key, value] : described.items()) {
     fields.emplace_back(key, value.is_string() ? value.get<std::string>()
                              : value.is_null() ? ""

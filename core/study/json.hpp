@@ -21,7 +21,7 @@ struct json_extras {
 void write_json(const report& done, const byte_sink& sink, const json_extras& extras = {});
 
 /// The members of the shape's `machine`, as plain text.
-std::vector<std::pair<std::string, std::string>> machine_fields();
+std::vector<std::pair<std::string, std::string>> machine_fields(const report& done);
 
 /// The strategies, conditions, generators and types.
 std::string catalogue_json();

@@ -76,7 +76,7 @@ std::string csv_text(std::string_view text) {
 void write_sweep_csv(const sweep_report& done, const byte_sink& sink) {
   std::string text = header();
   std::string ending = fmt::format("{}", done.complete);
-  for (const auto& [key, value] : machine_fields()) {
+  for (const auto& [key, value] : machine_fields(done.found)) {
     text += ",machine_" + key;
     ending += ',';
     ending += value.find_first_not_of("0123456789.") == std::string::npos ? value : csv_text(value);

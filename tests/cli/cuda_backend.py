@@ -108,3 +108,9 @@ def test_doctor_checks_every_kernel_and_counts_results():
 def test_doctor_says_why_it_has_no_gpu():
     done = run("doctor", "--gpu", env=card(device="no-driver"), status=2)
     assert "no NVIDIA driver" in done.stderr
+
+
+def test_a_sweep_names_the_card_only_if_it_used_it():
+    words = ("sweep", *DATA, "--over", "grid=1,2", "--strategy", "fixed")
+    assert "simulated" in document(*words, "--backend", "cuda")["machine"]["gpu"].lower()
+    assert "gpu" not in document(*words)["machine"]
