@@ -113,4 +113,4 @@ def test_doctor_says_why_it_has_no_gpu():
 def test_a_sweep_names_the_card_only_if_it_used_it():
     words = ("sweep", *DATA, "--over", "grid=1,2", "--strategy", "fixed")
     assert "simulated" in document(*words, "--backend", "cuda")["machine"]["gpu"].lower()
-    assert "gpu" not in document(*words)["machine"]
+    assert "gpu" not in document(*words, "--backend", "model")["machine"]

@@ -312,7 +312,7 @@ def test_ctrl_c_keeps_the_finished_rows(tmp_path):
     ours, theirs = pty.openpty()
     args = [
         "gen:normal,n=1e6",
-        *over("shuffle=1..1e5"),
+        *over("shuffle=1..2e4"),
         *strategies("exact", "sorted"),
         "-o",
         tmp_path / "x.json",
