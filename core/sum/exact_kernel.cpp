@@ -90,8 +90,8 @@ class level_sums {
   static constexpr std::size_t chains = Levels <= 2 ? 4 : Levels <= 4 ? 2 : 1;
 
  public:
-  /// Terms that `add` takes. The shortest loops are doubled, or their own overhead would show.
-  static constexpr std::size_t step = (Levels <= 2 && sizeof(T) < 8 && lanes > 2 ? 8 : 4) * lanes;
+  /// Terms that `add` takes. Short loops take more, or their own overhead would show: 3% for f16.
+  static constexpr std::size_t step = (Levels > 2 || lanes <= 2 ? 4 : 32 / sizeof(T)) * lanes;
   static constexpr int level_bits =
       level_format.fraction_bits() - std::countr_zero(exact_block_size / (chains * lanes));
 
@@ -109,7 +109,7 @@ class level_sums {
 
   HWY_INLINE void add(const T* x) {
     if constexpr (Levels > 0) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (std::size_t v = 0; v < step / lanes; v += 2) {
         vector first;
         vector second;
@@ -183,7 +183,7 @@ void sum_block(const void* data, std::size_t count, int top, bool from_memory, b
   while (true) {
     for (; count >= step; count -= step, x += step) {
       prefetch_for<step * sizeof(T)>(x, from_memory);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (std::size_t i = 0; i < step; i += vector_lanes<bits_type<T>>) range.include(x + i);
       sums.add(x);
     }
