@@ -30,6 +30,20 @@ TEST(results_file, reads_back_a_report) {
   }
 }
 
+// Every later release must open these two stored files whole.
+TEST(results_file, opens_the_stored_samples_of_schema_1) {
+  const results_file sweep = read_results_file("tests/advise/sweep_schema_1.json");
+  ASSERT_EQ(sweep.rows.size(), 4U);
+  EXPECT_EQ(sweep.rows[1].subject, "simd:unroll=4");
+  EXPECT_EQ(sweep.rows[1].at.text(), "simd=256,offset=1");
+  EXPECT_EQ(sweep.rows[1].value, "27.897537");
+
+  const results_file bench = read_results_file("data/bench_epyc_avx2.json");
+  EXPECT_EQ(bench.cpu, "AMD EPYC");
+  EXPECT_EQ(bench.rows.size(), 321U);
+  for (const recorded_row& row : bench.rows) EXPECT_TRUE(row.time && row.distinct) << row.subject;
+}
+
 TEST(results_file, joins_the_repetitions_of_a_benchmark) {
   const results_file file = parse_results(R"({"context": {"cpu": "c", "gpu": "g\u001b"},
     "benchmarks": [
