@@ -76,7 +76,8 @@ def main_loop(lines: list[str]) -> list[str]:
         if (target := re.search(r"\bBRA\b.*`\((\.L\w+)\)", line))
     ]
     loops = [range(to, at + 1) for at, to in jumps if sum(map(is_wide_load, lines[to:at])) > 1]
-    body = set(min(loops, key=len))
+    shortest = min(loops, key=len)
+    body = set(shortest)
     for at, to in jumps:
         skipped = lines[at + 1 : to]
         if sum("CALL" in line for line in skipped) == 1 and not any("STS" in x for x in skipped):
