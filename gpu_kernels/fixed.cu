@@ -16,7 +16,7 @@ constexpr unsigned joined_by_a_warp = joined_by_a_thread * warp_size;
 
 template <class Accumulator>
 __device__ Accumulator canonical(Accumulator sum) {
-  return sum == sum ? sum : from_bits<Accumulator>(format_of(dtype_of<Accumulator>).nan());
+  return isnan(sum) ? from_bits<Accumulator>(format_of(dtype_of<Accumulator>).nan()) : sum;
 }
 
 // A matrix cut, row by row, into pieces of `Size` elements.

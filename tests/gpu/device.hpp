@@ -40,7 +40,7 @@ class device_memory {
 
   template <class T>
   T* as() const {
-    return static_cast<T*>(static_cast<void*>(static_cast<std::byte*>(memory_.get()) + lead_));
+    return reinterpret_cast<T*>(static_cast<std::byte*>(memory_.get()) + lead_);
   }
 
   /// The bits of `count` elements.
@@ -108,8 +108,8 @@ inline std::vector<std::vector<double>> special_inputs(dtype type, std::size_t c
                                                                          {least, 3 * least},
                                                                          {largest, largest},
                                                                          {INFINITY},
-                                                                         {-INFINITY, 5},
-                                                                         {INFINITY, -INFINITY},
+                                                                         {-HUGE_VAL, 5},
+                                                                         {INFINITY, -HUGE_VAL},
                                                                          {NAN}}) {
     inputs.emplace_back(count, -0.0);
     for (const double value : few) inputs.back()[random.below(count)] = value;

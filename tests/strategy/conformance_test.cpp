@@ -99,7 +99,7 @@ TEST_P(conformance, special_values) {
                                                         {least, -3 * least, 5 * least},
                                                         {largest, -largest, 1},
                                                         {1, 1, 1, INFINITY},
-                                                        {1, INFINITY, -INFINITY},
+                                                        {1, INFINITY, -HUGE_VAL},
                                                         {1, 1, 1, -NAN}};
     for (const std::vector<double>& alphabet : alphabets) {
       for (const std::size_t n : {1, 3, 20, 150, 700}) {

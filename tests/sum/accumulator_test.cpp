@@ -35,7 +35,7 @@ TEST(accumulator, the_stored_form_holds_exact_products) {
   bytes[16 + 535] = std::byte{0x80};  // 2^2111, as from 2^63 of the largest products
   const exact_accumulator restored = exact_accumulator::deserialize(bytes);
   EXPECT_EQ(restored.serialize(), bytes);
-  EXPECT_TRUE(same_bits(restored.round<double>(), -INFINITY));
+  EXPECT_TRUE(same_bits(restored.round<double>(), -HUGE_VAL));
 }
 
 TEST(accumulator, damaged_bytes_are_refused) {
@@ -58,7 +58,7 @@ TEST(accumulator, any_split_gives_the_same_bytes_and_the_reference_mean) {
   for (int round = 0; round < 40; ++round) {
     std::vector<double> x =
         spread(random, 1 + random.below(5000), -1074 + 26 * round, 1000 - 24 * round);
-    if (round % 4 == 0) x[random.below(x.size())] = round % 8 == 0 ? NAN : -INFINITY;
+    if (round % 4 == 0) x[random.below(x.size())] = round % 8 == 0 ? NAN : -HUGE_VAL;
     exact_accumulator backwards;
     std::for_each(x.rbegin(), x.rend(), [&](double term) { backwards.add(term); });
     exact_accumulator merged;

@@ -122,8 +122,8 @@ TEST(exact_routes, bins_carry_and_take_subnormals) {
 
 TEST(exact_routes, special_values_are_found_anywhere) {
   const std::vector<std::vector<double>> specials = {
-      {INFINITY},           {-INFINITY},     {-NAN}, {INFINITY, -INFINITY},
-      {INFINITY, INFINITY}, {-INFINITY, NAN}};
+      {INFINITY},           {-HUGE_VAL},     {-NAN}, {INFINITY, -HUGE_VAL},
+      {INFINITY, INFINITY}, {-HUGE_VAL, NAN}};
   philox_sequence random(14);
   for (const dtype type : all_dtypes) {
     for (const std::size_t count : {2, 37, 2048, 5001}) {

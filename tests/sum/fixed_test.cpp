@@ -49,7 +49,7 @@ TEST(fixed, every_16_bit_value_sums_as_its_widened_form) {
   for (const dtype type : {dtype::f16, dtype::bf16}) {
     for (std::uint32_t first = 0; first < 0x10000; first += 32) {
       std::vector<double> numbers(256, -0.0);
-      for (std::uint32_t i = 0; i < 32; ++i) numbers[i * 7] = to_double(first + i, type);
+      for (std::uint64_t i = 0; i < 32; ++i) numbers[i * 7] = to_double(first + i, type);
       if (std::isinf(numbers[0])) numbers.assign(256, numbers[0]);
       const array_buffer x = typed(numbers, type);
       const float expected = fixed_sum(std::vector<float>(numbers.begin(), numbers.end()));
