@@ -44,4 +44,19 @@ auditing_adder::value auditing_adder::flush(const value& a) {
   return {.sum = kept};
 }
 
+traced tracing_adder::leaf(std::uint64_t i) {
+  const traced term{.node = static_cast<std::int64_t>(i), .last_term = i, .sum = floats_.x[i]};
+  return step(term, {}, floats_.leaf(i));
+}
+
+traced tracing_adder::step(const traced& a, const traced& b, double sum, double correction) {
+  if (a.node == traced::no_node && b.node != traced::no_node) return step(b, a, sum, correction);
+  traced result{a.node, std::max(a.last_term, b.last_term), sum, correction};
+  const bool unchanged = (sum == a.sum || std::isnan(a.sum)) && correction == a.correction;
+  if (b.node == traced::no_node && (unchanged || a.node == traced::no_node)) return result;
+  result.node = next_node_++;
+  sink_.record({a, b, result});
+  return result;
+}
+
 }  // namespace sumscope

@@ -1,5 +1,5 @@
 // An order is written once, against an adder. The adder loads the terms and says what an addition
-// is, so the same order yields a value, the height of its tree, or an account of what it lost.
+// is, so the same order yields a value, its tree or the height of that, or what it lost.
 //
 //   value leaf(i)      term i
 //   value add(a, b)
@@ -108,6 +108,29 @@ class auditing_adder {
  private:
   rounding_adder floats_;
   losses found_;
+};
+
+/// Adds as `rounding_adder` does, and reports each step.
+class tracing_adder {
+ public:
+  using value = traced;
+
+  tracing_adder(values x, dtype type, trace_sink& sink)
+      : floats_{x, type}, sink_(sink), next_node_(static_cast<std::int64_t>(x.count)) {}
+
+  value leaf(std::uint64_t i);
+  value add(const value& a, const value& b) { return step(a, b, floats_.add(a.sum, b.sum)); }
+  static value nothing() { return {}; }
+  static value zero() { return {.sum = 0}; }
+  value flush(const value& a) { return step(a, {}, floats_.flush(a.sum)); }
+
+  /// Records that `a` and `b` gave sum + correction, unless that only passes one of them on.
+  value step(const value& a, const value& b, double sum, double correction = 0);
+
+ private:
+  rounding_adder floats_;
+  trace_sink& sink_;
+  std::int64_t next_node_;
 };
 
 /// Calls `use` with the adder that computes values in `type`, and returns its result as a double.

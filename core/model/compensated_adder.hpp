@@ -74,6 +74,42 @@ class compensated_adder {
   std::uint64_t lost_count_ = 0;
 };
 
+/// Reports each compensated step as one node that carries its correction.
+class compensated_tracer {
+ public:
+  using value = traced;
+  struct term {
+    traced loaded;
+  };
+
+  compensated_tracer(values x, dtype type, compensation method, trace_sink& sink)
+      : steps_(x, type, sink), floats_({x, type}, method) {}
+
+  term leaf(std::uint64_t i) { return {steps_.leaf(i)}; }
+  static value nothing() { return tracing_adder::zero(); }
+  static value zero() { return tracing_adder::zero(); }
+
+  value add(const value& state, const term& next) {
+    const auto [sum, correction] = floats_.add(pair_of(state), next.loaded.sum);
+    return steps_.step(state, next.loaded, sum, correction);
+  }
+
+  value add(const value& a, const value& b) {
+    const auto [sum, correction] = floats_.add(pair_of(a), pair_of(b));
+    return steps_.step(a, b, sum, correction);
+  }
+
+  value close(const value& state, bool drop_correction) {
+    return steps_.step(state, {}, drop_correction ? state.sum : floats_.close(pair_of(state)));
+  }
+
+ private:
+  static compensated<double> pair_of(const value& state) { return {state.sum, state.correction}; }
+
+  tracing_adder steps_;
+  compensated_adder<rounding_adder, false> floats_;
+};
+
 /// `Order` is as for `tree_model`, and must add each term to a partial sum, never to another term.
 /// Where the compensated result is not finite, the result is that of the order alone.
 template <class Order>
@@ -93,6 +129,18 @@ class compensated_order_model final : public model {
       return std::isfinite(total) ? total : order_(floats, x.count);
     });
     return types().finish(sum, x.count);
+  }
+
+  std::optional<traced> trace(values x, trace_sink& sink) const override {
+    const dtype type = types().accumulate;
+    compensated_adder<rounding_adder, false> trial({x, type}, method_);
+    const auto state = order_(trial, x.count);
+    if (!std::isfinite(drop_correction_ ? state.sum : trial.close(state))) {
+      tracing_adder plain(x, type, sink);
+      return order_(plain, x.count);
+    }
+    compensated_tracer adder(x, type, method_, sink);
+    return adder.close(order_(adder, x.count), drop_correction_);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/trace.hpp"
 #include "number/long_accumulator.hpp"
 #include "number/values.hpp"
 
@@ -57,6 +58,12 @@ class model {
 
   /// Absent for orders that are not plain trees of additions.
   virtual std::optional<losses> audit(values /*x*/) const { return std::nullopt; }
+
+  /// Reports each step and returns the final accumulator. Absent for an order that has no steps to
+  /// show, such as one that never rounds.
+  virtual std::optional<traced> trace(values /*x*/, trace_sink& /*sink*/) const {
+    return std::nullopt;
+  }
 
  protected:
   const arithmetic& types() const { return types_; }

@@ -66,6 +66,11 @@ class race_model final : public model {
     return adder.found();
   }
 
+  std::optional<traced> trace(values x, trace_sink& sink) const override {
+    tracing_adder adder(x, types().accumulate, sink);
+    return race_(adder, x.count)(run_);
+  }
+
  private:
   std::optional<double> accumulation_bound(values x) const override {
     height_adder adder;

@@ -36,6 +36,14 @@ class sorted final : public model {
     });
   }
 
+  /// The terms are numbered in sorted order.
+  std::optional<traced> trace(values x, trace_sink& sink) const override {
+    return with_sorted(x, [&](values terms) {
+      tracing_adder adder(terms, types().accumulate, sink);
+      return chain(adder, 0, x.count);
+    });
+  }
+
  private:
   std::optional<double> accumulation_bound(values x) const override {
     const double partial_sums = with_sorted(x, [&](values terms) {

@@ -83,6 +83,11 @@ class tree_model final : public model {
     return adder.found();
   }
 
+  std::optional<traced> trace(values x, trace_sink& sink) const override {
+    tracing_adder adder(x, types().accumulate, sink);
+    return order_(adder, x.count);
+  }
+
  private:
   std::optional<double> accumulation_bound(values x) const override {
     height_adder adder;
