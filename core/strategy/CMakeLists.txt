@@ -2,6 +2,7 @@ sumscope_library(strategy
   SOURCES compensated_kernel.cpp conditions.cpp cpu_kernels.cpp cpu_strategies.cpp cuda_plan.cpp
     device_job.cpp gpu_strategies.cpp job.cpp plan.cpp strategy.cpp tree_kernels.cpp
   LINK sumscope_model sumscope_sum hwy::hwy)
+target_sources(sumscope_strategy PRIVATE statistic.cpp statistic_bound.cpp statistic_job.cpp)
 sumscope_kernel_sources(compensated_kernel.cpp cpu_kernels.cpp tree_kernels.cpp)
 target_include_directories(sumscope_strategy PUBLIC ${PROJECT_SOURCE_DIR})
 

@@ -5,12 +5,15 @@
 
 #include "model/permutation.hpp"
 #include "strategy/cuda_plan.hpp"
+#include "strategy/statistic_job.hpp"
 #include "sum/environment.hpp"
 #include "sum/gather.hpp"
 
 namespace sumscope {
 
-job::job(plan p, const slices& x) : plan_(std::move(p)), data_(x), results_(x.count()) {
+job::job(plan p, const slices& x, values with)
+    : plan_(std::move(p)), data_(x), with_(with), results_(x.count()) {
+  check_operands(plan_.stat, x.all, with);
   const std::uint64_t seed = plan_.at[condition::shuffle];
   const std::uint64_t offset = plan_.at[condition::offset];
   const bool misplaced =
@@ -21,13 +24,24 @@ job::job(plan p, const slices& x) : plan_(std::move(p)), data_(x), results_(x.co
     data_.all = copy_.view();
     if (seed != 0) shuffle_slices(copy_.data(), data_, seed);
   }
+  if (seed != 0 && plan_.stat.is_dot()) {
+    with_copy_ = array_buffer::copy_of(with, offset);
+    with_ = with_copy_.view();
+    shuffle_slices(with_copy_.data(), data_, seed);
+  }
+  if (plan_.stat) {
+    statistic_ = std::make_shared<statistic_job>(plan_, data_, with_);
+    return;
+  }
   if (plan_.where == backend::model) model_ = plan_.make_model();
   if (plan_.where == backend::cuda) device_.emplace(device_task_of(plan_), data_);
 }
 
 std::span<const double> job::run() {
   const default_environment environment;
-  if (model_) {
+  if (statistic_) {
+    statistic_->run(results_.data());
+  } else if (model_) {
     for_each_slice(data_, 0, data_.count(),
                    [&](std::uint64_t slice, values x) { results_[slice] = model_->result(x); });
   } else if (device_) {
@@ -39,6 +53,7 @@ std::span<const double> job::run() {
 }
 
 std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
+  if (statistic_ && plan_.where == backend::model) return statistic_->run_each(runs);
   const std::uint64_t count = data_.count();
   std::vector<double> all(runs.size() * count);
   if (!model_) {
@@ -54,13 +69,19 @@ std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
 }
 
 std::optional<double> job::time(std::uint64_t repeats) {
-  if (model_) return std::nullopt;
+  if (plan_.where == backend::model) return std::nullopt;
   if (device_) return device_->time(repeats);
   const auto start = std::chrono::steady_clock::now();
   for (std::uint64_t i = 0; i < repeats; ++i) run();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-double run_once(const plan& p, values x) { return job(p, slices::whole(x)).run()[0]; }
+double run_once(const plan& p, values x, values with) {
+  return job(p, slices::whole(x), with).run()[0];
+}
+
+std::optional<double> bound_for(const plan& p, values x, values with, double value) {
+  return p.stat ? statistic_bound(p, x, with, value) : p.make_model()->bound(x, value);
+}
 
 }  // namespace sumscope

@@ -6,18 +6,21 @@
 
 namespace sumscope {
 
+class statistic_job;
+
 /// A plan made ready to run on some data. Shuffling the data, moving it to its offset and uploading
 /// it happen here, once, outside any time. Each slice is summed as if it were alone under the
 /// plan's conditions.
 class job {
  public:
-  /// `x` must outlive the job.
-  job(plan p, const slices& x);
+  /// The data must outlive the job. `with` is the other factor of a dot product, laid out as `x`.
+  job(plan p, const slices& x, values with = {});
 
   const plan& what() const { return plan_; }
 
   /// The data in the order that the strategy sees it, for the model's bound and audit.
   const slices& data() const { return data_; }
+  values with() const { return with_; }
 
   /// Runs it again, and returns one result for each slice. They stay valid until the next call.
   std::span<const double> run();
@@ -34,13 +37,19 @@ class job {
  private:
   plan plan_;
   slices data_;
+  values with_;
   array_buffer copy_;
+  array_buffer with_copy_;
+  std::shared_ptr<statistic_job> statistic_;
   model_ptr model_;
   std::optional<device_job> device_;
   std::vector<double> results_;
 };
 
 /// The result of a plan for a whole array.
-double run_once(const plan& p, values x);
+double run_once(const plan& p, values x, values with = {});
+
+/// `model::bound` for any plan, a statistic included, on one slice in the order that the plan saw.
+std::optional<double> bound_for(const plan& p, values x, values with, double value);
 
 }  // namespace sumscope

@@ -52,6 +52,11 @@ std::string_view name_of(backend where) {
 
 std::string_view name_of(operation op) { return op == operation::sum ? "sum" : "mean"; }
 
+model_ptr plan::make_model() const {
+  if (stat) throw error(fmt::format("this is for a sum or a mean, not --op {}", op_name(*this)));
+  return how.info().make_model(*this);
+}
+
 condition_set plan::depends_on() const {
   condition_set found = how.info().depends_on;
   if (found.contains(condition::threads) && at[condition::threads] < 3) found.erase(condition::run);
@@ -68,6 +73,7 @@ execution plan::cpu_execution() const {
 std::optional<std::string> obstacle(const plan& p, backend where) {
   if (where == backend::model) return std::nullopt;
   if (where == backend::cpu) return cpu_obstacle(p);
+  if (p.stat) return fmt::format("no CUDA kernel computes --op {}", op_name(p));
   const std::variant<plan, std::string> fitted = fit_to_card(p);
   const auto* reason = std::get_if<std::string>(&fitted);
   return reason != nullptr ? std::optional(*reason) : std::nullopt;
@@ -82,12 +88,14 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
          {accumulator, chosen.round_to.value_or(accumulator), chosen.op},
          chosen.at,
          backend::model};
+  p.stat = chosen.stat;
   for (const condition c : info.depends_on.members()) {
     if (p.at.has(c) || c == condition::shuffle) continue;
     p.at.set(c, default_value(c));
     p.defaulted.insert(c);
   }
-  if (chosen.where == backend::cuda || (!chosen.where && info.cuda && info.cpu == nullptr)) {
+  if (!p.stat &&
+      (chosen.where == backend::cuda || (!chosen.where && info.cuda && info.cpu == nullptr))) {
     std::variant<plan, std::string> fitted = fit_to_card(p);
     if (auto* on_card = std::get_if<plan>(&fitted)) return std::move(*on_card);
   }

@@ -1,6 +1,7 @@
 // From what the user chose to exactly what will run.
 #pragma once
 
+#include "strategy/statistic.hpp"
 #include "strategy/strategy.hpp"
 #include "sum/simd.hpp"
 
@@ -21,6 +22,8 @@ struct choices {
   /// Unset takes the first that can run it: the CPU, the GPU for a strategy that has no CPU kernel,
   /// and the model.
   std::optional<backend> where;
+  /// With one, `op` is `sum`.
+  statistic stat = {};
 };
 
 struct plan {
@@ -33,8 +36,10 @@ struct plan {
   backend where;
   /// The conditions in `at` that were not chosen, which a GPU may replace with its own.
   condition_set defaulted = {};
+  statistic stat = {};
 
-  model_ptr make_model() const { return how.info().make_model(*this); }
+  /// Throws `error` for a statistic, which is more than one order of additions: a `job` runs it.
+  model_ptr make_model() const;
 
   /// The conditions that can change the bits, given the values of the others: two threads cannot
   /// race.
@@ -43,6 +48,12 @@ struct plan {
   /// The widest SIMD and one thread, unless `at` says otherwise.
   execution cpu_execution() const;
 };
+
+/// As `--op` spells it.
+inline std::string_view op_name(const plan& p) { return op_name(p.types.op, p.stat); }
+
+/// Sets `op` and the kind of `stat` from a name that `--op` takes. False for any other.
+bool choose_op(choices& chosen, std::string_view name);
 
 /// Throws `error`, saying why, if the backend that was chosen cannot run it.
 plan make_plan(const strategy& how, dtype storage, const choices& chosen = {});

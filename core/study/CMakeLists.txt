@@ -6,6 +6,7 @@ sumscope_library(study
   LINK sumscope_strategy sumscope_io nlohmann_json::nlohmann_json)
 target_sources(sumscope_study PRIVATE staging.cpp sweep.cpp sweep_csv.cpp sweep_grid.cpp
   sweep_json.cpp sweep_rows.cpp sweep_schedule.cpp sweep_summary.cpp sweep_timing.cpp)
+target_sources(sumscope_study PRIVATE reduce.cpp statistic_truth.cpp)
 set(advice_text advice_json.cpp advice_relax.cpp advice_words.cpp results_file.cpp snippet.cpp
   snippet_cpp.cpp snippet_cuda.cpp snippet_python.cpp)
 target_sources(sumscope_study PRIVATE ${advice_text} advice_candidates.cpp advice_harder.cpp

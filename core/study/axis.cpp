@@ -11,6 +11,7 @@ std::optional<input_report> start_report(const io::description& info, const ques
   input_report input;
   input.info = info;
   input.op = asked.chosen.op;
+  input.stat = asked.chosen.stat;
   input.accumulator = asked.chosen.accumulate.value_or(default_accumulator(info.type));
   if (asked.axis) {
     const std::int64_t rank = std::ssize(info.shape);

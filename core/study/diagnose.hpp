@@ -12,7 +12,8 @@ diagnosis diagnose(const input_report& input, const slices& x, const question& a
 std::vector<std::uint64_t> usual_values(condition c);
 
 /// The model of `p` on `x` under a few values of one condition.
-sensitivity vary(const plan& p, condition varied, values x, progress& monitor = progress::none());
+sensitivity vary(const plan& p, condition varied, values x, progress& monitor = progress::none(),
+                 values with = {});
 
 /// The significant decimal digits of `truth` that `value` has right, at most all that `type` has.
 int correct_digits(double value, const exact_number& truth, dtype type);

@@ -13,6 +13,9 @@ struct question {
   choices chosen;
   /// Negative counts from the last. Unset sums the whole array.
   std::optional<std::int64_t> axis;
+  /// The other factor of a dot product: what to read, or else an array in memory.
+  std::optional<io::request> with = {};
+  std::optional<io::array> with_array = {};
 };
 
 struct slice_error {
@@ -59,6 +62,14 @@ struct input_report {
   std::optional<diagnosis> diagnosed;
   /// In a sweep, floor(log2) of each slice's true result, unless that is zero or not finite.
   std::vector<std::optional<int>> binades;
+
+  statistic stat = {};
+  std::optional<io::description> with = {};  ///< the other factor of a dot product
+
+  /// As `--op` spells it.
+  std::string_view op_name() const { return sumscope::op_name(op, stat); }
+  /// In words: `sum`, `standard deviation`.
+  std::string_view op_title() const { return sumscope::op_title(op, stat); }
 
   /// The results that add in `accumulator`, or all of them if none does. A narrower accumulator
   /// would drown their errors, so the diagnosis is about these.

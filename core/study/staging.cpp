@@ -18,10 +18,14 @@ job staging::job_for(plan p) {
     std::memmove(start, seed == seed_ ? staged_.all.data : all.data, all.bytes());
     staged_.all.data = start;
     if (seed != seed_ && seed != 0) shuffle_slices(start, staged_, seed);
+    if (seed != seed_ && seed != 0 && with_.count != 0) {
+      shuffled_with_ = array_buffer::copy_of(with_);
+      shuffle_slices(shuffled_with_.data(), staged_, seed);
+    }
     seed_ = seed;
   }
   if (seed != 0) p.at.set(condition::shuffle, 0);
-  return {std::move(p), staged_};
+  return {std::move(p), staged_, seed_ != 0 && with_.count != 0 ? shuffled_with_.view() : with_};
 }
 
 }  // namespace sumscope::study

@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
+#include "study/statistic_truth.hpp"
 #include "study/timing.hpp"
 #include "sum/exact.hpp"
+#include "sum/exact_products.hpp"
+#include "sum/exact_variance.hpp"
 #include "sum/gather.hpp"
+#include "sum/pairs.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -23,16 +28,54 @@ int binade_of(double high, double low) {
   return exponent - (just_below ? 2 : 1);
 }
 
+choices choices_of(operation op) {
+  choices chosen;
+  chosen.op = op;
+  return chosen;
+}
+
 }  // namespace
 
 subject::subject(const slices& x, operation op, std::uint64_t offset)
-    : buffer_(array_buffer::copy_of(x.all, offset)), data_(x), op_(op) {
+    : subject(x, {}, choices_of(op), offset) {}
+
+subject::subject(const slices& x, values with, const choices& chosen, std::uint64_t offset)
+    : buffer_(array_buffer::copy_of(x.all, offset)), data_(x), op_(chosen.op), stat_(chosen.stat) {
+  check_operands(stat_, x.all, with);
+  if (stat_.is_dot()) with_ = array_buffer::copy_of(with, offset);
   data_.all = buffer_.view();
   if (data_.count() == 1) {
-    whole_truth_ = true_result(data_.all, op);
+    whole_truth_ = true_result(data_.all, with, op_, stat_);
     return;
   }
   estimates_.reserve(data_.count());
+  stat_ ? estimate_statistics() : estimate_sums();
+}
+
+void subject::estimate_statistics() {
+  for_each_pair(data_, with(), 0, data_.count(), [&](std::uint64_t, values x, values y) {
+    estimate e{0, 0, true};
+    bool plain = false;  // truly zero, or truly not finite
+    if (stat_.is_dot()) {
+      long_accumulator total;
+      exact_add_products(total, x, y);
+      e.high = nearest_double(total);
+      plain = (total.flags() & seen::not_finite) != 0;
+      if (std::isfinite(e.high)) {
+        total.add(-e.high);
+        e.low = nearest_double(total);
+      }
+    } else {
+      const exact_variance spread(x, stat_.ddof);
+      std::tie(e.high, e.low) = spread.in_two_parts(stat_.is_std());
+      plain = spread.is_nan() || spread.is_zero();
+    }
+    e.usable = plain || (std::isfinite(e.high) && std::abs(e.high) > 0x1p-960);
+    estimates_.push_back(e);
+  });
+}
+
+void subject::estimate_sums() {
   long_accumulator total;
   for_each_slice(data_, 0, data_.count(), [&](std::uint64_t, values terms) {
     total.clear();
@@ -44,7 +87,7 @@ subject::subject(const slices& x, operation op, std::uint64_t offset)
     } else {
       e.usable = (total.flags() & seen::not_finite) != 0;
     }
-    if (op == operation::mean && std::isfinite(e.high)) {
+    if (op_ == operation::mean && std::isfinite(e.high)) {
       const auto n = static_cast<double>(terms.count);
       const double mean = e.high / n;
       e = {mean, (std::fma(-mean, n, e.high) + e.low) / n,
@@ -57,8 +100,8 @@ subject::subject(const slices& x, operation op, std::uint64_t offset)
 exact_number subject::truth(std::uint64_t slice) const {
   if (data_.count() == 1) return whole_truth_;
   exact_number found;
-  for_each_slice(data_, slice, slice + 1,
-                 [&](std::uint64_t, values terms) { found = true_result(terms, op_); });
+  for_each_pair(data_, with(), slice, slice + 1,
+                [&](std::uint64_t, values x, values y) { found = true_result(x, y, op_, stat_); });
   return found;
 }
 
@@ -116,7 +159,7 @@ void subject::add_errors(result& r) {
 }
 
 result subject::evaluate(const plan& p) {
-  job work(p, data_);
+  job work(p, data_, with());
   const std::span<const double> found = work.run();
   result r{p, {found.begin(), found.end()}};
   add_errors(r);
@@ -124,14 +167,14 @@ result subject::evaluate(const plan& p) {
 }
 
 result subject::measure(const plan& p) {
-  job work(p, data_);
+  job work(p, data_, with());
   timed_run done = run_timed(work);
   result r{p, std::move(done.values)};
   add_errors(r);
   if (done.seconds && data_.all.count != 0) {
     r.ns_per_element = *done.seconds * 1e9 / static_cast<double>(data_.all.count);
   }
-  r.bound = bound_of(r, work.data());
+  r.bound = bound_of(r, work.data(), work.with());
   return r;
 }
 
@@ -155,11 +198,12 @@ slice_error subject::furthest(const result& r) const {
   return {found, right, deviation_of(r.values[found], right, type)};
 }
 
-std::optional<double> bound_of(const result& r, const slices& x) {
+std::optional<double> bound_of(const result& r, const slices& x, values with) {
   std::optional<double> bound;
   if (!r.worst) return bound;
-  for_each_slice(x, r.worst->slice, r.worst->slice + 1, [&](std::uint64_t slice, values terms) {
-    bound = r.what.make_model()->bound(terms, r.values[slice]);
+  const std::uint64_t slice = r.worst->slice;
+  for_each_pair(x, with, slice, slice + 1, [&](std::uint64_t, values terms, values others) {
+    bound = bound_for(r.what, terms, others, r.values[slice]);
   });
   return bound;
 }

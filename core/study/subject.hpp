@@ -11,8 +11,11 @@ class subject {
  public:
   /// The copy starts `offset` elements past a 256-byte boundary.
   subject(const slices& x, operation op, std::uint64_t offset = 0);
+  /// For whatever `chosen` computes. `with` is the other factor of a dot product.
+  subject(const slices& x, values with, const choices& chosen, std::uint64_t offset = 0);
 
   const slices& data() const { return data_; }
+  values with() const { return with_.view(); }
   exact_number truth(std::uint64_t slice) const;
 
   /// The values and errors of a plan.
@@ -36,17 +39,21 @@ class subject {
     bool usable;  ///< false where the range of a double is in the way
   };
 
+  void estimate_sums();
+  void estimate_statistics();
   severity rank(std::uint64_t slice, double value, dtype type) const;
 
   array_buffer buffer_;
+  array_buffer with_;
   slices data_;
   operation op_;
+  statistic stat_;
   exact_number whole_truth_;         // with one slice
   std::vector<estimate> estimates_;  // with several
   std::optional<result> last_;       // orders often agree, and then need not be ranked again
 };
 
 /// The bound for the worst slice. `x` is the data in the order that the strategy saw.
-std::optional<double> bound_of(const result& r, const slices& x);
+std::optional<double> bound_of(const result& r, const slices& x, values with = {});
 
 }  // namespace sumscope::study

@@ -21,7 +21,7 @@ std::vector<std::uint64_t> usual_values(condition c) {
   }
 }
 
-sensitivity vary(const plan& p, condition varied, values x, progress& monitor) {
+sensitivity vary(const plan& p, condition varied, values x, progress& monitor, values with) {
   plan trial = p;
   trial.where = backend::model;
   // A race needs runners.
@@ -34,7 +34,7 @@ sensitivity vary(const plan& p, condition varied, values x, progress& monitor) {
   for (const std::uint64_t setting : usual_values(varied)) {
     monitor.report(fmt::format("{} at {}={}", found.strategy, name_of(varied), setting), -1);
     trial.at.set(varied, setting);
-    const double value = run_once(trial, x);
+    const double value = run_once(trial, x, with);
     for (const sensitivity::outcome& earlier : found.outcomes) {
       if (same_number(value, earlier.value)) continue;
       const double gap = std::abs(value - earlier.value);

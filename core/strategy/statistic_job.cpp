@@ -1,0 +1,180 @@
+#include "strategy/statistic_job.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/adders.hpp"
+#include "model/reference_products.hpp"
+#include "number/kernel_types.hpp"
+#include "number/pieces.hpp"
+#include "strategy/cpu_kernels.hpp"
+#include "sum/environment.hpp"
+#include "sum/exact_products.hpp"
+#include "sum/exact_variance.hpp"
+#include "sum/pairs.hpp"
+#include "sum/threads.hpp"
+
+namespace sumscope {
+namespace {
+
+bool never_rounds(const plan& p) { return p.how.info().accumulator == accumulator_rule::exact; }
+
+// One of a statistic's sums, over data that has been shuffled already.
+plan pass_of(plan p, dtype storage, dtype result, operation op) {
+  p.stat = {};
+  p.storage = storage;
+  p.types.round_to = result;
+  p.types.op = op;
+  if (p.at.has(condition::shuffle)) p.at.set(condition::shuffle, 0);
+  return p;
+}
+
+/// Terms from the data and either `with` or each slice's mean.
+struct term_maker {
+  slices x;
+  values with;
+  std::span<const double> means;
+  void* terms;
+
+  // Calls use(first, last, slice) for runs of elements in one slice or, with `inner` > 1, in
+  // neighbouring slices from that one on.
+  template <class Use>
+  void for_each_run(std::uint64_t first, std::uint64_t last, Use use) const {
+    const std::uint64_t run = x.inner == 1 ? x.length : x.inner;
+    std::uint64_t number = first / run;
+    std::uint64_t block = x.inner == 1 ? 0 : number / x.length;
+    for (; first < last; first = ++number * run) {
+      if (number == (block + 1) * x.length) ++block;
+      use(first, std::min(last, (number + 1) * run),
+          x.inner == 1 ? number : block * x.inner + first - number * run);
+    }
+  }
+
+  template <class T, class A>
+  void natively(std::uint64_t first, std::uint64_t last) const {
+    const T* in = x.all.as<T>();
+    A* out = static_cast<A*>(terms);
+    if (means.empty()) {
+      const T* other = with.as<T>();
+      for (std::uint64_t i = first; i < last; ++i) out[i] = A{widen(in[i])} * A{widen(other[i])};
+      return;
+    }
+    const auto square = [](A difference) { return difference * difference; };
+    for_each_run(first, last, [&](std::uint64_t begin, std::uint64_t end, std::uint64_t slice) {
+      const double* mean = &means[slice];
+      if (x.inner == 1) {
+        const auto centre = static_cast<A>(*mean);
+        for (std::uint64_t i = begin; i < end; ++i) out[i] = square(widen(in[i]) - centre);
+      } else {
+        for (std::uint64_t i = begin; i < end; ++i) {
+          out[i] = square(widen(in[i]) - static_cast<A>(mean[i - begin]));
+        }
+      }
+    });
+  }
+
+  // In an accumulator of 16 bits, or narrower than the data. A double holds its products exactly.
+  template <class A>
+  void by_rounding(std::uint64_t first, std::uint64_t last) const {
+    const rounding_adder floats{x.all, dtype_of<A>};
+    A* out = static_cast<A*>(terms);
+    for_each_run(first, last, [&](std::uint64_t begin, std::uint64_t end, std::uint64_t slice) {
+      for (std::uint64_t i = begin; i < end; ++i) {
+        if (means.empty()) {
+          out[i] = convert<A>(floats.leaf(i) * floats.narrow(with[i]));
+        } else {
+          const double difference =
+              floats.add(floats.leaf(i), -means[slice + (x.inner == 1 ? 0 : i - begin)]);
+          out[i] = convert<A>(difference * difference);
+        }
+      }
+    });
+  }
+
+  void make(dtype accumulator, std::uint64_t first, std::uint64_t last) const {
+    if (size_of(accumulator) != 2 && holds(accumulator, x.all.type)) {
+      with_kernel_types(x.all.type, accumulator,
+                        [&]<class T, class A>(T, A) { natively<T, A>(first, last); });
+    } else {
+      with_type(accumulator, [&]<class A>(A) { by_rounding<A>(first, last); });
+    }
+  }
+};
+
+}  // namespace
+
+statistic_job::statistic_job(const plan& p, const slices& x, values with)
+    : plan_(p), data_(x), with_(with) {
+  if (never_rounds(p)) return;
+  const dtype accumulator = p.types.accumulate;
+  const bool dot = p.stat.is_dot();
+  if (!dot) averaging_.emplace(pass_of(p, p.storage, accumulator, operation::mean), x);
+  terms_ = array_buffer(accumulator, x.all.count, p.at[condition::offset]);
+  summing_.emplace(pass_of(p, accumulator, dot ? p.types.round_to : accumulator, operation::sum),
+                   slices{terms_.view(), x.outer, x.length, x.inner});
+}
+
+void statistic_job::make_terms() {
+  const std::uint64_t count = data_.all.count;
+  if (count == 0) return;
+  const strategy_info& info = plan_.how.info();
+  const bool threaded =
+      plan_.where == backend::cpu &&
+      (info.obeys.contains(condition::threads) || info.depends_on.contains(condition::threads));
+  const unsigned threads =
+      useful_threads(threaded ? plan_.cpu_execution().threads : 1, data_.all.bytes());
+  const term_maker maker{data_, with_, means_, terms_.data()};
+  run_on_threads(threads, [&](unsigned t) {
+    maker.make(plan_.types.accumulate, piece_start(count, threads, t),
+               piece_start(count, threads, t + 1));
+  });
+}
+
+void statistic_job::run(double* results) {
+  if (!summing_) return exact_statistic(plan_, data_, with_, results);
+  const default_environment environment;
+  if (averaging_) means_ = averaging_->run();
+  make_terms();
+  for (const double sum : summing_->run()) {
+    *results++ = averaging_ ? finish_spread(plan_, sum, data_.length) : sum;
+  }
+}
+
+std::vector<double> statistic_job::run_each(std::span<const std::uint64_t> runs) {
+  if (summing_ && !averaging_) {
+    make_terms();
+    return summing_->run_each(runs);
+  }
+  std::vector<double> all(runs.size() * data_.count());
+  plan again = plan_;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    again.at.set(condition::run, runs[i]);
+    statistic_job(again, data_, with_).run(all.data() + i * data_.count());
+  }
+  return all;
+}
+
+void exact_statistic(const plan& p, const slices& x, values with, double* results) {
+  const bool fast = p.where == backend::cpu && p.how.info().cpu == exact_kernel;
+  const dtype type = p.types.round_to;
+  map_pairs(x, p.stat.is_dot() ? with : values{}, fast ? p.cpu_execution() : execution{}, results,
+            [&](values terms, values others, execution how) {
+              if (p.stat.is_dot()) {
+                return fast ? exact_dot_product(terms, others, type, how)
+                            : reference_dot(terms, others, type);
+              }
+              return fast ? exact_variance(terms, p.stat.ddof, how).round(type, p.stat.is_std())
+                          : reference_variance(terms, p.stat.ddof, p.stat.is_std(), type);
+            });
+}
+
+double finish_spread(const plan& p, double squares, std::uint64_t count) {
+  const std::uint64_t divisor = count > p.stat.ddof ? count - p.stat.ddof : 0;
+  const dtype result = p.types.round_to;
+  if (!p.stat.is_std()) return divide(squares, divisor, result);
+  // A narrow result type must not make the variance overflow before its root is taken.
+  const dtype working = holds(result, p.types.accumulate) ? result : p.types.accumulate;
+  return round_to(round_to(std::sqrt(divide(squares, divisor, working)), working), result);
+}
+
+}  // namespace sumscope

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdlib>
+
+#include "sum/exact_route.hpp"
+#include "sum/exponent_bins.hpp"
+#include "sum/prefetch.hpp"
+
+namespace sumscope {
+
+/// Adds the blocks of `count` values to a total, trying first the route that suited the block
+/// before.
+template <element T>
+class block_adder {
+ public:
+  block_adder(long_accumulator& total, unsigned simd, std::uint64_t count)
+      : total_(total),
+        kernels_(exact_kernels_for(storage, simd)),
+        bins_(total),
+        simd_(simd),
+        may_allocate_(count > exact_block_size),
+        from_memory_(beyond_cache(count * sizeof(T))) {}
+
+  void add(const T* x, std::size_t count) {
+    total_.note(0, count);
+    if ((total_.flags() & seen::nan) != 0) return;
+    block_sum block;
+    kernels_.with_levels[route_.levels].sum(x, count, route_.top, from_memory_, block);
+    const block_span span = block_span::of(block, storage);
+    if (!span.finite || span.all_zero) return note_flags(x, count, span);
+    total_.note(seen::not_minus_zero, 0);
+
+    const route fitting = route::covering(span, storage, kernels_, headroom);
+    if (route_.covers(span, storage)) {
+      add_levels(block, route_);
+    } else if (fitting.levels != 0) {
+      kernels_.with_levels[fitting.levels].sum(x, count, fitting.top, false, block);
+      add_levels(block, fitting);
+    } else {
+      add_wide(x, count, block);
+    }
+    route_ = fitting;
+  }
+
+  void finish() { bins_.flush(); }
+
+ private:
+  static constexpr dtype storage = dtype_of<T>;
+  static constexpr int headroom = sizeof(T) == 8 ? 8 : 4;
+
+  void note_flags(const T* x, std::size_t count, block_span span) {
+    if (span.all_zero && (total_.flags() & seen::not_minus_zero) != 0) return;
+    std::uint32_t flags = 0;
+    for (std::size_t i = 0; i < count; ++i) flags |= seen_in(bits_of(x[i]), format_of(storage));
+    total_.note(flags, 0);
+  }
+
+  void add_levels(const block_sum& block, route used, dtype summed = storage) {
+    for (int level = 0; level < used.levels; ++level) {
+      const std::int64_t quanta = block.totals[level];
+      total_.add_part(
+          {quanta < 0, static_cast<std::uint64_t>(std::abs(quanta)), used.quantum(summed, level)});
+    }
+  }
+
+  void add_wide(const T* x, std::size_t count, block_sum& block) {
+    if constexpr (sizeof(T) == 2) {
+      // Levels of doubles are wider than levels of floats, and cover all of f32.
+      float widened[exact_block_size];
+      kernels_.widen(x, count, widened);
+      const exact_kernels& wide = exact_kernels_for(dtype::f32, simd_);
+      const route used = route::covering(block_span::of(block, storage), dtype::f32, wide, 0);
+      wide.with_levels[used.levels].sum(widened, count, used.top, false, block);
+      return add_levels(block, used, dtype::f32);
+    } else if constexpr (sizeof(T) == 8) {
+      if (may_allocate_ && bins_.add(x, count, block.least_field, block.greatest_field)) return;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      total_.add_part(decode(bits_of(x[i]), format_of(storage)));
+    }
+  }
+
+  long_accumulator& total_;
+  const exact_kernels& kernels_;
+  exponent_bins bins_;
+  route route_;
+  unsigned simd_;
+  bool may_allocate_;
+  bool from_memory_;
+};
+
+}  // namespace sumscope
