@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyze_text.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "console.hpp"
@@ -152,11 +153,15 @@ std::string summary_text(const study::report& done) {
 }
 
 void print_analysis(const study::report& done, console& terminal) {
-  if (done.inputs.empty()) return;
-  terminal.print(done.inputs.size() == 1 ? full_text(done.inputs.front()) : summary_text(done));
+  terminal.print(analysis_text(done));
 }
 
 }  // namespace
+
+std::string analysis_text(const study::report& done) {
+  if (done.inputs.empty()) return "";
+  return done.inputs.size() == 1 ? full_text(done.inputs.front()) : summary_text(done);
+}
 
 command analyze_command() {
   const auto settings = std::make_shared<shared_settings>();

@@ -1,18 +1,51 @@
 # Finds the system's libraries. Nothing is vendored or downloaded.
 
+# Notes a library as missing unless the variable `found` is true, so that one message names them all.
+macro(sumscope_require found title debian_package)
+  if(NOT ${found})
+    list(APPEND sumscope_missing_titles "${title}")
+    list(APPEND sumscope_missing_packages ${debian_package})
+  endif()
+endmacro()
+
 find_package(Threads REQUIRED)
-find_package(hwy 1.0.3 REQUIRED)
+find_package(hwy 1.0.3 QUIET)
+sumscope_require(hwy_FOUND "Highway 1.0.3 or later" libhwy-dev)
+
+if(SUMSCOPE_TOOLS)
+  find_package(Boost 1.74 CONFIG QUIET)
+  sumscope_require(Boost_FOUND "Boost 1.74 or later" libboost-dev)
+  find_package(CLI11 2.1 QUIET)
+  sumscope_require(CLI11_FOUND "CLI11 2.1 or later" libcli11-dev)
+  find_package(FastFloat QUIET)
+  sumscope_require(FastFloat_FOUND "fast_float" libfast-float-dev)
+  find_package(fmt 8 QUIET)
+  sumscope_require(fmt_FOUND "fmt 8 or later" libfmt-dev)
+  find_package(nlohmann_json 3.10 QUIET)
+  sumscope_require(nlohmann_json_FOUND "nlohmann/json 3.10 or later" nlohmann-json3-dev)
+  find_package(PkgConfig QUIET)
+  sumscope_require(PKG_CONFIG_FOUND "pkg-config" pkg-config)
+  if(PKG_CONFIG_FOUND)
+    # Debian 12 ships a broken CMake package for libzip.
+    pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
+  endif()
+  sumscope_require(libzip_FOUND "libzip" libzip-dev)
+  include(python)
+endif()
+
+if(sumscope_missing_packages)
+  list(JOIN sumscope_missing_titles ", " titles)
+  list(JOIN sumscope_missing_packages " " packages)
+  message(FATAL_ERROR "sumscope cannot find: ${titles}.\n"
+    "On Debian or Ubuntu, run:\n  sudo apt-get install ${packages}\n"
+    "Elsewhere install their development packages, or add their folder to CMAKE_PREFIX_PATH.")
+endif()
+
 include(cuda)
 
 if(SUMSCOPE_TOOLS)
-  find_package(Boost 1.74 CONFIG REQUIRED)
-  find_package(CLI11 2.1 REQUIRED)
-  find_package(FastFloat REQUIRED)
-  find_package(fmt 8 REQUIRED)
-  find_package(nlohmann_json 3.10 REQUIRED)
-  # Debian 12 ships a broken CMake package for libzip.
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+  sumscope_optional_part(python FOUND Python_FOUND nanobind_FOUND
+    NEEDS "Python 3.10 with its headers, and nanobind")
 
   find_package(GTest QUIET)
   sumscope_optional_part(tests FOUND GTest_FOUND NEEDS "GoogleTest")

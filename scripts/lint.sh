@@ -5,12 +5,12 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 
-install_missing build test bench lint
+install_missing build test bench python lint
 tools=build/lint-tools
-if [[ ! -x $tools/bin/mypy ]]; then
-  echo "Installing ruff and mypy into $tools" >&2
+if ! "$tools/bin/python" -c 'import mypy, nanobind, numpy' 2>/dev/null; then
+  echo "Installing ruff, mypy, and the headers and types that they need into $tools" >&2
   /usr/bin/python3 -m venv "$tools"
-  "$tools/bin/pip" install -q ruff==0.17.8 mypy==2.5.0
+  "$tools/bin/pip" install -q ruff==0.17.8 mypy==2.5.0 -c tests/python/requirements.txt nanobind numpy
 fi
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
@@ -19,7 +19,11 @@ files '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werr
 files '*.sh' .ci/run | xargs -0 shellcheck -x
 "$tools/bin/ruff" check .
 "$tools/bin/ruff" format --check .
-files '*.py' ':!tests' | xargs -0r "$tools/bin/mypy" --strict
+files '*.py' '*.pyi' ':!tests' | xargs -0r "$tools/bin/mypy" --strict
 
 cmake --preset strict -DSUMSCOPE_TESTS=ON -DSUMSCOPE_BENCHMARKS=ON >/dev/null
 "$tools/bin/python" scripts/tidy.py build/strict
+# The extension is configured apart, so that the strict tree need not build it.
+cmake --preset strict -B build/lint-python -DSUMSCOPE_PYTHON=ON -DSUMSCOPE_CUDA=OFF \
+  -DSUMSCOPE_TESTS=OFF -DSUMSCOPE_BENCHMARKS=OFF -DPython_EXECUTABLE="$PWD/$tools/bin/python" >/dev/null
+"$tools/bin/python" scripts/tidy.py build/lint-python python/native/*.cpp

@@ -5,9 +5,10 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libhwy-dev libboost-dev 
   libfast-float-dev libfmt-dev nlohmann-json3-dev libzip-dev)
 test_packages=(libgtest-dev python3-pytest python3-numpy)
 bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
+python_packages=(python3-dev python3-venv)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
-# install_missing GROUP...   where a group is build, test, bench or lint
+# install_missing GROUP...   where a group is build, test, bench, python or lint
 install_missing() {
   local wanted=() missing=() group package
   for group in "$@"; do
@@ -15,6 +16,7 @@ install_missing() {
       build) wanted+=("${build_packages[@]}") ;;
       test) wanted+=("${test_packages[@]}") ;;
       bench) wanted+=("${bench_packages[@]}") ;;
+      python) wanted+=("${python_packages[@]}") ;;
       lint) wanted+=("${lint_packages[@]}") ;;
     esac
   done

@@ -10,7 +10,7 @@ target_sources(sumscope_study PRIVATE reduce.cpp statistic_truth.cpp)
 set(advice_text advice_json.cpp advice_relax.cpp advice_words.cpp results_file.cpp snippet.cpp
   snippet_cpp.cpp snippet_cuda.cpp snippet_python.cpp)
 target_sources(sumscope_study PRIVATE ${advice_text} advice_candidates.cpp advice_harder.cpp
-  advice_ranking.cpp advice_timing.cpp advice_trials.cpp advise.cpp tolerance.cpp)
+  advice_ranking.cpp advice_timing.cpp advice_trials.cpp advise.cpp closeness.cpp tolerance.cpp)
 set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   SUMSCOPE_VERSION="${PROJECT_VERSION}" SUMSCOPE_COMPILER="${compiler}")

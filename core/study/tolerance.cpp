@@ -139,6 +139,11 @@ void add_reach(tolerance& t, const slices& x, const arithmetic& types) {
 
 }  // namespace
 
+// That of `fixed`, whose leaves are as long as those of the usual pairwise sums.
+std::uint64_t shallow_height(std::uint64_t count) {
+  return count < 2 ? 0 : std::min<std::uint64_t>(count - 1, 26 + std::bit_width(count - 1));
+}
+
 tolerances find_tolerances(const slices& x, const arithmetic& types, progress& monitor) {
   tolerances done;
   done.accumulator = types.accumulate;
@@ -146,8 +151,7 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
     done.missing = "With fewer than two terms, there is only one order.";
     return done;
   }
-  // That of `fixed`, whose leaves are as long as those of the usual pairwise sums.
-  done.height = std::min<std::uint64_t>(x.length - 1, 26 + std::bit_width(x.length - 1));
+  done.height = shallow_height(x.length);
   monitor.report("tolerance", 0);
   const extremes most = survey(x, types.accumulate, done.height);
   if (!most.finite) {

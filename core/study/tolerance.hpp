@@ -36,6 +36,9 @@ struct tolerances {
   std::string missing;
 };
 
+/// As `tolerances::height`, for `count` terms.
+std::uint64_t shallow_height(std::uint64_t count);
+
 /// For two orders that both use `types`.
 tolerances find_tolerances(const slices& x, const arithmetic& types,
                            progress& monitor = progress::none());

@@ -1,0 +1,76 @@
+#include "study/closeness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "model/bounds.hpp"
+#include "study/tolerance.hpp"
+#include "sum/gather.hpp"
+
+namespace sumscope::study {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// It is the width of a range of sums, compensated ones among them, so it also reaches the truth.
+double empirical_tolerance(const slices& x, dtype accumulator, bool shallow, progress& monitor) {
+  const tolerances all = find_tolerances(x, {accumulator, accumulator, operation::sum}, monitor);
+  for (const tolerance& t : all.found) {
+    if (!t.rigorous && t.shallow == shallow) return t.absolute;
+  }
+  return infinity;
+}
+
+// A mean may be rounded as a sum first, and then multiplied by a rounded reciprocal.
+double ending_error(double truth, const arithmetic& types) {
+  const double once = half_spacing(truth, types.round_to);
+  if (types.op == operation::sum) return once;
+  return 6 * std::max(once, half_spacing(truth, types.accumulate));
+}
+
+}  // namespace
+
+closeness judge_closeness(const slices& x, std::span<const double> found, const arithmetic& types,
+                          allowance allowed, progress& monitor) {
+  const std::uint64_t height = allowed.shallow ? shallow_height(x.length) : x.length;
+  const double divisor = types.op == operation::mean ? static_cast<double>(x.length) : 1;
+  // Slow to find, and of no use while the results are correctly rounded.
+  std::optional<double> empirical;
+  closeness done;
+  double worst_excess = 0;
+  for_each_slice(x, 0, x.count(), [&](std::uint64_t slice, values terms) {
+    monitor.report("comparing", static_cast<double>(slice) / static_cast<double>(x.count()));
+    const exact_number truth = true_result(terms, types.op);
+    const deviation off = deviation_of(found[slice], truth, types.round_to);
+    if (off.correctly_rounded) return;
+
+    double limit = 0;
+    double excess = infinity;
+    if (off.absolute.finite) {
+      double bound = tree_bound(terms, types.accumulate, height);
+      if (!allowed.rigorous) {
+        if (!empirical) {
+          empirical = empirical_tolerance(x, types.accumulate, allowed.shallow, monitor);
+        }
+        bound = std::min(bound, *empirical);
+      }
+      bound = inflate(bound / divisor, 2);
+      const double size =
+          std::min(truth.finite->abs().round_up() + bound, std::numeric_limits<double>::max());
+      limit = add_up(bound, ending_error(size, types));
+      const double gap = off.absolute.finite->abs().round_up();
+      if (gap <= limit) return;
+      excess = gap / limit;
+    }
+    const std::uint64_t failing = done.failing + 1;
+    if (failing == 1 || excess > worst_excess) {
+      done = {0, slice, truth, off.absolute, limit};
+      worst_excess = excess;
+    }
+    done.failing = failing;
+  });
+  return done;
+}
+
+}  // namespace sumscope::study

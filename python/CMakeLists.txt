@@ -1,0 +1,26 @@
+nanobind_add_module(sumscope_python NB_SUPPRESS_WARNINGS
+  native/arguments.cpp native/module.cpp native/studies.cpp native/sums.cpp)
+sumscope_configure(sumscope_python)
+target_link_libraries(sumscope_python PRIVATE sumscope_commands)
+if(NOT APPLE)
+  # Other extensions in the process have their own fmt and JSON, which ours must not meet.
+  target_link_options(sumscope_python PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+# With this folder of the build tree on PYTHONPATH, the package runs without being installed.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/sumscope)
+set_target_properties(sumscope_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS sumscope/*.py)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC COPY_ON_ERROR)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS sumscope_python DESTINATION sumscope COMPONENT python)
+  install(TARGETS sumscope DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  # Libraries from a folder of the user's own must still be found once installed.
+  set_target_properties(sumscope sumscope_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()

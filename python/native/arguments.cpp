@@ -1,0 +1,120 @@
+#include "arguments.hpp"
+
+#include <chrono>
+
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "sum/environment.hpp"
+
+namespace sumscope::python {
+namespace {
+
+using text = const std::string&;
+using optional_text = const std::optional<std::string>&;
+
+class signal_watch final : public progress {
+ public:
+  void report(std::string_view /*activity*/, double /*fraction*/) override {
+    if (raised_) throw cancelled();
+    // Taking the GIL from a busy thread costs 5 ms.
+    if (clock::now() - looked_ < std::chrono::milliseconds(100)) return;
+    const nb::gil_scoped_acquire gil;
+    looked_ = clock::now();
+    if (PyErr_CheckSignals() == 0) return;
+    raised_ = std::make_exception_ptr(nb::python_error());
+    throw cancelled();
+  }
+
+  void rethrow() const {
+    if (raised_) std::rethrow_exception(raised_);
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  clock::time_point looked_ = clock::now();
+  std::exception_ptr raised_;
+};
+
+operation operation_named(text name) {
+  for (const operation op : {operation::sum, operation::mean}) {
+    if (name == name_of(op)) return op;
+  }
+  throw error("op must be 'sum' or 'mean', not " + quote(name));
+}
+
+std::optional<backend> backend_named(text name) {
+  for (const backend where : {backend::model, backend::cpu, backend::cuda}) {
+    if (name == name_of(where)) return where;
+  }
+  if (name == "auto") return std::nullopt;
+  throw error("backend must be 'auto', 'model', 'cpu' or 'cuda', not " + quote(name));
+}
+
+study::question question_of(const std::vector<std::string>& strategies, text op,
+                            std::optional<std::int64_t> axis, optional_text accumulate,
+                            optional_text round_to, text at, text where) {
+  study::question asked;
+  for (text name : strategies) asked.strategies.push_back(strategy::parse(name));
+  asked.axis = axis;
+  asked.chosen.op = operation_named(op);
+  if (accumulate) asked.chosen.accumulate = type_named(*accumulate);
+  if (round_to) asked.chosen.round_to = type_named(*round_to);
+  asked.chosen.at = conditions::parse(at);
+  asked.chosen.where = backend_named(where);
+  return asked;
+}
+
+}  // namespace
+
+dtype type_named(const std::string& name) {
+  const std::optional<dtype> type = parse_dtype(name);
+  if (!type) throw error("the type must be f16, bf16, f32 or f64, not " + quote(name));
+  return *type;
+}
+
+values values_of(const buffer& data, const std::string& type) {
+  const values x{data.data(), type_named(type), data.size()};
+  bool usable = data.itemsize() == size_of(x.type) &&
+                reinterpret_cast<std::uintptr_t>(x.data) % size_of(x.type) == 0;
+  std::int64_t step = 1;
+  for (std::size_t d = data.ndim(); d-- != 0; step *= static_cast<std::int64_t>(data.shape(d))) {
+    usable = usable && (data.shape(d) == 1 || data.stride(d) == step);
+  }
+  if (!usable && x.count != 0) throw error("the buffer does not hold packed " + type + " values");
+  return x;
+}
+
+io::array array_of(const buffer& data, const std::string& type, const std::string& name) {
+  io::array a;
+  a.data = values_of(data, type);
+  a.info.name = name;
+  a.info.type = a.data.type;
+  a.info.source_type = name_of(a.data.type);
+  a.info.shape.assign(data.shape_ptr(), data.shape_ptr() + data.ndim());
+  a.info.count = a.data.count;
+  return a;
+}
+
+void without_gil(const std::function<void(progress&)>& work) {
+  signal_watch watch;
+  try {
+    const nb::gil_scoped_release released;
+    const default_environment environment;
+    work(watch);
+  } catch (const cancelled&) {
+    watch.rethrow();
+    throw;
+  }
+  // A sweep that is cancelled returns as usual.
+  watch.rethrow();
+}
+
+void bind_question(nb::module_& m) {
+  const nb::class_<study::question> opaque(m, "Question");
+  m.def("question", question_of, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+        nb::arg().none(), nb::arg(), nb::arg());
+}
+
+}  // namespace sumscope::python

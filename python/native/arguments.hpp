@@ -1,0 +1,46 @@
+// What the bindings share. The Python modules check and arrange arguments before they come here.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <functional>
+
+#include "study/output_file.hpp"
+#include "study/report.hpp"
+
+namespace sumscope::python {
+
+namespace nb = nanobind;
+
+/// Untyped and with any strides, so that nanobind never has a reason to convert or copy it.
+using buffer = nb::ndarray<nb::ro, nb::device::cpu>;
+
+/// Throws `error` for an unknown name.
+dtype type_named(const std::string& name);
+
+/// `type` names the elements, since a buffer has no bfloat16. Throws `error` unless `data` is
+/// aligned and packed in C order.
+values values_of(const buffer& data, const std::string& type);
+io::array array_of(const buffer& data, const std::string& type, const std::string& name);
+
+/// Runs `work` without the GIL and in the default floating-point environment. Its progress reports
+/// run Python's signal handlers, and what they raise is raised from here.
+void without_gil(const std::function<void(progress&)>& work);
+
+/// A report as JSON and as the command line's text.
+using page = std::tuple<std::string, std::string>;
+
+inline study::byte_sink appending_to(std::string& text) {
+  return [&text](std::string_view bytes) { text += bytes; };
+}
+
+void bind_question(nb::module_& m);
+void bind_sums(nb::module_& m);
+void bind_studies(nb::module_& m);
+
+}  // namespace sumscope::python

@@ -1,0 +1,103 @@
+// Sums of slices, and the exact accumulator.
+#include <algorithm>
+#include <mutex>
+
+#include "arguments.hpp"
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "strategy/job.hpp"
+#include "sum/exact.hpp"
+#include "sum/serialize.hpp"
+
+namespace sumscope::python {
+namespace {
+
+using text = const std::string&;
+
+/// The elements, and the NumPy type to read them as.
+using results = std::tuple<nb::bytearray, std::string>;
+
+// Rounded here, since NumPy's casts flush subnormals where the caller's flags say so. NumPy has no
+// bfloat16, so that travels in the float32 that holds it.
+results results_of(std::span<const double> found, dtype type) {
+  if (type == dtype::bf16) type = dtype::f32;
+  nb::bytearray bytes;
+  bytes.resize(found.size() * size_of(type));
+  with_type(type, [&]<class T>(T) {
+    std::ranges::transform(found, static_cast<T*>(bytes.data()), convert<T, double>);
+  });
+  return {bytes, "f" + std::to_string(size_of(type))};
+}
+
+/// Sums the middle axis of three.
+results reduce(const buffer& data, text type, const study::question& asked) {
+  if (data.ndim() != 3) throw error("the buffer must have three axes");
+  const slices x{values_of(data, type), data.shape(0), data.shape(1), data.shape(2)};
+  const plan p = make_plan(asked.strategies.at(0), x.all.type, asked.chosen);
+  if (x.count() == 0) return results_of({}, p.types.round_to);
+  std::optional<job> work;
+  std::span<const double> found;
+  without_gil([&](progress&) { found = work.emplace(p, x).run(); });
+  return results_of(found, p.types.round_to);
+}
+
+/// Several threads may use one at once, since `add` gives up the GIL.
+class accumulator {
+ public:
+  void add(const buffer& data, text type, unsigned threads) {
+    const values x = values_of(data, type);
+    long_accumulator part;
+    without_gil([&](progress&) { exact_add(part, x, {.threads = threads}); });
+    take(part);
+  }
+
+  void merge(const accumulator& other) { take(other.state()); }
+
+  void load(const nb::bytes& bytes) {
+    take(from_bytes({static_cast<const std::byte*>(bytes.data()), bytes.size()}));
+  }
+
+  nb::bytes save() const {
+    const std::vector<std::byte> bytes = to_bytes(state());
+    return nb::bytes(bytes.data(), bytes.size());
+  }
+
+  std::uint64_t count() const { return state().count(); }
+
+  results round(text type, bool mean) const {
+    const dtype to = type_named(type);
+    const double value = to_double(state().round(to, mean ? operation::mean : operation::sum), to);
+    return results_of({&value, 1}, to);
+  }
+
+ private:
+  void take(const long_accumulator& part) {
+    const std::lock_guard guard(lock_);
+    if (part.count() > ~total_.count()) throw error("an accumulator holds at most 2^64 - 1 terms");
+    total_.merge(part);
+  }
+
+  long_accumulator state() const {
+    const std::lock_guard guard(lock_);
+    return total_;
+  }
+
+  mutable std::mutex lock_;
+  long_accumulator total_;
+};
+
+}  // namespace
+
+void bind_sums(nb::module_& m) {
+  m.def("reduce", reduce);
+  nb::class_<accumulator>(m, "Accumulator")
+      .def(nb::init<>())
+      .def("add", &accumulator::add)
+      .def("merge", &accumulator::merge)
+      .def("load", &accumulator::load)
+      .def("save", &accumulator::save)
+      .def("count", &accumulator::count)
+      .def("round", &accumulator::round);
+}
+
+}  // namespace sumscope::python

@@ -1,0 +1,68 @@
+"""The arguments that every function shares, in the form that the extension takes."""
+
+import functools
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias
+
+from . import _native
+from ._arrays import float_type
+
+Backend: TypeAlias = Literal["auto", "model", "cpu", "cuda"]
+Conditions: TypeAlias = Mapping[str, int] | str | None
+Names: TypeAlias = str | Iterable[str] | None
+
+_parsed = functools.lru_cache(maxsize=256)(_native.question)
+
+
+def names_of(names: Names, argument: str) -> tuple[str, ...]:
+    """One name or several, with none twice."""
+    if names is None:
+        return ()
+    several = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in several):
+        raise TypeError(f"{argument} must be a name or a list of names, not {names!r}")
+    return tuple(dict.fromkeys(several))
+
+
+def thread_count(threads: int) -> int:
+    count = operator.index(threads)
+    if not 0 <= count <= 4096:
+        raise ValueError(f"threads must be from 1 to 4096, or 0 for one a core, not {threads}")
+    return count or min(_native.available_cores(), 4096)
+
+
+def conditions_text(at: Conditions) -> str:
+    if at is None or isinstance(at, str):
+        return at or ""
+    return ",".join(f"{name}={operator.index(value)}" for name, value in at.items())
+
+
+def with_threads(at: Conditions, threads: int) -> str:
+    text = conditions_text(at)
+    if "threads=" not in text:
+        return f"{text}{',' if text else ''}threads={thread_count(threads)}"
+    if threads != 1:
+        raise ValueError("give the thread count as threads= or in at=, not both")
+    return text
+
+
+def question(
+    strategies: tuple[str, ...],
+    op: str,
+    *,
+    axis: int | None = None,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+) -> _native.Question:
+    return _parsed(
+        strategies,
+        op,
+        axis,
+        None if accumulate is None else float_type(accumulate),
+        None if round_to is None else float_type(round_to),
+        conditions_text(at),
+        backend,
+    )

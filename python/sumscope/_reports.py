@@ -1,0 +1,251 @@
+"""What the studies return: the command line's JSON and text, behind typed attributes."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import _html
+from ._arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One strategy under one set of conditions. With an axis, the errors are its worst slice's."""
+
+    strategy: str
+    """Spelled out in full."""
+    conditions: dict[str, int]
+    backend: str
+    """`cpu` if it ran, and `model` if it was simulated."""
+    accumulate: str
+    round_to: str
+    value: float | Array
+    """An array of float64 if there is an axis."""
+    error: float | None
+    """The value less the truth."""
+    error_ulp: float | None
+    """None where the truth is zero, or either is not finite."""
+    correctly_rounded: bool | None
+    bound: float | None
+    """A rigorous bound on the size of the error."""
+    ns_per_element: float | None
+    """Measured; None for a model."""
+
+
+class Report:
+    """Prints as the command of the same name does, and shows as tables in Jupyter."""
+
+    def __init__(self, page: tuple[str, str]) -> None:
+        self._json, self._text = page
+
+    def to_json(self) -> str:
+        """What the command prints with `--json`."""
+        return self._json
+
+    def to_dict(self) -> dict[str, Any]:
+        """That JSON, parsed."""
+        parsed: dict[str, Any] = json.loads(self._json)
+        return parsed
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know about the run, a sentence each."""
+        return list(self._document.get("notes", []))
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
+        return self.to_dict()
+
+    def __repr__(self) -> str:
+        return "".join([self._text, *(f"note: {note}\n" for note in self.notes)]).rstrip("\n")
+
+    def _parts(self) -> list[str]:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        notes = _html.bullets(f"Note: {note}" for note in self.notes)
+        return f"<div>{''.join(self._parts())}{notes}</div>"
+
+
+def conditions_text(conditions: dict[str, int]) -> str:
+    return ",".join(f"{name}={value}" for name, value in conditions.items())
+
+
+def sentences(findings: list[dict[str, Any]]) -> list[str]:
+    return [" ".join([each["text"], *each["details"]]) for each in findings]
+
+
+class Study(Report):
+    """A report on one array."""
+
+    @property
+    def exact(self) -> str | None:
+        """The true result to 17 or 34 digits; with an axis, that of the worst slice."""
+        truth: str | None = self._input.get("exact")
+        return truth
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """`pandas.DataFrame` takes this list as it is."""
+        return [self._result(row) for row in self._input["results"]]
+
+    def __getitem__(self, strategy: str) -> Result:
+        """The first result of a strategy, by its bare name or in full."""
+        for result in self.results:
+            if strategy in (result.strategy, result.strategy.partition(":")[0]):
+                return result
+        raise KeyError(strategy)
+
+    # Python would otherwise iterate by calling __getitem__ with 0.
+    __iter__ = None
+
+    @property
+    def _input(self) -> dict[str, Any]:
+        first: dict[str, Any] = self._document["inputs"][0]
+        return first
+
+    def _result(self, row: dict[str, Any]) -> Result:
+        value: float | Array
+        if isinstance(row["hex"], str):
+            value = float.fromhex(row["hex"])
+        else:
+            shape = [
+                n for axis, n in enumerate(self._input["shape"]) if axis != self._input["axis"]
+            ]
+            value = np.array([float.fromhex(each) for each in row["hex"]]).reshape(shape)
+        return Result(
+            strategy=row["strategy"],
+            conditions=dict(row["conditions"]),
+            backend=row["backend"],
+            accumulate=row["accumulate"],
+            round_to=row["round_to"],
+            value=value,
+            error=float(row["error"]) if "error" in row else None,
+            error_ulp=row.get("error_ulp"),
+            correctly_rounded=row.get("correctly_rounded"),
+            bound=row.get("bound"),
+            ns_per_element=row.get("ns_per_element"),
+        )
+
+    def _heading(self) -> str:
+        it = self._input
+        text = f"{it['name']}: {it['count']} {it['dtype']} values"
+        if it["axis"] is not None:
+            text += f", along axis {it['axis']}; the worst slice is shown"
+        truth = _html.paragraph(f"True {it['op']}: {self.exact}") if self.exact else ""
+        return _html.title(text) + truth
+
+    def _results_table(self) -> str:
+        return _html.table(
+            ["strategy", "conditions", "adds in", "value", "error", "ulps", "bound", "ns/value"],
+            [
+                [
+                    row["strategy"],
+                    conditions_text(row["conditions"]),
+                    row["accumulate"],
+                    row["value"][row["slice"]] if "slice" in row else row["value"],
+                    float(row["error"]) if "error" in row else None,
+                    row.get("error_ulp"),
+                    row.get("bound"),
+                    "simulated" if row["backend"] == "model" else row.get("ns_per_element"),
+                ]
+                for row in self._input["results"]
+            ],
+        )
+
+
+class Analysis(Study):
+    """What `analyze` returns."""
+
+    @property
+    def condition_number(self) -> float | None:
+        """The sum of the magnitudes over the magnitude of the sum."""
+        text = self._diagnosis.get("condition_number")
+        return None if text is None else float(text)
+
+    @property
+    def findings(self) -> list[str]:
+        """The diagnosis, a paragraph each. The wording may change."""
+        return sentences(self._diagnosis.get("findings", []))
+
+    @property
+    def recommended(self) -> list[str]:
+        """Strategies, best first."""
+        return list(self._diagnosis.get("recommended", []))
+
+    @property
+    def _diagnosis(self) -> dict[str, Any]:
+        return self._input.get("diagnosis") or {}
+
+    def _parts(self) -> list[str]:
+        parts = [self._heading(), self._results_table()]
+        advice = sentences(self._diagnosis.get("advice", []))
+        for title, items in (("Diagnosis", self.findings), ("What to use", advice)):
+            parts += [_html.title(title), _html.bullets(items)] if items else []
+        return parts
+
+
+class Sweep(Study):
+    """What `sweep` returns. `results` go by strategy, and then by cell."""
+
+    @property
+    def distinct(self) -> dict[str, int]:
+        """For each strategy, how many different results it gave."""
+        return {row["strategy"]: row["distinct"] for row in self._input["summary"]}
+
+    @property
+    def moved_by(self) -> dict[str, list[str]]:
+        """For each strategy, the conditions that changed its bits."""
+        return {row["strategy"]: list(row["moved_by"]) for row in self._input["summary"]}
+
+    def _parts(self) -> list[str]:
+        keys = ["strategy", "runs", "simulated_runs", "distinct", "range_ulp", "stable"]
+        keys += ["worst_error_ulp", "ns_per_element", "verdict"]
+        titles = ["strategy", "runs", "simulated", "distinct", "range, ulps", "stable digits"]
+        titles += ["worst, ulps", "ns/value", "verdict"]
+        rows = [[row[key] for key in keys] for row in self._input["summary"]]
+        details = f"<details><summary>Each result</summary>{self._results_table()}</details>"
+        return [self._heading(), _html.table(titles, rows), details]
+
+
+class Advice(Study):
+    """What `advise` returns. `results` are the strategies that qualify, best first."""
+
+    @property
+    def best(self) -> Result | None:
+        """None if nothing meets the demands; the text then says what to relax."""
+        return self.results[0] if self.results else None
+
+    @property
+    def code(self) -> str | None:
+        """Code to paste that has the bits of `best`."""
+        return "\n".join(each["text"] for each in self._input["advice"]["code"]) or None
+
+    def _parts(self) -> list[str]:
+        advice = self._input["advice"]
+        candidates = [
+            [
+                row["strategy"],
+                row["accumulate"],
+                (row["cpu"] or {}).get("ns_per_element"),
+                (row["gpu"] or {}).get("ns_per_element"),
+                (row["worst"] or {}).get("error_ulp"),
+                row["verdict"],
+            ]
+            for row in advice["candidates"]
+        ]
+        titles = ["strategy", "adds in", "CPU ns/value", "GPU ns/value", "worst ulps", "verdict"]
+        tolerances = [
+            [row["kind"], row["orders"], row["atol"], row["catches_above"]]
+            for row in (advice["tolerance"] or {}).get("tolerances", [])
+        ]
+        return [
+            self._heading(),
+            _html.bullets(sentences(advice["findings"])),
+            _html.table(titles, candidates),
+            _html.table(["test tolerance", "orders", "atol", "catches drops above"], tolerances),
+            _html.code(self.code) if self.code else "",
+        ]

@@ -1,0 +1,156 @@
+"""The command line's studies, on an array in memory."""
+
+import math
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, SupportsIndex
+
+from . import _native
+from ._arrays import floats_of, packed
+from ._question import Backend, Conditions, Names, names_of, question
+from ._reports import Advice, Analysis, Sweep
+from ._slices import axis_of
+
+
+def _subject(
+    x: Any,
+    name: str,
+    strategies: Names,
+    op: str,
+    axis: SupportsIndex | None,
+    **options: Any,
+) -> tuple[Any, str, str, _native.Question]:
+    data, dtype = floats_of(x)
+    index = None if axis is None else axis_of(axis, data.ndim)
+    asked = question(names_of(strategies, "strategies"), op, axis=index, **options)
+    return packed(data), dtype, name, asked
+
+
+def _amount(value: float, argument: str) -> float:
+    if not (math.isfinite(value) and value >= 0):
+        raise ValueError(f"{argument} must be a number, 0 or more, not {value!r}")
+    return float(value)
+
+
+def analyze(
+    x: Any,
+    strategies: Names = None,
+    *,
+    op: str = "sum",
+    axis: SupportsIndex | None = None,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+    name: str = "x",
+) -> Analysis:
+    """Each strategy's error, bound and speed on `x`, a diagnosis, and what to use.
+
+    Args:
+        strategies: One or several; by default all.
+        op: What to compute, as the command line's `--op`.
+        axis: One axis, or None for the whole array.
+        name: What the report calls `x`.
+
+    The other arguments are those of `sum`.
+    """
+    options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
+    return Analysis(_native.analyze(*_subject(x, name, strategies, op, axis, **options)))
+
+
+def _dimension(name: str, values: Iterable[int] | int | str) -> str:
+    if isinstance(values, str):
+        return f"{name}={values}"
+    # Not spelled out, so that one too long to run is refused before it fills the memory.
+    if isinstance(values, range) and values and values.step > 0:
+        return f"{name}={values[0]}..{values[-1]}:{values.step}"
+    listed = values if isinstance(values, Iterable) else [values]
+    return f"{name}={','.join(str(operator.index(value)) for value in listed)}"
+
+
+def sweep(
+    x: Any,
+    over: Mapping[str, Iterable[int] | int | str] | Names = None,
+    strategies: Names = None,
+    *,
+    op: str = "sum",
+    axis: SupportsIndex | None = None,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+    timing_seconds: float = 10,
+    name: str = "x",
+) -> Sweep:
+    """Crosses strategies with conditions: what moves the bits, and how far.
+
+    Args:
+        over: `{"offset": range(16), "simd": [128, 256]}`, or the command line's `"offset=0..15"`,
+            alone or in a list. By default 32 shuffles.
+        strategies: By default those that depend on what is swept, and `fixed` and `exact`.
+        timing_seconds: About the most that the timings may take. 0 takes none.
+
+    The other arguments are those of `analyze`.
+    """
+    if isinstance(over, Mapping):
+        dimensions = [_dimension(*each) for each in over.items()]
+    else:
+        dimensions = list(names_of(over, "over"))
+    options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
+    subject = _subject(x, name, strategies, op, axis, **options)
+    return Sweep(_native.sweep(*subject, dimensions, _amount(timing_seconds, "timing_seconds")))
+
+
+def advise(
+    x: Any,
+    same_across: Names = None,
+    *,
+    max_ulp: float | None = None,
+    max_error: float | None = None,
+    target: Literal["cpu", "gpu", "both"] = "cpu",
+    code: Literal["python", "cpp", "cuda"] | None = None,
+    timings: str | os.PathLike[str] | None = None,
+    strategies: Names = None,
+    op: str = "sum",
+    axis: SupportsIndex | None = None,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+    name: str = "x",
+) -> Advice:
+    """The fastest strategy that meets your demands on `x`, with its code and a test tolerance.
+
+    Args:
+        same_across: Conditions that must not change the bits, such as `["threads", "simd"]`.
+        max_ulp: The error budget, in ulps of the result.
+        max_error: The error budget, as an absolute error.
+        target: Where it must run; `both` means with the same bits.
+        code: The language of the code; by default Python for a CPU, and otherwise CUDA.
+        timings: A file of GPU times, such as that of `sumscope doctor --gpu --json`.
+
+    The other arguments are those of `analyze`.
+    """
+    if max_ulp is not None and max_error is not None:
+        raise ValueError("give max_ulp or max_error, not both")
+    budget = None
+    if max_ulp is not None:
+        budget = _amount(max_ulp, "max_ulp")
+    if max_error is not None:
+        budget = _amount(max_error, "max_error")
+    steady = tuple(
+        part for each in names_of(same_across, "same_across") for part in each.split(",")
+    )
+    options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
+    return Advice(
+        _native.advise(
+            *_subject(x, name, strategies, op, axis, **options),
+            steady,
+            budget,
+            max_error is not None,
+            target,
+            code or ("python" if target == "cpu" else "cuda"),
+            None if timings is None else os.fspath(timings),
+        )
+    )

@@ -1,0 +1,113 @@
+"""The reductions."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._accumulator import exact_total
+from ._arrays import Array, default_accumulator, float_type, floats_of, in_memory_order, packed
+from ._question import Backend, Conditions, question, with_threads
+from ._slices import Axis, axes_of, shape_after, slices_of
+
+
+def run(slices: Array, dtype: str, asked: _native.Question) -> Array:
+    """One result for each slice along the middle axis of three."""
+    return np.frombuffer(*_native.reduce(slices, dtype, asked))
+
+
+def _reduce(
+    op: str,
+    x: Any,
+    strategy: str,
+    axis: Axis,
+    threads: int,
+    keepdims: bool,
+    accumulate: object,
+    round_to: object,
+    at: Conditions,
+    backend: Backend,
+) -> Any:
+    if not isinstance(strategy, str):
+        raise TypeError(f"strategy must be a name, not {strategy!r}; give an axis as axis=")
+    data, dtype = floats_of(x)
+    asked = question(
+        (strategy,),
+        op,
+        accumulate=accumulate,
+        round_to=round_to,
+        at=with_threads(at, threads),
+        backend=backend,
+    )
+    any_order = strategy == "exact"
+    if axis is None and not keepdims:
+        data = in_memory_order(data) if any_order else data
+        if any_order and not data.flags.c_contiguous and at is None and backend == "auto":
+            return _exact_in_pieces(
+                op, data, dtype, threads, accumulate if round_to is None else round_to
+            )
+        return run(packed(data).reshape(1, data.size, 1), dtype, asked)[0]
+    axes = axes_of(axis, data.ndim)
+    slices = slices_of(data, axes, any_order=any_order)
+    results = slices.arranged(run(slices.data, dtype, asked), data.shape)
+    return results.reshape(shape_after(data.shape, axes, keepdims))[()]
+
+
+def _exact_in_pieces(op: str, data: Array, dtype: str, threads: int, round_to: object) -> Any:
+    result = default_accumulator(dtype) if round_to is None else float_type(round_to)
+    return np.frombuffer(*exact_total(data, dtype, threads).round(result, op == "mean"))[0]
+
+
+def sum(
+    x: Any,
+    strategy: str = "exact",
+    axis: Axis = None,
+    threads: int = 1,
+    *,
+    keepdims: bool = False,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+) -> Any:
+    """The sum, correctly rounded unless another strategy is named.
+
+    Args:
+        x: An array of NumPy, PyTorch or JAX in float16, bfloat16, float32 or float64, or a list.
+        strategy: `name` or `name:key=value,...`, as `sumscope list` shows them.
+        axis: An axis, several, or None for all, as in NumPy. Terms are taken in C order.
+        threads: The most threads to use; 0 means one for each core.
+        keepdims: Whether the summed axes stay, with a size of one.
+        accumulate: The accumulator's type. Mostly float32 for 16-bit data, and else that of `x`.
+        round_to: The result's type; by default the accumulator's.
+        at: Other conditions, such as `{"simd": 128, "offset": 3}`.
+        backend: `auto` simulates what this CPU cannot run, such as a GPU's order; `cpu` refuses to.
+
+    Returns:
+        A NumPy scalar, or an array if some axes remain. A bfloat16 result comes in the float32
+        that holds it.
+
+    >>> float(sum([1e100, 1.0, -1e100]))
+    1.0
+    """
+    return _reduce("sum", x, strategy, axis, threads, keepdims, accumulate, round_to, at, backend)
+
+
+def mean(
+    x: Any,
+    strategy: str = "exact",
+    axis: Axis = None,
+    threads: int = 1,
+    *,
+    keepdims: bool = False,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+) -> Any:
+    """The mean, with the arguments of `sum`. `exact` divides the true sum and rounds once.
+
+    >>> float(mean([0.1, 0.1, 0.1]))
+    0.1
+    """
+    return _reduce("mean", x, strategy, axis, threads, keepdims, accumulate, round_to, at, backend)

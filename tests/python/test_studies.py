@@ -1,0 +1,106 @@
+import os
+import pickle
+import signal
+import threading
+from fractions import Fraction
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import torch
+from oracle import document, run, saved, spread, true_sum
+
+import sumscope
+
+X = spread((20, 150))
+
+
+def test_an_analysis_is_the_commands(tmp_path):
+    path = saved(tmp_path, X)
+    report = sumscope.analyze(torch.from_numpy(X), backend="model")
+    assert str(report) + "\n" == run("analyze", path, "--backend=model").stdout
+    assert report.to_dict() == document("analyze", path, "--backend=model")
+    assert pickle.loads(pickle.dumps(report)).to_json() == report.to_json()
+
+
+def test_an_analysis_has_typed_results():
+    report = sumscope.analyze(X, ["naive", "pairwise", "gpu-atomic"])
+    naive, truth = report["naive"], true_sum(X)
+    assert naive.value == np.cumsum(X)[-1]
+    assert naive.error == pytest.approx(float(Fraction(naive.value) - truth), rel=1e-15)
+    assert abs(naive.error) <= naive.bound
+    assert float(report.exact) == pytest.approx(float(truth), rel=1e-15)
+    assert report.condition_number == pytest.approx(float(true_sum(abs(X)) / abs(truth)), rel=1e-3)
+    assert (naive.backend, report["gpu-atomic"].backend) == ("cpu", "model")
+    assert naive.ns_per_element > 0
+    assert report["gpu-atomic"].ns_per_element is None
+    assert report["pairwise"].strategy.startswith("pairwise:leaf=")
+    assert report.findings
+
+
+def test_an_axis_gives_arrays():
+    x = spread((3, 50, 4))
+    report = sumscope.analyze(np.asfortranarray(x), "naive", axis=-2, backend="model")
+    assert np.array_equal(report["naive"].value, np.cumsum(x, 1)[:, -1])
+
+
+def test_a_sweep_is_the_commands(tmp_path):
+    over = {"offset": range(0, 8, 2), "simd": [128, 256]}
+    report = sumscope.sweep(X, over, timing_seconds=0)
+    flags = ["--over=offset=0..6:2", "--over=simd=128,256", "--no-timing"]
+    assert report.to_dict() == document("sweep", saved(tmp_path, X), *flags)
+    assert report.distinct["exact"] == 1 < report.distinct["simd:unroll=4"]
+    assert report.moved_by["fixed"] == []
+    assert "offset" in report.moved_by["simd:unroll=4"]
+    assert len(sumscope.sweep(X, "threads=1..3", "naive", timing_seconds=0).results) == 3
+
+
+def test_advice_and_its_absence():
+    advice = sumscope.advise(X, "shuffle", max_ulp=0.5, backend="model")
+    assert advice.best.strategy == "exact"
+    assert "def reduce_sum" in advice.code
+    nothing = sumscope.advise(X, ["threads"], strategies="threads-static", backend="model")
+    assert (nothing.best, nothing.code) == (None, None)
+    assert "relax" in [f["topic"] for f in nothing.to_dict()["inputs"][0]["advice"]["findings"]]
+
+
+@pytest.mark.parametrize("x", [X, X[:0], np.float32([1, np.nan]), np.float32(2)])
+@pytest.mark.parametrize("study", [sumscope.analyze, sumscope.sweep, sumscope.advise])
+def test_jupyter_gets_tables_in_which_a_name_stays_text(study, x):
+    name = "<script>a & b</script>"
+    report = study(x, strategies=["naive", "exact"], backend="model", name=name)
+    page = ElementTree.fromstring(report._repr_html_())
+    assert page.find(".//script") is None
+    assert name in "".join(page.itertext())
+    assert "exact" in [cell.text for cell in page.iter("td")]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sumscope.analyze(X, op="median"), "op must be"),
+        (lambda: sumscope.analyze(X, axis=2), "axis 2"),
+        (lambda: sumscope.sweep(X, {"run": range(10**12)}), "rows|values"),
+        (lambda: sumscope.sweep(X, {"cores": [1]}), "cores"),
+        (lambda: sumscope.advise(X, max_ulp=1, max_error=1), "not both"),
+        (lambda: sumscope.advise(X, max_ulp=-1), "max_ulp"),
+        (lambda: sumscope.advise(X, target="tpu"), "cpu, gpu or both"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_ctrl_c_stops_a_study():
+    x = spread(1_000_000)
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    # A test runner in the background inherits a SIGINT that is ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            sumscope.sweep(x, {"shuffle": range(100_000)}, "naive")
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, before)
