@@ -11,3 +11,9 @@ target_link_libraries(sumscope-bench PRIVATE sumscope_study benchmark::benchmark
 set_source_files_properties(eigen_peer.cpp PROPERTIES COMPILE_OPTIONS
   "-march=${SUMSCOPE_PEER_ARCH};$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>;-Wno-uninitialized")
 sumscope_kernel_sources(peers.cpp)
+
+add_executable(sumscope-bench-statistics eigen_peer.cpp statistics.cpp)
+sumscope_configure(sumscope-bench-statistics)
+set_target_properties(sumscope-bench-statistics PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_link_libraries(sumscope-bench-statistics PRIVATE sumscope_io sumscope_sum Eigen3::Eigen)

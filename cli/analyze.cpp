@@ -140,7 +140,7 @@ std::string summary_text(const study::report& done) {
          table({{"name"},
                 {"type", left, 1},
                 {"shape", right, 2},
-                {fmt::format("true {}", name_of(first.op)), right},
+                {fmt::format("true {}", first.op_name()), right},
                 {"condition", right},
                 {"ulps", right},
                 {"worst"}},

@@ -25,11 +25,8 @@ std::int64_t parse_axis(text value) {
   return axis;
 }
 
-operation parse_operation(text value) {
-  for (const operation op : {operation::sum, operation::mean}) {
-    if (value == name_of(op)) return op;
-  }
-  refuse("--op", "sum or mean", value);
+io::request& second_input(study::question& asked) {
+  return asked.with ? *asked.with : asked.with.emplace();
 }
 
 std::optional<backend> parse_backend(text value) {
@@ -115,9 +112,21 @@ std::vector<option> shared_options(shared_settings& settings, std::string_view s
       {"--strategy", "S",
        fmt::format("NAME or NAME:KEY=VALUE, from sumscope list. Repeats. Default: {}", strategies),
        [&](text v) { add_strategy(asked.strategies, v); }, true},
-      {"--op", "sum|mean", "What to compute. Default: sum",
-       [&](text v) { chosen.op = parse_operation(v); }},
-      {"--axis", "K", "Sum along one axis; -1 is the last. Default: the whole array",
+      {"--op", "OP", "What to compute: sum, mean, var, std or dot. Default: sum",
+       [&](text v) {
+         if (!choose_op(chosen, v)) refuse("--op", "sum, mean, var, std or dot", v);
+       }},
+      {"--ddof", "N", "For var and std: divide by n - N, so 1 gives the sample's. Default: 0",
+       [&](text v) {
+         if (!parse_count(v)) refuse("--ddof", "a whole number, 0 or more", v);
+         chosen.stat.ddof = *parse_count(v);
+       }},
+      {"--with", "INPUT", "For dot: the other factor, of the same shape or as long as the axis",
+       [&](text v) { second_input(asked).path = v; }},
+      {"--with-select", "NAME",
+       "Its tensor or column. Default: its only one, or that of the same name",
+       [&](text v) { second_input(asked).select = {v}; }},
+      {"--axis", "K", "Reduce along one axis; -1 is the last. Default: the whole array",
        [&](text v) { asked.axis = parse_axis(v); }},
       {"--accumulate", "T", "The accumulator's type. Default: f32 for 16-bit data, else the data's",
        [&](text v) { chosen.accumulate = type_named(v, "--accumulate"); }},

@@ -30,11 +30,13 @@ std::string heading(const study::input_report& input) {
   const std::size_t slices = study::slices_of({nullptr, info.type, info.count}, input).count();
   if (input.axis) {
     text +=
-        fmt::format(", {} along axis {}", study::counted(slices, name_of(input.op)), *input.axis);
+        fmt::format(", {} along axis {}", study::counted(slices, input.op_title()), *input.axis);
   }
+  if (input.stat.is_spread()) text += fmt::format(", ddof {}", input.stat.ddof);
+  if (input.with) text += ", with " + printable(input.with->name);
   text = paragraph(text);
   if (!input.truth) return text;
-  return text + paragraph(fmt::format("true {}{}: {}", name_of(input.op),
+  return text + paragraph(fmt::format("true {}{}: {}", input.op_title(),
                                       slices > 1 ? " of the worst slice, " +
                                                        study::slice_text(input.worst_slice, input)
                                                  : "",

@@ -6,13 +6,15 @@ sumscope_library(study
   LINK sumscope_strategy sumscope_io nlohmann_json::nlohmann_json)
 target_sources(sumscope_study PRIVATE staging.cpp sweep.cpp sweep_csv.cpp sweep_grid.cpp
   sweep_json.cpp sweep_rows.cpp sweep_schedule.cpp sweep_summary.cpp sweep_timing.cpp)
-target_sources(sumscope_study PRIVATE reduce.cpp statistic_truth.cpp)
+target_sources(sumscope_study PRIVATE diagnose_statistic.cpp partner.cpp reduce.cpp
+  statistic_truth.cpp)
 set(advice_text advice_json.cpp advice_relax.cpp advice_words.cpp results_file.cpp snippet.cpp
-  snippet_cpp.cpp snippet_cuda.cpp snippet_python.cpp)
+  snippet_cpp.cpp snippet_cuda.cpp snippet_python.cpp snippet_statistic.cpp)
 target_sources(sumscope_study PRIVATE ${advice_text} advice_candidates.cpp advice_harder.cpp
   advice_ranking.cpp advice_timing.cpp advice_trials.cpp advise.cpp closeness.cpp tolerance.cpp)
 set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   SUMSCOPE_VERSION="${PROJECT_VERSION}" SUMSCOPE_COMPILER="${compiler}")
 # These spend their time elsewhere, and optimising their templates fully only slows the build.
-set_source_files_properties(${advice_text} findings.cpp json.cpp sweep_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${advice_text} diagnose_statistic.cpp partner.cpp
+  findings.cpp json.cpp sweep_json.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -8,7 +8,7 @@
 #include "io/generator.hpp"
 #include "strategy/job.hpp"
 #include "study/advice_steps.hpp"
-#include "sum/gather.hpp"
+#include "sum/pairs.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -23,7 +23,12 @@ struct recipe {
 
 // A condition number of 1e15 leaves a double about one digit, and 1e40 defeats two
 // doubles as well. Equal terms make every rounding error lean the same way.
-std::vector<recipe> recipes() {
+std::vector<recipe> recipes(statistic stat) {
+  // What hurts a variance is a mean far from zero.
+  if (stat.is_spread()) {
+    return {{"shifted", {"normal,mean=1e4", "normal,mean=100"}},
+            {"biased", {"constant,value=0.1"}}};
+  }
   return {{"cancelling", {"ill,cond=1e15", "ill,cond=1e12", "ill,cond=1e9", "ill,cond=1e6"}},
           {"extreme", {"ill,cond=1e40"}},
           {"biased", {"constant,value=0.1"}},
@@ -48,17 +53,20 @@ struct magnitudes {
   double largest = total;
 };
 
-magnitudes magnitudes_of(const slices& x) {
+magnitudes magnitudes_of(const slices& x, values with = {}) {
   magnitudes most;
-  for_each_slice(x, 0, x.count(), [&](std::uint64_t, values terms) {
+  for_each_pair(x, with, 0, x.count(), [&](std::uint64_t, values terms, values others) {
+    const auto size_of_term = [&](std::uint64_t i) {
+      return std::abs(others.count == 0 ? terms[i] : terms[i] * others[i]);
+    };
     double largest = 0;
     for (std::uint64_t i = 0; i < terms.count; ++i) {
-      if (std::isfinite(terms[i])) largest = std::max(largest, std::abs(terms[i]));
+      if (std::isfinite(size_of_term(i))) largest = std::max(largest, size_of_term(i));
     }
     if (largest == 0) return;
     double shares = 0;
     for (std::uint64_t i = 0; i < terms.count; ++i) {
-      if (std::isfinite(terms[i])) shares += std::abs(terms[i]) / largest;
+      if (std::isfinite(size_of_term(i))) shares += size_of_term(i) / largest;
     }
     most.total = std::max(most.total, std::log2(largest) + std::log2(shares));
     most.largest = std::max(most.largest, std::log2(largest));
@@ -106,14 +114,20 @@ void try_harder_inputs(advice& into, subject& tested, const inquiry& q) {
   const slices& x = tested.data();
   if (x.all.count == 0) return;
   const arithmetic& types = into.best()->what().types;
-  const magnitudes own = q.wanted.absolute() ? magnitudes_of(x) : magnitudes{};
-  for (const recipe& r : recipes()) {
+  const magnitudes own = q.wanted.absolute() ? magnitudes_of(x, tested.with()) : magnitudes{};
+  const statistic stat = q.asked.chosen.stat;
+  // Against ones, the products are the hard terms themselves.
+  const array_buffer ones =
+      stat.is_dot() ? io::generate(fmt::format("gen:constant,value=1,n={}", x.length), x.all.type)
+                    : array_buffer();
+  for (const recipe& r : recipes(stat)) {
     harder_input made;
     q.monitor.report(fmt::format("trying {} data", r.name), -1);
     std::optional<array_buffer> data = generate(r, x, made);
     if (!data) continue;
     if (q.wanted.absolute()) made.scale = rescale(*data, own.total);
-    subject hard(slices::whole(data->view()), types.op, q.asked.chosen.at[condition::offset]);
+    subject hard(slices::whole(data->view()), ones.view(), q.asked.chosen,
+                 q.asked.chosen.at[condition::offset]);
     data.reset();
     for (candidate& c : into.candidates) {
       if (!c.qualifies) break;
@@ -123,7 +137,7 @@ void try_harder_inputs(advice& into, subject& tested, const inquiry& q) {
       outcome.holds = outcome.holds || outcome.error.correctly_rounded;
     }
     if (r.name == "cancelling" && x.all.type != dtype::f64 && types.round_to != dtype::f64 &&
-        !into.non_finite) {
+        !into.non_finite && !stat) {
       into.doubles = {thread_counts, distinct_on_threads(x, types, q.monitor),
                       distinct_on_threads(hard.data(), types, q.monitor)};
     }

@@ -38,7 +38,8 @@ void relax_budget(suggestions& into, const advice& a, const inquiry& q) {
     if (!worst.error.correctly_rounded) return;
     into.push_back(
         result == dtype::f64
-            ? "No type holds this result: scale the data down, or use --op mean."
+            ? fmt::format("No type holds this result: scale the data down{}.",
+                          q.asked.chosen.stat ? "" : ", or use --op mean")
             : fmt::format("Use --round-to f64: the true result overflows {}.", name_of(result)));
   } else if (std::isinf(worst.size)) {
     into.push_back(fmt::format(

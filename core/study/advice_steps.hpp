@@ -32,7 +32,7 @@ trial_error try_unshuffled(const plan& p, subject& tested, const inquiry& q);
 /// Sets `basis` and the bound of one that qualifies.
 void prove_budget(candidate& c, const subject& tested, const inquiry& q);
 
-void time_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q);
+void time_candidates(advice& into, const subject& tested, depth how_deep, const inquiry& q);
 
 /// Sorts the candidates and sets `by_speed` and `rival`. `informative` is false where the data is
 /// no ground for preferring a weaker guarantee.

@@ -111,13 +111,14 @@ void borrow_times(advice& into, const slices& x, const inquiry& q) {
   }
 }
 
-void time_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q) {
+void time_candidates(advice& into, const subject& tested, depth how_deep, const inquiry& q) {
+  const slices& x = tested.data();
   if (x.all.count == 0 || q.asked.chosen.where == backend::model) return;
   const std::vector<entry> entries = entries_for(into, x, q);
   std::vector<const plan*> plans;
   plans.reserve(entries.size());
   for (const entry& e : entries) plans.push_back(&e.timed);
-  staging data(x);
+  staging data(x, tested.with());
   const std::vector<std::optional<plan_time>> times = time_interleaved(
       data, plans, plans.size(), how_deep == depth::full ? full_budget : summary_budget, q.monitor);
 

@@ -5,7 +5,7 @@
 #include "strategy/job.hpp"
 #include "study/advice_steps.hpp"
 #include "study/diagnose.hpp"
-#include "sum/gather.hpp"
+#include "sum/pairs.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -94,15 +94,19 @@ bool bound_meets(double bound, double value, dtype type, error_budget budget) {
 // Ends the walk over the slices at the first that fails.
 struct unproved {};
 
-bool is_proved(const plan& p, const slices& x, error_budget budget) {
-  job work(p, x);
+bool is_proved(const plan& p, const subject& tested, error_budget budget) {
+  job work(p, tested.data(), tested.with());
   const std::span<const double> found = work.run();
-  const model_ptr order = p.make_model();
+  const model_ptr order = p.stat ? nullptr : p.make_model();
   try {
-    for_each_slice(work.data(), 0, x.count(), [&](std::uint64_t slice, values terms) {
-      const std::optional<double> bound = order->bound(terms, found[slice]);
-      if (!bound || !bound_meets(*bound, found[slice], p.types.round_to, budget)) throw unproved{};
-    });
+    for_each_pair(work.data(), work.with(), 0, found.size(),
+                  [&](std::uint64_t slice, values terms, values others) {
+                    const std::optional<double> bound =
+                        order ? order->bound(terms, found[slice])
+                              : bound_for(p, terms, others, found[slice]);
+                    if (!bound || !bound_meets(*bound, found[slice], p.types.round_to, budget))
+                      throw unproved{};
+                  });
   } catch (const unproved&) {
     return false;
   }
@@ -135,7 +139,8 @@ void try_conditions(std::span<candidate* const> tried, subject& tested, const in
     plan shuffler = tried[0]->what();
     shuffler.at.set(condition::shuffle, seed);
     shuffler.where = backend::model;
-    subject shuffled(job(shuffler, tested.data()).data(), q.asked.chosen.op,
+    const job permuted(shuffler, tested.data(), tested.with());
+    subject shuffled(permuted.data(), permuted.with(), q.asked.chosen,
                      q.asked.chosen.at[condition::offset]);
     for (candidate* c : tried) {
       if (!c->what().how.info().depends_on.contains(condition::shuffle)) continue;
@@ -151,7 +156,12 @@ void prove_budget(candidate& c, const subject& tested, const inquiry& q) {
   q.monitor.report("bounding " + c.what().how.text(), -1);
   result& r = c.measured;
   const slices& x = tested.data();
-  r.bound = bound_of(r, r.what.at[condition::shuffle] != 0 ? job(quickest(r.what), x).data() : x);
+  if (r.what.at[condition::shuffle] == 0) {
+    r.bound = bound_of(r, x, tested.with());
+  } else {
+    const job permuted(quickest(r.what), x, tested.with());
+    r.bound = bound_of(r, permuted.data(), permuted.with());
+  }
   const std::optional<error_budget>& budget = q.wanted.budget;
   if (c.never_rounds()) {
     // Its error depends on nothing, so the one seen is the only one that this data can give.
@@ -165,7 +175,7 @@ void prove_budget(candidate& c, const subject& tested, const inquiry& q) {
   }
   std::vector<plan> plans = other_settings(r.what, q);
   if (x.count() > 1) plans.push_back(quickest(r.what));
-  if (std::ranges::all_of(plans, [&](const plan& p) { return is_proved(p, x, *budget); })) {
+  if (std::ranges::all_of(plans, [&](const plan& p) { return is_proved(p, tested, *budget); })) {
     c.basis = assurance::proved;
   }
 }

@@ -1,5 +1,7 @@
 #include "study/advise.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -7,6 +9,7 @@
 #include "base/text.hpp"
 #include "study/advice_steps.hpp"
 #include "study/axis.hpp"
+#include "study/partner.hpp"
 #include "study/timing.hpp"
 
 namespace sumscope::study {
@@ -16,6 +19,12 @@ demands checked(demands wanted, const question& asked) {
   if (!wanted.same_across.empty()) wanted.same_across.insert(condition::run);
   if (wanted.budget && (wanted.budget->limit < 0 || !std::isfinite(wanted.budget->limit))) {
     throw error("an error budget must be a finite number, and not negative");
+  }
+  if (asked.chosen.stat && (wanted.where != target::cpu || wanted.code == language::cuda)) {
+    throw error(fmt::format(
+        "there is no CUDA code for --op {}, so advice on it is for --target cpu, in C++ or Python; "
+        "analyze and sweep simulate the GPU orders",
+        op_name(asked.chosen.op, asked.chosen.stat)));
   }
   if (asked.chosen.where == backend::cuda && wanted.where == target::cpu) {
     throw error("--backend cuda needs --target gpu or --target both");
@@ -38,6 +47,16 @@ demands checked(demands wanted, const question& asked) {
 }
 
 bool has_non_finite(values x) { return !true_result(x).finite; }
+
+tolerances no_tolerance(const input_report& input) {
+  tolerances none;
+  none.accumulator = input.accumulator;
+  none.missing = fmt::format(
+      "None is derived for a {}, since other code may {}. Test against exact, with the bound that "
+      "analyze gives.",
+      input.op_title(), input.stat.is_dot() ? "fuse its products" : "use another formula");
+  return none;
+}
 
 void add_code(advice& into, const plan& p, const inquiry& q) {
   for (const language written_in : q.languages()) {
@@ -81,8 +100,10 @@ void add_share(std::optional<speed>& total, const std::optional<speed>& part, do
 
 class adviser {
  public:
-  adviser(const question& asked, demands wanted, progress& monitor)
-      : done_{{}, checked(std::move(wanted), asked), {}, {}}, q_{asked, done_.wanted, monitor} {}
+  adviser(const question& asked, const io::request* input, demands wanted, progress& monitor)
+      : done_{{}, checked(std::move(wanted), asked), {}, {}},
+        q_{asked, done_.wanted, monitor},
+        partner_(asked, input, monitor) {}
 
   void add(io::array data, depth how_deep) {
     std::optional<input_report> input = start_report(data.info, q_.asked);
@@ -91,16 +112,17 @@ class adviser {
       return;
     }
     q_.monitor.report(printable(data.info.name), 0);
-    subject tested(slices_of(data.data, *input), input->op, q_.asked.chosen.at[condition::offset]);
+    subject tested(slices_of(data.data, *input), partner_.for_input(*input), q_.asked.chosen,
+                   q_.asked.chosen.at[condition::offset]);
     data.owner.reset();
     const slices& x = tested.data();
 
     advice a;
-    a.non_finite = has_non_finite(x.all);
+    a.non_finite = has_non_finite(x.all) || has_non_finite(tested.with());
     gather_candidates(a, x, how_deep, q_);
     borrow_times(a, x, q_);
     judge(a, tested, q_);
-    time_candidates(a, x, how_deep, q_);
+    time_candidates(a, tested, how_deep, q_);
     rank_candidates(a, x.all.count >= least_count_to_compare && (!a.non_finite || x.count() > 1),
                     q_.wanted.where);
     for (candidate& c : a.candidates) {
@@ -115,7 +137,9 @@ class adviser {
     if (how_deep == depth::full) {
       if (a.best() != nullptr) try_harder_inputs(a, tested, q_);
       const dtype result = q_.asked.chosen.round_to.value_or(input->accumulator);
-      a.tolerance = find_tolerances(x, {input->accumulator, result, input->op}, q_.monitor);
+      a.tolerance = input->stat
+                        ? no_tolerance(*input)
+                        : find_tolerances(x, {input->accumulator, result, input->op}, q_.monitor);
     }
     if (a.best() != nullptr) add_code(a, a.best()->what(), q_);
     word_advice(a, &*input, q_);
@@ -126,6 +150,7 @@ class adviser {
   advice_report finish(const std::vector<std::string>& reading_notes) {
     note_missing_axis(done_.data, lacking_axis_, q_.asked);
     done_.data.notes.insert(done_.data.notes.begin(), reading_notes.begin(), reading_notes.end());
+    partner_.add_notes(done_.data);
     if (done_.inputs.size() > 1) done_.overall = for_all_inputs();
     return std::move(done_);
   }
@@ -197,6 +222,7 @@ class adviser {
 
   advice_report done_;
   inquiry q_;
+  partner partner_;
   std::vector<io::description> lacking_axis_;
 };
 
@@ -218,7 +244,7 @@ bool advice_report::met() const {
 
 advice_report advise(const io::request& input, const question& asked, demands wanted, depth several,
                      progress& monitor) {
-  adviser work(asked, std::move(wanted), monitor);
+  adviser work(asked, &input, std::move(wanted), monitor);
   const std::unique_ptr<io::input> source = io::open(input, monitor);
   load_to_depth(*source, several,
                 [&](io::array data, depth how_deep) { work.add(std::move(data), how_deep); });
@@ -226,7 +252,7 @@ advice_report advise(const io::request& input, const question& asked, demands wa
 }
 
 advice_report advise(io::array data, const question& asked, demands wanted, progress& monitor) {
-  adviser work(asked, std::move(wanted), monitor);
+  adviser work(asked, nullptr, std::move(wanted), monitor);
   work.add(std::move(data), depth::full);
   return work.finish({});
 }

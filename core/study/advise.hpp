@@ -77,7 +77,7 @@ struct candidate {
 
 /// Generated data as long as one slice.
 struct harder_input {
-  std::string name;       ///< `cancelling`, `extreme`, `biased` or `wide`
+  std::string name;       ///< `cancelling`, `extreme`, `biased`, `wide` or `shifted`
   std::string generator;  ///< as the command line takes it
   int scale = 0;          ///< the power of two by which it was multiplied, for an absolute budget
 };

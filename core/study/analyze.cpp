@@ -9,6 +9,7 @@
 #include "strategy/cpu_kernels.hpp"
 #include "study/axis.hpp"
 #include "study/diagnose.hpp"
+#include "study/partner.hpp"
 #include "study/subject.hpp"
 #include "study/wording.hpp"
 
@@ -20,7 +21,8 @@ constexpr std::uint64_t most_slices_for_an_oracle = 50'000;
 
 class analysis {
  public:
-  analysis(const question& asked, progress& monitor) : asked_(asked), monitor_(monitor) {}
+  analysis(const question& asked, const io::request* wanted, progress& monitor)
+      : asked_(asked), monitor_(monitor), partner_(asked, wanted, monitor) {}
 
   void add(io::array data, depth how_deep) {
     std::optional<input_report> input = start_report(data.info, asked_);
@@ -30,7 +32,8 @@ class analysis {
     }
     const std::string name = printable(data.info.name);
     monitor_.report(name, 0);
-    subject tested(slices_of(data.data, *input), input->op, asked_.chosen.at[condition::offset]);
+    subject tested(slices_of(data.data, *input), partner_.for_input(*input), asked_.chosen,
+                   asked_.chosen.at[condition::offset]);
     data.owner.reset();
 
     const std::vector<plan> plans = plans_for(tested.data(), how_deep);
@@ -43,7 +46,9 @@ class analysis {
     if (const result* worst = input->worst()) {
       input->worst_slice = worst->worst->slice;
       input->truth = worst->worst->truth;
-      input->diagnosed = diagnose(*input, tested.data(), asked_, how_deep, monitor_);
+      input->diagnosed =
+          input->stat ? diagnose_statistic(*input, tested.data(), tested.with(), how_deep, monitor_)
+                      : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
       if (how_deep == depth::full) {
         input->diagnosed->findings = put_in_words(*input);
         recommend(*input);
@@ -55,6 +60,7 @@ class analysis {
   report finish(const std::vector<std::string>& reading_notes) {
     note_missing_axis(done_, lacking_axis_, asked_);
     done_.notes.insert(done_.notes.begin(), reading_notes.begin(), reading_notes.end());
+    partner_.add_notes(done_);
     return std::move(done_);
   }
 
@@ -104,6 +110,7 @@ class analysis {
 
   const question& asked_;
   progress& monitor_;
+  partner partner_;
   report done_;
   std::vector<io::description> lacking_axis_;
 };
@@ -128,15 +135,15 @@ void load_to_depth(io::input& source, depth several,
 
 report analyze(io::request wanted, const question& asked, depth several, progress& monitor) {
   wanted.sum_as_typed = true;
+  analysis work(asked, &wanted, monitor);
   const std::unique_ptr<io::input> source = io::open(wanted, monitor);
-  analysis work(asked, monitor);
   load_to_depth(*source, several,
                 [&](io::array data, depth how_deep) { work.add(std::move(data), how_deep); });
   return work.finish(source->notes());
 }
 
 report analyze(io::array data, const question& asked, progress& monitor) {
-  analysis work(asked, monitor);
+  analysis work(asked, nullptr, monitor);
   work.add(std::move(data), depth::full);
   return work.finish({});
 }

@@ -13,8 +13,6 @@ namespace sumscope::study {
 namespace {
 
 constexpr std::uint64_t most_terms_to_trace = 16;
-// Beyond the caches, a shuffle takes as long as all the other trials together.
-constexpr std::uint64_t most_terms_to_shuffle = std::uint64_t{1} << 22;
 
 // The exact sum of `change(bits, format)` over the terms.
 template <class Change>
@@ -33,23 +31,6 @@ rational sum_of_changed(values x, Change change) {
     }
   });
   return *true_result(total).finite;
-}
-
-std::optional<non_finite_values> find_non_finite(values x) {
-  if (true_result(x).finite) return std::nullopt;
-  non_finite_values found;
-  std::uint64_t index = 0;
-  found.sum_of_the_rest = sum_of_changed(x, [&](std::uint64_t bits, format f) -> std::uint64_t {
-    const std::uint64_t here = index++;
-    if (is_finite(bits, f)) return bits;
-    if (found.count() == 0) {
-      found.first_index = here;
-      found.first_value = x[here];
-    }
-    ++(is_nan(bits, f) ? found.nans : x[here] > 0 ? found.plus_infinities : found.minus_infinities);
-    return 0;
-  });
-  return found;
 }
 
 /// Looks into one slice whose terms are all finite.
@@ -93,7 +74,7 @@ class examination {
       found_.trace = trace_in(found_.accumulator);
       if (!found_.trace && found_.narrow) found_.trace = trace_in(x_.type);
     }
-    vary_conditions(monitor);
+    found_.sensitivities = vary_conditions(input_, x_, {}, monitor);
   }
 
  private:
@@ -277,19 +258,6 @@ class examination {
     return trace.steps.empty() ? std::nullopt : std::optional(trace);
   }
 
-  // Shuffling costs far more than summing, so only one strategy is tried under it.
-  void vary_conditions(progress& monitor) {
-    if (x_.count < 3) return;
-    for (const condition_info& c : all_conditions()) {
-      if (c.id == condition::shuffle && x_.count > most_terms_to_shuffle) continue;
-      for (const result* r : rows_) {
-        if (!r->what.how.info().depends_on.contains(c.id)) continue;
-        found_.sensitivities.push_back(vary(r->what, c.id, x_, monitor));
-        if (c.id == condition::shuffle) break;
-      }
-    }
-  }
-
   const input_report& input_;
   values x_;
   const question& asked_;
@@ -301,6 +269,23 @@ class examination {
 };
 
 }  // namespace
+
+std::optional<non_finite_values> find_non_finite(values x) {
+  if (true_result(x).finite) return std::nullopt;
+  non_finite_values found;
+  std::uint64_t index = 0;
+  found.sum_of_the_rest = sum_of_changed(x, [&](std::uint64_t bits, format f) -> std::uint64_t {
+    const std::uint64_t here = index++;
+    if (is_finite(bits, f)) return bits;
+    if (found.count() == 0) {
+      found.first_index = here;
+      found.first_value = x[here];
+    }
+    ++(is_nan(bits, f) ? found.nans : x[here] > 0 ? found.plus_infinities : found.minus_infinities);
+    return 0;
+  });
+  return found;
+}
 
 diagnosis diagnose(const input_report& input, const slices& x, const question& asked,
                    depth how_deep, progress& monitor) {

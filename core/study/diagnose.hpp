@@ -8,6 +8,16 @@ namespace sumscope::study {
 diagnosis diagnose(const input_report& input, const slices& x, const question& asked,
                    depth how_deep, progress& monitor);
 
+/// The same for a variance or a dot product. At full depth it has its first findings already.
+diagnosis diagnose_statistic(const input_report& input, const slices& x, values with,
+                             depth how_deep, progress& monitor);
+
+std::optional<non_finite_values> find_non_finite(values x);
+
+/// Each comparable result under each condition that it depends on, on the input's worst slice.
+std::vector<sensitivity> vary_conditions(const input_report& input, values x, values with,
+                                         progress& monitor);
+
 /// Values that users meet, with one that is not a power of two where such values occur.
 std::vector<std::uint64_t> usual_values(condition c);
 

@@ -37,11 +37,17 @@ class writer {
         facts_(*input.diagnosed),
         truth_(*input.truth),
         rows_(input.comparable()),
-        op_(name_of(input.op)),
+        op_(input.op_title()),
         storage_(input.info.type),
         sliced_(input.results.front().values.size() > 1) {}
 
   std::vector<finding> write() {
+    if (input_.stat) {
+      said_ = facts_.findings;
+      if (truth_.finite) result_range();
+      sensitivities();
+      return std::move(said_);
+    }
     if (input_.info.count == 0) {
       say("empty", input_.op == operation::sum ? "There are no values, and the empty sum is 0."
                                                : "There are no values, so their mean is nan.");

@@ -132,8 +132,10 @@ json heading_json(const input_report& input) {
   const io::description& info = input.info;
   json out = {{"name", name_json(info.name)}, {"dtype", name_of(info.type)},
               {"shape", info.shape},          {"count", info.count},
-              {"skipped", info.skipped},      {"op", name_of(input.op)},
+              {"skipped", info.skipped},      {"op", input.op_name()},
               {"axis", or_null(input.axis)}};
+  if (input.stat.is_spread()) out["ddof"] = input.stat.ddof;
+  if (input.with) out["with"] = name_json(input.with->name);
   if (input.truth) out["exact"] = input.truth->text(input.truth_digits());
   if (input.truth && input.axis) out["slice"] = input.worst_slice;
   out["source_type"] = info.source_type;

@@ -67,12 +67,13 @@ void recommend(input_report& input) {
                        ? "No strategy can mend values that are not finite. If the conversion made "
                          "them, use a wider type or scale the data down."
                        : "No strategy can mend values that are not finite: find what made them.");
-    if (!input.truth->finite) return;
   }
+  if (!input.truth->finite) return;
   if (std::isinf(input.truth->round_to(d.round_to))) {
     const dtype wider = std::isinf(input.truth->round_to(dtype::f32)) ? dtype::f64 : dtype::f32;
     advise("types", std::isinf(input.truth->round_to(wider))
-                        ? "No type holds this result: scale the data down, or take the mean."
+                        ? fmt::format("No type holds this result: scale the data down{}.",
+                                      input.stat ? "" : ", or take the mean")
                         : fmt::format("Add in {0}, and keep the result in {0}.", name_of(wider)));
     return;
   }

@@ -17,16 +17,17 @@ constexpr const char* round_to_half = R"(// The nearest {name} value, as a float
 
 )";
 
-std::string filled(std::string text, const std::map<std::string, std::string>& blanks) {
+}  // namespace
+
+std::string filled(const snippet_draft& draft) {
+  std::string text = draft.text;
   // A blank's own text may hold blanks, so the search resumes where it began.
   for (std::size_t at = 0; (at = text.find('$', at)) != std::string::npos;) {
-    const auto blank = std::prev(blanks.upper_bound(text.substr(at + 1, 16)));
+    const auto blank = std::prev(draft.blanks.upper_bound(text.substr(at + 1, 16)));
     text.replace(at, blank->first.size() + 1, blank->second);
   }
   return text;
 }
-
-}  // namespace
 
 std::string_view name_of(language written_in) {
   constexpr std::string_view names[] = {"cpp", "cuda", "python"};
@@ -76,12 +77,13 @@ void draft_c_ending(snippet_draft& into, const plan& p, std::string_view count,
 
 std::optional<snippet> write_snippet(const plan& p, language written_in) {
   constexpr std::array writers = {draft_cpp, draft_cuda, draft_python};
-  std::optional<snippet_draft> draft = writers[static_cast<std::size_t>(written_in)](p);
+  std::optional<snippet_draft> draft =
+      p.stat ? draft_statistic(p, written_in) : writers[static_cast<std::size_t>(written_in)](p);
   if (!draft) return std::nullopt;
-  draft->blanks["F"] = fmt::format("reduce_{}", name_of(p.types.op));
+  draft->blanks["F"] = fmt::format("reduce_{}", op_name(p));
   std::string code;
   for (const std::string& line : draft->imports) code += line + '\n';
-  code += '\n' + filled(draft->text, draft->blanks);
+  code += '\n' + filled(*draft);
   return snippet{written_in, p.storage, code, draft->calls_library};
 }
 

@@ -16,8 +16,9 @@ std::string_view title_of(language written_in);
 struct snippet {
   language written_in = language::cpp;
   dtype storage = dtype::f64;
-  /// Defines `reduce_sum` or `reduce_mean` for one slice. Only a NaN's bits may differ from the
-  /// plan's, and those of a mean in f32 of 2^28 terms or more, which is rounded twice.
+  /// Defines `reduce_sum`, `reduce_var` or the like for one slice. Only a NaN's bits may differ
+  /// from the plan's, and those of a mean or a variance in f32 of 2^28 terms or more, which is
+  /// rounded twice.
   std::string code;
   /// Whether it calls the kernel that sumscope times, as opposed to spelling the order out.
   bool calls_library = false;

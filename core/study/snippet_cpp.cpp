@@ -225,6 +225,12 @@ constexpr std::pair<std::string_view, decltype(&naive_body)> bodies[] = {
 
 }  // namespace
 
+void draft_cpp_storage(snippet_draft& into, dtype storage) {
+  include(into, storage == dtype::bf16 ? "bit cstdint span" : "span");
+  into.blanks["T"] = type_name(storage, "");
+  if (size_of(storage) == 2) into.text += half_types[storage == dtype::bf16 ? 1 : 0];
+}
+
 std::optional<snippet_draft> draft_cpp(const plan& p) {
   const std::string_view name = p.how.info().name;
   if (name == "exact" ||
@@ -235,9 +241,7 @@ std::optional<snippet_draft> draft_cpp(const plan& p) {
   if (row == std::end(bodies) || !adds_natively(p)) return std::nullopt;
 
   snippet_draft d;
-  include(d, p.storage == dtype::bf16 ? "bit cstdint span" : "span");
-  d.blanks["T"] = type_name(p.storage, "");
-  if (size_of(p.storage) == 2) d.text += half_types[p.storage == dtype::bf16 ? 1 : 0];
+  draft_cpp_storage(d, p.storage);
   draft_c_ending(d, p, "x.size()");
   const std::string body = row->second(d, p);
   d.text += "// C++20. -ffast-math would change its bits.\n$R $F(std::span<const $T> x) {\n";

@@ -120,6 +120,15 @@ std::string_view order_body(snippet_draft& d, const plan& p) {
 
 }  // namespace
 
+std::string draft_python_rounding(snippet_draft& into, dtype result) {
+  if (size_of(result) != 2) return type_name(result);
+  const format f = format_of(result);
+  into.text += fmt::format(
+      round_to_half, fmt::arg("name", name_of(result)), fmt::arg("least", 1 - f.max_exponent()),
+      fmt::arg("fraction", f.fraction_bits()), fmt::arg("limit", f.max_exponent() + 1));
+  return fmt::format("round_to_{}", name_of(result));
+}
+
 std::optional<snippet_draft> draft_python(const plan& p) {
   const bool exact = p.how.info().name == "exact";
   const bool mean = p.types.op == operation::mean;
@@ -129,14 +138,7 @@ std::optional<snippet_draft> draft_python(const plan& p) {
                          : "import numpy as np\n");
   d.blanks["A"] = type_name(exact ? dtype::f64 : p.types.accumulate);
   d.blanks["R"] = type_name(result);
-  std::string rounding = "$R";
-  if (size_of(result) == 2) {
-    const format f = format_of(result);
-    d.text += fmt::format(
-        round_to_half, fmt::arg("name", name_of(result)), fmt::arg("least", 1 - f.max_exponent()),
-        fmt::arg("fraction", f.fraction_bits()), fmt::arg("limit", f.max_exponent() + 1));
-    rounding = fmt::format("round_to_{}", name_of(result));
-  }
+  const std::string rounding = draft_python_rounding(d, result);
 
   std::string body;
   if (exact) {

@@ -13,6 +13,7 @@
 #include "strategy/job.hpp"
 #include "study/axis.hpp"
 #include "study/chunk_store.hpp"
+#include "study/partner.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
 #include "sum/threads.hpp"
@@ -29,7 +30,7 @@ plan on_all_cores(plan p) {
 
 bool can_stream(const plan& p, const question& asked) {
   const cpu_kernel kernel = p.how.info().cpu;
-  return (kernel == exact_kernel || kernel == fixed_kernel) && p.where == backend::cpu &&
+  return (kernel == exact_kernel || kernel == fixed_kernel) && p.where == backend::cpu && !p.stat &&
          !asked.axis && p.at[condition::shuffle] == 0 && !p.at.has(condition::offset);
 }
 
@@ -75,7 +76,8 @@ bool loads_cheaply(const io::request& wanted, progress& monitor) {
 
 class summation {
  public:
-  summation(question asked, progress& monitor) : asked_(std::move(asked)), monitor_(monitor) {
+  summation(question asked, const io::request& wanted, progress& monitor)
+      : asked_(std::move(asked)), monitor_(monitor), partner_(asked_, &wanted, monitor) {
     if (asked_.strategies.empty()) asked_.strategies = {strategy::parse("exact")};
   }
 
@@ -94,6 +96,7 @@ class summation {
     note_missing_axis(done_, lacking_axis_, asked_);
     const std::vector<std::string> notes = source->notes();
     done_.notes.insert(done_.notes.begin(), notes.begin(), notes.end());
+    partner_.add_notes(done_);
     return std::move(done_);
   }
 
@@ -143,12 +146,13 @@ class summation {
       lacking_axis_.push_back(info);
       return;
     }
+    const values with = partner_.for_input(*input);
     for (const row& r : sums) {
       if (r.running) {
         input->results.push_back({r.what, {r.running->value()}});
       } else {
         monitor_.report(fmt::format("{}: {}", printable(info.name), r.what.how.text()), -1);
-        job work(on_all_cores(r.what), slices_of(data, *input));
+        job work(on_all_cores(r.what), slices_of(data, *input), with);
         const std::span<const double> found = work.run();
         input->results.push_back({r.what, {found.begin(), found.end()}});
       }
@@ -173,6 +177,7 @@ class summation {
 
   question asked_;
   progress& monitor_;
+  partner partner_;
   report done_;
   std::vector<io::description> lacking_axis_;
 };
@@ -180,7 +185,7 @@ class summation {
 }  // namespace
 
 report sum(const io::request& wanted, const question& asked, progress& monitor) {
-  return summation(asked, monitor).run(wanted);
+  return summation(asked, wanted, monitor).run(wanted);
 }
 
 }  // namespace sumscope::study

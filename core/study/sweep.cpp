@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "io/generators/sequence.hpp"
 #include "study/axis.hpp"
+#include "study/partner.hpp"
 #include "study/sweep_rows.hpp"
 #include "study/timing.hpp"
 #include "study/wording.hpp"
@@ -42,10 +43,12 @@ class part_progress final : public progress {
 /// Every input is first announced, and then each is added in the same order.
 class sweeper {
  public:
-  sweeper(sweep_question what, const sweep_listener& listener, progress& monitor)
+  sweeper(sweep_question what, const io::request* wanted, const sweep_listener& listener,
+          progress& monitor)
       : what_(std::move(what)),
         listener_(listener),
         monitor_(monitor),
+        partner_(what_.asked, wanted, monitor),
         size_(what_.over),
         timing_left_(what_.timing_seconds) {
     if (what_.over.empty()) {
@@ -86,7 +89,8 @@ class sweeper {
     const double share = (static_cast<double>(data.info.count) + 1) / elements_;
     part_progress part(monitor_, std::exchange(fraction_, fraction_ + share), share);
     part.report(printable(data.info.name), 0);
-    subject tested(slices_of(data.data, *started), started->op);
+    subject tested(slices_of(data.data, *started), partner_.for_input(*started),
+                   what_.asked.chosen);
     data.owner.reset();
 
     input_report& input = done_.found.inputs.emplace_back(std::move(*started));
@@ -121,6 +125,7 @@ class sweeper {
     } catch (const cancelled&) {
       done_.complete = false;
     }
+    partner_.add_notes(done_.found);
     if (untimed_ != 0) {
       done_.found.note(fmt::format("left {} untimed, to keep to --timing-seconds {}",
                                    counted(untimed_, "kernel setting"), what_.timing_seconds));
@@ -132,6 +137,7 @@ class sweeper {
   sweep_question what_;
   const sweep_listener& listener_;
   progress& monitor_;
+  partner partner_;
   sweep_size size_;
   std::map<dtype, sweep_schedule> schedules_;
   std::vector<io::description> lacking_axis_;
@@ -247,7 +253,7 @@ std::string_view sweep_report::condition_number_of(std::size_t input) const {
 
 sweep_report sweep(const io::request& wanted, const sweep_question& what,
                    const sweep_listener& listener, progress& monitor) {
-  sweeper work(what, listener, monitor);
+  sweeper work(what, &wanted, listener, monitor);
   if (wanted.path.starts_with("gen:")) {
     return work.run([&] { sweep_generated(work, wanted, what.over, monitor); });
   }
@@ -258,7 +264,7 @@ sweep_report sweep(const io::request& wanted, const sweep_question& what,
 sweep_report sweep(io::array data, const sweep_question& what, const sweep_listener& listener,
                    progress& monitor) {
   require_no_generator(what.over);
-  sweeper work(what, listener, monitor);
+  sweeper work(what, nullptr, listener, monitor);
   work.announce(data.info);
   work.check_size();
   return work.run([&] { work.add(std::move(data)); });

@@ -26,7 +26,7 @@ std::string header() {
 std::string input_cells(const input_report& input, std::string_view cond) {
   const io::description& info = input.info;
   return fmt::format("{},{},{},{},{},{},{},{},", csv_text(info.name), name_of(info.type),
-                     shape_text(info.shape), info.count, info.skipped, name_of(input.op),
+                     shape_text(info.shape), info.count, info.skipped, input.op_name(),
                      or_empty(input.axis), cond);
 }
 

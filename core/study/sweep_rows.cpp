@@ -10,7 +10,7 @@
 #include "model/bounds.hpp"
 #include "study/sweep_timing.hpp"
 #include "study/timing.hpp"
-#include "sum/gather.hpp"
+#include "sum/pairs.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope::study {
@@ -28,7 +28,7 @@ row_maker::row_maker(const sweep_question& what, const sweep_schedule& schedule,
       tested_(tested),
       input_(input),
       listener_(listener),
-      data_(tested.data()),
+      data_(tested.data(), tested.with()),
       errors_(schedule.strategy_count),
       bounds_(schedule.strategy_count) {}
 
@@ -53,7 +53,7 @@ void row_maker::evaluate(const sweep_task& task, progress& monitor) {
   const auto result_of = [&](std::span<const double> found) {
     result r{task.what, {found.begin(), found.end()}};
     score(r, task.strategy_index);
-    if (what_.bounds && r.worst) r.bound = bound(r, task.strategy_index, work.data());
+    if (what_.bounds && r.worst) r.bound = bound(r, task.strategy_index, work);
     ++evaluated_;
     return r;
   };
@@ -90,8 +90,9 @@ std::vector<double> row_maker::run_batch(job& work, std::span<const std::uint64_
   run_on_threads(shares, [&](unsigned share) {
     const std::size_t first = runs.size() * share / shares;
     const std::size_t last = runs.size() * (share + 1) / shares;
-    std::ranges::copy(job(work.what(), work.data()).run_each(runs.subspan(first, last - first)),
-                      all.data() + first * slice_count);
+    std::ranges::copy(
+        job(work.what(), work.data(), work.with()).run_each(runs.subspan(first, last - first)),
+        all.data() + first * slice_count);
   });
   return all;
 }
@@ -109,7 +110,7 @@ void row_maker::score(result& r, std::size_t strategy_index) {
 
 // One bound serves every outcome of a race, and every condition that the order does not depend on.
 std::optional<double> row_maker::bound(const result& r, std::size_t strategy_index,
-                                       const slices& x) {
+                                       const job& work) {
   const std::uint64_t slice = r.worst->slice;
   const double value = r.values[slice];
   if (!std::isfinite(value)) return std::nullopt;
@@ -122,9 +123,10 @@ std::optional<double> row_maker::bound(const result& r, std::size_t strategy_ind
   // With many slices a bound is cheap, and a search of them all would not be.
   constexpr std::size_t most_kept = 256;
   if (known.size() == most_kept) known.clear();
-  for_each_slice(x, slice, slice + 1, [&](std::uint64_t, values terms) {
-    known.push_back({slice, rounding, r.what.make_model()->bound(terms, value)});
-  });
+  for_each_pair(work.data(), work.with(), slice, slice + 1,
+                [&](std::uint64_t, values terms, values others) {
+                  known.push_back({slice, rounding, bound_for(r.what, terms, others, value)});
+                });
   return known.back().bound;
 }
 

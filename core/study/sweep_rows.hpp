@@ -33,7 +33,7 @@ class row_maker {
   void evaluate(const sweep_task& task, progress& monitor);
   std::vector<double> run_batch(job& work, std::span<const std::uint64_t> runs);
   void score(result& r, std::size_t strategy_index);
-  std::optional<double> bound(const result& r, std::size_t strategy_index, const slices& x);
+  std::optional<double> bound(const result& r, std::size_t strategy_index, const job& work);
   void add_rows(const sweep_task& task, const result& r, std::size_t run_index);
 
   const sweep_question& what_;

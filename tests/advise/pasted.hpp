@@ -22,6 +22,16 @@ int call(Result (*reduce)(std::span<const T>), const void* x, std::uint64_t coun
   return 0;
 }
 
+/// The dot product of the values with themselves.
+template <class Result, class T>
+int call(Result (*reduce)(std::span<const T>, std::span<const T>), const void* x,
+         std::uint64_t count, void* result) {
+  const std::span terms(static_cast<const T*>(x), count);
+  const auto value = widen(reduce(terms, terms));
+  std::memcpy(result, &value, sizeof value);
+  return 0;
+}
+
 template <class Status, class T, class Count, class Result, class Stream>
 int call(Status (*reduce)(const T*, Count, Result*, Stream), const void* x, std::uint64_t count,
          void* result) {

@@ -26,7 +26,7 @@ void expect_bits_of_models(study::language written_in, const std::vector<pasted_
       const std::uint64_t bits = run(pasted[i], x.view(), p.at[condition::offset]);
       const double found =
           p.types.round_to == dtype::f64 ? from_bits<double>(bits) : from_bits<float>(bits);
-      const double expected = run_once(p, x.view());
+      const double expected = run_once(p, x.view(), x.view());
       if (std::isnan(found) && std::isnan(expected)) continue;
       EXPECT_TRUE(same_bits(found, expected))
           << numbers.size() << " values, " << p.how.text() << '\n'

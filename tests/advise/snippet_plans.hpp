@@ -27,6 +27,19 @@ inline std::vector<plan> snippet_plans(study::language written_in) {
       plan p = make_plan(how, storage, chosen);
       if (study::write_snippet(p, written_in)) plans.push_back(std::move(p));
     }
+    // The passes around a sum are the same for all, but for `simd`'s placing of its terms.
+    if (name != "simd" && name != "fixed" && name != "exact") continue;
+    for (std::size_t i = 0; i < 3 * std::size(kinds); i += 2) {
+      const auto& [storage, types] = kinds[(i + i / 6) % std::size(kinds)];
+      plan p = make_plan(how, storage,
+                         {types.accumulate,
+                          types.round_to,
+                          operation::sum,
+                          conditions::parse(at),
+                          backend::model,
+                          {static_cast<statistic::kind>(1 + i / 6), 1}});
+      if (study::write_snippet(p, written_in)) plans.push_back(std::move(p));
+    }
   }
   return plans;
 }

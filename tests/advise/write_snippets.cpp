@@ -30,7 +30,7 @@ int main(int argc, char** argv) {
     table += fmt::format(
         "    [](const void* x, std::uint64_t n, void* result) {{\n"
         "      return call(pasted_{}::reduce_{}, x, n, result);\n    }},\n",
-        number, name_of(p.types.op));
+        number, op_name(p));
   }
   std::ofstream file(argv[2]);
   for (const std::string& line : includes) file << line << '\n';
