@@ -39,6 +39,8 @@ command sum_command();
 command analyze_command();
 command sweep_command();
 command advise_command();
+command fingerprint_command();
+command diff_command();
 command generate_command();
 command list_command();
 command doctor_command();

@@ -51,6 +51,8 @@ void set_header(io::request& input, bool present) {
   input.header = present;
 }
 
+}  // namespace
+
 std::vector<option> reading_options(io::request& in) {
   return {
       {"--select", "NAME",
@@ -76,8 +78,6 @@ std::vector<option> reading_options(io::request& in) {
       {"--no-header", "", "The first row is data", [&](text) { set_header(in, false); }},
   };
 }
-
-}  // namespace
 
 void refuse(std::string_view name, std::string_view allowed, std::string_view value) {
   throw error(fmt::format("{} must be {}, not {}", name, allowed, quote(value)));

@@ -16,6 +16,9 @@ struct shared_settings {
 /// none is named.
 std::vector<option> shared_options(shared_settings& settings, std::string_view strategies);
 
+/// --select, --dtype and the others that say how to read a file.
+std::vector<option> reading_options(io::request& in);
+
 /// Writes the report's notes, and then the report as JSON or through `print_text`.
 void present(const study::report& done, const shared_settings& settings, console& terminal,
              void (*print_text)(const study::report&, console&));

@@ -28,8 +28,10 @@ if(SUMSCOPE_TOOLS)
   if(PKG_CONFIG_FOUND)
     # Debian 12 ships a broken CMake package for libzip.
     pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
+    pkg_check_modules(xxhash QUIET IMPORTED_TARGET libxxhash)
   endif()
   sumscope_require(libzip_FOUND "libzip" libzip-dev)
+  sumscope_require(xxhash_FOUND "xxHash" libxxhash-dev)
   include(python)
 endif()
 

@@ -5,6 +5,7 @@ sumscope_library(io
   SOURCES
     converted_input.cpp converter.cpp detect.cpp element_type.cpp file.cpp input.cpp
     binary/array_reader.cpp binary/catalogue.cpp binary/layout.cpp binary/npy.cpp binary/npz.cpp
+    binary/compound_type.cpp binary/piece_reader.cpp
     binary/python_literal.cpp binary/raw.cpp binary/safetensors.cpp binary/zip_archive.cpp
     generators/families.cpp generators/generated_input.cpp generators/ill_conditioned.cpp
     generators/parameters.cpp generators/sequence.cpp

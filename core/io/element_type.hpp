@@ -47,6 +47,8 @@ struct element_type {
   std::uint64_t count_in(std::uint64_t bytes) const {
     return bits < 8 ? bytes * (8 / bits) : bytes / (bits / 8);
   }
+  /// Counts bool as one.
+  bool is_integer() const { return id >= stored_type::boolean && id <= stored_type::u64; }
   bool is(dtype type) const { return id == static_cast<stored_type>(type); }
 };
 

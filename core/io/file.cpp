@@ -28,6 +28,7 @@ struct region::storage {
   }
 
   array_buffer memory;
+  std::string text;
   char* mapping = nullptr;
   std::size_t mapped_size = 0;
   // The stretch of the mapping that has been read since pages were last dropped.
@@ -93,6 +94,14 @@ struct sequential_reader {
 };
 
 }  // namespace
+
+region region::borrowed(std::string_view bytes) { return {std::make_shared<storage>(), bytes}; }
+
+region region::holding(std::string bytes) {
+  const auto owner = std::make_shared<storage>();
+  owner->text = std::move(bytes);
+  return {owner, owner->text};
+}
 
 void region::done_with(std::uint64_t offset, std::uint64_t length) const {
   storage& s = *owner_;

@@ -19,6 +19,10 @@ class region {
   region(std::shared_ptr<storage> owner, std::string_view bytes)
       : owner_(std::move(owner)), bytes_(bytes) {}
 
+  /// Memory that the caller keeps alive.
+  static region borrowed(std::string_view bytes);
+  static region holding(std::string bytes);
+
   std::string_view bytes() const { return bytes_; }
   std::uint64_t size() const { return bytes_.size(); }
   std::shared_ptr<const void> owner() const { return owner_; }

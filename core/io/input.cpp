@@ -45,7 +45,9 @@ catalogue read_catalogue(file_format format, const file& source, const request& 
   }
 }
 
-std::unique_ptr<input> open_unconverted(request wanted, progress& monitor) {
+}  // namespace
+
+std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progress& monitor) {
   if (wanted.path.starts_with("gen:")) {
     refuse_text_options(wanted, printable(wanted.path));
     if (!wanted.format.empty()) throw error("--format does not apply to a generator");
@@ -64,13 +66,15 @@ std::unique_ptr<input> open_unconverted(request wanted, progress& monitor) {
     return open_text(source.read, size, wanted, monitor);
   }
   refuse_text_options(wanted, source.label);
-  return open_catalogue(read_catalogue(format, source, wanted, monitor), wanted, monitor);
+  return read_catalogue(format, source, wanted, monitor);
 }
 
-}  // namespace
-
 std::unique_ptr<input> open(const request& wanted, progress& monitor) {
-  std::unique_ptr<input> source = open_unconverted(wanted, monitor);
+  auto opened = open_any(wanted, monitor);
+  auto* found = std::get_if<catalogue>(&opened);
+  std::unique_ptr<input> source = found != nullptr
+                                      ? open_catalogue(std::move(*found), wanted, monitor)
+                                      : std::move(std::get<std::unique_ptr<input>>(opened));
   if (!wanted.convert) return source;
   return convert_input(std::move(source), *wanted.convert, monitor);
 }

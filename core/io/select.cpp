@@ -85,6 +85,10 @@ std::string suggestion(const std::vector<std::string>& names, std::string_view p
 
 }  // namespace
 
+bool name_matches(std::string_view pattern, std::string_view name) {
+  return matches(pattern, name);
+}
+
 std::vector<std::size_t> select_names(const std::vector<std::string>& names,
                                       const std::vector<std::string>& patterns,
                                       std::string_view noun, std::string_view path) {

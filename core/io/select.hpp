@@ -6,6 +6,9 @@
 
 namespace sumscope::io {
 
+/// Whether `name` fits a pattern with the wildcards `*` and `?`.
+bool name_matches(std::string_view pattern, std::string_view name);
+
 /// The positions in `names` that --select picks, in the order asked for and without repeats. A
 /// pattern is an exact name or, failing that, a wildcard with `*` and `?`. One that matches nothing
 /// throws `error` with the nearest names; `noun` is "tensor" or "column".

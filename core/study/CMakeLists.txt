@@ -18,3 +18,4 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
 # These spend their time elsewhere, and optimising their templates fully only slows the build.
 set_source_files_properties(${advice_text} diagnose_statistic.cpp partner.cpp
   findings.cpp json.cpp sweep_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+add_subdirectory(compare)

@@ -14,14 +14,6 @@ namespace {
 
 constexpr int schema = 1;
 
-// JSON holds only UTF-8. Escapes keep two other names apart, where U+FFFD would not.
-json name_json(const std::string& name) {
-  json text = name;
-  const bool valid = text.dump(-1, ' ', false, json::error_handler_t::ignore) ==
-                     text.dump(-1, ' ', false, json::error_handler_t::replace);
-  return valid ? text : json(printable(name));
-}
-
 json machine_json() {
   const machine m = describe_machine();
   return {{"sumscope", version()}, {"cpu", m.cpu},     {"system", m.system},

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "study/diagnosis.hpp"
 
 namespace sumscope::study {
@@ -12,6 +13,14 @@ using json = nlohmann::ordered_json;
 template <class T>
 json or_null(const std::optional<T>& value) {
   return value ? json(*value) : json(nullptr);
+}
+
+// JSON holds only UTF-8. Escapes keep two other names apart, where U+FFFD would not.
+inline json name_json(const std::string& name) {
+  json text = name;
+  const bool valid = text.dump(-1, ' ', false, json::error_handler_t::ignore) ==
+                     text.dump(-1, ' ', false, json::error_handler_t::replace);
+  return valid ? text : json(printable(name));
 }
 
 inline json conditions_json(const conditions& at) {

@@ -1,7 +1,6 @@
 #include "io/binary/array_reader.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/array_buffer.hpp"
 #include "io/binary/layout.hpp"
@@ -16,10 +15,6 @@ constexpr std::uint64_t short_piece = 1 << 16;
 /// And in one that is not copied, or is gathered from all over the file.
 constexpr std::uint64_t long_piece = 1 << 20;
 
-std::uint64_t count_of(const entry& e) {
-  return std::accumulate(e.shape.begin(), e.shape.end(), std::uint64_t{1}, std::multiplies());
-}
-
 bool is_aligned(const char* bytes, dtype type) {
   return reinterpret_cast<std::uintptr_t>(bytes) % size_of(type) == 0;
 }
@@ -30,15 +25,10 @@ bool usable_in_place(const entry& e, const region& bytes) {
          is_aligned(bytes.bytes().data() + e.offset, type);
 }
 
-/// Room for `count` elements as they are stored.
-array_buffer scratch_for(const entry& e, std::uint64_t count) {
-  return {dtype::f64, e.type->bytes_of(count) / sizeof(double) + 1};
-}
-
 }  // namespace
 
 array_reader::array_reader(const catalogue& found, std::optional<dtype> convert, progress& monitor)
-    : found_(found), convert_(convert), monitor_(monitor) {
+    : found_(found), convert_(convert), monitor_(monitor), sources_(found.label, monitor) {
   for (const entry& e : found.entries) {
     if (e.source->size) total_ += static_cast<double>(count_of(e));
   }
@@ -64,72 +54,28 @@ description array_reader::describe(const entry& e) const {
   return info;
 }
 
-region array_reader::bytes_of(const entry& e) {
-  const byte_source& source = *e.source;
-  if (!source.open) return *source.mapped;
-  if (latest_source_ != &source) {
-    if (source.mapped) drain(source.open(), *source.size, monitor_);
-    latest_bytes_ = source.mapped ? *source.mapped : spool(source.open(), found_.label, monitor_);
-    latest_source_ = &source;
-  }
-  return *latest_bytes_;
-}
-
-std::uint64_t array_reader::each_piece_in_order(const entry& e, const piece_sink& use) {
-  const byte_reader read = e.source->open();
-  array_buffer scratch = scratch_for(e, short_piece);
-  const std::span buffer(static_cast<char*>(scratch.data()), e.type->bytes_of(short_piece));
-  std::uint64_t total = 0;
-  while (const std::size_t got = read(buffer)) {
-    const std::uint64_t count = e.type->count_in(got);
-    if (e.big_endian) reverse_bytes(buffer.data(), count, e.type->bits / 8);
-    use(buffer.data(), count);
-    advance(count);
-    total += count;
-  }
-  return total;
-}
-
 std::uint64_t array_reader::each_piece(const entry& e, const piece_sink& use) {
-  const std::uint64_t total = count_of(e);
-  const bool packed = is_packed(e);
-  const std::optional<std::uint64_t> size = e.source->size;
-  const bool fills_source = !size || *size == e.type->bytes_of(total);
-  if (packed && fills_source && e.source->open && latest_source_ != e.source.get()) {
-    return each_piece_in_order(e, use);
-  }
-  const region bytes = bytes_of(e);
-  const std::uint64_t most = !packed || usable_in_place(e, bytes) ? long_piece : short_piece;
-  array_buffer scratch = scratch_for(e, !packed || e.big_endian ? std::min(most, total) : 0);
-  auto* copy = static_cast<char*>(scratch.data());
-  for (std::uint64_t first = 0; first < total; first += most) {
-    const std::uint64_t count = std::min(most, total - first);
-    const std::uint64_t start = e.offset + e.type->bytes_of(first);
-    const char* piece = copy;
-    if (!packed) {
-      gather(e, bytes, first, count, copy);
-    } else if (e.big_endian) {
-      std::memcpy(copy, bytes.bytes().data() + start, e.type->bytes_of(count));
-    } else {
-      piece = bytes.bytes().data() + start;
-    }
-    if (e.big_endian) reverse_bytes(copy, count, e.type->bits / 8);
-    use(piece, count);
-    if (packed) bytes.done_with(start, e.type->bytes_of(count));
-    advance(count);
+  const byte_source& source = *e.source;
+  const bool long_pieces = !is_packed(e) || (!source.open && usable_in_place(e, *source.mapped));
+  piece_reader pieces(e, sources_, long_pieces ? long_piece : short_piece);
+  std::uint64_t total = 0;
+  for (auto piece = pieces.next(); piece.count != 0; piece = pieces.next()) {
+    use(piece.bytes, piece.count);
+    advance(piece.count);
+    total += piece.count;
   }
   return total;
 }
 
 array array_reader::load(entry e) {
   if (e.source->is_pipe) {
-    const region bytes = bytes_of(e);
+    const region bytes = sources_.bytes_of(e.source);
     if (!e.source->size) e.shape = {e.type->count_in(bytes.size())};
     e.source = byte_source::of(bytes);
   }
   description info = describe(e);
   if (e.source->mapped && usable_in_place(e, *e.source->mapped)) {
-    const region bytes = bytes_of(e);
+    const region bytes = sources_.bytes_of(e.source);
     const values all{bytes.bytes().data() + e.offset, info.type, info.count};
     advance(info.count);
     return {std::move(info), all, bytes.owner()};

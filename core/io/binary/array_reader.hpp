@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/binary/catalogue.hpp"
+#include "io/binary/piece_reader.hpp"
 
 namespace sumscope::io {
 
@@ -24,11 +24,8 @@ class array_reader {
   using piece_sink = std::function<void(const char* bytes, std::size_t count)>;
 
   description describe(const entry& e) const;
-  /// Both return the number of elements.
+  /// Returns the number of elements.
   std::uint64_t each_piece(const entry& e, const piece_sink& use);
-  std::uint64_t each_piece_in_order(const entry& e, const piece_sink& use);
-  /// The whole source, checked, for random access.
-  region bytes_of(const entry& e);
   void advance(std::uint64_t count);
 
   const catalogue& found_;
@@ -37,9 +34,7 @@ class array_reader {
   std::vector<std::string> notes_;
   double total_ = 0;
   double done_ = 0;
-  // The fields of a structured array share a source, which should be checked or spooled only once.
-  const byte_source* latest_source_ = nullptr;
-  std::optional<region> latest_bytes_;
+  source_cache sources_;
 };
 
 }  // namespace sumscope::io

@@ -72,28 +72,6 @@ void give_type(entry& untagged, const element_type* declared, std::string_view l
   untagged.type = declared;
 }
 
-/// --dtype is for the entries that leave their type open. If there are none, it must agree with
-/// all.
-void settle_types(catalogue& found, const element_type* declared) {
-  const auto is_open = [&](const entry& e) {
-    return e.type == nullptr || (e.type->id == stored_type::long_double && declared != nullptr &&
-                                 declared->bits == e.type->bits);
-  };
-  const bool any_open = std::any_of(found.entries.begin(), found.entries.end(), is_open);
-  for (entry& e : found.entries) {
-    if (e.type == nullptr) {
-      give_type(e, declared, found.label);
-    } else if (is_open(e)) {
-      e.type = declared;
-    } else if (!any_open && declared != nullptr && declared != e.type) {
-      throw error(fmt::format(
-          "{}: {} is {}, not {}; --dtype only declares a type, and --convert {} changes it",
-          found.label, quote(e.name), e.type->name, declared->name,
-          declared->is(declared->widened) ? declared->name : "T"));
-    }
-  }
-}
-
 class catalogue_input final : public input {
  public:
   catalogue_input(catalogue found, std::optional<dtype> convert, progress& monitor)
@@ -127,6 +105,32 @@ class catalogue_input final : public input {
 
 }  // namespace
 
+std::uint64_t count_of(const entry& e) {
+  return std::accumulate(e.shape.begin(), e.shape.end(), std::uint64_t{1}, std::multiplies());
+}
+
+void settle_types(catalogue& found, const element_type* declared, bool may_stay_open) {
+  const auto is_open = [&](const entry& e) {
+    if (!is_numeric(e)) return false;
+    return e.type == nullptr || (e.type->id == stored_type::long_double && declared != nullptr &&
+                                 declared->bits == e.type->bits);
+  };
+  const bool any_open = std::any_of(found.entries.begin(), found.entries.end(), is_open);
+  for (entry& e : found.entries) {
+    if (!is_numeric(e)) continue;
+    if (e.type == nullptr) {
+      if (declared != nullptr || !may_stay_open) give_type(e, declared, found.label);
+    } else if (is_open(e)) {
+      e.type = declared;
+    } else if (!any_open && declared != nullptr && declared != e.type) {
+      throw error(fmt::format(
+          "{}: {} is {}, not {}; --dtype only declares a type, and --convert {} changes it",
+          found.label, quote(e.name), e.type->name, declared->name,
+          declared->is(declared->widened) ? declared->name : "T"));
+    }
+  }
+}
+
 std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64_t element_bytes,
                             std::string_view label) {
   constexpr std::size_t most_dimensions = 64;  // NumPy's limit
@@ -148,7 +152,7 @@ std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64
 
 std::unique_ptr<input> open_catalogue(catalogue found, const request& wanted, progress& monitor) {
   keep_selected(found, wanted.select);
-  settle_types(found, parse_declared_type(wanted.declared_type));
+  settle_types(found, parse_declared_type(wanted.declared_type), false);
   return std::make_unique<catalogue_input>(std::move(found), wanted.convert, monitor);
 }
 

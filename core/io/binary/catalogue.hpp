@@ -2,6 +2,8 @@
 // reordering, widening and streaming are the same for every format, and are done from this.
 #pragma once
 
+#include <variant>
+
 #include "io/element_type.hpp"
 #include "io/file.hpp"
 
@@ -26,6 +28,21 @@ struct byte_source {
   }
 };
 
+/// A type that cannot be summed but can be compared, as a row of plain elements: a complex number
+/// is two floats, and a string is its characters.
+struct compound_type {
+  std::string name;  ///< `c64`, `str12`
+  const element_type* part = nullptr;
+  std::uint64_t parts = 1;
+  bool numeric = false;  ///< whether the distance between two parts means anything
+};
+
+/// The compound type that a NumPy type code such as `c8` or `U12` stands for, or that sumscope,
+/// NumPy or PyTorch names: `c64`, `complex64`, `str12`.
+std::optional<compound_type> compound_of_code(char letter, std::uint64_t size,
+                                              std::string_view unit = {});
+std::optional<compound_type> find_compound_type(std::string_view name);
+
 /// One array. The reader has checked that all of it lies inside its source.
 struct entry {
   std::string name;
@@ -35,12 +52,23 @@ struct entry {
   std::uint64_t untagged_bytes = 0;
   /// What it holds instead of numbers that can be summed: "complex numbers", "strings".
   std::string contents;
+  std::optional<compound_type> compound;
+  /// Whether `name` only stands in for one, as the stem of a file with a single array does.
+  bool unnamed = false;
   bool big_endian = false;
   std::vector<std::uint64_t> shape;
-  /// In bytes, one for each dimension; empty means packed in C order.
+  /// In bytes, one for each dimension; empty means packed in C order. A negative one wraps around.
   std::vector<std::uint64_t> strides;
   std::shared_ptr<byte_source> source;
   std::uint64_t offset = 0;  ///< of the first element in the source
+};
+
+std::uint64_t count_of(const entry& e);
+
+/// What a checkpoint holds besides arrays: a number, a string, or a list of those.
+struct plain_value {
+  std::string name;
+  std::string text;  ///< equal only if the values are
 };
 
 struct catalogue {
@@ -48,6 +76,7 @@ struct catalogue {
   std::vector<entry> entries = {};
   /// Shared, since a pipe's reader may add to them later.
   std::shared_ptr<std::vector<std::string>> notes = std::make_shared<std::vector<std::string>>();
+  std::vector<plain_value> values = {};
 };
 
 /// The product of `shape`. Throws `error` if so many elements of `element_bytes` could not exist.
@@ -57,6 +86,13 @@ std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64
 /// The arrays of `found` that `wanted` selects. Only types that may round are given
 /// `wanted.convert` here, so that they round once; the others are left to `convert_input`.
 std::unique_ptr<input> open_catalogue(catalogue found, const request& wanted, progress& monitor);
+
+/// Applies --dtype, which is for the entries that leave their type open. If there are none, it must
+/// agree with all. Without it, an untagged entry is an error unless `may_stay_open`.
+void settle_types(catalogue& found, const element_type* declared, bool may_stay_open);
+
+/// A binary file's catalogue, or else the columns of text or the values of a generator.
+std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progress& monitor);
 
 // The formats. `monitor` must outlive the result.
 

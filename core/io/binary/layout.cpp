@@ -62,7 +62,8 @@ void copy_rows(const region& source, const std::vector<std::uint64_t>& starts, s
     char* row_out = out + (left - from) * sizeof(Word);
     for (const std::uint64_t start : starts) {
       for (std::uint64_t j = 0; j < width; ++j) {
-        std::memcpy(row_out + j * sizeof(Word), bytes + start + (left + j) * stride, sizeof(Word));
+        std::memcpy(row_out + j * sizeof(Word), bytes + (start + (left + j) * stride),
+                    sizeof(Word));
       }
       row_out += (to - from) * sizeof(Word);
     }
@@ -81,6 +82,16 @@ bool is_packed(const entry& e) {
   for (std::size_t d = e.shape.size(); d-- != 0; expected *= e.shape[d]) {
     if (e.shape[d] != 1 && e.strides[d] != expected) return false;
   }
+  return true;
+}
+
+bool unpair(entry& e) {
+  entry bytes = e;
+  bytes.type = &element_type_of(stored_type::u8);
+  if (!is_packed(bytes)) return false;
+  e.strides.clear();
+  if (e.shape.empty()) e.shape = {1};
+  e.shape.back() *= 2;
   return true;
 }
 

@@ -126,12 +126,14 @@ class type_reader {
     e.big_endian = descr.starts_with('>');
     const bool has_order = descr.find_first_of("<>=|") == 0;
     std::string_view code = sized_code(descr.substr(has_order ? 1 : 0));
-    code = code.substr(0, code.find('['));  // A date's unit follows in brackets.
+    const std::string_view unit = code.substr(std::min(code.find('['), code.size()));  // of a date
+    code.remove_suffix(unit.size());
     std::uint32_t size = 0;
     if (code.size() < 2 || std::from_chars(code.begin() + 1, code.end(), size).ptr != code.end()) {
       fail(fmt::format("{} is not a NumPy type", quote(descr)));
     }
     e.type = numeric_type(code[0], size);
+    e.compound = compound_of_code(code[0], size, unit);
     switch (code[0]) {
       case 'c': e.contents = "complex numbers"; break;
       case 'O': e.contents = objects; break;
@@ -235,7 +237,8 @@ catalogue read_npy(const file& source, const request& /*wanted*/, progress& moni
   }
   found.entries = std::move(header.entries);
   for (entry& e : found.entries) {
-    if (!header.structured) e.name = source.stem;
+    e.unnamed = !header.structured;
+    if (e.unnamed) e.name = source.stem;
     e.source = data;
   }
   return found;

@@ -9,6 +9,7 @@ namespace sumscope::io {
 catalogue read_raw(const file& source, const request& wanted, progress& /*monitor*/) {
   entry all;
   all.name = source.stem;
+  all.unnamed = true;
   all.type = parse_declared_type(wanted.declared_type);
   if (all.type == nullptr) {
     throw error(

@@ -118,6 +118,7 @@ void set_type(entry& e, const std::string& name) {
   }
   if (e.type != nullptr) return;
   e.contents = name == "C64" ? "complex numbers" : fmt::format("type {}", quote(name));
+  if (name == "C64") e.compound = find_compound_type("c64");
   if (name.starts_with("F6_")) e.contents += ", whose packing safetensors does not define";
 }
 
@@ -144,6 +145,9 @@ byte_range read_tensor(entry& e, const json& tensor, std::string_view damaged) {
       fail(context, fmt::format("{} {} values do not take the {} bytes that it has", count,
                                 e.type->name, size));
     }
+  }
+  if (e.compound && checked_count(e.shape, 8, context) * 8 != ends[1] - ends[0]) {
+    fail(context, "its shape does not fit its data_offsets");
   }
   return {ends[0], ends[1]};
 }

@@ -1,0 +1,131 @@
+#include "diff_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "layout.hpp"
+#include "study/axis.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+using study::tensor_status;
+using rows = std::vector<std::vector<std::string>>;
+
+constexpr auto left = column::side::left;
+constexpr auto right = column::side::right;
+constexpr std::size_t most_rows = 20;
+
+/// Never 0% or 100% unless it is exactly that.
+std::string share_text(const study::gap& apart) {
+  if (apart.count == 0) return "";
+  const double percent = 100 * apart.share();
+  return apart.differing != apart.count && percent >= 99.5 ? ">99%" : study::figure(percent) + '%';
+}
+
+std::string ulps_text(const study::gap& apart) {
+  return apart.max_ulps ? study::figure(static_cast<double>(*apart.max_ulps)) : "";
+}
+
+std::string relative_text(const study::gap& apart) {
+  return apart.relative ? study::figure(*apart.relative) : "";
+}
+
+std::string form_text(const study::tensor_form& form) {
+  return printable(form.type) + ' ' + study::shape_text(form.shape);
+}
+
+std::string remark_on(const study::tensor_diff& t) {
+  if (!t.b) return form_text(*t.a) + ", only in the first";
+  if (!t.a) return form_text(*t.b) + ", only in the second";
+  if (t.status != tensor_status::differs) return form_text(*t.a) + " became " + form_text(*t.b);
+  const std::string where =
+      t.a->shape.empty() ? "" : study::element_text(t.first->index, t.a->shape) + ' ';
+  return t.first->a.empty() ? where : fmt::format("{}{} vs {}", where, t.first->a, t.first->b);
+}
+
+std::string more_text(std::size_t shown, std::size_t total) {
+  return shown == total ? "" : fmt::format("  and {} more; --all lists them\n", total - shown);
+}
+
+std::string tensor_table(const study::diff_report& done, bool all) {
+  const std::vector<const study::tensor_diff*> order = done.worst_first();
+  if (order.empty()) return "";
+  rows cells;
+  for (const study::tensor_diff* t : order) {
+    if (!all && cells.size() == most_rows) break;
+    cells.push_back({tensor_label(t->name), share_text(t->apart), ulps_text(t->apart),
+                     relative_text(t->apart), remark_on(*t)});
+  }
+  const bool at_step = done.first_step && done.steps.size() > 1;
+  return (at_step ? '\n' + paragraph("At " + quote(done.steps[*done.first_step].a) + ':') : "\n") +
+         table({{"tensor"},
+                {"differ", right},
+                {"max ulps", right},
+                {"relative", right},
+                {"first difference"}},
+               cells, "  ") +
+         more_text(cells.size(), order.size());
+}
+
+std::string value_list(const study::diff_report& done, bool all) {
+  std::string text;
+  const std::size_t shown = all ? done.values.size() : std::min(done.values.size(), most_rows / 2);
+  for (const study::value_diff& v : std::span(done.values).first(shown)) {
+    text += paragraph(tensor_label(v.name), "  ") +
+            paragraph(v.a ? printable(*v.a) : "(absent)", "    first:  ") +
+            paragraph(v.b ? printable(*v.b) : "(absent)", "    second: ");
+  }
+  return shown == 0 ? "" : '\n' + text + more_text(shown, done.values.size());
+}
+
+/// Two marks a decade, from below f32's rounding up to unrelated.
+std::string gap_bar(const study::gap& apart) {
+  if (!(apart.relative > 0)) return "";
+  return std::string(std::lround(std::max(2 * (std::log10(*apart.relative) + 10), 1.0)), '#');
+}
+
+/// In a long series: the steps around the first difference, and then ever wider apart.
+bool is_shown(std::size_t step, std::size_t first, std::size_t steps) {
+  if (steps <= most_rows || step + 1 == steps || step + 1 == first) return true;
+  if (step < first) return step == 0;
+  const std::size_t after = step - first;
+  return after < 4 || (after & (after - 1)) == 0 || after % ((steps - first) / 6 + 1) == 0;
+}
+
+std::string step_table(const study::diff_report& done, bool all) {
+  if (!done.first_step || done.steps.size() < 2) return "";
+  rows cells;
+  for (std::size_t i = 0; i < done.steps.size(); ++i) {
+    if (!all && !is_shown(i, *done.first_step, done.steps.size())) continue;
+    const study::step_diff& s = done.steps[i];
+    cells.push_back({printable(s.a == s.b ? s.a : s.a + " vs " + s.b), share_text(s.apart),
+                     relative_text(s.apart),
+                     s.apart.relative > 0 ? gap_bar(s.apart) : std::string(name_of(s.judged))});
+  }
+  return '\n' +
+         table({{"step"}, {"differ", right}, {"relative", right}, {"log scale", left}}, cells,
+               "  ") +
+         more_text(cells.size(), done.steps.size());
+}
+
+}  // namespace
+
+std::string tensor_label(const std::string& name) {
+  return name.empty() ? "(unnamed)" : printable(name);
+}
+
+std::string diff_text(const study::diff_report& done, bool all) {
+  std::string text = paragraph(done.headline, fmt::format("{}: ", name_of(done.judged)));
+  for (const std::string& sentence : done.evidence) text += paragraph(sentence, "  - ");
+  text += step_table(done, all) + tensor_table(done, all) + value_list(done, all);
+  if (!done.try_next.empty()) text += "\nTry next:\n";
+  for (const std::string& sentence : done.try_next) text += paragraph(sentence, "  - ");
+  return text;
+}
+
+}  // namespace sumscope::cli

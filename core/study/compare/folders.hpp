@@ -1,0 +1,39 @@
+// Which files of two folders belong together, and in what order.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/progress.hpp"
+
+namespace sumscope::study {
+
+/// Paths within the two folders. One is empty where a step lacks the other's file.
+struct file_pair {
+  std::string a, b;
+};
+
+/// A numbered file, or a numbered folder with the checkpoints in it.
+struct step_pair {
+  std::string a, b;
+  std::vector<file_pair> files;
+};
+
+struct pairing {
+  std::vector<step_pair> steps;  ///< earliest first
+  std::vector<std::string> only_in_a, only_in_b;
+  std::vector<std::string> other_files;  ///< in both folders, but no checkpoints
+  bool by_position = false;
+};
+
+/// Takes the checkpoints at any depth or, where neither folder has one, every file.
+pairing pair_folders(const std::string& a, const std::string& b, progress& monitor);
+
+bool is_named_like_checkpoint(const std::string& path);
+
+/// The last number in a step's name, apart from its extension.
+std::optional<std::uint64_t> step_number(const std::string& name);
+
+}  // namespace sumscope::study

@@ -1,0 +1,92 @@
+// The distance between two checkpoints, before it is judged.
+#pragma once
+
+#include "study/compare/contents.hpp"
+#include "study/diff.hpp"
+
+namespace sumscope::study {
+
+/// Sums over the finite pairs of a tensor. Their type keeps the squares of doubles in range.
+struct moments {
+  std::uint64_t count = 0;
+  long double aa = 0, bb = 0;  ///< Σa², Σb²
+  long double dd = 0;          ///< Σ(a − b)²
+  long double mean_a = 0, mean_b = 0;
+  long double var_a = 0, var_b = 0, cov = 0;  ///< sums of products about the means
+  double largest = 0;                         ///< of |a| and |b|
+  double largest_gap = 0;
+
+  void merge(const moments& more);
+  long double square() const { return aa > bb ? aa : bb; }
+};
+
+struct measured_tensor {
+  tensor_diff shown;
+  moments sums;
+  bool floating = false;
+  bool fits_f32 = true;  ///< whether every f64 that differs is also an f32
+  /// A hash of each element of a, less one of each of b. It is 0 if they hold the same values.
+  std::uint64_t imbalance = 0;
+  const io::element_type* type = nullptr;
+};
+
+/// Reads two tensors side by side. Either may be null.
+measured_tensor measure(const stored_tensor* a, const stored_tensor* b, io::source_cache& cache_a,
+                        io::source_cache& cache_b, byte_meter& meter);
+
+struct measured_pair {
+  std::vector<measured_tensor> tensors;
+  std::vector<value_diff> values;
+  std::vector<std::string> unread;  ///< "'x' (pickled Python objects)"; may or may not differ
+  std::vector<std::string> notes;
+  std::vector<std::string> names;  ///< of all that could have been selected
+  bool is_text = false;
+  bool is_log = false;  ///< compared line by line, up to the first that differs
+  bool anything_compared = false;
+
+  /// Takes over `more`, with `prefix` before each of its names.
+  void absorb(measured_pair more, const std::string& prefix);
+  gap total() const;
+  bool tensors_differ() const;
+};
+
+measured_pair measure(contents a, contents b, const selection& wanted, progress& monitor);
+measured_pair measure(const checkpoint_source& a, const checkpoint_source& b,
+                      const selection& wanted, progress& monitor);
+
+/// As `measure`, but two files that cannot be read that way are compared as plain files, with a
+/// note.
+measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_source& b,
+                              const selection& wanted, progress& monitor);
+
+/// For files that are no checkpoints or tables: the numbers in a log, or else the bytes.
+measured_pair measure_plain_files(const std::string& a, const std::string& b, progress& monitor);
+bool is_text_file(const std::string& path, progress& monitor);
+bool same_bytes(const std::string& a, const std::string& b, progress& monitor);
+/// The first line at which two texts differ in more than white space and how numbers are spelled.
+std::optional<value_diff> first_differing_line(const std::string& a, const std::string& b,
+                                               progress& monitor);
+
+/// `text`, or its start if it is long.
+std::string shortened(std::string_view text);
+
+/// What came before the first pair of two folders that differs.
+struct history {
+  std::string step;          ///< quoted
+  std::string previous;      ///< quoted; empty if `step` is the first
+  bool consecutive = false;  ///< whether the numbers in the two names are neighbours
+  /// How far each run moved from `previous`, how far apart they ended, and the norm that they began
+  /// with, over the tensors that differ. All are 0 where that is unknown.
+  long double moved_a = 0, moved_b = 0, distance = 0, norm = 0;
+
+  void measure_moves(const measured_pair& now, const measured_pair& from_a,
+                     const measured_pair& from_b);
+};
+
+/// The verdict, its sentences and the tensors. `past` is for the first differing pair of folders.
+diff_report judge(const measured_pair& pair, const history* past = nullptr);
+
+diff_report diff_folders(const checkpoint_source& a, const checkpoint_source& b,
+                         const selection& wanted, progress& monitor);
+
+}  // namespace sumscope::study

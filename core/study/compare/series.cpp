@@ -1,0 +1,243 @@
+// Two folders of checkpoints, judged by the first step at which they part.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "study/compare/folders.hpp"
+#include "study/compare/measure.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+namespace fs = std::filesystem;
+
+checkpoint_source within(checkpoint_source folder, const std::string& name) {
+  folder.file.path = (fs::path(folder.file.path) / name).string();
+  return folder;
+}
+
+/// Puts the work on one step in its place among all the steps.
+class step_progress final : public progress {
+ public:
+  step_progress(progress& whole, std::size_t step, std::size_t steps)
+      : whole_(whole), step_(static_cast<double>(step)), steps_(static_cast<double>(steps)) {}
+
+  void report(std::string_view activity, double fraction) override {
+    whole_.report(activity, (step_ + std::max(fraction, 0.0)) / steps_);
+  }
+
+ private:
+  progress& whole_;
+  double step_;
+  double steps_;
+};
+
+class series {
+ public:
+  series(const checkpoint_source& a, const checkpoint_source& b, const selection& wanted,
+         progress& monitor)
+      : a_(a),
+        b_(b),
+        wanted_(wanted),
+        monitor_(monitor),
+        paired_(pair_folders(a.file.path, b.file.path, monitor)) {}
+
+  diff_report compare() {
+    for (std::size_t i = 0; i < paired_.steps.size(); ++i) add_step(i);
+    const std::string both = fmt::format("{} and {}", a_.file.path, b_.file.path);
+    require_matches(wanted_, {names_.begin(), names_.end()}, both);
+    if (steps_.empty()) {
+      const bool any_alone = !paired_.only_in_a.empty() || !paired_.only_in_b.empty();
+      throw error(fmt::format("{}: there is nothing to compare{}", printable(both),
+                              any_alone ? ", since only one holds checkpoints" : ""));
+    }
+    out_.steps = std::move(steps_);
+    out_.first_step = first_;
+    out_.notes = {notes_.begin(), notes_.end()};
+    describe_steps();
+    describe_unpaired();
+    describe_other_files();
+    return std::move(out_);
+  }
+
+ private:
+  measured_pair measure_step(const checkpoint_source& a, const checkpoint_source& b,
+                             const step_pair& step, progress& monitor) const {
+    measured_pair all;
+    for (const file_pair& files : step.files) {
+      const std::string& path = files.a.empty() ? files.b : files.a;
+      const std::string prefix = step.files.size() == 1 ? "" : fs::path(path).filename().string();
+      if (files.a.empty() || files.b.empty()) {
+        const checkpoint_source none = checkpoint_source::of({}, "");
+        all.absorb(files.a.empty() ? measure(none, within(b, path), wanted_, monitor)
+                                   : measure(within(a, path), none, wanted_, monitor),
+                   prefix);
+      } else {
+        all.absorb(measure_somehow(within(a, files.a), within(b, files.b), wanted_, monitor),
+                   prefix);
+      }
+    }
+    return all;
+  }
+
+  /// How far each run moved from the last step at which they were the same.
+  history look_back(const step_pair& step, const measured_pair& pair, progress& monitor) const {
+    history past;
+    past.step = quote(step.a);
+    if (previous_ == nullptr) return past;
+    past.previous = quote(previous_->a);
+    const auto number = step_number(step.a);
+    const auto before = step_number(previous_->a);
+    past.consecutive = number && (before ? *number == *before + 1 : *number <= 1);
+    if (previous_->files.size() != step.files.size()) return past;
+    step_pair move_a = step;
+    step_pair move_b = step;
+    for (std::size_t i = 0; i < step.files.size(); ++i) {
+      const file_pair& now = step.files[i];
+      if (now.a.empty() || now.b.empty() || previous_->files[i].a.empty()) return past;
+      move_a.files[i] = {previous_->files[i].a, now.a};
+      move_b.files[i] = {previous_->files[i].a, now.b};
+    }
+    const measured_pair moved_a = measure_step(a_, a_, move_a, monitor);
+    past.measure_moves(pair, moved_a, measure_step(a_, b_, move_b, monitor));
+    return past;
+  }
+
+  void add_step(std::size_t i) {
+    const step_pair& step = paired_.steps[i];
+    step_progress monitor(monitor_, i, paired_.steps.size());
+    const measured_pair pair = measure_step(a_, b_, step, monitor);
+    names_.insert(pair.names.begin(), pair.names.end());
+    notes_.insert(pair.notes.begin(), pair.notes.end());
+    if (!pair.anything_compared) return;
+
+    // A time stamp in every checkpoint must not hide the step at which the weights part.
+    const bool parts = pair.tensors_differ() && !parted_;
+    const history past = parts ? look_back(step, pair, monitor) : history{};
+    diff_report judged = judge(pair, parts ? &past : nullptr);
+    const auto differing = std::ranges::count_if(
+        judged.tensors, [](const tensor_diff& t) { return t.status != tensor_status::identical; });
+    steps_.push_back({step.a, step.b, judged.judged, judged.apart, judged.tensors.size(),
+                      static_cast<std::uint64_t>(differing)});
+    if (parts || !first_) {
+      if (judged.judged != verdict::identical) first_ = steps_.size() - 1;
+      out_ = std::move(judged);
+    }
+    parted_ |= parts;
+    if (!parted_ && !pair.tensors.empty()) previous_ = &step;
+  }
+
+  void describe_steps() {
+    const std::vector<step_diff>& steps = out_.steps;
+    std::vector<std::string>& evidence = out_.evidence;
+    if (steps.size() == 1) return;
+    if (!first_) {
+      if (!out_.tensors.empty()) evidence[0] = "In the last, " + evidence[0];
+      evidence.insert(evidence.begin(), fmt::format("All {} pairs are identical.", steps.size()));
+      return;
+    }
+    const step_diff& first = steps[*first_];
+    evidence.insert(
+        evidence.begin(),
+        *first_ == 0 ? fmt::format("The runs already differ at the first pair, {}.", quote(first.a))
+                     : fmt::format("The runs agree up to {} and first differ at {}.",
+                                   quote(steps[*first_ - 1].a), quote(first.a)));
+    const step_diff& last = steps.back();
+    if (&last != &first && first.apart.relative > 0 && last.apart.relative) {
+      evidence.push_back(fmt::format(
+          "The relative distance goes from {} there to {} at {}. Only the first is judged, since a "
+          "gap grows whatever began it.",
+          figure(*first.apart.relative), figure(*last.apart.relative), quote(last.a)));
+    }
+  }
+
+  void describe_unpaired() {
+    out_.steps_only_in_a = paired_.only_in_a;
+    out_.steps_only_in_b = paired_.only_in_b;
+    if (paired_.by_position) {
+      out_.notes.emplace_back("some names do not match, so those were paired by their order");
+    }
+    for (const auto* alone : {&paired_.only_in_a, &paired_.only_in_b}) {
+      if (alone->empty()) continue;
+      out_.evidence.push_back(
+          fmt::format("Only the {} folder has {}{}.",
+                      alone == &paired_.only_in_a ? "first" : "second", quote(alone->front()),
+                      alone->size() == 1 ? "" : fmt::format(" and {} more", alone->size() - 1)));
+      if (out_.judged != verdict::identical) continue;
+      out_.judged = verdict::structural;
+      out_.headline =
+          "The checkpoints that both have are identical, but one folder has others too.";
+      out_.try_next = {"Check that both runs finished, and that they save at the same steps."};
+    }
+  }
+
+  void describe_other_files() {
+    std::vector<std::string> changed;
+    for (const std::string& name : paired_.other_files) {
+      if (!same_bytes(within(a_, name).file.path, within(b_, name).file.path, monitor_)) {
+        changed.push_back(name);
+      }
+    }
+    if (changed.empty()) return;
+    if (out_.judged == verdict::identical)
+      out_.headline = "Every bit of the checkpoints is the same.";
+    out_.evidence.push_back(
+        fmt::format("Files that are no checkpoints were not judged. Of those, {}{} differ{}.",
+                    quote(changed[0]),
+                    changed.size() == 1 ? "" : fmt::format(" and {} more", changed.size() - 1),
+                    changed.size() == 1 ? "s" : ""));
+  }
+
+  const checkpoint_source& a_;
+  const checkpoint_source& b_;
+  const selection& wanted_;
+  progress& monitor_;
+  pairing paired_;
+  diff_report out_;
+  std::vector<step_diff> steps_;
+  std::optional<std::size_t> first_;
+  bool parted_ = false;
+  const step_pair* previous_ = nullptr;  // the latest step whose tensors are identical
+  std::set<std::string> names_;
+  std::set<std::string> notes_;
+};
+
+}  // namespace
+
+void history::measure_moves(const measured_pair& now, const measured_pair& from_a,
+                            const measured_pair& from_b) {
+  const auto by_name = [](const measured_pair& pair) {
+    std::map<std::string_view, const moments*> found;
+    for (const measured_tensor& t : pair.tensors) {
+      if (t.floating) found[t.shown.name] = &t.sums;
+    }
+    return found;
+  };
+  const auto in_a = by_name(from_a);
+  const auto in_b = by_name(from_b);
+  // An optimiser's state may not exist before the first step, and is then left out of all four.
+  for (const measured_tensor& t : now.tensors) {
+    const std::string& name = t.shown.name;
+    if (t.shown.apart.differing == 0 || !in_a.contains(name) || !in_b.contains(name)) continue;
+    distance += t.sums.dd;
+    moved_a += in_a.at(name)->dd;
+    moved_b += in_b.at(name)->dd;
+    norm += in_a.at(name)->aa;
+  }
+  for (long double* squared : {&distance, &moved_a, &moved_b, &norm})
+    *squared = std::sqrt(*squared);
+}
+
+diff_report diff_folders(const checkpoint_source& a, const checkpoint_source& b,
+                         const selection& wanted, progress& monitor) {
+  return series(a, b, wanted, monitor).compare();
+}
+
+}  // namespace sumscope::study

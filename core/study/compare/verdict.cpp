@@ -1,0 +1,300 @@
+// The verdict in words. A sentence may say what a gap is like, but never what caused it.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "study/axis.hpp"
+#include "study/compare/sizing.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+constexpr const char* compare_start =
+    "Save the weights before any training in both runs and compare those: if they differ, the "
+    "initial seed is not in effect.";
+constexpr const char* compare_steps =
+    "Save a checkpoint after each of the first steps and give diff the two folders. The size of "
+    "the first difference says far more than that of a late one.";
+constexpr const char* check_data =
+    "Check that both runs see the same batches, augmentation and dropout masks: seed the data "
+    "loader, its workers, NumPy and Python's random, and compare the indices of a batch.";
+
+std::string named(const std::string& name) { return name.empty() ? "the array" : quote(name); }
+
+/// "'a'", "'a' and 'b'", "'a', 'b' and 5 more"
+std::string some_of(std::vector<std::string> items) {
+  constexpr std::size_t most = 3;
+  if (items.size() > most) {
+    items[most - 1] = fmt::format("{} more", items.size() - most + 1);
+    items.resize(most);
+  }
+  return join_words(items, "and");
+}
+
+class writer {
+ public:
+  writer(const measured_pair& pair, const history* past, diff_report& out)
+      : pair_(pair), past_(past), sized_(size_up(pair, past)), out_(out) {}
+
+  void write() {
+    out_.judged = verdict_for(sized_.why);
+    out_.apart = pair_.total();
+    out_.values = pair_.values;
+    out_.notes = pair_.notes;
+    for (std::size_t i = 0; i < pair_.tensors.size(); ++i) {
+      out_.tensors.emplace_back(pair_.tensors[i].shown).size = sized_.sizes[i];
+    }
+    describe_structure();
+    describe_distance();
+    conclude();
+    describe_the_rest();
+  }
+
+ private:
+  void say(std::string sentence) { out_.evidence.push_back(std::move(sentence)); }
+  void suggest(std::string sentence) { out_.try_next.push_back(std::move(sentence)); }
+  bool started_equal() const { return past_ != nullptr && !past_->previous.empty(); }
+
+  template <class Test>
+  std::vector<std::string> names_where(const Test& test) const {
+    std::vector<std::string> names;
+    for (const tensor_diff& t : out_.tensors) {
+      if (test(t)) names.push_back(named(t.name));
+    }
+    return names;
+  }
+
+  void describe_structure() {
+    constexpr std::pair<tensor_status, const char*> changes[] = {
+        {tensor_status::only_in_a, "Only in the first"},
+        {tensor_status::only_in_b, "Only in the second"},
+        {tensor_status::reshaped, "Of another shape"},
+        {tensor_status::retyped, "Of another type"}};
+    for (const auto& change : changes) {
+      const auto names =
+          names_where([&](const tensor_diff& t) { return t.status == change.first; });
+      if (!names.empty()) say(fmt::format("{}: {}.", change.second, some_of(names)));
+    }
+  }
+
+  void describe_distance() {
+    const gap& all = out_.apart;
+    const auto same = names_where([](auto& t) { return t.status == tensor_status::identical; });
+    if (all.differing == 0) {
+      if (same.empty()) return;
+      return say(fmt::format("{} of {} compared, and no bit differs.",
+                             counted(all.count, "element"), counted(same.size(), "tensor")));
+    }
+    const auto changed = names_where([](auto& t) { return t.apart.differing != 0; });
+    if (!pair_.is_log) {
+      say(fmt::format("{} of {} differ{}, in {} of {}.", all.differing,
+                      counted(all.count, "element"), all.differing == 1 ? "s" : "", changed.size(),
+                      counted(out_.tensors.size(), "tensor")));
+    }
+    if (sized_.relative != 0) {
+      say(fmt::format("The relative distance{} is {}; up to {} is of rounding size for {}.",
+                      same.empty() ? "" : " of the tensors that differ", figure(sized_.relative),
+                      figure(sized_.limit),
+                      pair_.is_text ? "printed numbers" : sized_.coarsest->name));
+    }
+    if (sized_.gap_over_step) {
+      say(fmt::format("The gap is {} times the distance moved since {}.",
+                      figure(*sized_.gap_over_step), past_->previous));
+    }
+  }
+
+  void conclude() {
+    switch (sized_.why) {
+      case reason::same_bits: out_.headline = "Every bit is the same."; return;
+      case reason::structure: return conclude_structure();
+      case reason::unreadable:
+        out_.headline = "All that can be read is identical, but not everything can be read.";
+        return suggest("Save the rest as plain arrays, or leave it out with --ignore.");
+      case reason::other_values: return conclude_other_values();
+      case reason::equal_numbers:
+        out_.headline = "The numbers are equal, and differ only in signs of zeros or bits of NaNs.";
+        return suggest("Look for another order of operations, kernel or processor in one run.");
+      case reason::non_finite: return conclude_non_finite();
+      case reason::rearranged:
+        out_.headline = "Both hold the same values, but in different places.";
+        return suggest(
+            "Look for a transposed or swapped tensor, or for results gathered in another order, as "
+            "from a shuffle, a set, a directory listing or racing workers.");
+      case reason::uncorrelated: return conclude_uncorrelated();
+      case reason::other_step:
+        out_.headline =
+            "From the same weights the runs moved in different directions, as from another shuffle "
+            "or dropout seed.";
+        say(fmt::format(
+            "The two moves are of like length, with a cosine of {}. This takes the checkpoints to "
+            "be few steps apart: over many, a last-bit difference can grow as large.",
+            figure(*sized_.step_cosine)));
+        return suggest(check_data);
+      case reason::rounding: return conclude_rounding();
+      case reason::small_step:
+        out_.headline =
+            "The gap is of rounding size beside the weights, but not beside how far they moved.";
+        suggest("Compare the gradients, or weights kept in a wider type, which show more.");
+        return suggest(check_data);
+      case reason::not_floats: return conclude_not_floats();
+      case reason::between: return conclude_between();
+    }
+  }
+
+  void conclude_structure() {
+    out_.headline = "The two do not hold the same tensors with the same shapes and types.";
+    std::set<std::string_view> lone[2];
+    for (const tensor_diff& t : out_.tensors) {
+      if (!t.a || !t.b) lone[t.a ? 0 : 1].insert(t.name);
+    }
+    for (const int side : {0, 1}) {
+      for (const std::string_view name : lone[side]) {
+        const std::size_t start = name.find('.') + 1;
+        if (start == 0 || !lone[1 - side].contains(name.substr(start))) continue;
+        return suggest(fmt::format(
+            "Names in the {} have the prefix {}, as a wrapper or an outer dict adds. Save the same "
+            "object in both runs.",
+            side == 0 ? "first" : "second", quote(name.substr(0, start))));
+      }
+    }
+    suggest(
+        "Check that both runs build the same model and save the same things in the same types.");
+    suggest(
+        "To judge the rest, leave those tensors out with --ignore, or pick some with --select.");
+  }
+
+  void conclude_other_values() {
+    if (out_.tensors.empty()) {
+      out_.headline = "The two differ, but not in numbers whose distance could be judged.";
+      return suggest(
+          "Keep times, paths and process ids out of what is compared, or compare a saved array.");
+    }
+    out_.headline = "Every tensor is identical, but something else differs.";
+    suggest(pair_.is_text
+                ? "To compare only some columns, name them with --select."
+                : "If that is only a time, a path or the like, leave it out with --ignore.");
+  }
+
+  void conclude_non_finite() {
+    out_.headline = "One has NaNs or infinities where the other does not.";
+    say(fmt::format("That is so at {}, in {}.", counted(out_.apart.non_finite, "element"),
+                    some_of(names_where([](auto& t) { return t.apart.non_finite != 0; }))));
+    suggest(
+        "Compare earlier steps, up to the first value that is not finite. An overflow can depend "
+        "on the order of additions, and so can whether uninitialised memory shows.");
+  }
+
+  void conclude_uncorrelated() {
+    out_.headline = "The values are unrelated, as from another seed.";
+    const auto names = names_where([](auto& t) { return t.size == gap_size::unrelated; });
+    say(fmt::format(
+        "Hardly correlated: {}.{}", some_of(names),
+        sized_.correlation
+            ? fmt::format(" Over all that differs, the correlation is {:.2f}.", *sized_.correlation)
+            : ""));
+    if (started_equal()) {
+      say("The runs were identical before, so this is not the initial seed. Over many steps, even "
+          "a "
+          "last-bit difference can grow as large.");
+      suggest("Save more checkpoints after " + past_->previous + ", and compare again.");
+      return suggest(check_data);
+    }
+    suggest(compare_start);
+    suggest(
+        "Set every seed before the model or the data is made, in every process: the framework's, "
+        "NumPy's and Python's.");
+  }
+
+  void conclude_rounding() {
+    out_.headline = "The difference is of rounding size.";
+    say("Another order of additions leaves a gap like this, and so can a very small bug: the size "
+        "alone does not tell them apart.");
+    suggest(
+        "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
+        "goes, the order of additions was the cause.");
+    suggest(
+        "Find what moves it with sumscope repeat --env OMP_NUM_THREADS=1,2,4, and a sum that "
+        "nothing moves with sumscope advise.");
+  }
+
+  void conclude_not_floats() {
+    out_.headline = "Values differ that are not floating-point, so no rounding size applies.";
+    std::vector<std::string> names;
+    for (const measured_tensor& t : pair_.tensors) {
+      if (!t.floating && t.shown.apart.differing != 0) names.push_back(named(t.shown.name));
+    }
+    say(fmt::format("Not floating-point: {}.", some_of(names)));
+    suggest(
+        "A step counter suggests different steps, and a generator's state different seeds or "
+        "draws. "
+        "For labels, indices or quantised weights, compare the floats that they came from.");
+  }
+
+  void conclude_between() {
+    out_.headline = "The gap is too large for rounding alone, and does not show unrelated values.";
+    if (sized_.relative <= sized_.limit) {
+      say(fmt::format("Beyond rounding size in themselves: {}.",
+                      some_of(names_where([](auto& t) { return t.size >= gap_size::larger; }))));
+    }
+    if (pair_.is_log) {
+      say("Printed digits hide a gap until it has grown to their size.");
+      return suggest("Print every digit, or better, save the arrays and compare those.");
+    }
+    say("A last-bit difference can grow to this over many steps. Another order of the data, "
+        "another "
+        "setting or a bug can also give it.");
+    if (sized_.coarsest->bits <= 16) {
+      say(fmt::format("{} is too coarse to show a small gap as it is; f32 weights show more.",
+                      sized_.coarsest->name));
+    }
+    if (!started_equal()) {
+      suggest(compare_start);
+      return suggest(compare_steps);
+    }
+    suggest(
+        fmt::format("If more than one step lies between {} and {}, save each and compare again.",
+                    past_->previous, past_->step));
+    if (sized_.step_cosine > 0.999) {
+      suggest("Both runs moved the same way: compare the learning rate and the scale of the loss.");
+    } else {
+      suggest(check_data);
+    }
+  }
+
+  void describe_the_rest() {
+    const auto noise = names_where([](auto& t) { return t.size == gap_size::negligible; });
+    if (!noise.empty()) {
+      say(fmt::format("Far apart for their own size, but too near zero to count: {}.",
+                      some_of(noise)));
+    }
+    if (out_.apart.nans != 0) {
+      say(fmt::format("Both hold NaN at {}, which can hide any earlier difference.",
+                      counted(out_.apart.nans, "element")));
+    }
+    std::vector<std::string> values;
+    values.reserve(out_.values.size());
+    for (const value_diff& v : out_.values) values.push_back(named(v.name));
+    if (!values.empty() && !pair_.is_log) {
+      say(fmt::format("Besides tensors, these differ: {}.", some_of(values)));
+    }
+    if (!pair_.unread.empty()) say(fmt::format("Not compared: {}.", some_of(pair_.unread)));
+  }
+
+  const measured_pair& pair_;
+  const history* past_;
+  sizing sized_;
+  diff_report& out_;
+};
+
+}  // namespace
+
+diff_report judge(const measured_pair& pair, const history* past) {
+  diff_report out;
+  writer(pair, past, out).write();
+  return out;
+}
+
+}  // namespace sumscope::study

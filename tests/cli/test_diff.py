@@ -1,0 +1,249 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from harness import document, run, saved
+
+
+def weights(seed, dtype=np.float32):
+    random = np.random.default_rng(seed)
+    return {
+        "fc1.weight": random.normal(size=(64, 32)).astype(dtype),
+        "fc2.weight": random.uniform(size=(10, 64)).astype(dtype),
+        "fc1.bias": np.zeros(64, dtype),
+        "step": np.array(3),
+    }
+
+
+def nudged(x, every=7):
+    y = x.copy()
+    y.flat[::every] = np.nextafter(y.flat[::every], x.dtype.type(np.inf))
+    return y
+
+
+def noisy(x, size, seed=9):
+    return (x + size * np.random.default_rng(seed).normal(size=x.shape)).astype(x.dtype)
+
+
+def store(path, arrays):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(arrays, dict):
+        np.savez(path.with_suffix(".npz"), **arrays)
+        return path.with_suffix(".npz")
+    return saved(path.parent, arrays, path.name + ".npy")
+
+
+def judged(a, b, verdict, *options):
+    status = int(verdict != "identical")
+    report = document("diff", a, b, *options, status=status)
+    assert report["verdict"] == verdict, report["evidence"]
+    assert run("diff", a, b, *options, status=status).stdout.startswith(verdict + ": ")
+    assert verdict == "identical" or report["try_next"]
+    return report
+
+
+@pytest.fixture
+def compare(tmp_path):
+    return lambda a, b, *rest: judged(store(tmp_path / "a", a), store(tmp_path / "b", b), *rest)
+
+
+def tensor(report, name):
+    return next(t for t in report["tensors"] if t["name"] == name)
+
+
+def words(report):
+    return " ".join([report["headline"], *report["evidence"], *report["try_next"]])
+
+
+def test_layout_and_file_names_do_not_matter(compare):
+    x = weights(1)["fc1.weight"]
+    assert compare(x, x.astype(">f4", order="F"), "identical")["count"] == x.size
+    compare(x, {"only": x}, "identical")
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_distances_agree_with_whole_number_arithmetic(tmp_path, dtype):
+    bits = 8 * np.dtype(dtype).itemsize
+    random = np.random.default_rng(bits)
+    a = random.integers(0, 256, 1500 * bits // 8, np.uint8).view(dtype).reshape(30, 50)
+    b = np.where(random.random(a.shape) < 0.5, a, a[::-1])
+    report = document("diff", store(tmp_path / "a", a), store(tmp_path / "b", b), status=1)
+    (found,) = report["tensors"]
+    codes_a, codes_b = (x.view(f"u{bits // 8}").ravel() for x in (a, b))
+    finite = (np.isfinite(a) & np.isfinite(b)).ravel()
+
+    def rank(code):
+        return int(code) if int(code) < 2 ** (bits - 1) else 2 ** (bits - 1) - int(code)
+
+    changed = np.flatnonzero(codes_a != codes_b)
+    ulps = [abs(rank(codes_a[i]) - rank(codes_b[i])) for i in changed if finite[i]]
+    assert (found["differing"], found["share"]) == (len(changed), len(changed) / a.size)
+    assert found["first"]["coordinates"] == list(divmod(changed[0], 50))
+    assert found["max_ulps"] == max(ulps)
+    assert found["ulp_histogram"] == np.bincount([u.bit_length() for u in ulps]).tolist()
+    x, y = (np.array([Fraction(v) for v in z.ravel()[finite].tolist()]) for z in (a, b))
+    exact = sum((x - y) ** 2) / max(sum(x**2), sum(y**2))
+    assert found["relative"] == pytest.approx(math.sqrt(exact), rel=1e-12)
+
+
+def test_correlation_survives_a_large_mean(compare):
+    random = np.random.default_rng(2)
+    x, y = random.normal(size=(2, 5000))
+    report = compare(1e9 + x, 1e9 + x + y, "inconclusive")
+    assert report["tensors"][0]["correlation"] == pytest.approx(np.corrcoef(x, x + y)[0, 1])
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_the_three_sizes(compare, dtype):
+    a = weights(1, dtype)
+    w = a["fc1.weight"]
+    report = compare(a, a | {"fc1.weight": nudged(w)}, "rounding-sized")
+    assert "caused by" not in words(report)
+    assert tensor(report, "fc2.weight")["status"] == "identical"
+    compare(a, a | {"fc1.weight": noisy(w, 0.01)}, "inconclusive")
+    compare(a, weights(2, dtype), "unrelated")
+
+
+def test_frozen_tensors_do_not_hide_a_small_one(compare):
+    frozen = {"body": np.full(100000, 1000, np.float32)}
+    head = weights(1)["fc2.weight"]
+    compare(frozen | {"head": head}, frozen | {"head": noisy(head, 1e-4)}, "inconclusive")
+    compare(frozen | {"head": head}, frozen | {"head": weights(2)["fc2.weight"]}, "unrelated")
+
+
+def test_one_wrong_element_is_not_rounding(compare):
+    a = np.ones(4_000_000, np.float32)
+    b = a.copy()
+    b[-1] = 1.002
+    assert compare(a, b, "inconclusive")["tensors"][0]["first"]["index"] == a.size - 1
+
+
+def test_noise_in_a_zero_bias_is_not_another_seed(compare):
+    a = weights(1)
+    b = a | {"fc1.weight": nudged(a["fc1.weight"]), "fc1.bias": noisy(a["fc1.bias"], 1e-9, 1)}
+    a["fc1.bias"] = noisy(a["fc1.bias"], 1e-9, 2)
+    assert tensor(compare(a, b, "rounding-sized"), "fc1.bias")["size"] == "negligible"
+
+
+def test_rearranged_values_are_not_another_seed(compare):
+    w = weights(1)["fc1.weight"][:32]
+    assert "same values" in compare(w, w.T, "inconclusive")["headline"]
+    swapped = compare({"a": w[0], "b": w[1]}, {"a": w[1], "b": w[0]}, "inconclusive")
+    assert "same values" in swapped["headline"]
+
+
+def test_zeros_nans_and_infinities(compare):
+    x = np.array([0, 1, np.nan, np.inf], np.float32)
+    assert "NaN" in words(compare(x, x, "identical"))
+    y = x.copy()
+    y[0], y[2] = -0.0, -y[2]
+    report = compare(x, y, "rounding-sized")
+    assert (report["differing"], report["max_ulps"], report["nan_payloads"]) == (2, 0, 1)
+    assert compare(x, x[[0, 2, 2, 1]], "inconclusive")["non_finite"] == 2
+
+
+def test_other_types(compare):
+    big = np.array([5, 2**62], np.int64)
+    first = compare(big, big + np.arange(2), "inconclusive")["tensors"][0]["first"]
+    assert (first["a"], first["b"]) == (str(2**62), str(2**62 + 1))
+    compare(*(np.random.default_rng(s).permutation(500) for s in (1, 2)), "unrelated")
+    assert compare(np.array(["ab", "cd"]), np.array(["ab", "xy"]), "inconclusive")["differing"] == 1
+    z = np.ones(6, np.float32)
+    report = compare(z.view("c8"), nudged(z, 1).view("c8"), "rounding-sized")
+    assert (report["differing"], report["max_ulps"]) == (3, 1)
+    a = weights(1)
+    compare(a, a | {"fc1.weight": nudged(a["fc1.weight"]), "step": np.array(4)}, "inconclusive")
+
+
+def test_structure(compare):
+    a = weights(1)
+    b = {
+        "fc1.weight": a["fc1.weight"].T,
+        "fc2.weight": a["fc2.weight"].astype("f2"),
+        "x": a["step"],
+    }
+    report = compare(a, b | {"step": a["step"]}, "structural")
+    statuses = ["only-in-a", "reshaped", "retyped", "identical", "only-in-b"]
+    assert [t["status"] for t in report["tensors"]] == statuses
+    assert 1e-4 < tensor(report, "fc2.weight")["relative"] < 1e-3
+    assert "'module.'" in words(compare(a, {f"module.{k}": a[k] for k in a}, "structural"))
+    compare(a, a | {"extra": a["step"]}, "identical", "--ignore", "ex*")
+
+
+def test_what_cannot_be_read_is_not_called_identical(tmp_path, compare):
+    compare(*({"x": np.ones(2), "o": np.array([{"k": k}])} for k in (1, 2)), "inconclusive")
+    judged(tmp_path / "a.npz", tmp_path / "a.npz", "identical")
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "verdict"),
+    [
+        ("x,y\n1.0,2\n3,4\n", "x,y\r\n1.00,2\r\n3,4\r\n", "identical"),
+        ("id,y\ncat,2\ndog,4\n", "id,y\ncat,2\nowl,4\n", "inconclusive"),
+        ("0.1\n0.30000001\n", "0.1\n0.30000004\n", "rounding-sized"),
+        ("started\nall well\n", "started\nall ill\n", "inconclusive"),
+    ],
+)
+def test_text(tmp_path, a, b, verdict):
+    (tmp_path / "a.txt").write_bytes(a.encode())
+    (tmp_path / "b.txt").write_bytes(b.encode())
+    judged(tmp_path / "a.txt", tmp_path / "b.txt", verdict)
+
+
+def test_bad_input(tmp_path):
+    good = store(tmp_path / "a", weights(1))
+    (tmp_path / "cut.npz").write_bytes(good.read_bytes()[:500])
+    (tmp_path / "empty").mkdir()
+    assert "cannot open" in run("diff", good, tmp_path / "none", status=2).stderr
+    assert "truncated" in run("diff", good, tmp_path / "cut.npz", status=2).stderr
+    assert "no tensor matches" in run("diff", good, good, "--select", "nope", status=2).stderr
+    assert "nothing" in run("diff", good, good, "--ignore", "*", status=2).stderr
+    assert "nothing" in run("diff", tmp_path / "empty", tmp_path / "empty", status=2).stderr
+
+
+def growing_runs(tmp_path, name_a, name_b):
+    for step in range(12):
+        w = noisy(weights(1)["fc1.weight"], 0.01 * step, 3)
+        other = w if step < 2 else nudged(w) if step == 2 else noisy(w, 10.0 ** (step - 10))
+        store(tmp_path / "a" / name_a.format(step), {"w": w})
+        store(tmp_path / "b" / name_b.format(step), {"w": other})
+    return tmp_path / "a", tmp_path / "b"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("step{}", "step{}"),
+        ("one_{}", "two_{:03}"),
+        ("checkpoint-{}/model", "checkpoint-{}/model"),
+        ("v0/saved/e{}", "v0/saved/e{}"),
+    ],
+)
+def test_folders_are_judged_by_the_first_step_that_differs(tmp_path, names):
+    a, b = growing_runs(tmp_path, *names)
+    store(a / "best", weights(1))
+    store(b / "best", weights(2))
+    report = judged(a, b, "rounding-sized")
+    assert report["first_step"] == 2
+    assert [s["a"].removesuffix(".npz") for s in report["steps"]] == [
+        *(names[0].format(i).removesuffix("/model") for i in range(12)),
+        "best",
+    ]
+    gaps = [s["relative"] for s in report["steps"][3:12]]
+    assert gaps == sorted(gaps)
+
+
+def test_folders_with_logs_and_missing_steps(tmp_path):
+    for side in "ab":
+        for name in ["checkpoint-1/model", "checkpoint-1/optimizer", "init"]:
+            store(tmp_path / side / name, weights(1))
+        (tmp_path / side / "train.log").write_text(f"run {side}\n")
+    a, b = tmp_path / "a", tmp_path / "b"
+    report = judged(a, b, "identical")
+    assert [s["a"] for s in report["steps"]] == ["init.npz", "checkpoint-1"]
+    assert "train.log" in words(report)
+    store(b / "checkpoint-2/model", weights(1))
+    assert judged(a, b, "structural")["steps_only_in_b"] == ["checkpoint-2"]
+    store(b / "checkpoint-1/optimizer", weights(2))
+    assert tensor(judged(a, b, "unrelated"), "optimizer.npz:fc1.weight")["status"] == "differs"
