@@ -5,6 +5,7 @@
 #include "io/generator.hpp"
 #include "layout.hpp"
 #include "options.hpp"
+#include "strategy/library.hpp"
 #include "study/json.hpp"
 
 namespace sumscope::cli {
@@ -14,18 +15,24 @@ using rows = std::vector<std::vector<std::string>>;
 
 std::string strategies_text() {
   rows lines;
+  rows libraries;
   for (const strategy_info& info : all_strategies()) {
     std::vector<std::string_view> depends;
     for (const condition c : info.depends_on.members()) depends.push_back(name_of(c));
     std::string order(info.summary);
     for (const parameter& p : info.parameters) order += fmt::format("; {} is {}", p.key, p.allowed);
-    lines.push_back({strategy::parse(info.name).text(),
-                     depends.empty() ? "nothing" : fmt::format("{}", fmt::join(depends, ",")),
-                     order});
+    if (info.library != nullptr) order += ". " + evidence_text(*info.library);
+    (info.library != nullptr ? libraries : lines)
+        .push_back({strategy::parse(info.name).text(),
+                    depends.empty() ? "nothing" : fmt::format("{}", fmt::join(depends, ",")),
+                    order});
   }
   return "Strategies, for --strategy. Each guarantees the same bits under every condition not "
          "named.\n" +
-         table({{"name and defaults"}, {"bits depend on"}, {"order"}}, lines, "  ");
+         table({{"name and defaults"}, {"bits depend on"}, {"order"}}, lines, "  ") +
+         "\nSimulated libraries on x86-64, also for --strategy. Any version or type not named is "
+         "unconfirmed.\n" +
+         table({{"name and defaults"}, {"bits depend on"}, {"order"}}, libraries, "  ");
 }
 
 std::string conditions_text() {

@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libhwy-dev libboost-dev libcli11-dev
   libfast-float-dev libfmt-dev nlohmann-json3-dev libzip-dev libxxhash-dev)
-test_packages=(libgtest-dev python3-pytest python3-numpy)
+test_packages=(libeigen3-dev libgtest-dev python3-pytest python3-numpy)
 bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
 python_packages=(python3-dev python3-venv)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)

@@ -22,17 +22,6 @@ struct pass {
   std::uint64_t tile() const { return std::uint64_t{tuning.threads} * tuning.items; }
 };
 
-// A neighbour tree, in place.
-template <class Adder>
-value_of<Adder> pair_up(Adder& a, value_of<Adder>* parts, std::size_t count) {
-  for (std::size_t step = 1; step < count; step *= 2) {
-    for (std::size_t i = 0; i + step < count; i += 2 * step) {
-      parts[i] = a.add(parts[i], parts[i + step]);
-    }
-  }
-  return parts[0];
-}
-
 template <class Adder, class Term>
 void add_whole_tile(Adder& a, const pass& p, std::uint64_t start, std::span<value_of<Adder>> sums,
                     Term term) {

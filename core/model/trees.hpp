@@ -50,6 +50,17 @@ value_of<Adder> sum_in_lanes(Adder& a, std::uint64_t first, std::uint64_t last, 
   return fold(a, std::span(lanes), width);
 }
 
+/// The neighbour tree over one or more `parts`, which it overwrites.
+template <class Adder>
+value_of<Adder> pair_up(Adder& a, value_of<Adder>* parts, std::size_t count) {
+  for (std::size_t step = 1; step < count; step *= 2) {
+    for (std::size_t i = 0; i + step < count; i += 2 * step) {
+      parts[i] = a.add(parts[i], parts[i + step]);
+    }
+  }
+  return parts[0];
+}
+
 /// The neighbour tree over part(0), ..., part(count − 1): four give (0+1)+(2+3).
 template <class Adder, class Part>
 value_of<Adder> join_neighbours(Adder& a, std::uint64_t count, Part part) {

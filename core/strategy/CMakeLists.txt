@@ -4,6 +4,8 @@ sumscope_library(strategy
   LINK sumscope_model sumscope_sum hwy::hwy)
 target_sources(sumscope_strategy PRIVATE statistic.cpp statistic_bound.cpp statistic_job.cpp)
 sumscope_kernel_sources(compensated_kernel.cpp cpu_kernels.cpp tree_kernels.cpp)
+target_sources(sumscope_strategy PRIVATE library.cpp library_strategies.cpp)
+set_source_files_properties(library.cpp library_strategies.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_include_directories(sumscope_strategy PUBLIC ${PROJECT_SOURCE_DIR})
 
 # The device layer is chosen when a program is linked. One with the property

@@ -14,6 +14,7 @@ namespace sumscope {
 job::job(plan p, const slices& x, values with)
     : plan_(std::move(p)), data_(x), with_(with), results_(x.count()) {
   check_operands(plan_.stat, x.all, with);
+  if (x.count() > 1) plan_ = placed(std::move(plan_), {x.outer, x.inner});
   const std::uint64_t seed = plan_.at[condition::shuffle];
   const std::uint64_t offset = plan_.at[condition::offset];
   const bool misplaced =
@@ -41,6 +42,12 @@ std::span<const double> job::run() {
   const default_environment environment;
   if (statistic_) {
     statistic_->run(results_.data());
+  } else if (model_ && !plan_.place.alone() && data_.count() > 1) {
+    plan each = plan_;
+    for_each_slice(data_, 0, data_.count(), [&](std::uint64_t slice, values x) {
+      each.place.slice = slice;
+      results_[slice] = each.make_model()->result(x);
+    });
   } else if (model_) {
     for_each_slice(data_, 0, data_.count(),
                    [&](std::uint64_t slice, values x) { results_[slice] = model_->result(x); });
@@ -56,7 +63,7 @@ std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
   if (statistic_ && plan_.where == backend::model) return statistic_->run_each(runs);
   const std::uint64_t count = data_.count();
   std::vector<double> all(runs.size() * count);
-  if (!model_) {
+  if (!model_ || !plan_.place.alone()) {
     for (std::size_t i = 0; i < runs.size(); ++i) std::ranges::copy(run(), all.data() + i * count);
     return all;
   }

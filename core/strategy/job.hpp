@@ -10,7 +10,7 @@ class statistic_job;
 
 /// A plan made ready to run on some data. Shuffling the data, moving it to its offset and uploading
 /// it happen here, once, outside any time. Each slice is summed as if it were alone under the
-/// plan's conditions.
+/// plan's conditions, except by a library's model, for which `what` says where the slices lie.
 class job {
  public:
   /// The data must outlive the job. `with` is the other factor of a dot product, laid out as `x`.

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "strategy/cuda_plan.hpp"
+#include "strategy/library.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {
@@ -63,6 +64,12 @@ condition_set plan::depends_on() const {
   return found;
 }
 
+plan plan::for_slice(std::uint64_t slice) const {
+  plan one = *this;
+  if (!place.alone()) one.place.slice = slice;
+  return one;
+}
+
 execution plan::cpu_execution() const {
   execution run;
   if (at.has(condition::simd)) run.simd = static_cast<unsigned>(at[condition::simd]);
@@ -79,6 +86,16 @@ std::optional<std::string> obstacle(const plan& p, backend where) {
   return reason != nullptr ? std::optional(*reason) : std::nullopt;
 }
 
+plan placed(plan p, slice_place place) {
+  const library_info* library = p.how.info().library;
+  if (library == nullptr) return p;
+  p.place = place;
+  if (p.own_accumulator && library->accumulator != nullptr) {
+    p.types.accumulate = library->accumulator(p);
+  }
+  return p;
+}
+
 plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
   const strategy_info& info = how.info();
   const dtype accumulator = chosen.accumulate.value_or(
@@ -89,6 +106,12 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
          chosen.at,
          backend::model};
   p.stat = chosen.stat;
+  p.own_accumulator = !chosen.accumulate;
+  if (info.library != nullptr && p.own_accumulator) {
+    p = placed(std::move(p), {});
+    p.types.round_to =
+        chosen.round_to.value_or(info.library->returns_storage ? storage : p.types.accumulate);
+  }
   for (const condition c : info.depends_on.members()) {
     if (p.at.has(c) || c == condition::shuffle) continue;
     p.at.set(c, default_value(c));

@@ -1,6 +1,7 @@
 // From what the user chose to exactly what will run.
 #pragma once
 
+#include "model/slice_place.hpp"
 #include "strategy/statistic.hpp"
 #include "strategy/strategy.hpp"
 #include "sum/simd.hpp"
@@ -37,9 +38,15 @@ struct plan {
   /// The conditions in `at` that were not chosen, which a GPU may replace with its own.
   condition_set defaulted = {};
   statistic stat = {};
+  /// Whether the accumulator is the strategy's own, as opposed to one that was chosen.
+  bool own_accumulator = false;
+  /// For a library, where the data lies in its array. A `job` sets it.
+  slice_place place = {};
 
   /// Throws `error` for a statistic, which is more than one order of additions: a `job` runs it.
   model_ptr make_model() const;
+  /// The plan for one of the slices of the array on which it ran, for use on that slice alone.
+  plan for_slice(std::uint64_t slice) const;
 
   /// The conditions that can change the bits, given the values of the others: two threads cannot
   /// race.
@@ -57,6 +64,9 @@ bool choose_op(choices& chosen, std::string_view name);
 
 /// Throws `error`, saying why, if the backend that was chosen cannot run it.
 plan make_plan(const strategy& how, dtype storage, const choices& chosen = {});
+
+/// `p` for data that lies at `place`, which can change a library's order and its accumulator.
+plan placed(plan p, slice_place place);
 
 /// Why `where` cannot run this plan on this machine, or nothing if it can.
 std::optional<std::string> obstacle(const plan& p, backend where);

@@ -11,6 +11,9 @@ std::vector<strategy_info> cpu_strategies();
 /// The orders that GPU code commonly uses.
 std::vector<strategy_info> gpu_strategies();
 
+/// The models of real libraries.
+std::vector<strategy_info> library_strategies();
+
 /// `fixed`, `exact` and `reference`.
 std::vector<strategy_info> reproducible_strategies();
 

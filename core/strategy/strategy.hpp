@@ -9,6 +9,7 @@
 
 namespace sumscope {
 
+struct library_info;
 struct plan;
 
 struct parameter {
@@ -45,6 +46,8 @@ struct strategy_info {
   std::optional<gpu::kernel> cuda = {};
   /// The settings worth showing side by side, each in the form after the colon.
   std::vector<std::string_view> variants = {""};
+  /// Set for the model of a real library, whose types and axes follow that library.
+  const library_info* library = nullptr;
 };
 
 std::span<const strategy_info> all_strategies();

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "strategy/cpu_kernels.hpp"
+#include "strategy/library.hpp"
 #include "study/axis.hpp"
 #include "study/diagnose.hpp"
 #include "study/partner.hpp"
@@ -42,6 +43,7 @@ class analysis {
           fmt::format("{}: {}", name, p.how.text()),
           static_cast<double>(input->results.size()) / static_cast<double>(plans.size()));
       input->results.push_back(how_deep == depth::full ? tested.measure(p) : tested.evaluate(p));
+      done_.note_doubt(input->results.back().what, tested.data().length);
     }
     if (const result* worst = input->worst()) {
       input->worst_slice = worst->worst->slice;
@@ -78,6 +80,7 @@ class analysis {
     std::vector<std::string> unable;
     std::string first_reason;
     for (const strategy& how : strategy::all()) {
+      if (!shown_by_default(how, asked_.chosen)) continue;
       const std::optional<std::string> reason = obstacle(
           make_plan(how, x.all.type, simulated), asked_.chosen.where.value_or(backend::model));
       if (reason) {

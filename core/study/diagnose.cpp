@@ -111,7 +111,7 @@ class examination {
     }
     if (worst->what.how.info().accumulator == accumulator_rule::exact) return split;
     const arithmetic types = worst->what.types;
-    plan unrounded = worst->what;
+    plan unrounded = worst->what.for_slice(input_.worst_slice);
     unrounded.types = {types.accumulate, types.accumulate, operation::sum};
     const double held = run_once(unrounded, x_);
     const double finished = types.finish(held, x_.count);
@@ -167,7 +167,8 @@ class examination {
                             r.what.how.info().accumulator != accumulator_rule::exact;
     if (!overflowed && !error.rank.exceeds(1)) return;
     const job work(r.what, slices::whole(x_));
-    const std::optional<losses> lost = r.what.make_model()->audit(work.data().all);
+    const std::optional<losses> lost =
+        r.what.for_slice(input_.worst_slice).make_model()->audit(work.data().all);
     if (overflowed) {
       if (found_.overflow->strategies.empty() && lost)
         found_.overflow->index = lost->overflow_index;

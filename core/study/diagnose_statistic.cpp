@@ -182,7 +182,7 @@ class statistic_exam {
 
   void split_error(const result& r) {
     const job placed(r.what, slices::whole(x_), with_);
-    statistic_job work(r.what, placed.data(), placed.with());
+    statistic_job work(r.what.for_slice(input_.worst_slice), placed.data(), placed.with());
     double value = 0;
     work.run(&value);
     if (!std::isfinite(value)) return;  // a race that ended otherwise this time
@@ -227,8 +227,9 @@ class statistic_exam {
     std::string text = fmt::format(
         "A variance inherits the error of its mean. {} finds a mean of {} where the true one is "
         "{}, and about that mean even perfect arithmetic gives a {} of {}, not {}.",
-        r.what.how.text(), shortest_text(mean, accumulator), mean_.decimal(accumulator == dtype::f64 ? 18 : 9),
-        input_.op_title(), about_mean.decimal(digits), truth_.decimal(digits));
+        r.what.how.text(), shortest_text(mean, accumulator),
+        mean_.decimal(accumulator == dtype::f64 ? 18 : 9), input_.op_title(),
+        about_mean.decimal(digits), truth_.decimal(digits));
     if (mean == mean_.round_to(accumulator)) {
       text += fmt::format(
           " No {} is nearer the true mean: subtract a typical value from the data "

@@ -6,6 +6,7 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "io/generator.hpp"
+#include "strategy/library.hpp"
 #include "study/axis.hpp"
 #include "study/json_parts.hpp"
 
@@ -234,11 +235,13 @@ json strategy_json(const strategy_info& info) {
   for (const parameter& p : info.parameters) {
     parameters.push_back({{"name", p.key}, {"default", p.initial}, {"allowed", p.allowed}});
   }
-  return {{"name", info.name},
-          {"summary", info.summary},
-          {"parameters", parameters},
-          {"depends_on", names_json(info.depends_on, true)},
-          {"guarantee", names_json(info.depends_on, false)}};
+  json out = {{"name", info.name},
+              {"summary", info.summary},
+              {"parameters", parameters},
+              {"depends_on", names_json(info.depends_on, true)},
+              {"guarantee", names_json(info.depends_on, false)}};
+  if (info.library != nullptr) out["evidence"] = evidence_text(*info.library);
+  return out;
 }
 
 }  // namespace

@@ -78,7 +78,9 @@ void recommend(input_report& input) {
     return;
   }
 
-  const std::vector<const result*> rows = input.comparable();
+  std::vector<const result*> rows = input.comparable();
+  // A library's order is no promise: it changes with the version.
+  std::erase_if(rows, [](const result* r) { return r->what.how.info().library != nullptr; });
   // On a few values the oracle can win the timing, but it is not what anyone should ship.
   const result* exact = best_of(rows, [](const result& r) {
     return never_rounds(r) && r.what.how.info().cpu != model_as_kernel;

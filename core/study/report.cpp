@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "strategy/library.hpp"
+
 namespace sumscope::study {
 
 std::vector<const result*> input_report::comparable() const {
@@ -10,6 +12,12 @@ std::vector<const result*> input_report::comparable() const {
   for (const result& r : results) {
     all.push_back(&r);
     if (r.what.types.accumulate == accumulator) alike.push_back(&r);
+  }
+  const auto is_library = [](const result* r) { return r->what.how.info().library != nullptr; };
+  if (const auto plain = std::ranges::find_if_not(alike, is_library); plain != alike.end()) {
+    const dtype usual = (*plain)->what.types.round_to;
+    std::erase_if(
+        alike, [&](const result* r) { return is_library(r) && r->what.types.round_to != usual; });
   }
   return alike.empty() ? all : alike;
 }
@@ -32,6 +40,12 @@ int input_report::truth_digits() const {
 
 void report::note(std::string text) {
   if (std::ranges::find(notes, text) == notes.end()) notes.push_back(std::move(text));
+}
+
+void report::note_doubt(const plan& p, std::uint64_t length) {
+  if (const std::optional<std::string> doubt = doubt_about(p, length)) {
+    note("the model of " + p.how.text() + " is unconfirmed here: " + *doubt);
+  }
 }
 
 std::vector<const input_report*> report::worst_first() const {

@@ -72,7 +72,7 @@ struct input_report {
   std::string_view op_title() const { return sumscope::op_title(op, stat); }
 
   /// The results that add in `accumulator`, or all of them if none does. A narrower accumulator
-  /// would drown their errors, so the diagnosis is about these.
+  /// or a library's narrower result would drown their errors, so the diagnosis is about these.
   std::vector<const result*> comparable() const;
   /// The first of those with the greatest error, or null.
   const result* worst() const;
@@ -88,6 +88,8 @@ struct report {
 
   /// Adds a note unless it is there already.
   void note(std::string text);
+  /// Notes it if `p` is a library's model that was not confirmed for slices of `length` terms.
+  void note_doubt(const plan& p, std::uint64_t length);
   /// Inputs that hold NaNs or infinities, and then the others by their greatest error.
   std::vector<const input_report*> worst_first() const;
 };

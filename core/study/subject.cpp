@@ -161,7 +161,7 @@ void subject::add_errors(result& r) {
 result subject::evaluate(const plan& p) {
   job work(p, data_, with());
   const std::span<const double> found = work.run();
-  result r{p, {found.begin(), found.end()}};
+  result r{work.what(), {found.begin(), found.end()}};
   add_errors(r);
   return r;
 }
@@ -169,7 +169,7 @@ result subject::evaluate(const plan& p) {
 result subject::measure(const plan& p) {
   job work(p, data_, with());
   timed_run done = run_timed(work);
-  result r{p, std::move(done.values)};
+  result r{work.what(), std::move(done.values)};
   add_errors(r);
   if (done.seconds && data_.all.count != 0) {
     r.ns_per_element = *done.seconds * 1e9 / static_cast<double>(data_.all.count);
@@ -203,7 +203,7 @@ std::optional<double> bound_of(const result& r, const slices& x, values with) {
   if (!r.worst) return bound;
   const std::uint64_t slice = r.worst->slice;
   for_each_pair(x, with, slice, slice + 1, [&](std::uint64_t, values terms, values others) {
-    bound = bound_for(r.what, terms, others, r.values[slice]);
+    bound = bound_for(r.what.for_slice(slice), terms, others, r.values[slice]);
   });
   return bound;
 }

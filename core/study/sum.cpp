@@ -154,7 +154,8 @@ class summation {
         monitor_.report(fmt::format("{}: {}", printable(info.name), r.what.how.text()), -1);
         job work(on_all_cores(r.what), slices_of(data, *input), with);
         const std::span<const double> found = work.run();
-        input->results.push_back({r.what, {found.begin(), found.end()}});
+        input->results.push_back({placed(r.what, work.what().place), {found.begin(), found.end()}});
+        done_.note_doubt(work.what(), work.data().length);
       }
       if (r.what.where == backend::model) {
         const std::string at = r.what.at.text();

@@ -111,6 +111,11 @@ class sweeper {
     }
     --inputs_left_;
     rows.finish();
+    for (const sweep_task& task : schedules_[input.info.type].tasks) {
+      if (task.what.how.info().library == nullptr) continue;
+      const slices& x = tested.data();
+      done_.found.note_doubt(placed(task.what, {x.outer, x.inner}), x.length);
+    }
     if (listener_.input) listener_.input(input);
   }
 

@@ -51,7 +51,7 @@ void row_maker::evaluate(const sweep_task& task, progress& monitor) {
   job work = data_.job_for(task.what);
   const std::uint64_t slice_count = work.data().count();
   const auto result_of = [&](std::span<const double> found) {
-    result r{task.what, {found.begin(), found.end()}};
+    result r{placed(task.what, work.what().place), {found.begin(), found.end()}};
     score(r, task.strategy_index);
     if (what_.bounds && r.worst) r.bound = bound(r, task.strategy_index, work);
     ++evaluated_;
@@ -125,7 +125,8 @@ std::optional<double> row_maker::bound(const result& r, std::size_t strategy_ind
   if (known.size() == most_kept) known.clear();
   for_each_pair(work.data(), work.with(), slice, slice + 1,
                 [&](std::uint64_t, values terms, values others) {
-                  known.push_back({slice, rounding, bound_for(r.what, terms, others, value)});
+                  known.push_back(
+                      {slice, rounding, bound_for(r.what.for_slice(slice), terms, others, value)});
                 });
   return known.back().bound;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "strategy/cpu_kernels.hpp"
+#include "strategy/library.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -61,6 +62,7 @@ std::vector<strategy> default_strategies(const sweep_question& what, dtype stora
   std::vector<strategy> chosen;
   for (const strategy_info& info : all_strategies()) {
     const strategy how = strategy::parse(info.name);
+    if (!shown_by_default(how, what.asked.chosen)) continue;
     const plan p = make_plan(how, storage, simulated);
     const condition_set depends = p.depends_on();
     const bool moves =

@@ -74,7 +74,7 @@ double with_ending(double bound, double largest_sum, const arithmetic& types, st
   return add_up(inflate(bound / divisor, 2), rounding);
 }
 
-// Every order in the table that rounds, as this machine runs it fastest.
+// Every order in the table that rounds and is not a library's, as this machine runs it fastest.
 std::vector<plan> orders_of(dtype storage, const arithmetic& types) {
   choices chosen;
   chosen.accumulate = types.accumulate;
@@ -85,6 +85,7 @@ std::vector<plan> orders_of(dtype storage, const arithmetic& types) {
   for (const strategy& how : strategy::all()) {
     const strategy_info& info = how.info();
     if (info.accumulator == accumulator_rule::exact || info.cpu == model_as_kernel) continue;
+    if (info.library != nullptr) continue;
     plan p = make_plan(how, storage, chosen);
     // The same on every machine, so that the tolerance is.
     if (p.at.has(condition::threads)) p.at.set(condition::threads, 8);

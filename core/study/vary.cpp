@@ -58,7 +58,7 @@ std::vector<sensitivity> vary_conditions(const input_report& input, values x, va
     if (c.id == condition::shuffle && x.count > most_terms_to_shuffle) continue;
     for (const result* r : rows) {
       if (!r->what.how.info().depends_on.contains(c.id)) continue;
-      found.push_back(vary(r->what, c.id, x, monitor, with));
+      found.push_back(vary(r->what.for_slice(input.worst_slice), c.id, x, monitor, with));
       if (c.id == condition::shuffle) break;
     }
   }

@@ -26,7 +26,10 @@ bool moves_bits(const strategy& how, conditions base, condition varied,
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     const dtype type = seed % 2 == 0 ? dtype::f32 : dtype::f64;
     // CUB's order ignores the multiprocessors until it has more than 40 tiles for each.
-    const std::size_t length = varied == sms && seed < 2 ? 170'000 : 9000;
+    // A library starts no thread for a short input.
+    const bool needs_length =
+        (varied == sms && seed < 2) || (varied == threads && how.info().library != nullptr);
+    const std::size_t length = needs_length ? 170'000 : 9000;
     std::vector<double> numbers = order_sensitive(seed, length + seed);
     // Compensation hides the order unless the terms cancel.
     for (std::size_t i = 0; seed >= 4 && i < 4000; ++i) numbers[8999 - i] = -(numbers[i] *= 0x1p60);

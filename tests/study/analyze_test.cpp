@@ -33,7 +33,11 @@ class stop_after final : public progress {
 TEST(analyze, covers_the_table_and_times_only_what_ran) {
   const std::vector<float> x{1, 0x1p-24F, 0x1p-24F, 0x1p-24F, 0x1p-24F};
   const report done = analyze(array_of(x, {5}), {});
-  const std::vector<strategy> all = strategy::all();
+  std::vector<strategy> all = strategy::all();
+  std::erase_if(all, [](const strategy& how) {
+    return how.info().library != nullptr && how != strategy::parse("numpy") &&
+           how != strategy::parse("torch");
+  });
   ASSERT_EQ(done.inputs.at(0).results.size(), all.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     const result& r = done.inputs[0].results[i];

@@ -1,0 +1,99 @@
+#include "strategy/library.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+
+namespace sumscope {
+namespace {
+
+// `2.3` stands for every 2.3.x.
+bool names(std::string_view asked, std::string_view confirmed) {
+  return confirmed.starts_with(asked) &&
+         (confirmed.size() == asked.size() || confirmed[asked.size()] == '.');
+}
+
+}  // namespace
+
+std::optional<release> release::parse(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '.');
+  if (parts.size() != 2 && parts.size() != 3) return std::nullopt;
+  unsigned numbers[3] = {};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const char* last = parts[i].data() + parts[i].size();
+    const auto [end, status] = std::from_chars(parts[i].data(), last, numbers[i]);
+    if (status != std::errc{} || end != last) return std::nullopt;
+  }
+  return release{numbers[0], numbers[1]};
+}
+
+bool models_statistic(const library_info& library, statistic stat) {
+  return !stat || (stat.is_spread() && library.two_pass_variance);
+}
+
+bool shown_by_default(const strategy& how, const choices& chosen) {
+  const library_info* library = how.info().library;
+  if (library == nullptr) return true;
+  // A library has its own accumulator, so it is no part of a study of another one.
+  return library->common && !chosen.accumulate && models_statistic(*library, chosen.stat) &&
+         how == strategy::parse(how.info().name);
+}
+
+std::string evidence_text(const library_info& library) {
+  constexpr const char* over[] = {"", ", also over the last axis", ", over any axis"};
+  std::string text;
+  for (const confirmation& c : library.confirmed) {
+    std::vector<std::string> types;
+    types.reserve(c.types.size());
+    for (const dtype type : c.types) types.emplace_back(name_of(type));
+    text += fmt::format("{}{} in {}{}", text.empty() ? "Confirmed against " : "; ",
+                        join_words({c.versions.begin(), c.versions.end()}, "and"),
+                        join_words(types, "and"), over[static_cast<int>(c.over)]);
+  }
+  if (text.empty()) text = "Unconfirmed";
+  return fmt::format("{}.{}{}", text, library.caveat.empty() ? "" : " ", library.caveat);
+}
+
+std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
+  const library_info* library = p.how.info().library;
+  if (library == nullptr) return std::nullopt;
+  if (!models_statistic(*library, p.stat)) {
+    return fmt::format("this is {} written with its sum, not its own function",
+                       p.stat.is_dot() ? "a dot product" : "a two-pass variance");
+  }
+  if (p.stat && size_of(p.storage) == 2) {
+    return fmt::format("its variance was not confirmed in {}", name_of(p.storage));
+  }
+  if (library->doubt != nullptr) {
+    if (std::optional<std::string> reason = library->doubt(p, length)) return reason;
+  }
+  const std::string& version = p.how.setting("version");
+  const axes needed = p.place.alone() ? axes::none : p.place.strided() ? axes::all : axes::last;
+  std::string reason = fmt::format("version {} was not run", version);
+  for (const confirmation& c : library->confirmed) {
+    if (std::ranges::none_of(c.versions, [&](auto v) { return names(version, v); })) continue;
+    if (std::ranges::find(c.types, p.storage) == c.types.end()) {
+      if (reason.starts_with("version")) {
+        reason = fmt::format("it was not confirmed in {}", name_of(p.storage));
+      }
+    } else if (c.over < needed) {
+      reason = "it was not confirmed over this axis";
+    } else {
+      choices usual;
+      usual.op = p.types.op;
+      const arithmetic own = placed(make_plan(p.how, p.storage, usual), p.place).types;
+      if (own.accumulate == p.types.accumulate && own.round_to == p.types.round_to &&
+          (p.own_accumulator || size_of(p.storage) != 2)) {
+        return std::nullopt;
+      }
+      return "it was confirmed only with the library's own accumulator and result type";
+    }
+  }
+  return reason;
+}
+
+}  // namespace sumscope

@@ -1,0 +1,61 @@
+// What the table knows about a row that models a real library, and how far that was confirmed.
+#pragma once
+
+#include "strategy/plan.hpp"
+
+namespace sumscope {
+
+/// The numbers of a version that can change its order.
+struct release {
+  unsigned first = 0;
+  unsigned second = 0;
+
+  /// Takes two or three numbers with dots between them, and keeps the first two.
+  static std::optional<release> parse(std::string_view text);
+
+  friend auto operator<=>(const release&, const release&) = default;
+};
+
+/// Which sums over an axis of a C-order array.
+enum class axes : std::uint8_t { none, last, all };
+
+/// Cases in which the model gave the bits of the real library, for both the sum and the mean.
+struct confirmation {
+  std::vector<std::string_view> versions;
+  std::vector<dtype> types;
+  axes over = axes::none;
+};
+
+struct library_info {
+  /// Who adds in this order, for a sentence: `NumPy before 2.3`.
+  std::string (*title)(const plan&) = nullptr;
+  std::vector<confirmation> confirmed = {};
+  /// What else `list` must say of the evidence.
+  std::string_view caveat = {};
+  /// Why a plan that `confirmed` covers is in doubt all the same, for slices of `length` terms.
+  std::optional<std::string> (*doubt)(const plan&, std::uint64_t length) = nullptr;
+  /// The library's own accumulator. Null for the usual one.
+  dtype (*accumulator)(const plan&) = nullptr;
+  /// Whether its result has the type of the data, as opposed to that of the accumulator.
+  bool returns_storage = true;
+  /// Whether its own variance, in f32 and f64, is two passes of its sum.
+  bool two_pass_variance = false;
+  /// Whether a study that was given no strategies shows its newest version.
+  bool common = false;
+};
+
+/// Whether a study that was given no strategies includes this one.
+bool shown_by_default(const strategy& how, const choices& chosen);
+
+/// Whether the library's own function for this statistic is modelled. Where it is not, a plan gives
+/// what code written with the library's sum would.
+bool models_statistic(const library_info& library, statistic stat);
+
+/// `Confirmed against 2.10.0 in f32 and f64, ...`, with the caveat.
+std::string evidence_text(const library_info& library);
+
+/// Why these may not be the real library's bits, as a clause. Nothing where the version, the types,
+/// the conditions and the axis were all confirmed, or where the plan is not a library's.
+std::optional<std::string> doubt_about(const plan& p, std::uint64_t length);
+
+}  // namespace sumscope

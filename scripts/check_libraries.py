@@ -1,0 +1,254 @@
+#!/usr/bin/env python3
+"""Compares the library models with the real libraries, bit for bit.
+
+    scripts/check_libraries.py [--environments FOLDER] [NAME...]
+
+Each library is installed once, by micromamba from conda-forge or by pip, in a folder of its own.
+SUMSCOPE names the program. Needs NumPy, and g++ for the C++ loops.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = os.environ.get("SUMSCOPE") or str(ROOT / "build/release/bin/sumscope")
+
+WIDE = ("f32", "f64")
+EVERY_TYPE = ("f16", "bf16", *WIDE)
+# Each side of every length at which some order changes its shape.
+LENGTHS = [
+    *range(1, 71),
+    100,
+    127,
+    128,
+    129,
+    135,
+    257,
+    300,
+    1000,
+    1025,
+    2049,
+    4095,
+    4096,
+    4097,
+    5000,
+]
+LENGTHS += [8191, 8192, 8193, 10000, 16385, 32767, 32768, 32769, 70001, 131072, 300007, 1100001]
+SHAPES = [(5, 3), (70, 2), (3, 9001), (9001, 5), (300, 45), (1100, 37), (600, 69), (2, 70001)]
+SHAPES_3D = [(3, 200, 70), (7, 130, 37), (40, 300, 5)]
+
+LOOP = """
+#include <numeric>
+template <class T> static T total(const T* x, long n) { BODY }
+extern "C" double float32(const float* x, long n) { return total(x, n); }
+extern "C" double float64(const double* x, long n) { return total(x, n); }
+"""
+PLAIN_LOOP = "T s = 0; for (long i = 0; i < n; ++i) s += x[i]; return s;"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    library: str  # as real_sums.py calls it
+    strategy: str
+    conda: tuple[str, ...] = ()
+    pip: tuple[str, ...] = ()
+    types: tuple[str, ...] = WIDE
+    axes: tuple[int | None, ...] = (None,)
+    threads: tuple[int, ...] = (1,)
+    spreads: bool = False  # whether to check var and std too
+    simd: int = 0
+    source: str = ""  # the body of a C++ function
+    flags: tuple[str, ...] = ()
+
+
+ANY_AXIS = (None, 0, 1, -1)
+
+
+def numpy_check(version: str) -> Check:
+    conda = ("python=3.12", f"numpy={version}")
+    strategy = f"numpy:version={version}"
+    types = ("f16", *WIDE)
+    return Check(f"numpy-{version}", "numpy", strategy, conda, (), types, ANY_AXIS, spreads=True)
+
+
+def python_check(version: str) -> Check:
+    conda = (f"python={version}", "numpy", "ml_dtypes")
+    strategy = f"python:version={version}"
+    return Check(f"python-{version}", "python", strategy, conda, (), EVERY_TYPE, ANY_AXIS)
+
+
+def tensorflow_check(version: str, types: tuple[str, ...], *conda: str) -> Check:
+    name, strategy = f"tensorflow-{version}", f"tensorflow:version={version}"
+    return Check(name, "tensorflow", strategy, conda, (), types, (None, -1), (1, 2, 7))
+
+
+def fast_math_check(bits: int, *flags: str) -> Check:
+    name, options = f"gcc-fast-math-{bits}", ("-O3", "-ffast-math", *flags)
+    return Check(name, "compiled", "gcc-fast-math", simd=bits, source=PLAIN_LOOP, flags=options)
+
+
+TORCH = Check(
+    "torch-2.10.0",
+    "torch",
+    "torch:version=2.10.0",
+    pip=("torch==2.10.0", "numpy"),
+    types=EVERY_TYPE,
+    axes=ANY_AXIS,
+    threads=(1, 2, 3, 8, 19),
+)
+CHECKS = [
+    *map(numpy_check, ["1.26.4", "2.2.6", "2.3.5", "2.5.4"]),
+    TORCH,
+    tensorflow_check("1.10.0", WIDE, "tensorflow=1.10.0", "absl-py<1"),
+    tensorflow_check("1.14.0", WIDE, "tensorflow=1.14.0"),
+    tensorflow_check("2.19.1", ("bf16", *WIDE), "python=3.12", "tensorflow=2.19.1=cpu*"),
+    Check(
+        "jax-0.10.2",
+        "jax",
+        "jax",
+        pip=("jax==0.10.2", "jaxlib==0.10.2"),
+        types=EVERY_TYPE,
+        threads=(1, 2),
+    ),
+    *map(python_check, ["3.11", "3.12"]),
+    Check(
+        "std-reduce",
+        "compiled",
+        "std-reduce",
+        source="return std::reduce(x, x + n);",
+        flags=("-O2",),
+    ),
+    fast_math_check(128),
+    fast_math_check(256, "-mavx2"),
+    fast_math_check(512, "-mavx512f"),
+]
+
+
+def write_inputs(folder: Path) -> None:
+    random = np.random.default_rng(6)
+    groups: dict[str, list[Any]] = {"flat": [*LENGTHS, (100, 100)], "shaped": [*SHAPES, *SHAPES_3D]}
+    for (group, shapes), dtype in product(groups.items(), WIDE):
+        arrays: dict[str, Any] = {}
+        x_type = "float" + dtype[1:]
+        for shape in shapes:
+            # Magnitudes far apart, so that even a short sum of 16-bit values shows its order.
+            x = random.standard_normal(shape) * 2.0 ** random.integers(-12, 3, shape)
+            arrays["x".join(map(str, x.shape))] = x.astype(x_type)
+        for n in (1, 3, 100, 5000) if group == "flat" else ():
+            arrays[f"{n}-minus-zeros"] = np.full(n, -0.0, x_type)
+            arrays[f"{n}-with-inf"] = np.append(arrays[str(n)][1:], np.inf).astype(x_type)[::-1]
+        np.savez(folder / f"{group}-{dtype}.npz", **arrays)
+
+
+def jobs_of(check: Check, folder: Path) -> Iterator[dict[str, Any]]:
+    for dtype, op, axis in product(check.types, ["sum", "mean", "var", "std"], check.axes):
+        if op in ("var", "std") and not (check.spreads and dtype in WIDE):
+            continue
+        name = f"{'flat' if axis is None else 'shaped'}-{'f64' if dtype == 'f64' else 'f32'}.npz"
+        yield {"path": str(folder / name), "dtype": dtype, "op": op, "axis": axis}
+
+
+def output_of(command: list[str], stdin: str = "", **variables: str) -> str:
+    done = subprocess.run(
+        command, input=stdin, capture_output=True, text=True, env=os.environ | variables
+    )
+    if done.returncode != 0:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def modelled(check: Check, threads: int, job: dict[str, Any]) -> dict[str, list[str]]:
+    command = [PROGRAM, "sum", job["path"], "--json", "--strategy", check.strategy]
+    command += ["--convert", job["dtype"], "--op", job["op"]]
+    command += ["--at", f"threads={threads},simd={check.simd}"]
+    if job["axis"] is not None:
+        command += ["--axis", str(job["axis"])]
+    inputs = json.loads(output_of(command))["inputs"]
+    return {entry["name"]: np.ravel(entry["results"][0]["hex"]).tolist() for entry in inputs}
+
+
+def compare(check: Check, python: str, folder: Path) -> tuple[int, list[str]]:
+    """How many results were compared, and a line for each job in which some differ."""
+    compiled = str(folder / "sums.so")
+    if check.source:
+        # Linking with -ffast-math would make the process flush subnormals.
+        source = LOOP.replace("BODY", check.source)
+        output_of(["g++", *check.flags, "-fPIC", "-c", "-xc++", "-", "-o", compiled + ".o"], source)
+        output_of(["g++", "-shared", compiled + ".o", "-o", compiled])
+    jobs = list(jobs_of(check, folder))
+    compared, failures = 0, []
+    for threads in check.threads:
+        command = [python, str(ROOT / "scripts/real_sums.py"), check.library, str(threads)]
+        answers = json.loads(output_of(command, json.dumps(jobs), COMPILED_SUMS=compiled))
+        for job, real in zip(jobs, answers, strict=True):
+            ours = modelled(check, threads, job)
+            compared += sum(map(len, real.values()))
+            wrong = [
+                shape
+                for shape, values in real.items()
+                if [v.hex() for v in values] != [float.fromhex(v).hex() for v in ours[shape]]
+            ]
+            if wrong:
+                failures.append(
+                    f"{job['dtype']} {job['op']}, axis {job['axis']}, {threads} threads: "
+                    f"{len(wrong)} of {len(real)} differ, such as {' '.join(wrong[:8])}"
+                )
+    return compared, failures
+
+
+def python_for(check: Check, environments: Path) -> str:
+    if not check.conda and not check.pip:
+        return sys.executable
+    home = environments / check.name
+    python = str(home / "bin/python")
+    if check.conda and not home.exists():
+        output_of(
+            ["micromamba", "create", "-y", "-p", str(home), "-c", "conda-forge", *check.conda]
+        )
+    if check.pip:
+        if not home.exists():
+            output_of([sys.executable, "-m", "venv", str(home)])
+        output_of([python, "-m", "pip", "install", *check.pip])
+    return python
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Compare the models with the real libraries.")
+    parser.add_argument("names", nargs="*", help="the start of a check's name, such as numpy-2")
+    parser.add_argument("--environments", type=Path, default=ROOT / "build/libraries")
+    options = parser.parse_args()
+    chosen = [c for c in CHECKS if c.name.startswith(tuple(options.names) or "")]
+    if not chosen:
+        parser.error("the checks are " + ", ".join(c.name for c in CHECKS))
+    passed = True
+    with tempfile.TemporaryDirectory() as scratch:
+        write_inputs(Path(scratch))
+        for check in chosen:
+            if check.simd == 512 and "avx512f" not in Path("/proc/cpuinfo").read_text():
+                print(f"{check.name}: skipped, since this CPU has no AVX-512")
+                continue
+            try:
+                python = python_for(check, options.environments)
+                compared, failures = compare(check, python, Path(scratch))
+            except (OSError, RuntimeError) as failure:
+                compared, failures = 0, [str(failure)]
+            verdict = "FAILED" if failures else f"all {compared} results have the same bits"
+            print(f"{check.name}: {verdict}", *failures, sep="\n  ", flush=True)
+            passed = passed and not failures
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
