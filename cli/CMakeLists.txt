@@ -6,6 +6,7 @@ add_library(sumscope_commands STATIC
 sumscope_configure(sumscope_commands)
 # A library, so that the Python package prints reports as the commands do.
 target_link_libraries(sumscope_commands PUBLIC sumscope_study PRIVATE CLI11::CLI11 Threads::Threads)
+target_sources(sumscope_commands PRIVATE drift.cpp)
 
 add_executable(sumscope main.cpp)
 sumscope_configure(sumscope)

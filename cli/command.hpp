@@ -41,6 +41,7 @@ command sweep_command();
 command advise_command();
 command fingerprint_command();
 command diff_command();
+command drift_command();
 command generate_command();
 command list_command();
 command doctor_command();

@@ -29,18 +29,6 @@ io::request& second_input(study::question& asked) {
   return asked.with ? *asked.with : asked.with.emplace();
 }
 
-std::optional<backend> parse_backend(text value) {
-  for (const backend where : {backend::model, backend::cpu, backend::cuda}) {
-    if (value == name_of(where)) return where;
-  }
-  if (value != "auto") refuse("--backend", "auto, model, cpu or cuda", value);
-  return std::nullopt;
-}
-
-void add_conditions(conditions& at, text value) {
-  at = conditions::parse(at.given().empty() ? value : at.text() + ',' + value);
-}
-
 void add_strategy(std::vector<strategy>& chosen, text value) {
   const strategy how = strategy::parse(value);
   if (std::ranges::find(chosen, how) == chosen.end()) chosen.push_back(how);
@@ -87,6 +75,18 @@ dtype type_named(std::string_view name, std::string_view option_name) {
   const std::optional<dtype> type = parse_dtype(name);
   if (!type) refuse(option_name, "f16, bf16, f32 or f64", name);
   return *type;
+}
+
+std::optional<backend> parse_backend(text value) {
+  for (const backend where : {backend::model, backend::cpu, backend::cuda}) {
+    if (value == name_of(where)) return where;
+  }
+  if (value != "auto") refuse("--backend", "auto, model, cpu or cuda", value);
+  return std::nullopt;
+}
+
+void add_conditions(conditions& at, text value) {
+  at = conditions::parse(at.given().empty() ? value : at.text() + ',' + value);
 }
 
 void present(const study::report& done, const shared_settings& settings, console& terminal,

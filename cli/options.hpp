@@ -31,4 +31,10 @@ option json_option(bool& json);
 /// Throws `error`, naming the option.
 dtype type_named(std::string_view name, std::string_view option_name);
 
+/// Nothing for `auto`. Throws `error`.
+std::optional<backend> parse_backend(const std::string& value);
+
+/// Takes one more `--at`. Throws `error`.
+void add_conditions(conditions& at, const std::string& value);
+
 }  // namespace sumscope::cli

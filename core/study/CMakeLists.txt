@@ -12,6 +12,10 @@ set(advice_text advice_json.cpp advice_relax.cpp advice_words.cpp results_file.c
   snippet_cpp.cpp snippet_cuda.cpp snippet_python.cpp snippet_statistic.cpp)
 target_sources(sumscope_study PRIVATE ${advice_text} advice_candidates.cpp advice_harder.cpp
   advice_ranking.cpp advice_timing.cpp advice_trials.cpp advise.cpp closeness.cpp tolerance.cpp)
+set(drift_text drift/export.cpp drift/words.cpp)
+target_sources(sumscope_study PRIVATE ${drift_text} drift/digits.cpp drift/drift.cpp
+  drift/images.cpp drift/network.cpp)
+set_source_files_properties(${drift_text} PROPERTIES COMPILE_OPTIONS -O1)
 set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   SUMSCOPE_VERSION="${PROJECT_VERSION}" SUMSCOPE_COMPILER="${compiler}")
