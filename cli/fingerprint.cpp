@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "console.hpp"
 #include "diff_text.hpp"
+#include "fingerprint_text.hpp"
 #include "layout.hpp"
 #include "options.hpp"
 #include "study/axis.hpp"
@@ -19,8 +20,10 @@ struct fingerprint_settings : comparing_settings {
   bool whole_only = false;
 };
 
+}  // namespace
+
 // The file's name is left out, so that equal checkpoints print equal text.
-std::string text_of(const study::fingerprint_report& done) {
+std::string fingerprint_text(const study::fingerprint_report& done) {
   std::size_t widths[3] = {};
   std::vector<std::array<std::string, 3>> cells;
   for (const study::tensor_fingerprint& t : done.tensors) {
@@ -36,8 +39,6 @@ std::string text_of(const study::fingerprint_report& done) {
   }
   return text;
 }
-
-}  // namespace
 
 command fingerprint_command() {
   const auto settings = std::make_shared<fingerprint_settings>();
@@ -58,7 +59,7 @@ command fingerprint_command() {
             if (settings->json) {
               study::write_fingerprint_json(done, terminal.output());
             } else {
-              terminal.print(settings->whole_only ? done.digest + '\n' : text_of(done));
+              terminal.print(settings->whole_only ? done.digest + '\n' : fingerprint_text(done));
             }
             return exit_status::done;
           }};

@@ -37,13 +37,6 @@ class signal_watch final : public progress {
   std::exception_ptr raised_;
 };
 
-operation operation_named(text name) {
-  for (const operation op : {operation::sum, operation::mean}) {
-    if (name == name_of(op)) return op;
-  }
-  throw error("op must be 'sum' or 'mean', not " + quote(name));
-}
-
 std::optional<backend> backend_named(text name) {
   for (const backend where : {backend::model, backend::cpu, backend::cuda}) {
     if (name == name_of(where)) return where;
@@ -52,17 +45,26 @@ std::optional<backend> backend_named(text name) {
   throw error("backend must be 'auto', 'model', 'cpu' or 'cuda', not " + quote(name));
 }
 
-study::question question_of(const std::vector<std::string>& strategies, text op,
+study::question question_of(const std::vector<std::string>& strategies, text op, std::uint64_t ddof,
                             std::optional<std::int64_t> axis, optional_text accumulate,
                             optional_text round_to, text at, text where) {
   study::question asked;
   for (text name : strategies) asked.strategies.push_back(strategy::parse(name));
   asked.axis = axis;
-  asked.chosen.op = operation_named(op);
+  if (!choose_op(asked.chosen, op)) {
+    throw error("op must be 'sum', 'mean', 'var', 'std' or 'dot', not " + quote(op));
+  }
+  if (ddof != 0 && !asked.chosen.stat.is_spread()) throw error("ddof is for var and std");
+  asked.chosen.stat.ddof = ddof;
   if (accumulate) asked.chosen.accumulate = type_named(*accumulate);
   if (round_to) asked.chosen.round_to = type_named(*round_to);
   asked.chosen.at = conditions::parse(at);
   asked.chosen.where = backend_named(where);
+  return asked;
+}
+
+study::question with_factor(study::question asked, const buffer& data, text type) {
+  asked.with_array = array_of(data, type, "y");
   return asked;
 }
 
@@ -113,8 +115,9 @@ void without_gil(const std::function<void(progress&)>& work) {
 
 void bind_question(nb::module_& m) {
   const nb::class_<study::question> opaque(m, "Question");
-  m.def("question", question_of, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-        nb::arg().none(), nb::arg(), nb::arg());
+  m.def("question", question_of, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+        nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+  m.def("with_factor", with_factor, nb::keep_alive<0, 2>());
 }
 
 }  // namespace sumscope::python

@@ -40,6 +40,7 @@ inline study::byte_sink appending_to(std::string& text) {
 }
 
 void bind_question(nb::module_& m);
+void bind_checkpoints(nb::module_& m);
 void bind_sums(nb::module_& m);
 void bind_studies(nb::module_& m);
 

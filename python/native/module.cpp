@@ -23,6 +23,7 @@ NB_MODULE(_native, m) {
   m.def("available_cores", available_cores);
   m.def("printable", [](const std::string& text) { return printable(text); });
   bind_question(m);
+  bind_checkpoints(m);
   bind_sums(m);
   bind_studies(m);
 }

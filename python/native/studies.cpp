@@ -88,13 +88,15 @@ std::tuple<std::uint64_t, std::uint64_t, std::string, std::string, double> close
   return {done.failing, done.slice, done.truth.text(17), done.error.text(3), done.tolerance};
 }
 
-/// Every variant of every strategy, with the conditions that its bits depend on.
-std::vector<std::tuple<std::string, std::vector<std::string>>> strategies() {
-  std::vector<std::tuple<std::string, std::vector<std::string>>> all;
+/// A strategy, the conditions that its bits depend on, and whether it models a library.
+using listing = std::tuple<std::string, std::vector<std::string>, bool>;
+
+std::vector<listing> strategies() {
+  std::vector<listing> all;
   for (const strategy& how : strategy::all()) {
     std::vector<std::string> names;
     for (const condition c : how.info().depends_on.members()) names.emplace_back(name_of(c));
-    all.emplace_back(how.text(), names);
+    all.emplace_back(how.text(), names, false);
   }
   return all;
 }

@@ -5,7 +5,7 @@
 #include "arguments.hpp"
 #include "base/error.hpp"
 #include "base/number_text.hpp"
-#include "strategy/job.hpp"
+#include "study/reduce.hpp"
 #include "sum/exact.hpp"
 #include "sum/serialize.hpp"
 
@@ -29,15 +29,15 @@ results results_of(std::span<const double> found, dtype type) {
   return {bytes, "f" + std::to_string(size_of(type))};
 }
 
-/// Sums the middle axis of three.
-results reduce(const buffer& data, text type, const study::question& asked) {
+/// Reduces the middle axis of three.
+results reduce_slices(const buffer& data, text type, const study::question& asked) {
   if (data.ndim() != 3) throw error("the buffer must have three axes");
   const slices x{values_of(data, type), data.shape(0), data.shape(1), data.shape(2)};
   const plan p = make_plan(asked.strategies.at(0), x.all.type, asked.chosen);
   if (x.count() == 0) return results_of({}, p.types.round_to);
-  std::optional<job> work;
-  std::span<const double> found;
-  without_gil([&](progress&) { found = work.emplace(p, x).run(); });
+  const values with = asked.with_array ? asked.with_array->data : values{};
+  std::vector<double> found(x.count());
+  without_gil([&](progress&) { study::reduce(p, x, with, found.data()); });
   return results_of(found, p.types.round_to);
 }
 
@@ -89,7 +89,7 @@ class accumulator {
 }  // namespace
 
 void bind_sums(nb::module_& m) {
-  m.def("reduce", reduce);
+  m.def("reduce", reduce_slices);
   nb::class_<accumulator>(m, "Accumulator")
       .def(nb::init<>())
       .def("add", &accumulator::add)

@@ -4,23 +4,43 @@ The functions take the arrays of NumPy, PyTorch and JAX, and plain lists. `sumsc
 assertions for tests.
 """
 
-from . import _native
+from . import _native, testing
 from ._accumulator import ExactAccumulator
+from ._check import Check, Variation, check
+from ._checkpoints import Diff, Fingerprint, TensorDiff, TensorFingerprint, diff, fingerprint
+from ._probe import Probe, probe
 from ._reports import Advice, Analysis, Result, Sweep
 from ._studies import advise, analyze, sweep
-from ._sums import mean, sum
+from ._sums import dot, mean, std, sum, var
+from ._tree import Tree
 
 __version__: str = _native.version
 
 __all__ = [
     "Advice",
     "Analysis",
+    "Check",
+    "Diff",
     "ExactAccumulator",
+    "Fingerprint",
+    "Probe",
     "Result",
     "Sweep",
+    "TensorDiff",
+    "TensorFingerprint",
+    "Tree",
+    "Variation",
     "advise",
     "analyze",
+    "check",
+    "diff",
+    "dot",
+    "fingerprint",
     "mean",
+    "probe",
+    "std",
     "sum",
     "sweep",
+    "testing",
+    "var",
 ]

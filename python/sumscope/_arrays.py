@@ -163,6 +163,16 @@ def floats_of(x: Any) -> Tensor:
     raise TypeError(f"sumscope takes f16, bf16, f32 and f64, and never converts {name}: {remedy}")
 
 
+def factor_of(y: Any, x: Tensor) -> Array:
+    """The other factor of a dot product with `x`."""
+    data, dtype = floats_of(y)
+    if dtype != x.type:
+        raise TypeError(f"x is {x.type} and y is {dtype}; convert one of them first")
+    if data.shape != x.data.shape:
+        raise ValueError(f"x has shape {x.data.shape} and y has {data.shape}; they must be equal")
+    return data
+
+
 def packed(x: Array) -> Array:
     """In C order, with the same shape."""
     return x if x.flags.c_contiguous else x.copy(order="C")

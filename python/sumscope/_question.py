@@ -9,6 +9,7 @@ from . import _native
 from ._arrays import float_type
 
 Backend: TypeAlias = Literal["auto", "model", "cpu", "cuda"]
+Operation: TypeAlias = Literal["sum", "mean", "var", "std", "dot"]
 Conditions: TypeAlias = Mapping[str, int] | str | None
 Names: TypeAlias = str | Iterable[str] | None
 
@@ -51,15 +52,19 @@ def question(
     strategies: tuple[str, ...],
     op: str,
     *,
+    ddof: int = 0,
     axis: int | None = None,
     accumulate: object = None,
     round_to: object = None,
     at: Conditions = None,
     backend: Backend = "auto",
 ) -> _native.Question:
+    if operator.index(ddof) < 0:
+        raise ValueError(f"ddof must be 0 or more, not {ddof}")
     return _parsed(
         strategies,
         op,
+        ddof,
         axis,
         None if accumulate is None else float_type(accumulate),
         None if round_to is None else float_type(round_to),

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, SupportsIndex
 
 from . import _native
-from ._arrays import floats_of, packed
-from ._question import Backend, Conditions, Names, names_of, question
+from ._arrays import factor_of, floats_of, packed
+from ._question import Backend, Conditions, Names, Operation, names_of, question
 from ._reports import Advice, Analysis, Sweep
 from ._slices import axis_of
 
@@ -17,13 +17,18 @@ def _subject(
     x: Any,
     name: str,
     strategies: Names,
-    op: str,
+    op: Operation,
     axis: SupportsIndex | None,
+    y: Any,
     **options: Any,
 ) -> tuple[Any, str, str, _native.Question]:
-    data, dtype = floats_of(x)
+    data, dtype = seen = floats_of(x)
     index = None if axis is None else axis_of(axis, data.ndim)
     asked = question(names_of(strategies, "strategies"), op, axis=index, **options)
+    if (op == "dot") != (y is not None):
+        raise ValueError("op='dot' needs y, its other factor, and nothing else takes one")
+    if y is not None:
+        asked = _native.with_factor(asked, packed(factor_of(y, seen)), dtype)
     return packed(data), dtype, name, asked
 
 
@@ -37,7 +42,9 @@ def analyze(
     x: Any,
     strategies: Names = None,
     *,
-    op: str = "sum",
+    op: Operation = "sum",
+    ddof: int = 0,
+    y: Any = None,
     axis: SupportsIndex | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -49,14 +56,16 @@ def analyze(
 
     Args:
         strategies: One or several; by default all.
-        op: What to compute, as the command line's `--op`.
+        op: What to compute. `var` and `std` take `ddof`, and `dot` takes its other factor as `y`.
         axis: One axis, or None for the whole array.
         name: What the report calls `x`.
 
     The other arguments are those of `sum`.
     """
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
-    return Analysis(_native.analyze(*_subject(x, name, strategies, op, axis, **options)))
+    return Analysis(
+        _native.analyze(*_subject(x, name, strategies, op, axis, y, ddof=ddof, **options))
+    )
 
 
 def _dimension(name: str, values: Iterable[int] | int | str) -> str:
@@ -74,7 +83,9 @@ def sweep(
     over: Mapping[str, Iterable[int] | int | str] | Names = None,
     strategies: Names = None,
     *,
-    op: str = "sum",
+    op: Operation = "sum",
+    ddof: int = 0,
+    y: Any = None,
     axis: SupportsIndex | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -98,7 +109,7 @@ def sweep(
     else:
         dimensions = list(names_of(over, "over"))
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
-    subject = _subject(x, name, strategies, op, axis, **options)
+    subject = _subject(x, name, strategies, op, axis, y, ddof=ddof, **options)
     return Sweep(_native.sweep(*subject, dimensions, _amount(timing_seconds, "timing_seconds")))
 
 
@@ -112,7 +123,9 @@ def advise(
     code: Literal["python", "cpp", "cuda"] | None = None,
     timings: str | os.PathLike[str] | None = None,
     strategies: Names = None,
-    op: str = "sum",
+    op: Operation = "sum",
+    ddof: int = 0,
+    y: Any = None,
     axis: SupportsIndex | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -145,7 +158,7 @@ def advise(
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
     return Advice(
         _native.advise(
-            *_subject(x, name, strategies, op, axis, **options),
+            *_subject(x, name, strategies, op, axis, y, ddof=ddof, **options),
             steady,
             budget,
             max_error is not None,

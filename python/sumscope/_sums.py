@@ -6,8 +6,16 @@ import numpy as np
 
 from . import _native
 from ._accumulator import exact_total
-from ._arrays import Array, default_accumulator, float_type, floats_of, in_memory_order, packed
-from ._question import Backend, Conditions, question, with_threads
+from ._arrays import (
+    Array,
+    default_accumulator,
+    factor_of,
+    float_type,
+    floats_of,
+    in_memory_order,
+    packed,
+)
+from ._question import Backend, Conditions, Operation, question, with_threads
 from ._slices import Axis, axes_of, shape_after, slices_of
 
 
@@ -17,8 +25,9 @@ def run(slices: Array, dtype: str, asked: _native.Question) -> Array:
 
 
 def _reduce(
-    op: str,
+    op: Operation,
     x: Any,
+    y: Any,
     strategy: str,
     axis: Axis,
     threads: int,
@@ -27,27 +36,35 @@ def _reduce(
     round_to: object,
     at: Conditions,
     backend: Backend,
+    ddof: int = 0,
 ) -> Any:
     if not isinstance(strategy, str):
         raise TypeError(f"strategy must be a name, not {strategy!r}; give an axis as axis=")
-    data, dtype = floats_of(x)
+    data, dtype = seen = floats_of(x)
     asked = question(
         (strategy,),
         op,
+        ddof=ddof,
         accumulate=accumulate,
         round_to=round_to,
         at=with_threads(at, threads),
         backend=backend,
     )
     any_order = strategy == "exact"
-    if axis is None and not keepdims:
+    if op != "dot" and axis is None and not keepdims:
         data = in_memory_order(data) if any_order else data
-        if any_order and not data.flags.c_contiguous and at is None and backend == "auto":
-            return _exact_in_pieces(
-                op, data, dtype, threads, accumulate if round_to is None else round_to
-            )
+        plain = any_order and op in ("sum", "mean") and at is None and backend == "auto"
+        if plain and not data.flags.c_contiguous:
+            result = accumulate if round_to is None else round_to
+            return _exact_in_pieces(op, data, dtype, threads, result)
         return run(packed(data).reshape(1, data.size, 1), dtype, asked)[0]
     axes = axes_of(axis, data.ndim)
+    if op == "dot":
+        factor = factor_of(y, seen)
+        # The two are cut alike only if they lie alike.
+        if factor.strides != data.strides:
+            data, factor = packed(data), packed(factor)
+        asked = _native.with_factor(asked, slices_of(factor, axes, any_order=any_order).data, dtype)
     slices = slices_of(data, axes, any_order=any_order)
     results = slices.arranged(run(slices.data, dtype, asked), data.shape)
     return results.reshape(shape_after(data.shape, axes, keepdims))[()]
@@ -90,7 +107,9 @@ def sum(
     >>> float(sum([1e100, 1.0, -1e100]))
     1.0
     """
-    return _reduce("sum", x, strategy, axis, threads, keepdims, accumulate, round_to, at, backend)
+    return _reduce(
+        "sum", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
+    )
 
 
 def mean(
@@ -110,4 +129,77 @@ def mean(
     >>> float(mean([0.1, 0.1, 0.1]))
     0.1
     """
-    return _reduce("mean", x, strategy, axis, threads, keepdims, accumulate, round_to, at, backend)
+    return _reduce(
+        "mean", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
+    )
+
+
+def var(
+    x: Any,
+    strategy: str = "exact",
+    axis: Axis = None,
+    threads: int = 1,
+    *,
+    ddof: int = 0,
+    keepdims: bool = False,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+) -> Any:
+    """The variance, dividing by n - `ddof`, with the arguments of `sum`.
+
+    `exact` rounds the true variance once. Any other strategy takes its own mean, and then sums the
+    rounded squares of the differences.
+
+    >>> float(var([1e9 + 1, 1e9 + 2, 1e9 + 3], ddof=1))
+    1.0
+    """
+    return _reduce(
+        "var", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend, ddof
+    )
+
+
+def std(
+    x: Any,
+    strategy: str = "exact",
+    axis: Axis = None,
+    threads: int = 1,
+    *,
+    ddof: int = 0,
+    keepdims: bool = False,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+) -> Any:
+    """The standard deviation, with the arguments of `var`. `exact` rounds the true root once."""
+    return _reduce(
+        "std", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend, ddof
+    )
+
+
+def dot(
+    x: Any,
+    y: Any,
+    strategy: str = "exact",
+    axis: Axis = None,
+    threads: int = 1,
+    *,
+    keepdims: bool = False,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+) -> Any:
+    """The sum of `x * y`, with the arguments of `sum`. It is never a matrix product.
+
+    `x` and `y` have one shape and one type. `exact` rounds no product; any other strategy rounds
+    each to the accumulator's type.
+
+    >>> float(dot([1 + 2**-30, 1.0], [1 - 2**-30, -1.0])) == -(2**-60)
+    True
+    """
+    return _reduce(
+        "dot", x, y, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
+    )

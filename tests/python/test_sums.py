@@ -222,3 +222,29 @@ def test_the_gil_is_released():
 
 def test_the_command_comes_with_the_package():
     assert run("--version").stdout == f"sumscope {sumscope.__version__}\n"
+
+
+@pytest.mark.parametrize("ddof", [0, 1])
+def test_variances_are_correctly_rounded(ddof):
+    x = np.asfortranarray(spread((5, 300)) + np.float32(1000))
+    for row, var, std in zip(
+        x, sumscope.var(x, axis=1, ddof=ddof), sumscope.std(x, axis=1, ddof=ddof), strict=True
+    ):
+        mean = true_sum(row) / len(row)
+        truth = sum((Fraction(v) - mean) ** 2 for v in row.tolist()) / (len(row) - ddof)
+        assert bits(var) == bits(np.float32(nearest(truth, "f32")))
+        half = Fraction(float(np.spacing(std))) / 2
+        assert (Fraction(float(std)) - half) ** 2 < truth < (Fraction(float(std)) + half) ** 2
+    assert bits(sumscope.var(x[:, ::2])) == bits(sumscope.var(x[:, ::2].copy()))
+
+
+def test_a_dot_product_pairs_its_factors_in_any_layouts():
+    x, y = spread((3, 4, 5, 6)), spread((3, 4, 5, 6), seed=1)
+    products = x.astype(float) * y  # exact
+    for a, b in itertools.product(layouts(x), layouts(y)):
+        assert sumscope.dot(a, b) == nearest(true_sum(products), "f32")
+        assert bits(sumscope.dot(a, b, "naive", 1)) == bits(np.cumsum(x * y, 1)[:, -1])
+    with pytest.raises(TypeError, match="x is f32 and y is f64"):
+        sumscope.dot(x, products)
+    with pytest.raises(ValueError, match="shape"):
+        sumscope.dot(x, y.T)

@@ -1,0 +1,173 @@
+"""Did two runs agree?"""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from . import _html, _native
+from ._question import Names, names_of
+from ._reports import Report
+from ._state import State, is_keras_model
+
+Verdict: TypeAlias = Literal[
+    "identical", "rounding-sized", "unrelated", "structural", "inconclusive"
+]
+
+
+@dataclass(frozen=True)
+class TensorFingerprint:
+    """One tensor of a `Fingerprint`."""
+
+    digest: str
+    """Of its type, shape and bits, but not its name."""
+    dtype: str
+    shape: tuple[int, ...]
+    exact: str | None
+    """The true sum, or None for what cannot be summed."""
+
+
+class Fingerprint(Report):
+    """What `fingerprint` returns. Two are equal if their digests are."""
+
+    @property
+    def digest(self) -> str:
+        """16 hex digits that depend on every bit, position, shape, type and name."""
+        return str(self._document["digest"])
+
+    @cached_property
+    def tensors(self) -> dict[str, TensorFingerprint]:
+        """By name. A lone array's name is empty."""
+        return {
+            t["name"]: TensorFingerprint(t["digest"], t["dtype"], tuple(t["shape"]), t["exact"])
+            for t in self._document["tensors"]
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return self.digest == other.digest if isinstance(other, Fingerprint) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def _parts(self) -> list[str]:
+        rows = [[name, t.digest, t.dtype, t.shape, t.exact] for name, t in self.tensors.items()]
+        titles = ["tensor", "digest", "type", "shape", "true sum"]
+        return [_html.title(self.digest), _html.table(titles, rows)]
+
+
+@dataclass(frozen=True)
+class TensorDiff:
+    """One tensor of a `Diff`."""
+
+    status: str
+    """`identical`, `differs`, `only-in-a`, `only-in-b`, `reshaped` or `retyped`."""
+    share: float
+    """Of the elements that differ."""
+    max_ulps: int | None
+    relative: float | None
+    """The norm of the difference over the greater norm."""
+    first: tuple[int, ...] | None
+    """The index of the first element that differs."""
+
+
+class Diff(Report):
+    """What `diff` returns. For two folders it describes the first step that differs."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """The size of the gap, which is evidence about its cause and never proof."""
+        found: Verdict = self._document["verdict"]
+        return found
+
+    @property
+    def identical(self) -> bool:
+        """Whether the bits are the same."""
+        return self.verdict == "identical"
+
+    @property
+    def relative(self) -> float | None:
+        """The norm of the difference over the greater norm, over all floating-point tensors."""
+        found: float | None = self._document["relative"]
+        return found
+
+    @cached_property
+    def tensors(self) -> dict[str, TensorDiff]:
+        """All of them, by name."""
+        return {
+            t["name"]: TensorDiff(
+                t["status"],
+                t["share"],
+                t["max_ulps"],
+                t["relative"],
+                tuple(t["first"]["coordinates"]) if t["first"] else None,
+            )
+            for t in self._document["tensors"]
+        }
+
+    def __bool__(self) -> bool:
+        # `assert diff(a, b)` and `if diff(a, b)` would each read as the opposite of the other.
+        raise TypeError("the truth of a Diff is ambiguous; use .identical or .verdict")
+
+    def _parts(self) -> list[str]:
+        it = self._document
+        changed = [(name, t) for name, t in self.tensors.items() if t.status != "identical"]
+        changed.sort(key=lambda each: (each[1].status == "differs", -(each[1].relative or 0)))
+        tensors = [
+            [name, t.status, t.share, t.max_ulps, t.relative, t.first] for name, t in changed
+        ]
+        steps = [[s["a"], s["verdict"], s["share"], s["relative"]] for s in it["steps"]]
+        return [
+            _html.title(f"{self.verdict}: {it['headline']}"),
+            _html.bullets(it["evidence"]),
+            _html.table(["step", "verdict", "share", "relative"], steps),
+            _html.table(["tensor", "status", "share", "max ulps", "relative", "first"], tensors),
+            _html.table(["value", "a", "b"], [[v["name"], v["a"], v["b"]] for v in it["values"]]),
+            _html.title("What to try") + _html.bullets(it["try_next"]) if it["try_next"] else "",
+        ]
+
+
+@contextlib.contextmanager
+def _opened(source: Any, label: str) -> Iterator[_native.Checkpoint]:
+    if isinstance(source, str | os.PathLike):
+        if b"\0" in (path := os.fsencode(source)):
+            raise ValueError("a path cannot hold a null character")
+        yield _native.in_file(path)
+    elif is_keras_model(source):
+        # Keras names its weights only while it saves them.
+        with tempfile.TemporaryDirectory() as folder:
+            saved = os.path.join(folder, f"{label}.weights.h5")
+            source.save_weights(saved)
+            yield _native.in_file(os.fsencode(saved))
+    else:
+        state = State(source)
+        yield state.checkpoint(label)
+
+
+def fingerprint(source: Any, *, select: Names = None, ignore: Names = None) -> Fingerprint:
+    """A digest of a checkpoint, and of each tensor with its exact sum.
+
+    It equals that of `sumscope fingerprint` for the same checkpoint saved to a file.
+
+    Args:
+        source: A path; an array; a model of PyTorch, Keras or PaddlePaddle; or dicts, lists and
+            JAX pytrees of those. Keys are joined by dots, and items are numbered from 0.
+        select: The tensors that count, with `*` and `?` as wildcards; by default all.
+        ignore: Those that do not.
+    """
+    patterns = names_of(select, "select"), names_of(ignore, "ignore")
+    with _opened(source, "checkpoint") as checkpoint:
+        return Fingerprint(_native.fingerprint(checkpoint, *patterns))
+
+
+def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None) -> Diff:
+    """Whether two checkpoints have the same bits and, if not, how large the gap is.
+
+    Takes what `fingerprint` takes, in any mix, or two folders of checkpoints. A state dict shares
+    its tensors with the model, so copy one that you mean to compare after more training.
+    """
+    patterns = names_of(select, "select"), names_of(ignore, "ignore")
+    with _opened(a, "a") as first, _opened(b, "b") as second:
+        return Diff(_native.diff(first, second, *patterns))

@@ -1,0 +1,105 @@
+"""The same values in other places and layouts, and under other thread counts."""
+
+import contextlib
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import threadpoolctl
+
+from ._arrays import Array, Tensor, aligned_empty, library_of, tensor_of
+
+LAYOUTS = ("column-major", "strided", "padded rows", "reversed")
+
+
+class Placer:
+    """Makes fresh copies of an array, in its own library and on its own device."""
+
+    def __init__(self, x: Any) -> None:
+        self.library = library_of(x) or "numpy"
+        if self.library == "paddle":
+            raise TypeError("pass x.numpy(), and have f call paddle.to_tensor on it")
+        self.seen = tensor_of(x)
+        if self.library == "torch":
+            x = x.detach()
+        elif self.library == "numpy":
+            # A list of integers stays one: it may be tokens or indices.
+            x = np.asarray(
+                x if isinstance(x, list | tuple) or hasattr(x, "dtype") else self.seen.data
+            )
+            self.seen = tensor_of(x)
+        self.x = x
+
+    def _flat(self, count: int, offset: int, like: Any) -> Any:
+        if self.library == "numpy":
+            return aligned_empty(count, like.dtype, offset)
+        size = like.element_size()
+        room = like.new_zeros(count + offset + 256 // size)
+        start = -room.data_ptr() % 256 // size + offset
+        return room[start : start + count]
+
+    def packed(self, x: Any, offset: int = 0) -> Any:
+        """In C order, `offset` elements past a 256-byte boundary. JAX places its own."""
+        if self.library == "jax":
+            return x.copy()
+        copy = self._flat(math.prod(x.shape), offset, x).reshape(x.shape)
+        copy[...] = x
+        return copy
+
+    def laid_out(self, layout: str) -> Any | None:
+        """None where the library or the shape has no such layout."""
+        x, shape = self.x, tuple(self.x.shape)
+        wide = sum(size > 1 for size in shape)
+        if wide < (2 if layout in ("column-major", "padded rows") else 1):
+            return None
+        if layout == "column-major":
+            copy = self._zeros(shape[::-1])
+            axes = tuple(reversed(range(len(shape))))
+            copy = copy.permute(axes) if self.library == "torch" else copy.transpose(axes)
+        elif layout == "strided":
+            copy = self._zeros((*shape, 2))[..., 0]
+        elif layout == "padded rows":
+            copy = self._zeros((*shape[:-1], shape[-1] + 1))[..., :-1]
+        elif self.library == "numpy":
+            copy = np.flip(self._zeros(shape))
+        else:
+            return None
+        copy[...] = x
+        return copy
+
+    def _zeros(self, shape: tuple[int, ...]) -> Any:
+        return self._flat(math.prod(shape), 0, self.x).reshape(shape)
+
+    def with_bits(self, bits: Array) -> Any:
+        """An array like `x`, from unsigned integers of the same size."""
+        if self.library == "torch":
+            signed = sys.modules["torch"].from_numpy(bits.view(f"i{bits.itemsize}"))
+            return self.packed(signed.view(self.x.dtype).to(self.x.device))
+        values = bits.view(self.x.dtype.newbyteorder("="))
+        if self.library == "jax":
+            return sys.modules["jax"].device_put(values, self.x.sharding)
+        return self.packed(values)
+
+
+def bits_of(x: Tensor) -> Array:
+    return x.data.view(f"u{x.data.itemsize}")
+
+
+def thread_pools() -> list[str]:
+    """Those in this process whose size can be set."""
+    found = [pool["internal_api"] for pool in threadpoolctl.threadpool_info()]
+    return sorted({*found, *(["torch"] if "torch" in sys.modules else [])})
+
+
+@contextlib.contextmanager
+def on_threads(count: int) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        # PyTorch reads its count from OpenMP, so it is asked first and restored last.
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+        stack.enter_context(threadpoolctl.threadpool_limits(count))
+        if torch:
+            torch.set_num_threads(count)
+        yield

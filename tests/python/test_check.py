@@ -1,0 +1,174 @@
+import itertools
+from xml.etree import ElementTree
+
+import jax.numpy as jnp
+import ml_dtypes
+import numpy as np
+import pytest
+import threadpoolctl
+import torch
+from oracle import spread
+
+import sumscope
+from sumscope.testing import assert_close_to_exact, assert_invariant
+
+X = spread((6, 500))
+
+
+def rows_in_order(x):
+    return np.cumsum(x, axis=-1)[..., -1]
+
+
+def peeling(x):
+    head = -x.ctypes.data % 32 // x.itemsize
+    flat = x.ravel()
+    return flat[:head].sum() + flat[head:].sum()
+
+
+def test_pytorchs_sum_depends_on_its_threads():
+    x = torch.arange(4_096_000, dtype=torch.float32) - 2_048_000 + 0.5
+    before = torch.get_num_threads(), threadpoolctl.threadpool_info()
+    report = sumscope.check(torch.sum, x, "threads", threads=(1, 2, 6))
+    assert (report.changed_by, report.rounding_sized) == (["threads"], True)
+    assert (torch.get_num_threads(), threadpoolctl.threadpool_info()) == before
+
+
+def test_pytorch_depends_on_the_batch_size():
+    torch.manual_seed(0)
+    for f, x in [
+        (torch.nn.Linear(1024, 1000), torch.randn(8, 1024)),
+        (lambda x: x.sum(-1), torch.randn(8, 100_000)),
+    ]:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(2)
+        try:
+            batch = sumscope.check(f, x, "batch")["batch"]
+        finally:
+            torch.set_num_threads(threads)
+        assert batch.changed
+        assert batch.rounding_sized
+
+
+@pytest.mark.parametrize(
+    ("f", "factors"),
+    [
+        (rows_in_order, []),
+        (lambda x: sumscope.sum(x, "fixed", -1), []),
+        (lambda x: x.sum(-1), ["layout"]),
+        (peeling, ["offset", "layout"]),
+        (lambda x: rows_in_order(x if len(x) > 1 else x[:, ::-1]).squeeze(), ["batch"]),
+        (lambda x: sumscope.sum(x, "threads-static", threads=torch.get_num_threads()), ["threads"]),
+    ],
+)
+def test_each_cause_is_told_from_the_others(f, factors):
+    report = sumscope.check(f, X)
+    assert (report.changed_by, report.invariant) == (factors, not factors)
+    assert report.rounding_sized
+
+
+def test_a_race_is_blamed_on_nothing_else():
+    arrival = np.random.default_rng(0)
+    report = sumscope.check(lambda x: rows_in_order(arrival.permutation(x.ravel())), X)
+    assert (report.changed_by, report.rounding_sized) == (["run"], True)
+    assert report["threads"].skipped
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.float32, np.float64])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x - x.mean(0),
+        lambda x: rows_in_order(x if len(x) > 1 else x[:, :-100]),
+        lambda x: rows_in_order(x) * (np.nan if len(x) == 1 else 1),
+        lambda x: {"rows": 1e9 * x.astype(float), "place": (x.argmax(1) + len(x),)},
+    ],
+)
+def test_a_bug_is_beyond_rounding(f, dtype):
+    report = sumscope.check(f, X.astype(dtype), "batch")
+    assert report["batch"].rounding_sized is False
+    assert "BEYOND" in str(report)
+
+
+def test_the_input_is_never_handed_over_and_outputs_are_copied():
+    x, reused = torch.tensor(X), np.zeros(6)
+    assert sumscope.check(lambda t: t.mul_(2), x).invariant
+    assert torch.equal(x, torch.tensor(X))
+    calls = itertools.count()
+    assert sumscope.check(lambda _: np.add(0, next(calls), out=reused), X).changed_by == ["run"]
+
+
+def test_what_cannot_be_tried_is_said():
+    report = sumscope.check(lambda t: t.view(-1).sum(), torch.tensor(X))
+    assert "column-major" not in report["layout"].tried
+    assert any("RuntimeError at layout column-major" in note for note in report.notes)
+    assert report["batch"].skipped
+    assert sumscope.check(lambda x: x.sum(0), X[:, :6])["batch"].skipped
+    on_jax = sumscope.check(lambda x: x * 2, jnp.asarray(X))
+    assert [name for name, each in on_jax.factors.items() if each.tried] == ["run", "batch"]
+    assert "<lambda>" in "".join(ElementTree.fromstring(on_jax._repr_html_()).itertext())
+
+
+def test_bad_arguments():
+    with pytest.raises(ValueError, match="unknown factor 'simd'"):
+        sumscope.check(np.sum, X, "simd")
+    with pytest.raises(ValueError, match="returned nothing"):
+        sumscope.check(lambda x: None, X)
+
+
+def test_assert_invariant():
+    assert_invariant(rows_in_order, X)
+    assert_invariant(np.sum, X, allow_rounding=True)
+    with pytest.raises(AssertionError, match="change with layout"):
+        assert_invariant(lambda x: x.sum(-1), X)
+    with pytest.raises(AssertionError, match="BEYOND"):
+        assert_invariant(lambda x: x - x.mean(0), X, allow_rounding=True)
+    with pytest.raises(AssertionError, match="batch could not be tried"):
+        assert_invariant(np.sum, X, "batch")
+
+
+@pytest.mark.parametrize("family", ["normal", "uniform", "constant", "ramp"])
+def test_real_sums_are_close_and_one_that_drops_a_term_is_not(family):
+    random = np.random.default_rng(5)
+    x = {
+        "normal": random.standard_normal(20_000),
+        "uniform": random.random(20_000),
+        "constant": np.full(20_000, 0.1),
+        "ramp": np.linspace(-1, 1, 20_000),
+    }[family].astype(np.float32)
+    for total in (x.sum(), torch.tensor(x).sum(), float(jnp.sum(x))):
+        assert_close_to_exact(total, x)
+    assert_close_to_exact(x.mean(), x, op="mean")
+    assert_close_to_exact(rows_in_order(x), x, orders="any")
+    with pytest.raises(AssertionError, match="tolerance"):
+        assert_close_to_exact(np.delete(x, np.argsort(abs(x))[len(x) // 2]).sum(), x)
+
+
+def test_the_rigorous_tolerance_is_the_bound_of_a_shallow_tree():
+    x = np.ones(1024, np.float32)
+    bound = 36 * 2.0**-24 * 1024
+    assert_close_to_exact(np.float64(1024 + 0.99 * bound), x, rigorous=True)
+    with pytest.raises(AssertionError, match="rigorous"):
+        assert_close_to_exact(np.float64(1024 + 1.01 * bound), x, rigorous=True)
+
+
+def test_a_small_slice_has_its_own_tolerance():
+    x = X * np.float32([[1e6], [1], [1], [1], [1], [1e-6]])
+    sums = x.sum(1, keepdims=True)
+    assert_close_to_exact(sums, x, axis=1)
+    sums[5] *= 1.01
+    with pytest.raises(AssertionError, match=r"1 of 6 results; the worst is at \[5\]"):
+        assert_close_to_exact(sums, x, axis=1)
+    with pytest.raises(AssertionError, match="shape"):
+        assert_close_to_exact(sums, x, axis=0)
+
+
+def test_narrow_results_and_special_values():
+    ones = torch.ones(1828, dtype=torch.bfloat16)
+    assert_close_to_exact(ones.sum(), ones)
+    with pytest.raises(AssertionError, match=r"256\.0"):
+        assert_close_to_exact(np.ones(1828, ml_dtypes.bfloat16).sum(), ones)
+    assert_close_to_exact(np.nan, [1, np.nan])
+    assert_close_to_exact(0.0, [])
+    for wrong, x in ((np.nan, [1, 2]), (1.0, [1, np.inf]), (np.inf, [1e308, 1e308, -1e308])):
+        with pytest.raises(AssertionError):
+            assert_close_to_exact(wrong, x)

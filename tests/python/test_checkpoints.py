@@ -1,0 +1,128 @@
+import collections
+import copy
+from xml.etree import ElementTree
+
+import jax
+import jax.numpy as jnp
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from oracle import document, run, saved, spread, true_sum
+
+import sumscope
+
+
+def digest_of(path):
+    return run("fingerprint", "--short", path).stdout.strip()
+
+
+def small_model():
+    torch.manual_seed(0)
+    return torch.nn.Sequential(torch.nn.Linear(40, 30), torch.nn.BatchNorm1d(30))
+
+
+def test_a_model_has_the_digest_and_the_text_of_its_file(tmp_path):
+    model, path = small_model().to(torch.bfloat16), tmp_path / "model.safetensors"
+    safetensors.torch.save_file(model.state_dict(), path)
+    found = sumscope.fingerprint(model)
+    assert found.digest == digest_of(path)
+    assert str(found) + "\n" == run("fingerprint", path).stdout
+    assert found == sumscope.fingerprint(path) == sumscope.fingerprint(str(path))
+    assert found != sumscope.fingerprint(model, ignore="*.bias")
+    assert found.tensors["1.num_batches_tracked"].dtype == "i64"
+    truth = true_sum(model[0].weight.detach().double().numpy())
+    assert float(found.tensors["0.weight"].exact) == pytest.approx(float(truth), rel=1e-15)
+    assert list(sumscope.fingerprint(model, select="0.*").tensors) == ["0.bias", "0.weight"]
+
+
+def test_every_type_of_tensor_in_any_layout(tmp_path):
+    kinds = [torch.bool, torch.uint8, torch.int16, torch.int64, torch.uint32, torch.float16]
+    kinds += [torch.bfloat16, torch.float64, torch.float8_e4m3fn, torch.complex64]
+    x = torch.tensor(abs(spread((6, 10))))
+    state = {str(kind): x.to(kind).T[::2] for kind in kinds}
+    state |= {"scalar": x[0, 0], "empty": x[:0], "broadcast": x[0].expand(3, 10)}
+    path = tmp_path / "x.safetensors"
+    safetensors.torch.save_file({k: v.contiguous().clone() for k, v in state.items()}, path)
+    assert sumscope.fingerprint(state).digest == digest_of(path)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        spread((5, 7))[::-1, ::2],
+        spread(9, ">f8"),
+        np.float64(1.5),
+        [[1.5, 2.5]],
+        np.array(["one", "three"]),
+        np.array([b"one"]),
+        np.array(["2020-01-01"], "datetime64[ns]"),
+        np.arange(3, dtype=np.longdouble) / 3,
+        np.array([(1, 2.5), (3, 4.5)], [("a", "i1"), ("b", "f4")]),
+    ],
+)
+def test_a_lone_array_is_its_npy_file(tmp_path, x):
+    assert sumscope.fingerprint(x).digest == digest_of(saved(tmp_path, x))
+
+
+def test_lists_and_pytrees_are_named_by_their_paths():
+    @jax.tree_util.register_pytree_node_class
+    class Layer:
+        def __init__(self, weight):
+            self.weight = weight
+
+        def tree_flatten(self):
+            return (self.weight,), None
+
+        @classmethod
+        def tree_unflatten(cls, _, children):
+            return cls(*children)
+
+    x = spread((4, 4), ml_dtypes.bfloat16)
+    moments = collections.namedtuple("Moments", "mu count")(jnp.asarray(x), jnp.int32(3))
+    tree = {"params": [Layer(jnp.asarray(x))], "opt": moments, "key": jax.random.key(7)}
+    flat = {"params.0.0": x, "opt.mu": x, "opt.count": np.int32(3), "key": np.uint32([0, 7])}
+    assert sumscope.fingerprint(tree) == sumscope.fingerprint(flat)
+    assert sumscope.fingerprint([x, x.T]) == sumscope.fingerprint({"0": x, "1": x.T})
+    assert sumscope.fingerprint([x, x.T]) != sumscope.fingerprint([x.T, x])
+
+
+def test_a_diff_is_the_commands(tmp_path):
+    a = small_model().state_dict()
+    b = copy.deepcopy(a)
+    b["0.weight"].view(torch.int32)[2, 5] += 3
+    paths = [tmp_path / "a.safetensors", tmp_path / "b.safetensors"]
+    for state, path in zip((a, b), paths, strict=True):
+        safetensors.torch.save_file(state, path)
+    assert sumscope.diff(*paths).to_dict() == document("diff", *paths, status=1)
+    report = sumscope.diff(a, paths[1])
+    assert (report.verdict, report.identical) == ("rounding-sized", False)
+    weight = report.tensors["0.weight"]
+    assert (weight.first, weight.max_ulps, weight.share) == ((2, 5), 3, 1 / 1200)
+    assert sumscope.diff(a, b, ignore=["0.weight"]).identical
+    with pytest.raises(TypeError, match="identical"):
+        bool(report)
+
+
+def test_names_stay_text_in_jupyter():
+    name = "<img src=x>"
+    a, b = {name: np.ones(2), "note": name}, {name: np.ones(3), "note": "&"}
+    assert sumscope.diff(a, b).verdict == "structural"
+    for report in (sumscope.fingerprint(a), sumscope.diff(a, b)):
+        page = ElementTree.fromstring(report._repr_html_())
+        assert name in [cell.text for cell in page.iter("td")]
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "message"),
+    [
+        ("missing.pt", ValueError, "missing.pt"),
+        (object(), TypeError, "not object"),
+        ({"epoch": 3}, ValueError, "no tensor"),
+        ({"w": np.array([None])}, TypeError, "'w'"),
+    ],
+)
+def test_bad_input(source, error, message):
+    with pytest.raises(error, match=message):
+        sumscope.fingerprint(source)
