@@ -251,7 +251,9 @@ class wording {
   std::string code_text() const {
     std::string text;
     if (input_ != nullptr && input_->axis && input_->info.shape.size() > 1) {
-      text = fmt::format("Call the code below on each slice along axis {}. ", *input_->axis);
+      text = a_.code.back().written_in == language::python
+                 ? fmt::format("Call the code below with axis={}. ", *input_->axis)
+                 : fmt::format("Call the code below on each slice along axis {}. ", *input_->axis);
       const std::string_view name = best_->what().how.info().name;
       if (a_.code.back().written_in == language::cuda && (name == "fixed" || name == "exact")) {
         text += fmt::format("sumscope::gpu::{}_row_sums takes all the rows of a matrix at once. ",

@@ -76,9 +76,9 @@ void draft_c_ending(snippet_draft& into, const plan& p, std::string_view count,
 }
 
 std::optional<snippet> write_snippet(const plan& p, language written_in) {
-  constexpr std::array writers = {draft_cpp, draft_cuda, draft_python};
-  std::optional<snippet_draft> draft =
-      p.stat ? draft_statistic(p, written_in) : writers[static_cast<std::size_t>(written_in)](p);
+  if (p.stat && written_in == language::cuda) return std::nullopt;
+  const std::array writers = {p.stat ? draft_cpp_statistic : draft_cpp, draft_cuda, draft_python};
+  std::optional<snippet_draft> draft = writers[static_cast<std::size_t>(written_in)](p);
   if (!draft) return std::nullopt;
   draft->blanks["F"] = fmt::format("reduce_{}", op_name(p));
   std::string code;

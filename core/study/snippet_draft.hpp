@@ -20,16 +20,13 @@ struct snippet_draft {
 std::optional<snippet_draft> draft_cpp(const plan& p);
 std::optional<snippet_draft> draft_cuda(const plan& p);
 std::optional<snippet_draft> draft_python(const plan& p);
-std::optional<snippet_draft> draft_statistic(const plan& p, language written_in);
+std::optional<snippet_draft> draft_cpp_statistic(const plan& p);
 
 /// The text with its blanks filled in.
 std::string filled(const snippet_draft& draft);
 
 /// Fills in $T for C++, and adds its definition to the text if it has 16 bits.
 void draft_cpp_storage(snippet_draft& into, dtype storage);
-
-/// The Python function that rounds to `result`, with its definition added to the text if need be.
-std::string draft_python_rounding(snippet_draft& into, dtype result);
 
 /// Whether the accumulator is a `float` or a `double` that holds every term.
 bool adds_natively(const plan& p);

@@ -1,4 +1,4 @@
-// Code for a variance or a dot product: the strategy's own sum, and the passes around it.
+// C++ for a variance or a dot product: the strategy's own sum, and the passes around it.
 #include <fmt/core.h>
 
 #include "base/number_text.hpp"
@@ -35,62 +35,10 @@ $COPY  const $A mean = $A(reduce_sum(terms) / double(x.size()));
 }
 )";
 
-constexpr std::string_view python_nearest = R"(def nearest(true):
-    """A Fraction, rounded once to {name}."""
-    size = abs(true)
-    exponent = size.numerator.bit_length() - size.denominator.bit_length()
-    exponent -= size < Fraction(2) ** exponent
-    unit = Fraction(2) ** (max(exponent, {least}) - {fraction})
-    size = round(size / unit) * unit
-    rounded = float(size) if size < 2**{limit} else math.inf
-    return $R(-rounded if true < 0 else rounded)
-
-
-)";
-
-constexpr std::string_view python_exact_dot = R"(def $F(x, y):
-    x, y = np.ravel(x).astype(np.float64), np.ravel(y).astype(np.float64)
-    special = ~(np.isfinite(x) & np.isfinite(y))
-    if special.any():
-        return $R(np.sum(x[special] * y[special]))
-    if len(x) and ((x == 0) | (y == 0)).all():
-        return $R(np.cumsum(x * y)[-1])
-    return nearest(sum((Fraction(a) * Fraction(b) for a, b in zip(x, y)), Fraction(0)))
-)";
-
-constexpr std::string_view python_exact_spread = R"(def $F(x, ddof=$DDOF):
-    x = np.ravel(x).astype(np.float64)
-    if len(x) <= ddof or not np.isfinite(x).all():
-        return $R(np.nan)
-    terms = [Fraction(a) for a in x]
-    true = (sum(a * a for a in terms) - sum(terms) ** 2 / len(x)) / (len(x) - ddof)
-)";
-
-constexpr std::string_view python_root = R"(    square = true * 4**1100
-    root = math.isqrt(int(square))
-    # An odd last bit stands for whatever the whole root leaves out.
-    return nearest(Fraction(2 * root + (root * root != square), 2**1101))
-)";
-
-constexpr std::string_view python_dot = R"(def $F(x, y):
-    return $NEAREST(reduce_sum(np.ravel(x).astype($A) * np.ravel(y).astype($A)))
-)";
-
-constexpr std::string_view python_spread = R"(def $F(x, ddof=$DDOF):
-    x = np.ravel(x).astype($A)
-    if len(x) <= ddof:
-        return $R(np.nan)
-    differences = x - $A(float(reduce_sum(x)) / len(x))
-    variance = float(reduce_sum(differences * differences)) / (len(x) - ddof)
-    return $NEAREST($SPREAD)
-)";
-
 std::string cpp_type(dtype type) {
   if (size_of(type) == 2) return fmt::format("sumscope::{}", name_of(type));
   return type == dtype::f64 ? "double" : "float";
 }
-
-std::string numpy_type(dtype type) { return type == dtype::f64 ? "np.float64" : "np.float32"; }
 
 // The type in which a standard deviation takes its root.
 dtype working_type(const plan& p) {
@@ -109,24 +57,6 @@ snippet_draft exact_in_cpp(const plan& p) {
           .calls_library = true};
 }
 
-snippet_draft exact_in_python(const plan& p) {
-  const format f = format_of(p.types.round_to);
-  snippet_draft d;
-  d.imports.insert("import math\nfrom fractions import Fraction\n\nimport numpy as np\n");
-  d.blanks["R"] = numpy_type(p.types.round_to);
-  d.text =
-      fmt::format(python_nearest, fmt::arg("name", name_of(p.types.round_to)),
-                  fmt::arg("least", 1 - f.max_exponent()), fmt::arg("fraction", f.fraction_bits()),
-                  fmt::arg("limit", f.max_exponent() + 1));
-  if (p.stat.is_dot()) {
-    d.text += python_exact_dot;
-  } else {
-    d.text.append(python_exact_spread)
-        .append(p.stat.is_std() ? python_root : "    return nearest(true)\n");
-  }
-  return d;
-}
-
 void add_cpp_passes(snippet_draft& d, const plan& p) {
   d.imports.insert({"#include <cmath>", "#include <vector>"});
   d.text += '\n';
@@ -143,37 +73,20 @@ void add_cpp_passes(snippet_draft& d, const plan& p) {
   d.text += p.stat.is_dot() ? cpp_dot : cpp_spread;
 }
 
-void add_python_passes(snippet_draft& d, const plan& p) {
-  d.text += "\n\n";
-  d.blanks["NEAREST"] = draft_python_rounding(d, p.types.round_to);
-  d.blanks["A"] = numpy_type(p.types.accumulate);
-  d.blanks["R"] = numpy_type(p.types.round_to);
-  d.blanks["SPREAD"] = p.stat.is_std()
-                           ? fmt::format("np.sqrt({}(variance))", numpy_type(working_type(p)))
-                           : "variance";
-  d.text += p.stat.is_dot() ? python_dot : python_spread;
-}
-
 }  // namespace
 
-std::optional<snippet_draft> draft_statistic(const plan& p, language written_in) {
-  if (written_in == language::cuda) return std::nullopt;
-  const bool cpp = written_in == language::cpp;
-  std::optional<snippet_draft> d;
-  if (p.how.info().name == "exact") {
-    d = cpp ? exact_in_cpp(p) : exact_in_python(p);
-  } else {
-    plan sum = p;
-    sum.stat = {};
-    sum.storage = sum.types.round_to = p.types.accumulate;
-    if (adds_natively(p)) d = cpp ? draft_cpp(sum) : draft_python(sum);
-    if (!d) return d;
-    d->blanks["F"] = "reduce_sum";
-    d->text = filled(*d);
-    d->blanks.clear();
-    d->calls_library = false;
-    cpp ? add_cpp_passes(*d, p) : add_python_passes(*d, p);
-  }
+std::optional<snippet_draft> draft_cpp_statistic(const plan& p) {
+  if (p.how.info().name == "exact") return exact_in_cpp(p);
+  plan sum = p;
+  sum.stat = {};
+  sum.storage = sum.types.round_to = p.types.accumulate;
+  std::optional<snippet_draft> d = adds_natively(p) ? draft_cpp(sum) : std::nullopt;
+  if (!d) return d;
+  d->blanks["F"] = "reduce_sum";
+  d->text = filled(*d);
+  d->blanks.clear();
+  d->calls_library = false;
+  add_cpp_passes(*d, p);
   d->blanks["DDOF"] = std::to_string(p.stat.ddof);
   return d;
 }

@@ -222,50 +222,6 @@ def test_the_page_fits(options):
     assert all(part in text for part in ["verdict", "harder data", "tolerance", "to paste"])
 
 
-def pasted_python(*options):
-    entry = advised("gen:normal,n=3", "--code", "python", *UNTIMED, *options)
-    scope = {}
-    exec(entry["advice"]["code"][0]["text"], scope)
-    return scope[f"reduce_{entry['op']}"]
-
-
-@pytest.mark.parametrize(
-    ("dtype", "accumulate", "result", "op"),
-    [
-        ("f32", "f32", "f32", "sum"),
-        ("f64", "f64", "f64", "sum"),
-        ("f32", "f64", "f32", "mean"),
-        ("f16", "f32", "f16", "sum"),
-        ("f64", "f64", "bf16", "mean"),
-    ],
-)
-def test_python_code_has_the_bits_of_sum(tmp_path, dtype, accumulate, result, op):
-    random = np.random.default_rng(3)
-    kind = np.dtype(f"float{dtype[1:]}")
-    most = np.finfo(kind).max
-    arrays = [
-        random.standard_normal(8200) * 2.0 ** random.integers(-12, 4, 8200),
-        [1, 2**-24, 2**-80],  # rounding twice meets a false tie
-        [most, most, -most, -most / 2],
-        [most, most],
-        [-0.0, -0.0],
-        [1, np.inf, 2],
-        [np.inf, -np.inf],
-        [],
-    ]
-    arrays = {f"a{i}": np.array(x, kind) for i, x in enumerate(arrays)}
-    np.savez(tmp_path / "x.npz", **arrays)
-    types = ("--accumulate", accumulate, "--round-to", result, "--op", op)
-    offered = advised("gen:normal,n=3", "--code", "python", "--dtype", dtype, *UNTIMED, *types)
-    assert names(offered) >= {"naive", "pairwise", "kahan", "neumaier", "fixed", "exact"}
-    for name in [r["strategy"] for r in offered["results"]]:
-        reduce = pasted_python("--dtype", dtype, *types, *strategies(name))
-        for entry in document("sum", tmp_path / "x.npz", *types, *strategies(name))["inputs"]:
-            with np.errstate(all="ignore"):
-                found = float(reduce(arrays[entry["name"]]))
-            assert found.hex() == float.fromhex(entry["results"][0]["hex"]).hex(), (name, entry)
-
-
 def test_the_tree_tolerance_catches_what_the_any_order_bound_cannot(tmp_path):
     x = np.random.default_rng(4).standard_normal(50_000).astype(np.float32)
     found = advised(saved(tmp_path, x), *strategies("exact"))["advice"]["tolerance"]

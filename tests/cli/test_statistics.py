@@ -246,35 +246,6 @@ def test_a_sweep_has_the_bits_of_sum(op):
         assert alone.stdout.strip() == found["value"]
 
 
-@pytest.mark.parametrize(
-    ("op", "kind", "accumulate", "result"),
-    [
-        ("var", "f4", "f32", "f32"),
-        ("std", "f8", "f64", "f64"),
-        ("std", "f2", "f32", "f16"),
-        ("dot", "f4", "f64", "f32"),
-        ("dot", "f8", "f64", "bf16"),
-    ],
-)
-@pytest.mark.parametrize("name", ["kahan", "fixed", "exact"])
-def test_python_code_has_the_bits_of_sum(tmp_path, op, kind, accumulate, result, name):
-    x, y = hard_arrays(kind, 1), hard_arrays(kind, 2)
-    for i, pair in enumerate([([], []), ([-0.0], [1]), ([1, np.inf], [2, -1])]):
-        x[f"odd{i}"], y[f"odd{i}"] = np.array(pair, kind)
-    np.savez(tmp_path / "x.npz", **x)
-    np.savez(tmp_path / "y.npz", **y)
-    asked = (tmp_path / "x.npz", *options(op, tmp_path / "y.npz"), *strategies(name))
-    asked += ("--accumulate", accumulate, "--round-to", result, "--backend", "model")
-    (advised,) = document("advise", *asked, "--select", "a7", "--code", "python")["inputs"]
-    scope = {}
-    exec(advised["advice"]["code"][0]["text"], scope)
-    for entry in document("sum", *asked)["inputs"]:
-        operands = (x[entry["name"]], y[entry["name"]])[: 2 if op == "dot" else 1]
-        with np.errstate(all="ignore"):
-            found = float(scope[f"reduce_{op}"](*operands))
-        assert found.hex() == hex_of(entry["results"][0]["hex"]), entry["name"]
-
-
 def test_advice_rejects_a_variance_whose_mean_drifts():
     data = ("gen:normal,n=2e4,mean=1e4", "--op", "var", "--max-ulp", 1, "--backend", "model")
     (entry,) = document("advise", *data, *strategies("naive", "exact"))["inputs"]

@@ -64,6 +64,39 @@ def test_advice_and_its_absence():
     assert "relax" in [f["topic"] for f in nothing.to_dict()["inputs"][0]["advice"]["findings"]]
 
 
+@pytest.mark.parametrize(
+    ("op", "kind", "accumulate", "result"),
+    [
+        ("sum", "f4", "f32", "f32"),
+        ("sum", "f2", "f32", "f16"),
+        ("mean", "f4", "f64", "f32"),
+        ("var", "f4", "f32", "f64"),
+        ("std", "f2", "f64", "bf16"),
+        ("dot", "f4", "f64", "f64"),
+    ],
+)
+def test_the_code_to_paste_has_the_bits_of_the_command(tmp_path, op, kind, accumulate, result):
+    x, y = spread((2, 500), kind) / 16, spread((2, 500), kind, seed=1)
+    asked = {"op": op, "accumulate": accumulate, "round_to": result, "axis": 1}
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in asked.items()]
+    flags += ["--at=threads=3"]
+    if op == "dot":
+        asked["y"] = y
+        flags += ["--with", saved(tmp_path, y, "y.npy")]
+    elif op in ("var", "std"):
+        asked["ddof"] = 1
+        flags += ["--ddof=1"]
+    for name in ("naive", "pairwise", "neumaier:lanes=64", "threads-static", "fixed", "exact"):
+        scope = {}
+        exec(
+            sumscope.advise(x, strategies=name, at="threads=3", backend="model", **asked).code,
+            scope,
+        )
+        found = scope[f"reduce_{op}"](*((x, y) if op == "dot" else (x,)), axis=1)
+        (entry,) = document("sum", saved(tmp_path, x), *flags, "--strategy", name)["inputs"]
+        assert found.tolist() == [float.fromhex(each) for each in entry["results"][0]["hex"]], name
+
+
 @pytest.mark.parametrize("x", [X, X[:0], np.float32([1, np.nan]), np.float32(2)])
 @pytest.mark.parametrize("study", [sumscope.analyze, sumscope.sweep, sumscope.advise])
 def test_jupyter_gets_tables_in_which_a_name_stays_text(study, x):
