@@ -96,7 +96,7 @@ std::vector<listing> strategies() {
   for (const strategy& how : strategy::all()) {
     std::vector<std::string> names;
     for (const condition c : how.info().depends_on.members()) names.emplace_back(name_of(c));
-    all.emplace_back(how.text(), names, false);
+    all.emplace_back(how.text(), names, how.info().library != nullptr);
   }
   return all;
 }

@@ -7,6 +7,7 @@ import random
 from pathlib import Path
 from xml.etree import ElementTree
 
+import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import pytest
@@ -138,6 +139,20 @@ def test_a_race_is_reported_even_if_it_is_rare(period):
         lambda x: chain(x if next(calls) % period else arrival.permutation(x)), 64
     )
     assert (found.kind, found.verified, found.matches) == ("racing", False, [])
+
+
+def test_real_libraries_are_named():
+    found = sumscope.probe(np.sum, 8192)
+    assert (found.verified, found.label, found.precision) == (True, "numpy.sum", 24)
+    assert names(found)[0] == "numpy"
+    assert "torch" not in names(found)
+    assert names(sumscope.probe(torch.sum, 1000, "f64")) == ["torch"]
+    assert names(sumscope.probe(jnp.sum, 100, array="jax")) == ["jax"]
+
+
+def test_jax_compensates_between_its_blocks():
+    found = sumscope.probe(jnp.sum, 4096)
+    assert (found.kind, names(found)) == ("compensated", ["jax"])
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="long double is not x87's")

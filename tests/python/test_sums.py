@@ -248,3 +248,13 @@ def test_a_dot_product_pairs_its_factors_in_any_layouts():
         sumscope.dot(x, products)
     with pytest.raises(ValueError, match="shape"):
         sumscope.dot(x, y.T)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_a_librarys_model_follows_its_axes(dtype):
+    x = spread((20, 30, 40), dtype) / dtype(16)
+    for axis in (None, 0, 1, 2):
+        assert bits(sumscope.sum(x, "numpy", axis)) == bits(x.sum(axis))
+        found = sumscope.sum(x, "torch", axis, torch.get_num_threads())
+        assert bits(found) == bits(torch.tensor(x).sum(axis).numpy())
+    assert bits(sumscope.sum(x[0].T, "numpy", 0)) == bits(x[0].T.sum(0))
