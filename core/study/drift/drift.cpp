@@ -27,7 +27,7 @@ void check(const drift_question& asked) {
   check_range("--steps", asked.steps, 1'000'000);
   check_range("--batch", asked.batch, 4096);
   check_range("--hidden", asked.hidden, 4096);
-  if (!(asked.learning_rate > 0 && asked.learning_rate <= 1e6)) {
+  if (std::isnan(asked.learning_rate) || asked.learning_rate <= 0 || asked.learning_rate > 1e6) {
     throw error("--learning-rate must be above 0, and at most 1e6");
   }
   if (asked.path.empty() && !(asked.images.empty() && asked.labels.empty())) {
@@ -107,6 +107,10 @@ class experiment {
     done_.classes = data_.labels.size();
     done_.weight_count = runs_[0].weights().size();
     done_.notes = data_.notes;
+    if (asked.how.info().library != nullptr) {
+      done_.notes.push_back(asked.how.text() +
+                            " models that library's sum, and not its matrix product");
+    }
   }
 
   drift_report run(const drift_listener& listener) {

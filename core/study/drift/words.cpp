@@ -15,7 +15,7 @@ namespace {
 
 // Far above what rounding leaves in f32 weights over a whole training, unless something amplifies
 // it.
-constexpr double rounding_sized = 1e-4;
+constexpr double amplified = 1e-4;
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
@@ -92,16 +92,15 @@ void tell_parting(const drift_report& done, std::vector<finding>& said) {
   if (std::isfinite(end.distance)) {
     std::string text =
         fmt::format("After {} the distance is {}", counted(end.step, "step"), figure(end.distance));
-    if (end.distance < rounding_sized) {
+    if (end.distance < amplified) {
       text +=
-          ", still of rounding size: this training did not amplify it. More steps or a higher "
+          ", which is still small: this training amplified it little. More steps or a higher "
           "learning rate may.";
     } else if (start.distance > 0 && end.distance > 10 * start.distance) {
       const auto grown = std::ranges::find_if(
-          done.steps, [](const drift_step& s) { return s.distance >= rounding_sized; });
-      text +=
-          fmt::format(", {} times what it was. It passed {} at step {}.",
-                      figure(end.distance / start.distance), figure(rounding_sized), grown->step);
+          done.steps, [](const drift_step& s) { return s.distance >= amplified; });
+      text += fmt::format(", {} times what it was. It passed {} at step {}.",
+                          figure(end.distance / start.distance), figure(amplified), grown->step);
     } else {
       text += '.';
     }
