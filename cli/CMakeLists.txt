@@ -1,7 +1,7 @@
 add_library(sumscope_commands STATIC
   advise.cpp advise_text.cpp
   analyze.cpp console.cpp doctor.cpp generate.cpp layout.cpp list.cpp options.cpp
-  diff.cpp diff_text.cpp fingerprint.cpp
+  diff.cpp diff_text.cpp fingerprint.cpp repeat.cpp
   parser.cpp plots.cpp report_text.cpp sum.cpp sweep.cpp sweep_plots.cpp sweep_text.cpp)
 sumscope_configure(sumscope_commands)
 # A library, so that the Python package prints reports as the commands do.

@@ -33,6 +33,8 @@ struct command {
   std::vector<option> options;
   /// Owns whatever the options write to.
   std::function<exit_status(console&)> run;
+  /// If set, this is given the words after `--`, which the parser then never sees.
+  std::function<void(std::vector<std::string>)> take_rest = {};
 };
 
 command sum_command();
@@ -41,6 +43,7 @@ command sweep_command();
 command advise_command();
 command fingerprint_command();
 command diff_command();
+command repeat_command();
 command drift_command();
 command generate_command();
 command list_command();

@@ -11,8 +11,8 @@ exit_status run(int argc, const char* const* argv) {
   try {
     const command commands[] = {sum_command(),    analyze_command(),     sweep_command(),
                                 advise_command(), fingerprint_command(), diff_command(),
-                                drift_command(),  generate_command(),    list_command(),
-                                doctor_command()};
+                                repeat_command(), drift_command(),       generate_command(),
+                                list_command(),   doctor_command()};
     const invocation asked = parse(commands, argc, argv);
     if (asked.chosen != nullptr) return asked.chosen->run(terminal);
     terminal.print(asked.reply);

@@ -10,7 +10,7 @@ namespace sumscope::cli {
 namespace {
 
 constexpr const char* overview =
-    R"(INPUT is a file (.npy, .npz, .safetensors, text or raw), - for standard input, or a generator.
+    R"(INPUT is a file (NumPy, safetensors, PyTorch, Keras, text or raw), - for stdin, or a generator.
 
 Examples:
   sumscope sum data.csv --select price
@@ -82,6 +82,15 @@ void require_command(std::span<const command> commands, std::string_view word) {
               ": choose " + join_words(names, "or") + ", or see sumscope --help");
 }
 
+/// Returns how many words are left for the parser.
+int hand_over_rest(std::span<const command> commands, int argc, const char* const* argv) {
+  const auto chosen = std::ranges::find(commands, argv[1], &command::name);
+  if (chosen == commands.end() || !chosen->take_rest) return argc;
+  const char* const* mark = std::find(argv, argv + argc, std::string_view("--"));
+  if (mark != argv + argc) chosen->take_rest({mark + 1, argv + argc});
+  return static_cast<int>(mark - argv);
+}
+
 }  // namespace
 
 invocation parse(std::span<const command> commands, int argc, const char* const* argv) {
@@ -104,7 +113,7 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
   }
 
   try {
-    app.parse(argc, argv);
+    app.parse(hand_over_rest(commands, argc, argv), argv);
     for (const CLI::App* sub : app.get_subcommands()) require_argument(declared[sub->get_name()]);
   } catch (const CLI::CallForVersion& version) {
     return {nullptr, std::string(version.what()) + '\n'};

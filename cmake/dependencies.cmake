@@ -28,9 +28,11 @@ if(SUMSCOPE_TOOLS)
   if(PKG_CONFIG_FOUND)
     # Debian 12 ships a broken CMake package for libzip.
     pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
+    pkg_check_modules(libdeflate QUIET IMPORTED_TARGET libdeflate)
     pkg_check_modules(xxhash QUIET IMPORTED_TARGET libxxhash)
   endif()
   sumscope_require(libzip_FOUND "libzip" libzip-dev)
+  sumscope_require(libdeflate_FOUND "libdeflate" libdeflate-dev)
   sumscope_require(xxhash_FOUND "xxHash" libxxhash-dev)
   include(python)
 endif()
@@ -48,6 +50,9 @@ include(cuda)
 if(SUMSCOPE_TOOLS)
   sumscope_optional_part(python FOUND Python_FOUND nanobind_FOUND
     NEEDS "Python 3.10 with its headers, and nanobind")
+
+  pkg_check_modules(hdf5 QUIET IMPORTED_TARGET hdf5>=1.10)
+  sumscope_optional_part(hdf5 FOUND hdf5_FOUND NEEDS "HDF5 1.10, to read Keras and .h5 files")
 
   find_package(GTest QUIET)
   sumscope_optional_part(tests FOUND GTest_FOUND NEEDS "GoogleTest")

@@ -2,7 +2,8 @@
 # Sourced by the other scripts: installs missing Debian or Ubuntu packages, saying so first.
 
 build_packages=(g++ cmake ninja-build ccache pkg-config libhwy-dev libboost-dev libcli11-dev
-  libfast-float-dev libfmt-dev nlohmann-json3-dev libzip-dev libxxhash-dev)
+  libfast-float-dev libfmt-dev nlohmann-json3-dev libzip-dev libdeflate-dev libxxhash-dev
+  libhdf5-dev)
 test_packages=(libeigen3-dev libgtest-dev python3-pytest python3-numpy)
 bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
 python_packages=(python3-dev python3-venv)

@@ -21,7 +21,6 @@ struct foreign_format {
   std::size_t offset = 0;
 };
 
-constexpr std::string_view save_tensors = "save its tensors with safetensors.torch.save_file";
 constexpr std::string_view save_arrays = "save its arrays with numpy.savez";
 constexpr std::string_view export_csv = "export it as CSV";
 
@@ -38,12 +37,10 @@ constexpr foreign_format foreign_files[] = {
     {"ARROW1\0"sv, "an Arrow or Feather file", export_csv},
     {"SQLite format 3\0"sv, "an SQLite database", export_csv},
     {"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old Excel or Office file", export_csv},
-    {"\x89HDF\r\n\x1a\n", "an HDF5 file", save_arrays},
     {"CDF\x01", "a NetCDF file", save_arrays},
     {"CDF\x02", "a NetCDF file", save_arrays},
     {"MATLAB 5.0 MAT-file", "a MATLAB file", save_arrays},
     {"MATLAB 7.3 MAT-file", "a MATLAB file", save_arrays},
-    {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "a PyTorch checkpoint", save_tensors},
     {"\x80\x04\x95", "a Python pickle", save_arrays},
     {"\x80\x05\x95", "a Python pickle", save_arrays},
     {"GGUF\x02\0"sv, "a GGUF model", "use the model's safetensors files"},
@@ -59,15 +56,18 @@ constexpr foreign_format foreign_files[] = {
 constexpr foreign_format foreign_archives[] = {
     {"xl/workbook.xml", "an Excel workbook", export_csv},
     {"META-INF/manifest.xml", "an OpenDocument file", export_csv},
-    {"/data.pkl", "a PyTorch checkpoint", save_tensors},
-    {"model.weights.h5", "a Keras model", save_arrays},
+    {"/data.pkl", "a package of several pickles", "save the state dict with torch.save"},
+    {"model.weights.h5", "a Keras model in a folder", "unpack it first"},
 };
 
 /// Formats that have no fixed first bytes.
 constexpr foreign_format foreign_extensions[] = {
-    {".pt", "a PyTorch checkpoint", save_tensors}, {".pth", "a PyTorch checkpoint", save_tensors},
-    {".pkl", "a Python pickle", save_arrays},      {".pickle", "a Python pickle", save_arrays},
-    {".onnx", "an ONNX model", save_arrays},       {".pb", "a protocol buffer", save_arrays},
+    {".pt", "a file that torch.save did not write", save_arrays},
+    {".pth", "a file that torch.save did not write", save_arrays},
+    {".pkl", "a Python pickle", save_arrays},
+    {".pickle", "a Python pickle", save_arrays},
+    {".onnx", "an ONNX model", save_arrays},
+    {".pb", "a protocol buffer", save_arrays},
 };
 
 [[noreturn]] void refuse(std::string_view label, const foreign_format& found) {
@@ -146,23 +146,9 @@ bool is_index(std::string_view head) {
   return has_at(head, start, "{") && head.find("\"weight_map\"") != std::string_view::npos;
 }
 
-std::optional<file_format> format_by_magic(std::string_view head) {
-  // Half a signature is enough for the reader to report the damage.
-  if (has_at(head, 0, npy_magic.substr(0, 4)) || has_at(head, 1, "NUMPY\x01") ||
-      has_at(head, 10, "{'descr'")) {
-    return file_format::npy;
-  }
-  if (has_at(head, 0, "PK\x03\x04") || has_at(head, 0, "PK\x05\x06")) return file_format::npz;
-  if (has_at(head, 4, "\0\0\0\0{"sv) && head.find_first_of("\"} \t\r\n", 9) == 9) {
-    return file_format::safetensors;
-  }
-  if (is_index(head)) return file_format::safetensors_index;
-  return std::nullopt;
-}
-
 std::optional<file_format> format_by_name(std::string_view name) {
   if (name == "npy") return file_format::npy;
-  if (name == "npz") return file_format::npz;
+  if (name == "npz") return file_format::zip;
   if (name == "safetensors") return file_format::safetensors;
   return std::nullopt;
 }
@@ -179,6 +165,11 @@ file_format detect(const file& source, const request& wanted) {
   const std::string extension = lower_case_extension(wanted.path);
   const std::string_view word = std::string_view(extension).substr(extension.empty() ? 0 : 1);
   if (const auto format = format_by_name(word)) return *format;
+  // HDF5's signature may come after a block of the user's.
+  if (is_one_of(word, {"h5", "hdf5"})) return file_format::hdf5;
+  if (is_one_of(word, {"pt", "pth", "ckpt", "keras"}) && source.head.empty()) {
+    throw error(source.label + ": the file is empty");
+  }
   if (wanted.path.ends_with(".index.json")) return file_format::safetensors_index;
   if (is_one_of(word, {"bin", "raw"}) || find_element_type(word) != nullptr) {
     return is_plainly_text(source.head) ? file_format::text : file_format::raw;
@@ -192,12 +183,33 @@ file_format detect(const file& source, const request& wanted) {
       source.is_pipe || wanted.path == "-" || is_one_of(word, {"csv", "tsv", "txt"});
   if (!maybe_text && !wanted.declared_type.empty()) return file_format::raw;
   throw error(fmt::format(
-      "{}: this is binary data, but not .npy, .npz or safetensors; if it is raw values, use "
+      "{}: this is binary data, but in no format that sumscope reads; if it is raw values, use "
       "--format raw with their type, such as --dtype f32",
       source.label));
 }
 
 }  // namespace
+
+std::optional<file_format> format_by_magic(std::string_view head) {
+  // Half a signature is enough for the reader to report the damage.
+  if (has_at(head, 0, npy_magic.substr(0, 4)) || has_at(head, 1, "NUMPY\x01") ||
+      has_at(head, 10, "{'descr'")) {
+    return file_format::npy;
+  }
+  if (has_at(head, 0, "PK\x03\x04") || has_at(head, 0, "PK\x05\x06")) return file_format::zip;
+  if (has_at(head, 4, "\0\0\0\0{"sv) && head.find_first_of("\"} \t\r\n", 9) == 9) {
+    return file_format::safetensors;
+  }
+  // A pickle of PyTorch's magic number, which later protocols put in a frame.
+  for (const std::size_t offset : {2, 11}) {
+    if (has_at(head, 0, "\x80") && has_at(head, offset, "\x8a\x0a\x6c\xfc\x9c\x46")) {
+      return file_format::legacy_pytorch;
+    }
+  }
+  if (has_at(head, 0, "\x89HDF\r\n\x1a\n")) return file_format::hdf5;
+  if (is_index(head)) return file_format::safetensors_index;
+  return std::nullopt;
+}
 
 void refuse_foreign_file(const file& source) {
   for (const foreign_format& known : foreign_files) {

@@ -5,7 +5,18 @@
 
 namespace sumscope::io {
 
-enum class file_format : std::uint8_t { npy, npz, safetensors, safetensors_index, raw, text };
+enum class file_format : std::uint8_t {
+  npy,
+  zip,
+  safetensors,
+  safetensors_index,
+  legacy_pytorch,
+  hdf5,
+  raw,
+  text
+};
+
+std::optional<file_format> format_by_magic(std::string_view head);
 
 /// The format that --format names, or else the one detected. Throws `error` if there is none.
 file_format choose_format(const file& source, const request& wanted);

@@ -38,7 +38,9 @@ catalogue read_catalogue(file_format format, const file& source, const request& 
                          progress& monitor) {
   switch (format) {
     case file_format::npy: return read_npy(source, wanted, monitor);
-    case file_format::npz: return read_npz(source, wanted, monitor);
+    case file_format::zip: return read_archive(source, wanted, monitor);
+    case file_format::legacy_pytorch: return read_legacy_pytorch(source, wanted, monitor);
+    case file_format::hdf5: return read_hdf5(source.contents(monitor), source.label, monitor);
     case file_format::safetensors: return read_safetensors(source, wanted, monitor);
     case file_format::safetensors_index: return read_safetensors_index(source, wanted, monitor);
     default: return read_raw(source, wanted, monitor);

@@ -89,7 +89,7 @@ TEST(detect, other_formats_are_refused_by_name) {
       {"version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull"},
       {zipped({{"archive/data.pkl", "."}}, false), "PyTorch"},
       {zipped({{"xl/workbook.xml", "<"}}, true), "Excel"},
-      {zipped({{"model.weights.h5", "."}}, false), "Keras"},
+      {zipped({{"model/model.weights.h5", "."}}, false), "Keras"},
       {zipped({{"table.csv", "1\n"}}, true), "unpack it"},
   };
   for (const auto& [bytes, message] : cases) {

@@ -97,12 +97,22 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progres
 // The formats. `monitor` must outlive the result.
 
 catalogue read_npy(const file& source, const request& wanted, progress& monitor);
-catalogue read_npz(const file& source, const request& wanted, progress& monitor);
+catalogue read_archive(const file& source, const request& wanted, progress& monitor);
+catalogue read_legacy_pytorch(const file& source, const request& wanted, progress& monitor);
+catalogue read_hdf5(const region& bytes, const std::string& label, progress& monitor);
 catalogue read_safetensors(const file& source, const request& wanted, progress& monitor);
 catalogue read_safetensors_index(const file& source, const request& wanted, progress& monitor);
 catalogue read_raw(const file& source, const request& wanted, progress& monitor);
 
-/// The file to read for a model's folder: its one index, or else its one .safetensors file.
+// What `read_archive` chooses from.
+
+class zip_archive;
+catalogue read_npz(const file& source, const zip_archive& archive, progress& monitor);
+catalogue read_pytorch_archive(const file& source, const zip_archive& archive,
+                               std::size_t pickle_at, progress& monitor);
+
+/// The file to read for a model's folder: its one index, or else its one .safetensors file, or else
+/// PyTorch's or Keras's weights under their usual names.
 std::string model_file_in(const std::string& folder);
 
 }  // namespace sumscope::io

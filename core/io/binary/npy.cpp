@@ -214,6 +214,16 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
   return header;
 }
 
+std::uint64_t set_npy_type(entry& e, std::string_view descr, std::string_view label) {
+  python_literal code;
+  code.is = kind::string;
+  code.text = descr;
+  std::vector<entry> entries;
+  const std::uint64_t size = type_reader(label, entries).add(code, "", 0);
+  e = std::move(entries[0]);
+  return size;
+}
+
 catalogue read_npy(const file& source, const request& /*wanted*/, progress& monitor) {
   catalogue found{source.label};
   npy_header header = read_npy_header(source.read, source.label);

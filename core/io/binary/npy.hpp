@@ -16,6 +16,9 @@ struct npy_header {
   std::vector<entry> entries;
 };
 
+/// Sets the type and byte order of `e` from a code such as `<f4`, and returns an element's size.
+std::uint64_t set_npy_type(entry& e, std::string_view descr, std::string_view label);
+
 /// Reads the header and not a byte more.
 npy_header read_npy_header(const byte_reader& read, std::string_view label);
 

@@ -6,7 +6,6 @@
 #include "base/error.hpp"
 #include "io/binary/npy.hpp"
 #include "io/binary/zip_archive.hpp"
-#include "io/detect.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -48,10 +47,8 @@ std::shared_ptr<byte_source> data_of(const zip_archive& archive, std::size_t mem
 
 }  // namespace
 
-catalogue read_npz(const file& source, const request& /*wanted*/, progress& monitor) {
-  const zip_archive archive(source.contents(monitor), source.label);
+catalogue read_npz(const file& source, const zip_archive& archive, progress& monitor) {
   const std::vector<std::string>& names = archive.names();
-  refuse_foreign_archive(names, source.label);
   catalogue found{source.label};
   bool any_array = false;
   for (std::size_t member = 0; member < names.size(); ++member) {

@@ -170,6 +170,14 @@ file open_shard(const fs::path& folder, const std::string& name, std::string_vie
   return shard;
 }
 
+/// Hugging Face writes the same index for shards that PyTorch saved.
+catalogue read_shard(const file& shard, const request& wanted, progress& monitor) {
+  const std::optional<file_format> format = format_by_magic(shard.head);
+  if (format == file_format::zip) return read_archive(shard, wanted, monitor);
+  if (format == file_format::legacy_pytorch) return read_legacy_pytorch(shard, wanted, monitor);
+  return read_safetensors(shard, wanted, monitor);
+}
+
 }  // namespace
 
 catalogue read_safetensors(const file& source, const request& /*wanted*/, progress& monitor) {
@@ -244,7 +252,7 @@ catalogue read_safetensors_index(const file& source, const request& wanted, prog
     const auto [shard, is_new] = shards.try_emplace(shard_name);
     if (is_new) {
       const file opened = open_shard(folder, shard_name, source.label, monitor);
-      for (entry& e : read_safetensors(opened, wanted, monitor).entries) shard->second[e.name] = e;
+      for (entry& e : read_shard(opened, wanted, monitor).entries) shard->second[e.name] = e;
     }
     auto tensor = shard->second.extract(names[i]);
     if (!tensor) {
@@ -274,6 +282,11 @@ std::string model_file_in(const std::string& folder) {
   }
   if (failure) fail("cannot open " + printable(folder), failure.message());
   const std::vector<std::string>& found = indexes.empty() ? models : indexes;
+  for (const char* usual :
+       {"pytorch_model.bin.index.json", "pytorch_model.bin", "model.weights.h5"}) {
+    const fs::path path = fs::path(folder) / usual;
+    if (found.empty() && fs::is_regular_file(path, failure)) return path.string();
+  }
   if (found.size() == 1) return (fs::path(folder) / found[0]).string();
   fail(printable(folder),
        found.empty() ? "this is a folder, with no safetensors model in it; give a file"

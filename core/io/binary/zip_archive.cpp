@@ -1,6 +1,7 @@
 #include "io/binary/zip_archive.hpp"
 
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -119,7 +120,31 @@ std::uint64_t zip_archive::size_of(std::size_t member) const {
   return status.size;
 }
 
+// libzip's CRC runs at about 1 GB/s, and libdeflate's at over ten times that.
 byte_reader zip_archive::open(std::size_t member) const {
+  const std::optional<region> stored = stored_bytes(member);
+  if (!stored) return open_through_libzip(member);
+  return [bytes = *stored, label = label_of(member), expected = state_->status_of(member).crc,
+          crc = std::uint32_t{0}, done = std::size_t{0}](std::span<char> buffer) mutable {
+    // PyTorch can be told to leave every CRC at zero.
+    if (done == bytes.size() && expected != 0 && crc != expected) {
+      throw error(label + " is damaged: CRC error");
+    }
+    const std::size_t got = bytes.bytes().copy(buffer.data(), buffer.size(), done);
+    crc = got == 0 ? crc : libdeflate_crc32(crc, buffer.data(), got);
+    bytes.done_with(done, got);
+    done += got;
+    return got;
+  };
+}
+
+std::shared_ptr<byte_source> zip_archive::source_of(std::size_t member) const {
+  return std::make_shared<byte_source>(
+      byte_source{size_of(member), stored_bytes(member),
+                  [archive = *this, member] { return archive.open(member); }});
+}
+
+byte_reader zip_archive::open_through_libzip(std::size_t member) const {
   const std::uint64_t size = size_of(member);
   const std::string label = label_of(member);
   zip_file_t* opened = zip_fopen_index(state_->archive, member, 0);
@@ -153,7 +178,7 @@ std::optional<region> zip_archive::stored_bytes(std::size_t member) const {
   // libzip does not read ahead in a stored member, so reading its start shows where that is. Should
   // that ever change, the comparison fails and the member is copied instead.
   std::string start(std::min<std::uint64_t>(size, 256), '\0');
-  const byte_reader read = open(member);
+  const byte_reader read = open_through_libzip(member);
   read(start);
   if (state_->position < start.size()) return std::nullopt;
   region found = state_->bytes.part(state_->position - start.size(), size);

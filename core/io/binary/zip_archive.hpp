@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/file.hpp"
+#include "io/binary/catalogue.hpp"
 
 namespace sumscope::io {
 
@@ -25,7 +25,12 @@ class zip_archive {
   /// The bytes of a member that is not compressed, unchecked.
   std::optional<region> stored_bytes(std::size_t member) const;
 
+  /// The whole member, in place if it is not compressed.
+  std::shared_ptr<byte_source> source_of(std::size_t member) const;
+
  private:
+  byte_reader open_through_libzip(std::size_t member) const;
+
   struct state;
   std::shared_ptr<state> state_;
 };

@@ -1,4 +1,4 @@
-set(wordy folders.cpp json.cpp series.cpp verdict.cpp)
+set(wordy folders.cpp json.cpp process.cpp repeat.cpp series.cpp verdict.cpp watched.cpp)
 target_sources(sumscope_study PRIVATE ${wordy} checkpoint.cpp diff.cpp fingerprint.cpp
   plain_files.cpp sizing.cpp tensor_diff.cpp)
 target_link_libraries(sumscope_study PUBLIC PkgConfig::xxhash)

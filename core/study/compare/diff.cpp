@@ -58,16 +58,6 @@ bool is_a(const checkpoint_source& source, fs::file_type type) {
          fs::status(source.file.path, ignored).type() == type;
 }
 
-/// Text that need not be a table, since no option says how to read one.
-bool is_log(const checkpoint_source& source, progress& monitor) {
-  const io::request& r = source.file;
-  const bool has_options =
-      !(r.declared_type + r.format + r.delimiter + r.decimal + r.thousands).empty() ||
-      r.skip != 0 || r.header;
-  return is_a(source, fs::file_type::regular) && !has_options &&
-         !is_named_like_checkpoint(r.path) && is_text_file(r.path, monitor);
-}
-
 }  // namespace
 
 std::string_view name_of(verdict v) {
@@ -208,6 +198,15 @@ measured_pair measure(const checkpoint_source& a, const checkpoint_source& b,
   return out;
 }
 
+bool is_log(const checkpoint_source& source, progress& monitor) {
+  const io::request& r = source.file;
+  const bool has_options =
+      !(r.declared_type + r.format + r.delimiter + r.decimal + r.thousands).empty() ||
+      r.skip != 0 || r.header;
+  return is_a(source, fs::file_type::regular) && !has_options &&
+         !is_named_like_checkpoint(r.path) && is_text_file(r.path, monitor);
+}
+
 measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_source& b,
                               const selection& wanted, progress& monitor) {
   std::string problem;
@@ -215,6 +214,7 @@ measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_sourc
     measured_pair out = measure(a, b, wanted, monitor);
     if (out.anything_compared || !wanted.select.empty() || !wanted.ignore.empty()) return out;
   } catch (const error& failure) {
+    if (a.file.path.ends_with(".index.json")) throw;  // Its own bytes say nothing of the weights.
     problem = failure.what();
   }
   measured_pair out = measure_plain_files(a.file.path, b.file.path, monitor);
@@ -223,26 +223,28 @@ measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_sourc
   return out;
 }
 
-diff_report diff(const checkpoint_source& a, const checkpoint_source& b, const selection& wanted,
-                 progress& monitor) {
+diff_report judge_files(const measured_pair& pair, const checkpoint_source& a,
+                        const checkpoint_source& b, const selection& wanted) {
   const std::string both = fmt::format("{} and {}", a.file.path, b.file.path);
-  if (!a.tensors && !b.tensors && a.file.path == "-" && b.file.path == "-") {
-    throw error("standard input can be only one of the two");
-  }
-  diff_report done;
-  if (is_a(a, fs::file_type::directory) && is_a(b, fs::file_type::directory)) {
-    done = diff_folders(a, b, wanted, monitor);
-  } else {
-    const bool logs = wanted.select.empty() && is_log(a, monitor) && is_log(b, monitor);
-    const measured_pair pair =
-        logs ? measure_somehow(a, b, wanted, monitor) : measure(a, b, wanted, monitor);
-    require_matches(wanted, pair.names, both);
-    if (!pair.anything_compared) throw error(printable(both) + ": there is nothing to compare");
-    done = judge(pair);
-  }
+  require_matches(wanted, pair.names, both);
+  if (!pair.anything_compared) throw error(printable(both) + ": there is nothing to compare");
+  diff_report done = judge(pair);
   done.a = printable(a.file.path);
   done.b = printable(b.file.path);
   return done;
+}
+
+diff_report diff(const checkpoint_source& a, const checkpoint_source& b, const selection& wanted,
+                 progress& monitor) {
+  if (!a.tensors && !b.tensors && a.file.path == "-" && b.file.path == "-") {
+    throw error("standard input can be only one of the two");
+  }
+  if (is_a(a, fs::file_type::directory) && is_a(b, fs::file_type::directory)) {
+    return diff_folders(a, b, wanted, monitor);
+  }
+  const bool logs = wanted.select.empty() && is_log(a, monitor) && is_log(b, monitor);
+  return judge_files(logs ? measure_somehow(a, b, wanted, monitor) : measure(a, b, wanted, monitor),
+                     a, b, wanted);
 }
 
 }  // namespace sumscope::study

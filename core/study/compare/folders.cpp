@@ -137,20 +137,12 @@ step_pair join(const step& a, const step& b) {
 }  // namespace
 
 bool is_named_like_checkpoint(const std::string& path) {
-  constexpr std::string_view endings[] = {".npy",
-                                          ".npz",
-                                          ".safetensors",
-                                          ".safetensors.index.json",
-                                          ".bin.index.json",
-                                          ".pt",
-                                          ".pth",
-                                          ".pth.tar",
-                                          ".pt.tar",
-                                          ".bin",
-                                          ".h5",
-                                          ".hdf5",
-                                          ".keras",
-                                          ".ckpt"};
+  constexpr std::string_view endings[] = {
+      ".npy", ".npz", ".safetensors", ".safetensors.index.json", ".bin.index.json", ".pt", ".pth",
+      ".pth.tar", ".pt.tar", ".bin", ".h5", ".hdf5", ".keras", ".ckpt",
+      // These are mostly compared as bytes, but it would be worse to pass them over.
+      ".raw", ".f16", ".bf16", ".f32", ".f64", ".pkl", ".pickle", ".joblib", ".pdparams", ".pdopt",
+      ".msgpack", ".onnx", ".gguf", ".distcp", ".data-00000-of-00001"};
   const std::string name = lower_case(path);
   return std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
 }

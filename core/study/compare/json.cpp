@@ -1,8 +1,9 @@
-// The JSON forms of fingerprint and diff, which docs/comparing-runs.md defines.
+// The JSON forms of fingerprint, diff and repeat, which docs/comparing-runs.md defines.
 #include "study/axis.hpp"
 #include "study/diff.hpp"
 #include "study/fingerprint.hpp"
 #include "study/json_parts.hpp"
+#include "study/repeat.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -110,6 +111,27 @@ void write_fingerprint_json(const fingerprint_report& done, const byte_sink& sin
   }
   out["tensors"] = std::move(tensors);
   out["notes"] = done.notes;
+  finish(out, sink);
+}
+
+void write_repeat_json(const repeat_report& done, const byte_sink& sink) {
+  json out = diff_json(done.comparison);
+  out["kind"] = "repeat";
+  out["command"] = all_names(done.command);
+  out["watch"] = done.watch.empty() ? json(nullptr) : name_json(done.watch);
+  out["kept"] = name_json(done.kept);
+  out["compared"] = done.compared;
+  out["runs"] = json::array();
+  for (const repeated_run& run : done.runs) {
+    json environment = json::object();
+    for (const auto& [name, value] : run.environment) environment[name] = name_json(value);
+    out["runs"].push_back({{"env", environment},
+                           {"output", name_json(run.output)},
+                           {"seconds", run.seconds},
+                           {"same_as", run.same_as},
+                           {"verdict", name_of(run.judged)},
+                           {"relative", or_null(run.apart.relative)}});
+  }
   finish(out, sink);
 }
 

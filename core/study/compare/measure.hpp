@@ -61,6 +61,8 @@ measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_sourc
 
 /// For files that are no checkpoints or tables: the numbers in a log, or else the bytes.
 measured_pair measure_plain_files(const std::string& a, const std::string& b, progress& monitor);
+/// Text that need not be a table, since no option says how to read one.
+bool is_log(const checkpoint_source& source, progress& monitor);
 bool is_text_file(const std::string& path, progress& monitor);
 bool same_bytes(const std::string& a, const std::string& b, progress& monitor);
 /// The first line at which two texts differ in more than white space and how numbers are spelled.
@@ -85,6 +87,10 @@ struct history {
 
 /// The verdict, its sentences and the tensors. `past` is for the first differing pair of folders.
 diff_report judge(const measured_pair& pair, const history* past = nullptr);
+
+/// `judge`, with labels. Throws `error` if `wanted` left nothing to compare.
+diff_report judge_files(const measured_pair& pair, const checkpoint_source& a,
+                        const checkpoint_source& b, const selection& wanted);
 
 diff_report diff_folders(const checkpoint_source& a, const checkpoint_source& b,
                          const selection& wanted, progress& monitor);

@@ -58,6 +58,8 @@ class series {
       throw error(fmt::format("{}: there is nothing to compare{}", printable(both),
                               any_alone ? ", since only one holds checkpoints" : ""));
     }
+    out_.a = printable(a_.file.path);
+    out_.b = printable(b_.file.path);
     out_.steps = std::move(steps_);
     out_.first_step = first_;
     out_.notes = {notes_.begin(), notes_.end()};

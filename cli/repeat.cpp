@@ -1,0 +1,91 @@
+#include "study/repeat.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "console.hpp"
+#include "diff_text.hpp"
+#include "layout.hpp"
+#include "options.hpp"
+
+namespace sumscope::cli {
+namespace {
+
+struct repeat_settings : comparing_settings {
+  study::repeat_request asked;
+};
+
+std::string run_table(const study::repeat_report& done) {
+  std::vector<std::vector<std::string>> rows;
+  for (std::size_t i = 0; i < done.runs.size(); ++i) {
+    const study::repeated_run& run = done.runs[i];
+    std::string setting;
+    for (const auto& [name, value] : run.environment) {
+      setting +=
+          fmt::format("{}{}={}", setting.empty() ? "" : " ", printable(name), printable(value));
+    }
+    rows.push_back({std::to_string(i + 1), setting, fmt::format("{:.2f}", run.seconds),
+                    i == 0 ? ""
+                    : run.same_as != i
+                        ? fmt::format("same as run {}", run.same_as + 1)
+                        : fmt::format("differs from run 1: {}", name_of(run.judged))});
+  }
+  return table({{"run"}, {"setting"}, {"seconds", column::side::right}, {"output"}}, rows, "  ");
+}
+
+exit_status run_repeat(repeat_settings& settings, console& terminal) {
+  std::signal(SIGCHLD, SIG_DFL);  // If ignoring it was inherited, no exit status could be had.
+  settings.asked.reading = settings.reading;
+  settings.asked.wanted = settings.wanted;
+  settings.asked.announce = [&](const std::string& title) { terminal.note(title); };
+  terminal.keep_work();  // so that Ctrl-C ends the command and puts files back
+  const study::repeat_report done = study::repeat(settings.asked, terminal);
+  for (const std::string& note : done.comparison.notes) terminal.note(note);
+  if (settings.json) {
+    study::write_repeat_json(done, terminal.output());
+  } else {
+    terminal.print(fmt::format("{}\n{}\nThe outputs are kept in {}\n",
+                               diff_text(done.comparison, false), run_table(done),
+                               printable(done.kept)));
+  }
+  return done.comparison.judged == study::verdict::identical ? exit_status::done : exit_status::no;
+}
+
+}  // namespace
+
+command repeat_command() {
+  using text = const std::string&;
+  const auto settings = std::make_shared<repeat_settings>();
+  study::repeat_request& asked = settings->asked;
+  std::vector<option> options = {
+      {"--watch", "PATH",
+       "The file or folder that the command writes. Default: its standard output",
+       [&](text v) {
+         if (v.empty()) refuse("--watch", "a path", v);
+         asked.watch = v == "-" ? "" : v;
+       }},
+      {"--runs", "N", "How many runs in all. Default: one for each value of --env, or 2",
+       [&](text v) {
+         asked.runs = parse_count(v);
+         if (!asked.runs) refuse("--runs", "a number", v);
+       }},
+      {"--env", "NAME=A,B,...",
+       "Give the runs these values of an environment variable in turn. Repeats",
+       [&](text v) { asked.environment.push_back(study::varied_variable::parse(v)); }, true},
+      {"--keep", "FOLDER", "A new or empty folder for the outputs. Default: a new sumscope-runs-N",
+       [&](text v) { asked.keep = v; }}};
+  add_comparing_options(options, *settings);
+  return {"repeat",
+          "Run the command after -- several times, and compare what the runs write",
+          "  sumscope repeat --runs 3 --watch model.pt -- python train.py --seed 1\n"
+          "  sumscope repeat --env OMP_NUM_THREADS=1,2,4 --watch checkpoints -- python train.py\n"
+          "  sumscope repeat -- ./simulate --steps 100",
+          options,
+          [settings](console& terminal) { return run_repeat(*settings, terminal); },
+          [&](std::vector<std::string> words) { asked.command = std::move(words); }};
+}
+
+}  // namespace sumscope::cli

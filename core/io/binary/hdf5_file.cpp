@@ -1,0 +1,158 @@
+#include "io/binary/hdf5_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace sumscope::io {
+namespace {
+
+std::recursive_mutex& library_lock() {
+  static std::recursive_mutex lock;
+  return lock;
+}
+
+/// With these the library's in-memory driver uses the image where it lies, and never copies it.
+H5FD_file_image_callbacks_t borrowing(void* image) {
+  H5FD_file_image_callbacks_t calls{};
+  calls.image_malloc = [](std::size_t, H5FD_file_image_op_t, void* same) { return same; };
+  calls.image_memcpy = [](void* to, const void* from, std::size_t, H5FD_file_image_op_t, void*) {
+    return to == from ? to : nullptr;
+  };
+  calls.image_realloc = [](void*, std::size_t, H5FD_file_image_op_t, void*) -> void* {
+    return nullptr;
+  };
+  calls.image_free = [](void*, H5FD_file_image_op_t, void*) { return herr_t{0}; };
+  calls.udata_copy = [](void* same) { return same; };
+  calls.udata_free = [](void*) { return herr_t{0}; };
+  calls.udata = image;
+  return calls;
+}
+
+/// Reads slabs that are whole in every dimension after `split_`, and one index thick before it.
+class slab_reader {
+ public:
+  slab_reader(std::shared_ptr<const hdf5_file> from, const std::string& path,
+              const std::vector<std::uint64_t>& shape)
+      : file_(std::move(from)),
+        set_(file_->check(H5Dopen2(file_->handle, path.c_str(), H5P_DEFAULT))),
+        type_(file_->check(H5Dget_type(set_))),
+        shape_(shape.begin(), shape.end()),
+        start_(shape.size()),
+        row_bytes_(H5Tget_size(type_)) {
+    constexpr std::uint64_t slab_bytes = 32 << 20;
+    if (shape_.empty()) return;
+    split_ = shape_.size() - 1;
+    while (split_ != 0 && row_bytes_ * shape_[split_] <= slab_bytes) row_bytes_ *= shape_[split_--];
+    rows_ = std::max<std::uint64_t>(slab_bytes / row_bytes_, 1);
+    // A chunk that two slabs share is decompressed twice.
+    const hdf5_handle creation(file_->check(H5Dget_create_plist(set_)));
+    std::vector<hsize_t> chunk(shape_.size());
+    if (H5Pget_layout(creation) == H5D_CHUNKED &&
+        H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()) > 0 &&
+        chunk[split_] != 0 && chunk[split_] <= rows_) {
+      rows_ -= rows_ % chunk[split_];
+    }
+  }
+
+  std::size_t operator()(std::span<char> buffer) {
+    std::size_t filled = 0;
+    while (filled < buffer.size() && (used_ < slab_.size() || !ended_)) {
+      if (used_ == slab_.size()) fetch();
+      const std::size_t got = slab_.copy(buffer.data() + filled, buffer.size() - filled, used_);
+      used_ += got;
+      filled += got;
+    }
+    return filled;
+  }
+
+ private:
+  void fetch() {
+    const hdf5_turn turn;
+    const hdf5_handle space(file_->check(H5Dget_space(set_)));
+    std::vector<hsize_t> extent = shape_;
+    hsize_t rows = 1;
+    if (!shape_.empty()) {
+      std::fill_n(extent.begin(), split_, 1);
+      rows = extent[split_] = std::min<hsize_t>(rows_, shape_[split_] - start_[split_]);
+      file_->check(H5Sselect_hyperslab(space, H5S_SELECT_SET, start_.data(), nullptr, extent.data(),
+                                       nullptr));
+    }
+    const hdf5_handle memory(
+        file_->check(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr)));
+    slab_.assign(rows * row_bytes_, '\0');
+    used_ = 0;
+    file_->check(H5Dread(set_, type_, memory, space, H5P_DEFAULT, slab_.data()));
+    file_->bytes.done_with(0, file_->bytes.size());
+    ended_ = true;
+    for (std::size_t d = std::min(split_ + 1, shape_.size()); ended_ && d-- != 0;) {
+      start_[d] += extent[d];
+      ended_ = start_[d] == shape_[d];
+      if (ended_) start_[d] = 0;
+    }
+  }
+
+  std::shared_ptr<const hdf5_file> file_;
+  hdf5_handle set_;
+  hdf5_handle type_;
+  std::vector<hsize_t> shape_;
+  std::vector<hsize_t> start_;
+  std::uint64_t row_bytes_;
+  std::size_t split_ = 0;
+  std::uint64_t rows_ = 1;
+  std::string slab_;
+  std::size_t used_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+hdf5_turn::hdf5_turn() : lock_(library_lock()) {
+  H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+hdf5_turn::~hdf5_turn() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
+
+hdf5_handle::~hdf5_handle() {
+  const hdf5_turn turn;
+  if (id_ >= 0) H5Idec_ref(id_);
+}
+
+hdf5_file::hdf5_file(region all, std::string name)
+    : bytes(std::move(all)), label(std::move(name)), handle(open()) {}
+
+hid_t hdf5_file::open() const {
+  if (bytes.size() == 0) throw error(label + ": not an HDF5 file: it is empty");
+  void* image = const_cast<char*>(bytes.bytes().data());  // opened read-only
+  H5FD_file_image_callbacks_t calls = borrowing(image);
+  const hdf5_handle access(check(H5Pcreate(H5P_FILE_ACCESS)));
+  check(H5Pset_fapl_core(access, 1 << 16, false));
+  check(H5Pset_file_image_callbacks(access, &calls));
+  check(H5Pset_file_image(access, image, bytes.size()));
+  // The library tells images apart by name, and the name must not be a file's.
+  const std::string name = fmt::format("/dev/null/image-{}", static_cast<const void*>(this));
+  return check(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
+}
+
+void hdf5_file::fail() const {
+  std::string reason = "it cannot be read";
+  const auto take_innermost = [](unsigned depth, const H5E_error2_t* cause, void* out) {
+    if (depth == 0 && cause->desc != nullptr) *static_cast<std::string*>(out) = cause->desc;
+    return herr_t{0};
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &reason);
+  throw error(fmt::format("{}: damaged HDF5 file: {}", label, printable(reason)));
+}
+
+byte_reader read_dataset(std::shared_ptr<const hdf5_file> from, const std::string& path,
+                         const std::vector<std::uint64_t>& shape) {
+  const hdf5_turn turn;
+  return [reader = std::make_shared<slab_reader>(std::move(from), path, shape)](
+             std::span<char> buffer) { return (*reader)(buffer); };
+}
+
+}  // namespace sumscope::io

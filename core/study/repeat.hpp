@@ -1,0 +1,56 @@
+// Runs a command several times, keeps what each run wrote, and compares the runs.
+#pragma once
+
+#include "study/diff.hpp"
+
+namespace sumscope::study {
+
+/// An environment variable. Run k gets value k, going round again if the values run out.
+struct varied_variable {
+  std::string name;
+  std::vector<std::string> values;
+
+  /// Reads `NAME=a,b,c`, where `\,` is a comma within a value. Throws `error`.
+  static varied_variable parse(std::string_view text);
+};
+
+struct repeat_request {
+  std::vector<std::string> command;   ///< the program, found on PATH, and its arguments
+  std::optional<std::uint64_t> runs;  ///< by default one for each value, and at least 2
+  std::string watch;                  ///< a file or folder; empty for standard output
+  std::string keep;                   ///< a new or empty folder; empty picks a new one
+  std::vector<varied_variable> environment;
+  io::request reading;  ///< how to read the outputs; its path is ignored
+  selection wanted;
+  /// Hears of each run as it starts, in words that are safe to print.
+  std::function<void(const std::string&)> announce;
+};
+
+struct repeated_run {
+  std::vector<std::pair<std::string, std::string>> environment;
+  std::string output;  ///< the path of the kept file or folder
+  double seconds = 0;
+  std::size_t same_as = 0;              ///< the earliest run with identical output, perhaps itself
+  verdict judged = verdict::identical;  ///< against the first run
+  gap apart;
+};
+
+struct repeat_report {
+  std::vector<std::string> command;
+  std::string watch;
+  std::string kept;  ///< the folder
+  std::vector<repeated_run> runs;
+  /// The run that `comparison` holds against the first: the first whose gap is beyond rounding
+  /// size, or else the first that differs, or else the last.
+  std::size_t compared = 1;
+  /// Its evidence starts with what the runs show together, and its notes include the runs'.
+  diff_report comparison;
+};
+
+/// The command reads nothing, and what it prints goes to standard error unless that is what is
+/// compared. Throws `error` if a run fails or writes nothing. When cancelled, ends the command.
+repeat_report repeat(const repeat_request& asked, progress& monitor = progress::none());
+
+void write_repeat_json(const repeat_report& done, const byte_sink& sink);
+
+}  // namespace sumscope::study

@@ -1,0 +1,218 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import PROGRAM, run
+
+# Sets n to the number of this run.
+COUNT = "echo >> count; n=$(wc -l < count); "
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def repeat(options, script, status=0):
+    done = run("repeat", "--json", *options.split(), "--", "sh", "-c", script, status=status)
+    return done.stderr if status == 2 else json.loads(done.stdout)
+
+
+def kept(report, name=""):
+    return [Path(r["output"], name).read_text() for r in report["runs"]]
+
+
+def write(name, text="precious\n"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+    return Path(name)
+
+
+def test_each_runs_file_is_kept_and_the_last_stays_in_place():
+    report = repeat("--runs 3 --watch out.txt", "test ! -e out.txt && echo 1.5 > out.txt; echo hi")
+    assert (report["verdict"], kept(report)) == ("identical", ["1.5\n"] * 3)
+    assert Path("out.txt").read_text() == "1.5\n"
+
+
+def test_arrays_are_judged_as_diff_does():
+    x = np.linspace(1, 2, 100, dtype=np.float32)
+    for n, array in enumerate([x, np.nextafter(x, 3), x, np.nextafter(x, 3)], 1):
+        np.save(f"{n}.npy", array)
+    report = repeat("--runs 4 --watch out.npy", COUNT + "cp $n.npy out.npy", 1)
+    assert (report["verdict"], report["max_ulps"], report["compared"]) == ("rounding-sized", 1, 1)
+    assert [r["same_as"] for r in report["runs"]] == [0, 1, 0, 1]
+
+
+def test_a_file_in_no_known_format_is_compared_as_bytes():
+    assert repeat("--watch same.bin", r"printf '\0\1\2' > same.bin")["verdict"] == "identical"
+    report = repeat("--watch out.bin", COUNT + r"printf '\0\1%s' $n > out.bin", 1)
+    assert report["values"] == [{"name": "byte 2", "a": "31", "b": "32"}]
+
+
+def test_standard_output():
+    assert kept(repeat("", "echo loss 0.5; echo $$ >&2")) == ["loss 0.5\n"] * 2
+    report = repeat("", COUNT + "echo start; echo loss=0.5000000$n; echo $n.5", 1)
+    assert report["verdict"] == "rounding-sized"
+    assert report["values"] == [{"name": "line 2", "a": "loss=0.50000001", "b": "loss=0.50000002"}]
+    assert repeat("", COUNT + "echo time 170000000$n", 1)["verdict"] == "inconclusive"
+    assert "printed nothing" in repeat("", "true", 2)
+
+
+def test_no_shell_and_no_input():
+    words = ["$HOME", "a b", "*", "--runs", "--", ";", ""]
+    show = "import sys; print(sys.argv[1:], sys.stdin.read())"
+    done = run("repeat", "--keep", "k", "--", sys.executable, "-c", show, *words, stdin="data")
+    assert done.stdout.startswith("identical")
+    assert Path("k/run-2/stdout.txt").read_text() == f"{words} \n"
+
+
+def test_values_of_an_environment_variable(monkeypatch):
+    monkeypatch.setenv("V", "outer")
+    report = repeat(r"--env V=1,0\,1, --env W=w", 'echo "[$V]$W"', 1)
+    assert kept(report) == ["[1]w\n", "[0,1]w\n", "[]w\n"]
+    assert "No setting ran twice" in report["evidence"][0]
+    assert "follows the setting" in repeat("--runs 4 --env V=1,2", "echo $V", 1)["evidence"][0]
+    assert "differ too" in repeat("--runs 4 --env V=1,2", "echo $$", 1)["evidence"][0]
+
+
+@pytest.mark.parametrize("script", ["true", "chmod 600 out.txt", "ln out.txt other"])
+def test_a_stale_file_is_neither_compared_nor_removed(script):
+    stale = write("out.txt")
+    assert "from before" in repeat("--watch out.txt", script, 2)
+    assert stale.read_text() == "precious\n"
+    assert not list(Path().glob("sumscope-runs-*"))
+
+
+def test_a_file_that_is_only_touched_does_not_pass():
+    write("out.txt")
+    report = repeat("--watch out.txt", "touch out.txt", 1)
+    assert Path(report["kept"], "before/out.txt").read_text() == "precious\n"
+
+
+def test_the_first_runs_file_does_not_stand_in_for_the_seconds():
+    message = repeat("--watch out.txt", COUNT + "[ $n = 2 ] || echo 1 > out.txt", 2)
+    assert "run 2 of 2 failed" in message
+    assert Path("sumscope-runs-1/run-1/out.txt").read_text() == "1\n"
+
+
+def test_an_earlier_output_is_back_after_a_failure():
+    write("out.txt", "1\n")
+    repeat("--watch out.txt", COUNT + "[ $n = 1 ] && echo 1 > out.txt", 2)
+    assert Path("out.txt").read_text() == "1\n"
+
+
+@pytest.mark.parametrize("script", ["echo new >> log", "(cat log; echo new) > t; mv t log"])
+def test_every_run_starts_from_the_users_file_and_a_copy_of_it_stays(script):
+    write("log")
+    report = repeat("--runs 3 --watch log", script)
+    assert kept(report) == ["precious\nnew\n"] * 3
+    assert Path(report["kept"], "before/log").read_text() == "precious\n"
+
+
+def test_a_folder_with_the_users_files_in_it():
+    mine = [write("out/notes.txt"), write("out/old/step9.npy"), write("out/.hidden")]
+    Path("out/empty").mkdir()
+    stamps = [(p.stat().st_ino, p.stat().st_ctime_ns) for p in mine]
+    np.save("x.npy", np.ones(3))
+    report = repeat("--watch out", "mkdir out/new && cp x.npy out/new/step1.npy")
+    assert [s["a"] for s in report["steps"]] == ["new/step1.npy"]
+    assert "step9.npy" in " ".join(report["notes"])
+    assert [(p.stat().st_ino, p.stat().st_ctime_ns) for p in mine] == stamps
+    assert Path("out/empty").is_dir()
+    assert sorted(os.listdir(report["kept"])) == ["run-1", "run-2"]
+    assert "did not write" in repeat("--watch out", "mv out/notes.txt out/renamed.txt", 2)
+
+
+def test_a_command_that_clears_its_folder():
+    write("out/notes.txt")
+    report = repeat("--watch out/", "rm -r out; mkdir out; echo 1 > out/a.txt")
+    assert Path(report["kept"], "before/out/notes.txt").read_text() == "precious\n"
+
+
+def test_watching_the_current_folder(tmp_path, monkeypatch):
+    write("work/train.sh")
+    monkeypatch.chdir("work")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with open("log", "w") as log:
+        command = [PROGRAM, "repeat", "--watch", ".", "--", "sh", "-c", "echo $$; echo 1 > a"]
+        subprocess.run(command, stdout=log, stderr=log, check=True)
+    assert sorted(os.listdir()) == ["a", "log", "train.sh"]
+    assert "All 2 runs agree" in Path("log").read_text()
+
+
+def test_links_that_were_there_stay_links():
+    Path("far").mkdir()
+    Path("out").symlink_to("far")
+    Path("dangling").symlink_to("far/made")
+    assert kept(repeat("--watch out", COUNT + "echo $n > out/a", 1), "a") == ["1\n", "2\n"]
+    assert kept(repeat("--watch dangling", "echo 5 >> dangling")) == ["5\n"] * 2
+    assert Path("out").is_symlink()
+    assert Path("dangling").is_symlink()
+
+
+def test_links_that_the_command_makes():
+    old = write("old/a")
+    assert "did not write" in repeat("--watch one", "ln -s old/a one", 2)
+    assert "did not write" in repeat("--watch two", "ln -s old two", 2)
+    report = repeat("--watch latest", COUNT + "mkdir r$n; echo $n > r$n/a; ln -s r$n latest", 1)
+    assert kept(report, "a") == [Path(f"r{n}/a").read_text() for n in (1, 2)] == ["1\n", "2\n"]
+    repeat("--watch out", "mkdir out; ln -s ../old out/data; ln -s ../old/a out/b; echo 1 > out/c")
+    assert old.read_text() == "precious\n"
+
+
+def test_a_hard_link_does_not_make_two_runs_one():
+    report = repeat("--watch out", COUNT + "echo $n > real; ln real out", 1)
+    assert kept(report) == ["1\n", "2\n"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"), [("exit 3", "status 3"), ("kill -9 $$", "killed by signal 9")]
+)
+def test_a_failed_run_is_a_failure_even_with_the_same_output(ending, message):
+    script = COUNT + f"echo 1 > out; [ $n = 1 ] || {ending}"
+    assert message in repeat("--runs 3 --watch out", script, 2)
+    assert Path("count").read_text() == "\n\n"
+    assert Path("out").read_text() == "1\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--watch out", "after --"),
+        ("-- ./no-such-program", "cannot run"),
+        ("--runs 1 -- true", "--runs must be"),
+        ("--runs 2 --env V=1,2,3 -- true", "every value"),
+        ("--env V -- true", "--env must be"),
+        ("--watch /dev/null -- true", "cannot watch"),
+        ("--keep full -- true", "new or empty"),
+        ("--watch full --keep full/k -- true", "within each other"),
+    ],
+)
+def test_bad_usage_leaves_nothing_behind(words, message):
+    write("full/file")
+    assert message in run("repeat", *words.split(), status=2).stderr
+    assert sorted(map(str, Path().rglob("*"))) == ["full", "full/file"]
+
+
+@pytest.mark.parametrize(
+    ("number", "start"), [(signal.SIGINT, ""), (signal.SIGTERM, "trap '' TERM; ")]
+)
+def test_an_interrupt_ends_the_command_and_its_children(number, start):
+    write("out", "1\n")
+    script = start + COUNT + "[ $n = 1 ] && echo 1 > out && exit; sleep 200 & : > ready; wait"
+    command = [PROGRAM, "repeat", "--watch", "out", "--", "sh", "-c", script]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    while not Path("ready").exists():
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.send_signal(number)
+    # The sleep holds standard error open for as long as it lives.
+    assert process.communicate(timeout=100)[0] == b""
+    assert process.returncode == 128 + number
+    assert Path("out").read_text() == Path("sumscope-runs-1/run-1/out").read_text() == "1\n"
