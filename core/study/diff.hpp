@@ -46,7 +46,7 @@ struct gap {
   std::uint64_t count = 0;      ///< elements compared
   std::uint64_t differing = 0;  ///< those whose bits differ; for retyped tensors, whose values do
   /// ‖a − b‖ / max(‖a‖, ‖b‖) over the finite pairs: 0 to 2, and about 1.4 for unrelated weights. A
-  /// checkpoint's covers its floating-point tensors.
+  /// checkpoint's covers its floating-point tensors, but for single values that agree.
   std::optional<double> relative;
   /// In steps between neighbouring floats, over the finite pairs; absent for other types.
   std::optional<std::uint64_t> max_ulps;

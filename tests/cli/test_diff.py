@@ -126,6 +126,14 @@ def test_noise_in_a_zero_bias_is_not_another_seed(compare):
     assert tensor(compare(a, b, "rounding-sized"), "fc1.bias")["size"] == "negligible"
 
 
+def test_a_step_counter_does_not_make_a_gap_look_small(compare):
+    w = weights(1)["fc2.weight"]
+    counters = {f"step{i}": np.float32(1e6) for i in range(4)}
+    report = compare(counters | {"w": w}, counters | {"w": noisy(w, 0.01)}, "inconclusive")
+    assert report["relative"] == tensor(report, "w")["relative"]
+    assert tensor(report, "w")["size"] == "larger"
+
+
 def test_rearranged_values_are_not_another_seed(compare):
     w = weights(1)["fc1.weight"][:32]
     assert "same values" in compare(w, w.T, "inconclusive")["headline"]

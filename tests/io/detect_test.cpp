@@ -26,7 +26,7 @@ std::string in_wide_units(std::u32string_view text, std::size_t width, bool big_
 
 TEST(detect, content_comes_before_the_extension) {
   EXPECT_EQ(format_of_file("x.csv", contents_of(sample("v1.npy"))), file_format::npy);
-  EXPECT_EQ(format_of_file("x.npy", contents_of(sample("stored.npz"))), file_format::npz);
+  EXPECT_EQ(format_of_file("x.npy", contents_of(sample("stored.npz"))), file_format::zip);
   EXPECT_EQ(format_of_file("x.bin", contents_of(sample("all_dtypes.safetensors")), "f32"),
             file_format::safetensors);
   EXPECT_EQ(format_of_file("x.raw", "1.5\n2.5\n", "f32"), file_format::text);

@@ -1,7 +1,8 @@
 """Writes the samples whose expected values come from NumPy and ml_dtypes.
 
 Each array NAME in them has a partner NAME.expected, which is plain float64 in C order. The other
-files in samples/ were saved by NumPy 2.5 and safetensors 0.8, or assembled byte by byte.
+files in samples/ were saved by NumPy 2.5, safetensors 0.8, PyTorch 2.10 and Keras 3.15, or
+assembled byte by byte.
 """
 
 from pathlib import Path

@@ -132,7 +132,8 @@ gap measured_pair::total() const {
       all.ulp_histogram[k] += g.ulp_histogram[k];
     }
     if (!t.floating) continue;
-    aa += t.sums.aa, bb += t.sums.bb, dd += t.sums.dd;
+    // An optimiser counts its steps in a float, which would soon outweigh all the weights.
+    if (g.count > 1 || g.differing != 0) aa += t.sums.aa, bb += t.sums.bb, dd += t.sums.dd;
     all.relative = dd == 0 ? 0 : static_cast<double>(std::sqrt(dd / std::max(aa, bb)));
   }
   return all;

@@ -80,6 +80,9 @@ struct history {
   /// How far each run moved from `previous`, how far apart they ended, and the norm that they began
   /// with, over the tensors that differ. All are 0 where that is unknown.
   long double moved_a = 0, moved_b = 0, distance = 0, norm = 0;
+  /// Between the two moves: a mean over the tensors by their sizes, since a normalisation's few
+  /// running statistics can move further than all the weights.
+  std::optional<double> cosine;
 
   void measure_moves(const measured_pair& now, const measured_pair& from_a,
                      const measured_pair& from_b);

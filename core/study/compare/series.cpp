@@ -153,10 +153,11 @@ class series {
                                    quote(steps[*first_ - 1].a), quote(first.a)));
     const step_diff& last = steps.back();
     if (&last != &first && first.apart.relative > 0 && last.apart.relative) {
-      evidence.push_back(fmt::format(
-          "The relative distance goes from {} there to {} at {}. Only the first is judged, since a "
-          "gap grows whatever began it.",
-          figure(*first.apart.relative), figure(*last.apart.relative), quote(last.a)));
+      evidence.push_back(
+          fmt::format("Over all tensors, the distance goes from {} there to {} at {}. Only the "
+                      "first is judged, since a "
+                      "gap grows whatever began it.",
+                      figure(*first.apart.relative), figure(*last.apart.relative), quote(last.a)));
     }
   }
 
@@ -224,15 +225,22 @@ void history::measure_moves(const measured_pair& now, const measured_pair& from_
   };
   const auto in_a = by_name(from_a);
   const auto in_b = by_name(from_b);
+  long double cosines = 0, weight = 0;
   // An optimiser's state may not exist before the first step, and is then left out of all four.
   for (const measured_tensor& t : now.tensors) {
     const std::string& name = t.shown.name;
     if (t.shown.apart.differing == 0 || !in_a.contains(name) || !in_b.contains(name)) continue;
     distance += t.sums.dd;
-    moved_a += in_a.at(name)->dd;
-    moved_b += in_b.at(name)->dd;
+    const long double a = in_a.at(name)->dd;
+    const long double b = in_b.at(name)->dd;
+    moved_a += a;
+    moved_b += b;
     norm += in_a.at(name)->aa;
+    if (a == 0 || b == 0) continue;
+    cosines += t.sums.count * (a + b - t.sums.dd) / (2 * std::sqrt(a * b));
+    weight += t.sums.count;
   }
+  if (weight != 0) cosine = static_cast<double>(cosines / weight);
   for (long double* squared : {&distance, &moved_a, &moved_b, &norm})
     *squared = std::sqrt(*squared);
 }

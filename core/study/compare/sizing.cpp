@@ -44,11 +44,12 @@ long double root_mean(long double squares, std::uint64_t count) {
   return std::sqrt(squares / static_cast<long double>(std::max<std::uint64_t>(count, 1)));
 }
 
-/// The upper quartile of the tensors' sizes: that of the weights, among an optimiser's moments.
+/// The upper quartile of the tensors' sizes: that of the weights, among an optimiser's moments. Its
+/// step counters are no guide.
 long double typical_magnitude(const measured_pair& pair) {
   std::vector<long double> sizes;
   for (const measured_tensor& t : pair.tensors) {
-    if (t.floating && t.sums.square() > 0)
+    if (t.floating && t.sums.count > 1 && t.sums.square() > 0)
       sizes.push_back(root_mean(t.sums.square(), t.sums.count));
   }
   std::ranges::sort(sizes);
@@ -108,11 +109,8 @@ struct pool {
 
 void weigh_history(const history& past, sizing& out) {
   if (past.moved_a == 0 || past.moved_b == 0) return;
-  const long double a = past.moved_a;
-  const long double b = past.moved_b;
-  out.gap_over_step = static_cast<double>(past.distance / std::max(a, b));
-  out.step_cosine =
-      static_cast<double>((a * a + b * b - past.distance * past.distance) / (2 * a * b));
+  out.gap_over_step = static_cast<double>(past.distance / std::max(past.moved_a, past.moved_b));
+  out.step_cosine = past.cosine;
 }
 
 /// Over a short stretch rounding has no time to grow, and a changed learning rate keeps the
