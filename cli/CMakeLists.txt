@@ -1,5 +1,6 @@
 add_library(sumscope_commands STATIC
   advise.cpp advise_text.cpp
+  explain.cpp
   analyze.cpp console.cpp doctor.cpp generate.cpp layout.cpp list.cpp options.cpp
   diff.cpp diff_text.cpp fingerprint.cpp repeat.cpp
   parser.cpp plots.cpp report_text.cpp sum.cpp sweep.cpp sweep_plots.cpp sweep_text.cpp)

@@ -76,13 +76,7 @@ std::string results_table(const input_report& input) {
 }
 
 std::string section(const std::string& title, const std::vector<study::finding>& findings) {
-  if (findings.empty()) return "";
-  std::string text = '\n' + paragraph(title);
-  for (const study::finding& f : findings) {
-    text += paragraph(f.text, "- ");
-    for (const std::string& detail : f.details) text += paragraph(detail, "    ");
-  }
-  return text;
+  return findings.empty() ? "" : '\n' + paragraph(title) + findings_text(findings);
 }
 
 std::string full_text(const input_report& input) {

@@ -41,6 +41,7 @@ command sum_command();
 command analyze_command();
 command sweep_command();
 command advise_command();
+command explain_command();
 command fingerprint_command();
 command diff_command();
 command repeat_command();

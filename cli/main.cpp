@@ -9,10 +9,10 @@ namespace {
 exit_status run(int argc, const char* const* argv) {
   console terminal;
   try {
-    const command commands[] = {sum_command(),    analyze_command(),     sweep_command(),
-                                advise_command(), fingerprint_command(), diff_command(),
-                                repeat_command(), drift_command(),       generate_command(),
-                                list_command(),   doctor_command()};
+    const command commands[] = {sum_command(),      analyze_command(), sweep_command(),
+                                advise_command(),   explain_command(), fingerprint_command(),
+                                diff_command(),     repeat_command(),  drift_command(),
+                                generate_command(), list_command(),    doctor_command()};
     const invocation asked = parse(commands, argc, argv);
     if (asked.chosen != nullptr) return asked.chosen->run(terminal);
     terminal.print(asked.reply);

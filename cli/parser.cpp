@@ -53,6 +53,7 @@ CLI::Option* declare(CLI::App& app, const option& o) {
     return app.add_flag(o.names, help)->disable_flag_override()->group(o.group);
   CLI::Option* added = app.add_option(o.names, help)->type_name(o.placeholder);
   if (o.repeats) added->take_all();
+  if (o.repeats && is_positional(o)) added->allow_extra_args();
   if (value_is_optional(o)) added->expected(0, 1);
   return is_positional(o) ? added : added->group(o.group);
 }

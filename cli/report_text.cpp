@@ -43,4 +43,13 @@ std::string heading(const study::input_report& input) {
                                       input.truth->text(input.truth_digits())));
 }
 
+std::string findings_text(const std::vector<study::finding>& findings) {
+  std::string text;
+  for (const study::finding& f : findings) {
+    text += paragraph(f.text, "- ");
+    for (const std::string& detail : f.details) text += paragraph(detail, "    ");
+  }
+  return text;
+}
+
 }  // namespace sumscope::cli

@@ -11,4 +11,7 @@ std::string error_text(const study::deviation& error);
 /// The name, the size and the true result of an input.
 std::string heading(const study::input_report& input);
 
+/// A list, with the details of each finding under it.
+std::string findings_text(const std::vector<study::finding>& findings);
+
 }  // namespace sumscope::cli

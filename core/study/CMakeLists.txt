@@ -23,3 +23,7 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
 set_source_files_properties(${advice_text} diagnose_statistic.cpp partner.cpp
   findings.cpp json.cpp sweep_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_subdirectory(compare)
+set(explain_text explain_candidates.cpp explain_inputs.cpp explain_json.cpp explain_words.cpp)
+target_sources(sumscope_study PRIVATE ${explain_text} explain.cpp explain_evidence.cpp
+  printed_number.cpp)
+set_source_files_properties(${explain_text} explain.cpp PROPERTIES COMPILE_OPTIONS -O1)

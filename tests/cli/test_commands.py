@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness import document, exactly, nearest, run, true_sum
 
-COMMANDS = ["sum", "analyze", "generate", "list", "doctor"]
+COMMANDS = ["sum", "analyze", "explain", "generate", "list", "doctor"]
 SPEC = "normal,shape=7x3,seed=4"
 
 

@@ -1,0 +1,114 @@
+// Which known orders print a number that the user saw, and how much that proves.
+#pragma once
+
+#include "study/output_file.hpp"
+#include "study/report.hpp"
+
+namespace sumscope::study {
+
+struct explain_question {
+  /// What is set here narrows the search: strategies, conditions and types. All is simulated.
+  question asked;
+  /// As printed, each `V` or `NAME=V`. With one input, each value gets an explanation of its own.
+  /// With several, each input has one value, and one order must print them all. With an axis the
+  /// slices are the inputs, and a name is a slice's number.
+  std::vector<std::string> values;
+  /// Tries every candidate however long the input. Otherwise the rare ones give way to a fixed
+  /// amount of work.
+  bool exhaustive = false;
+};
+
+/// From the best answer to the worst.
+enum class explain_verdict : std::uint8_t {
+  library,         ///< a real library's order prints it
+  order,           ///< only other orders do
+  rounding_size,   ///< none does, but such orders err as much
+  too_far,         ///< far beyond what they err, yet no bound rules it out
+  different_data,  ///< beyond the bound for any order
+};
+
+std::string_view name_of(explain_verdict v);
+
+/// One strategy with one pair of types, under each setting of the conditions that matched.
+struct order_match {
+  /// For the first input, the most usual setting first.
+  std::vector<plan> plans;
+  std::uint64_t settings_tried = 0;
+  /// `NumPy before 2.3`. Empty unless it is a real library.
+  std::string library;
+  /// Why the model may not have that library's bits here.
+  std::optional<std::string> doubt;
+  /// The settings and any types that are not its own, in words: `threads=4, 6`, `any threads`.
+  std::string where;
+};
+
+/// Trials of one kind, and how many of them printed the value.
+struct hit_count {
+  std::uint64_t trials = 0;
+  std::uint64_t hits = 0;
+};
+
+/// One printed value of one input.
+struct value_reading {
+  std::size_t input = 0;  ///< in the report's `inputs`
+  std::string printed;
+  deviation error;  ///< of the printed number, in the input's usual result type
+  /// What this value alone would get.
+  explain_verdict alone = explain_verdict::different_data;
+  /// The orders tried.
+  hit_count orders;
+  /// The best match on shuffled data: unrelated orders of the same accuracy.
+  hit_count shuffles;
+  /// If no library matched: copies of the data with some last bits changed, and in how many of them
+  /// one did.
+  hit_count nudges;
+  /// The largest error of the usual orders, and the bound for any order.
+  double usual_error = 0;
+  std::optional<double> bound;
+};
+
+struct explanation {
+  std::vector<value_reading> readings;
+  explain_verdict found = explain_verdict::different_data;
+  std::vector<order_match> matches;  ///< real libraries first
+  /// The orders tried, and those that print every reading.
+  hit_count orders;
+  /// Roughly how often luck alone gives a match that ranks as high as the best.
+  std::optional<double> chance;
+
+  std::string headline;
+  std::vector<finding> findings;
+
+  bool explained() const { return !matches.empty(); }
+};
+
+/// One of the distinct results that the search met on an input.
+struct distinct_result {
+  double value = 0;
+  dtype type = dtype::f64;
+  std::uint64_t orders = 0;
+  /// The libraries that give it with their own types, under the most usual conditions.
+  std::vector<std::string> libraries;
+};
+
+struct explain_report {
+  /// Each input's results are the matches, best first.
+  report data;
+  std::vector<explanation> explanations;
+  /// For each input, by rising value.
+  std::vector<std::vector<distinct_result>> outcomes;
+
+  bool explained() const;
+};
+
+/// The inputs are the arrays that each of `wanted` selects, in turn. Throws `error`.
+explain_report explain(const std::vector<io::request>& wanted, const explain_question& what,
+                       progress& monitor = progress::none());
+
+/// The same for arrays in memory.
+explain_report explain(std::vector<io::array> arrays, const explain_question& what,
+                       progress& monitor = progress::none());
+
+void write_explain_json(const explain_report& done, const byte_sink& sink);
+
+}  // namespace sumscope::study

@@ -1,0 +1,215 @@
+"""sumscope explain: five published means, digits of every form, and values that nothing fits."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import PROGRAM, document, exactly, run, saved, true_sum
+
+ROOT = Path(__file__).parents[2]
+A = ROOT / "data/tensorflow_normal.npy"
+TENSORS = ROOT / "data/tensorflow"
+X = np.random.default_rng(5).standard_normal(3000).astype("f4")
+
+
+def values(*printed):
+    return [f"--value={v}" for v in printed]
+
+
+def explanation(*args, status=0):
+    (only,) = document("explain", *args, status=status)["explanations"]
+    return only
+
+
+def names(found):
+    return [m["strategy"] for m in found["matches"]]
+
+
+def topics(found):
+    return {f["topic"]: f["text"] for f in found["findings"]}
+
+
+@pytest.mark.parametrize(
+    ("tensor", "printed", "order"),
+    [
+        (A, "0.000620646286", "tensorflow:version=2.0"),
+        (A, "0.000620653736", "tensorflow:version=1.10"),
+        (TENSORS / "A_glibc217.npy", "0.000620655250", "tensorflow:version=1.10"),
+        (TENSORS / "A_cuda_imitation.npy", "0.000620654318", "tensorflow:version=1.10"),
+        (TENSORS / "A_cuda_imitation.npy", "0.000620648789", "tensorflow-gpu"),
+    ],
+)
+def test_each_published_mean_has_its_tensorflow(tensor, printed, order):
+    found = explanation(tensor, "--op", "mean", *values(printed))
+    assert (found["verdict"], names(found)[0]) == ("library", order)
+    assert ("unconfirmed" in topics(found)) == (order != "tensorflow:version=1.10")
+
+
+def test_one_published_mean_needs_a_tensor_with_other_last_bits():
+    found = explanation(A, "--op", "mean", *values("0.000620655250"), status=1)
+    assert (found["verdict"], found["matches"]) == ("rounding_size", [])
+    assert "differs in its last bits" in topics(found)["last_bits"]
+    assert found["values"][0]["last_bits"]["matched"] > 0
+
+
+def test_a_match_by_luck_is_called_that():
+    found = explanation(A, "--op", "mean", *values("0.000620648789"))
+    assert found["verdict"] == "order"
+    assert found["chance"] > 0.5
+    assert "luck" in found["headline"]
+
+
+def test_a_second_input_narrows_it_down():
+    both = [A, TENSORS / "B.npy", "--op", "mean"]
+    alone = explanation(*both[1:], *values("-0.008264398202"))
+    joint = explanation(*both, "--value", "0.000620646286", "--value", "-0.008264398202")
+    assert names(joint) == ["tensorflow:version=2.0"]
+    assert joint["orders"]["matched"] < alone["orders"]["matched"]
+    assert joint["chance"] < 0.05 < alone["chance"]
+    mixed = explanation(*both, *values("0.000620646286", "-0.008264393546"), status=1)
+    assert [v["verdict"] for v in mixed["values"]] == ["library", "library"]
+
+
+def test_every_match_can_be_run_again_and_libraries_come_first(tmp_path):
+    path = saved(tmp_path, X)
+    done = document("explain", path, *values(X.sum()))
+    (found,) = done["explanations"]
+    libraries = [m["library"] is not None for m in found["matches"]]
+    assert names(found)[0].startswith("numpy")
+    assert libraries == sorted(libraries, reverse=True)
+    (entry,) = done["inputs"]
+    assert len(entry["results"]) == found["orders"]["matched"]
+    for r in entry["results"]:
+        options = ["--strategy", r["strategy"], "--backend", "model"]
+        options += [f"--at={key}={value}" for key, value in r["conditions"].items()]
+        options += ["--accumulate", r["accumulate"], "--round-to", r["round_to"]]
+        assert run("sum", path, *options).stdout.strip() == r["value"]
+        assert abs(exactly(r["hex"]) - true_sum(X)) <= r["bound"]
+        assert (r["backend"], r["ns_per_element"]) == ("model", None)
+
+
+def test_the_thread_count_and_the_offset_are_found():
+    source = "gen:uniform,low=-1,high=1,n=250000"
+    for how, at in ("torch", {"threads": 6}), ("simd:unroll=2", {"simd": 512, "offset": 5}):
+        settings = [f"--at={key}={value}" for key, value in at.items()]
+        printed = run("sum", source, "--strategy", how, *settings).stdout.strip()
+        found = explanation(source, "--strategy", how, *values(printed))
+        assert at in found["matches"][0]["conditions"]
+
+
+@pytest.mark.parametrize(
+    "form", ["{!s}", "{:.9g}", "{:.8e}", "{:.30f}", "{:+.7f}", "hex", "double"]
+)
+def test_any_way_of_printing_it_matches(tmp_path, form):
+    total = X.sum()
+    printed = {"hex": float(total).hex(), "double": repr(float(total))}.get(form) or form.format(
+        total
+    )
+    assert explanation(saved(tmp_path, X), "--strategy", "numpy", *values(printed))["matches"]
+
+
+@pytest.mark.parametrize(
+    ("printed", "status"),
+    [("0.12", 0), ("0.13", 0), ("0.1", 0), ("125e-3", 0), (".1250", 0), ("0.120", 1), ("0.2", 1)],
+)
+def test_the_digits_given_decide(printed, status):
+    run("explain", "-", *values(printed), stdin="0.125\n", status=status)
+
+
+def test_too_few_digits_say_little(tmp_path):
+    found = explanation(saved(tmp_path, X), *values(f"{X.sum():.2f}"))
+    assert "Most orders" in found["headline"]
+    assert "Give 9 significant digits" in topics(found)["digits"]
+
+
+@pytest.mark.parametrize(
+    ("printed", "verdict", "slip"),
+    [
+        (X.mean(), "different_data", "--op mean"),
+        (X[:-1].sum(), "different_data", "the last value"),
+        (X.astype("f2").astype("f4").sum(), "too_far", "--convert f16"),
+        (f"{X.sum() + 1000:.6f}", "different_data", None),
+        ("nan", "too_far", None),
+    ],
+)
+def test_a_value_beyond_rounding_size_names_the_slip(tmp_path, printed, verdict, slip):
+    found = explanation(saved(tmp_path, X), *values(printed), status=1)
+    assert found["verdict"] == verdict
+    assert slip in topics(found)["slip"] if slip else "slip" not in topics(found)
+
+
+def test_another_accumulator_is_found(tmp_path):
+    found = explanation(saved(tmp_path, X), *values(repr(float(np.cumsum(X, dtype="f8")[-1]))))
+    assert ("naive", "f64") in [(m["strategy"], m["accumulate"]) for m in found["matches"]]
+
+
+def test_values_that_are_not_finite():
+    overflowing = "1.5e308\n1.5e308\n-1.5e308\n-1e308\n"
+    done = document("explain", "-", *values("inf", "5e307"), stdin=overflowing)
+    assert "naive" in names(done["explanations"][0])
+    assert "naive" not in names(done["explanations"][1])
+    assert (
+        "is nan, and no order" in run("explain", "-", *values(1), stdin="1\nnan\n", status=1).stdout
+    )
+
+
+def test_slices_are_the_inputs_over_an_axis(tmp_path):
+    x = X.reshape(1000, 3)
+    sums = x.sum(axis=0)
+    done = document(
+        "explain", saved(tmp_path, x), "--axis", 0, *values(f"2={sums[2]!s}", f"0={sums[0]!s}")
+    )
+    assert [entry["name"] for entry in done["inputs"]] == ["x[:, 2]", "x[:, 0]"]
+    assert names(done["explanations"][0])[0].startswith("numpy")
+
+
+def test_a_name_picks_a_tensor(tmp_path):
+    np.savez(tmp_path / "m.npz", **{"a": X[:5], "b=c": X, "d": X[:9]})
+    done = document("explain", tmp_path / "m.npz", *values(f"b=c={X.sum()!s}"))
+    assert [entry["name"] for entry in done["inputs"]] == ["b=c"]
+
+
+def test_variances_and_dot_products(tmp_path):
+    path = saved(tmp_path, X)
+    best = explanation(path, "--op", "var", "--ddof", 1, *values(X.var(ddof=1)))["matches"][0]
+    assert (best["strategy"][:5], best["unconfirmed"]) == ("numpy", None)
+    assert (
+        "--ddof 1"
+        in topics(explanation(path, "--op", "var", *values(X.var(ddof=1)), status=1))["slip"]
+    )
+    dot = explanation(
+        path, "--op", "dot", "--with", path, "--strategy", "numpy", *values((X * X).sum())
+    )
+    assert "written with its sum" in dot["matches"][0]["unconfirmed"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ([], "--value is required"),
+        *[
+            (values(v), "must be a number")
+            for v in [" ", "1,5", "1e", "--1", "0x", "1.2.3", "1e99999"]
+        ],
+        (values("1e400"), "beyond the range"),
+        (values("y=1"), "no input is named 'y'"),
+        (values("tensorflow_normal=1", "2"), "every --value"),
+        ([A, *values(1)], "2 inputs"),
+        (["--axis", 0, *values("100=1")], "100 slices"),
+        (["--axis", 2, *values(1)], "--axis 2"),
+        (["--op", "dot", *values(1)], "--with"),
+    ],
+)
+def test_bad_usage_names_the_cause(options, cause):
+    assert cause in run("explain", A, *options, status=2).stderr
+
+
+def test_the_example_runs_and_fits_the_page():
+    path = f"{Path(PROGRAM).parent}{os.pathsep}{os.environ['PATH']}"
+    out = subprocess.check_output(
+        [ROOT / "examples/explain.sh"], env=os.environ | {"PATH": path}, text=True
+    )
+    assert "The TensorFlow 2.0 preview prints both values." in out
+    assert max(map(len, out.splitlines())) <= 100
