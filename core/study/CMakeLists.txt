@@ -23,6 +23,8 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
 set_source_files_properties(${advice_text} diagnose_statistic.cpp partner.cpp
   findings.cpp json.cpp sweep_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_subdirectory(compare)
+target_sources(sumscope_study PRIVATE findings_trials.cpp)
+set_source_files_properties(findings_trials.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set(explain_text explain_candidates.cpp explain_inputs.cpp explain_json.cpp explain_words.cpp)
 target_sources(sumscope_study PRIVATE ${explain_text} explain.cpp explain_evidence.cpp
   printed_number.cpp)

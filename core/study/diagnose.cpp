@@ -74,6 +74,7 @@ class examination {
       found_.trace = trace_in(found_.accumulator);
       if (!found_.trace && found_.narrow) found_.trace = trace_in(x_.type);
     }
+    found_.numpy_axis = try_numpy_alone(input_, x_);
     found_.sensitivities = vary_conditions(input_, x_, {}, monitor);
   }
 

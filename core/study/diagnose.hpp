@@ -21,6 +21,9 @@ std::vector<sensitivity> vary_conditions(const input_report& input, values x, va
 /// Values that users meet, with one that is not a power of two where such values occur.
 std::vector<std::uint64_t> usual_values(condition c);
 
+/// Nothing unless `input` has a row for NumPy. `x` is its worst slice.
+std::optional<strided_sum> try_numpy_alone(const input_report& input, values x);
+
 /// The model of `p` on `x` under a few values of one condition.
 sensitivity vary(const plan& p, condition varied, values x, progress& monitor = progress::none(),
                  values with = {});

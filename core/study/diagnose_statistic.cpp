@@ -99,6 +99,7 @@ class statistic_exam {
     overflows();
     split_worst_error();
     conditioning();
+    if (!input_.stat.is_dot()) found_.numpy_axis = try_numpy_alone(input_, x_);
     found_.sensitivities = vary_conditions(input_, x_, with_, monitor);
   }
 

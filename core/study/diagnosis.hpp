@@ -71,6 +71,15 @@ struct drift {
   double compensated = 0;
 };
 
+/// NumPy's result for a slice across rows, where that is markedly worse than for its values alone.
+struct strided_sum {
+  dtype round_to = dtype::f64;
+  dtype in_place_accumulator = dtype::f64;
+  dtype alone_accumulator = dtype::f64;
+  double in_place = 0;
+  double alone = 0;
+};
+
 /// The additions of a short left-to-right sum that rounded.
 struct rounding_trace {
   struct step {
@@ -126,6 +135,7 @@ struct diagnosis {
   std::optional<narrow_storage> narrow;
   std::vector<all_reduce> all_reduces;
   std::optional<drift> drifted;
+  std::optional<strided_sum> numpy_axis;
   std::optional<rounding_trace> trace;
   std::vector<sensitivity> sensitivities;
 

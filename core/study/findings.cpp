@@ -6,15 +6,11 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "study/axis.hpp"
+#include "study/findings_parts.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
-
-// In full for the 16-bit types, whose values are short.
-std::string number(double value, dtype type) {
-  return shortest_text(value, size_of(type) == 2 ? dtype::f64 : type);
-}
 
 std::string size_text(const rational& x) { return figure({x.abs()}); }
 
@@ -45,7 +41,7 @@ class writer {
     if (input_.stat) {
       said_ = facts_.findings;
       if (truth_.finite) result_range();
-      sensitivities();
+      add_trial_findings(said_, input_);
       return std::move(said_);
     }
     if (input_.info.count == 0) {
@@ -67,9 +63,7 @@ class writer {
     variance();
     narrow_accumulator();
     rounding_back();
-    all_reduces();
-    trace();
-    sensitivities();
+    add_trial_findings(said_, input_);
     return std::move(said_);
   }
 
@@ -78,19 +72,15 @@ class writer {
     said_.push_back({std::move(topic), std::move(text), std::move(details)});
   }
 
-  double value_of(const result& r) const { return r.values[input_.worst_slice]; }
-
-  bool all_rows_give(double value, dtype type) const {
-    return std::ranges::all_of(
-        rows_, [&](const result* r) { return same_number(round_to(value_of(*r), type), value); });
-  }
-
   std::string index_text(std::uint64_t index) const {
     const bool shuffled = rows_.front()->what.at[condition::shuffle] != 0;
     return fmt::format("index {}{}", index, shuffled ? " of the shuffled terms" : "");
   }
 
-  bool across_rows() const { return input_.axis && slices_of({}, input_).inner > 1; }
+  // NumPy's own row, where there is one, has a finding with its values.
+  bool warns_of_numpy() const {
+    return !facts_.numpy_axis && input_.axis && slices_of({}, input_).inner > 1;
+  }
 
   void non_finite() {
     if (!facts_.non_finite) return;
@@ -102,8 +92,9 @@ class writer {
       kinds.push_back(fmt::format("{} -inf", found.minus_infinities));
     std::string text = fmt::format(
         "The data holds {}{} at index {}", join_words(kinds, "and"),
-        found.count() == 1 ? ","
-                           : fmt::format("; the first is {},", number(found.first_value, storage_)),
+        found.count() == 1
+            ? ","
+            : fmt::format("; the first is {},", value_text(found.first_value, storage_)),
         found.first_index);
     if (input_.info.shape.size() > 1) {
       text += ", which is " + element_text(found.first_index, input_.info.shape);
@@ -122,7 +113,7 @@ class writer {
       say("compensation",
           fmt::format("Compensation must not turn {} into nan. The textbook Kahan loop does, since "
                       "it subtracts infinities: keep the plain sum when that is not finite.",
-                      number(found.first_value, storage_)));
+                      value_text(found.first_value, storage_)));
     }
   }
 
@@ -172,7 +163,7 @@ class writer {
     say("range", fmt::format("The true {} is beyond the largest {}, {}, so even the correctly "
                              "rounded result is {}.",
                              op_, name_of(facts_.round_to), largest(facts_.round_to),
-                             number(rounded, dtype::f64)));
+                             value_text(rounded, dtype::f64)));
   }
 
   static std::string reach_text(const overflow_risk& risk) {
@@ -207,9 +198,9 @@ class writer {
   }
 
   std::string stall_text(const stall& s) const {
-    std::string text =
-        fmt::format("stalls at {}: from {} on, {} in a row are too small to change it",
-                    number(s.value, s.accumulator), index_text(s.index), counted(s.terms, "term"));
+    std::string text = fmt::format(
+        "stalls at {}: from {} on, {} in a row are too small to change it",
+        value_text(s.value, s.accumulator), index_text(s.index), counted(s.terms, "term"));
     return s.swallowed == s.terms ? text + " and are lost."
                                   : text + fmt::format(", and {} are lost in all.", s.swallowed);
   }
@@ -222,7 +213,7 @@ class writer {
     std::vector<std::string> others;
     for (const stall& s : std::span(facts_.stalls).subspan(1)) others.push_back(s.strategy);
     if (!others.empty()) text += fmt::format(" It also happens in {}.", some_of(others));
-    if (across_rows()) {
+    if (warns_of_numpy()) {
       text +=
           " In a C-order array NumPy adds left to right over this axis, although it is pairwise "
           "over the last.";
@@ -257,7 +248,7 @@ class writer {
                           name_of(facts_.accumulator));
     }
     const double right = truth_.round_to(facts_.round_to);
-    if (all_rows_give(right, facts_.round_to)) {
+    if (all_rows_give(input_, right, facts_.round_to)) {
       if (std::isfinite(right) && right != 0) {
         text += fmt::format(" Every digit that {} holds can be trusted here.",
                             name_of(facts_.round_to));
@@ -283,7 +274,7 @@ class writer {
     const error_split& parts = *facts_.split;
     const double right = truth_.round_to(facts_.round_to);
     const rational computed = parts.accumulation + parts.result_rounding;
-    if (all_rows_give(right, facts_.round_to)) {
+    if (all_rows_give(input_, right, facts_.round_to)) {
       if (computed.sign() == 0) {
         say("split",
             fmt::format("Adding and rounding cost nothing: {} returns the true {}{}.", these(), op_,
@@ -314,11 +305,11 @@ class writer {
 
   void drifting() {
     if (!facts_.drifted) return;
-    const std::string plain = number(facts_.drifted->plain, facts_.accumulator);
+    const std::string plain = value_text(facts_.drifted->plain, facts_.accumulator);
     say("drift",
         fmt::format("Rounding errors pile up in a plain loop, which gives {} where Kahan's "
                     "gives {}.{}",
-                    plain, number(facts_.drifted->compensated, facts_.accumulator),
+                    plain, value_text(facts_.drifted->compensated, facts_.accumulator),
                     input_.op == operation::mean
                         ? ""
                         : fmt::format(" If your own Kahan loop returns {}, the compiler has "
@@ -345,10 +336,10 @@ class writer {
     if (same_number(narrow.chained, narrow.rounded_back) && !overflows) return;
     std::string text = fmt::format(
         "The accumulator type matters: left to right in {} instead of {}, the {} would be {}.",
-        name_of(storage_), name_of(facts_.accumulator), op_, number(narrow.chained, storage_));
+        name_of(storage_), name_of(facts_.accumulator), op_, value_text(narrow.chained, storage_));
     if (narrow.stalled) text += " That accumulator " + stall_text(*narrow.stalled);
     if (overflows) text += fmt::format(" Some orders overflow: {}.", reach_text(*narrow.overflow));
-    if (narrow.stalled && across_rows() && storage_ == dtype::f16) {
+    if (narrow.stalled && warns_of_numpy() && storage_ == dtype::f16) {
       text +=
           " In a C-order array NumPy adds in f16 over this axis, but in f32 over the last or in a "
           "single column.";
@@ -360,7 +351,7 @@ class writer {
     if (!facts_.narrow || facts_.round_to == storage_) return;
     const narrow_storage& narrow = *facts_.narrow;
     const std::string_view type = name_of(storage_);
-    const std::string value = number(narrow.rounded_back, storage_);
+    const std::string value = value_text(narrow.rounded_back, storage_);
     const deviation& cost = narrow.rounding_cost;
     if (cost.absolute.is_zero()) {
       say("storage", fmt::format("Rounding the {} back to {} costs nothing.", op_, type));
@@ -374,104 +365,6 @@ class writer {
                       "rounded: only a wider result type helps.",
                       type, op_, value, size_text(*cost.absolute.finite)));
     }
-  }
-
-  void all_reduces() {
-    if (facts_.all_reduces.empty()) return;
-    std::vector<std::string> details;
-    std::uint64_t ranks = 0;
-    for (const all_reduce& a : facts_.all_reduces) {
-      if (a.ranks != ranks) details.push_back(fmt::format("on {}: ", counted(a.ranks, "rank")));
-      details.back() += fmt::format("{}{} gives {}", a.ranks != ranks ? "" : ", ", a.strategy,
-                                    number(a.value, a.wire));
-      ranks = a.ranks;
-    }
-    say("all_reduce",
-        fmt::format("An all-reduce adds in the wire type, here {}, and a ring is a chain in that "
-                    "type. Simulated, with each rank's own share chained in it too:",
-                    name_of(facts_.all_reduces.front().wire)),
-        details);
-  }
-
-  void trace() {
-    if (!facts_.trace) return;
-    const rounding_trace& trace = *facts_.trace;
-    const dtype type = trace.accumulator;
-    std::vector<std::string> details;
-    for (const auto& [index, before, term, after] : trace.steps) {
-      const rational sum = rational::of(before) + rational::of(term);
-      std::string outcome = "overflows to " + number(after, type);
-      if (std::isfinite(after)) {
-        outcome = fmt::format(
-            "rounds to {} ({})", number(after, type),
-            after == before ? "the term is lost" : "error " + figure({rational::of(after) - sum}));
-      }
-      details.push_back(fmt::format("index {}: {} {} {} {}", index, number(before, type),
-                                    term < 0 ? '-' : '+', number(std::abs(term), storage_),
-                                    outcome));
-    }
-    say("steps",
-        fmt::format("Left to right in {} the sum is {}{}. Each inexact step:", name_of(type),
-                    number(trace.forwards, type),
-                    same_number(trace.forwards, trace.backwards)
-                        ? ""
-                        : ", and right to left it is " + number(trace.backwards, type)),
-        details);
-  }
-
-  static std::string outcomes_text(const sensitivity& s) {
-    std::vector<std::uint64_t> settings;
-    std::vector<std::string> values;
-    for (const auto& [setting, value] : s.outcomes) {
-      settings.push_back(setting);
-      values.push_back(number(value, s.round_to));
-    }
-    const std::string race = s.varied == condition::run ? s.others.text() + ' ' : "";
-    return fmt::format("{} at {}{}={} gives {}", s.strategy, race, name_of(s.varied),
-                       fmt::join(settings, ","), fmt::join(values, ", "));
-  }
-
-  void sensitivities() {
-    std::vector<std::string> moving;
-    std::vector<std::string> steady;
-    std::vector<const sensitivity*> shown;
-    for (const condition_info& c : all_conditions()) {
-      const sensitivity* first = nullptr;
-      bool tried = false;
-      for (const sensitivity& s : facts_.sensitivities) {
-        tried = tried || s.varied == c.id;
-        if (s.varied == c.id && s.spread != 0 && first == nullptr) first = &s;
-      }
-      if (tried) (first != nullptr ? moving : steady).emplace_back(c.name);
-      if (first != nullptr) shown.push_back(first);
-    }
-    if (moving.empty()) {
-      if (steady.empty() || all_rows_give(value_of(*rows_.front()), facts_.round_to)) return;
-      say("conditions", fmt::format("In simulation, no value tried of {} moves the bits.",
-                                    join_words(steady, "or")));
-      return;
-    }
-    double spread = 0;
-    for (const sensitivity& s : facts_.sensitivities) spread = std::max(spread, s.spread);
-    std::string text = "In simulation the bits move with " + join_words(moving, "and");
-    if (!steady.empty()) text += fmt::format(" (not with {})", join_words(steady, "or"));
-    if (std::isfinite(spread)) {
-      text += ", by up to " + figure(spread);
-      if (!truth_.is_zero()) {
-        const int spacing = spacing_exponent(truth_.finite->binary_exponent(), facts_.round_to);
-        text += fmt::format(" ({})", ulps_text(std::ldexp(spread, -spacing)));
-      }
-    }
-    // The widest that the machine chooses. One example does while the leading digits stay put.
-    std::ranges::sort(shown, {}, [](const sensitivity* s) {
-      return std::pair(s->varied == condition::shuffle ? 0 : -s->spread, s->varied);
-    });
-    const std::size_t examples = spread < 1e-3 * std::abs(truth_.round_to(dtype::f64)) ? 1 : 3;
-    shown.resize(std::min(shown.size(), examples));
-    std::vector<std::string> details;
-    details.reserve(shown.size());
-    for (const sensitivity* s : shown) details.push_back(outcomes_text(*s));
-    say("conditions", text + ':', details);
   }
 
   const input_report& input_;

@@ -46,6 +46,21 @@ sensitivity vary(const plan& p, condition varied, values x, progress& monitor, v
   return found;
 }
 
+std::optional<strided_sum> try_numpy_alone(const input_report& input, values x) {
+  for (const result& r : input.results) {
+    if (r.what.how.info().name != "numpy" || !r.what.place.strided()) continue;
+    const dtype type = r.what.types.round_to;
+    const plan alone = placed(r.what, {});
+    const strided_sum found{type, r.what.types.accumulate, alone.types.accumulate,
+                            r.values[input.worst_slice], run_once(alone, x)};
+    const severity in_place = deviation_of(found.in_place, *input.truth, type).rank;
+    severity doubled = deviation_of(found.alone, *input.truth, type).rank;
+    doubled.size *= 2;
+    if (in_place.exceeds(4) && in_place > doubled) return found;
+  }
+  return std::nullopt;
+}
+
 // Shuffling costs far more than summing, so only one strategy is tried under it.
 std::vector<sensitivity> vary_conditions(const input_report& input, values x, values with,
                                          progress& monitor) {

@@ -219,4 +219,4 @@ def test_what_is_said_of_numpy_names_the_layout(tmp_path):
     x = np.asfortranarray(np.ones((6000, 2), "f2"))
     assert (x.sum(axis=0)[0], x.copy("C").sum(axis=0)[0]) == (6000, 2048)
     said = findings(analysis(saved(tmp_path, x), "--axis", "0"))
-    assert "In a C-order array NumPy" in said["accumulator"]
+    assert "over this axis of a C-order array" in said["numpy"]

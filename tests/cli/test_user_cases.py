@@ -15,12 +15,25 @@ def test_f32_ones_stall_along_the_first_axis():
     assert all(word in findings(entry)["stall"] for word in ("index 16777216", "3222784", "NumPy"))
 
 
+def test_numpy_chains_over_the_first_axis():
+    entry = analysis("gen:constant,value=0.1,shape=100000x2", "--axis", 0, *strategies("numpy"))
+    x = np.full((100_000, 2), 0.1, "f4")
+    assert f"NumPy gives {x.sum(axis=0)[0]!s} over this axis" in findings(entry)["numpy"]
+    assert "numpy" not in findings(analysis("gen:constant,value=0.1,shape=2x100000", "--axis", 1))
+
+
 def test_f16_ones_depend_on_the_accumulator_type(tmp_path):
     entry = analysis(saved(tmp_path, np.ones((6000, 2), "f2")), "--axis", 0)
     assert row(entry, "naive")["value"] == ["6000", "6000"]
     narrow = entry["diagnosis"]["storage_type"]
     assert (narrow["naive"], narrow["stall"]["index"]) == ("2048", 2048)
     assert "in f16 instead of f32, the sum would be 2048" in findings(entry)["accumulator"]
+    assert (row(entry, "numpy")["value"], row(entry, "numpy")["accumulate"]) == (
+        ["2048"] * 2,
+        "f16",
+    )
+    assert "NumPy gives 2048 over this axis" in findings(entry)["numpy"]
+    assert "pairwise in f32 and gives 6000" in findings(entry)["numpy"]
 
 
 def test_bf16_ones_are_already_correctly_rounded():
@@ -52,6 +65,14 @@ def test_the_thread_count_picks_the_result_of_a_sum_that_cancels(tmp_path):
         assert np.float32(value) == np.cumsum(pieces)[-1]
     assert "infinite" in findings(entry)["condition"]
     assert ", ".join(trial["values"]) in findings(entry)["conditions"]
+
+
+def test_pytorch_gives_the_reported_sums_by_thread_count(tmp_path):
+    x = (np.arange(4_096_000) - 2_048_000 + 0.5).astype("f4")
+    entry = analysis(saved(tmp_path, x), *strategies("torch"))
+    settings, values = findings(entry)["torch"].split("threads=")[1].split(" gives ")
+    sums = dict(zip(settings.split(","), values.split(", "), strict=True))
+    assert (sums["1"], sums["2"], sums["6"]) == ("0", "131072", "-16384")
 
 
 def test_compensation_keeps_an_infinity():

@@ -1,0 +1,17 @@
+// What the files behind `put_in_words` share.
+#pragma once
+
+#include "study/report.hpp"
+
+namespace sumscope::study {
+
+/// In full for the 16-bit types, whose values are short.
+std::string value_text(double value, dtype type);
+
+/// Whether every comparable result for the worst slice, rounded to `type`, is `value`.
+bool all_rows_give(const input_report& input, double value, dtype type);
+
+/// The findings from simulated trials: all-reduces, single steps, libraries and conditions.
+void add_trial_findings(std::vector<finding>& said, const input_report& input);
+
+}  // namespace sumscope::study
