@@ -24,9 +24,9 @@ std::optional<release> release::parse(std::string_view text) {
   if (parts.size() != 2 && parts.size() != 3) return std::nullopt;
   unsigned numbers[3] = {};
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const char* last = parts[i].data() + parts[i].size();
-    const auto [end, status] = std::from_chars(parts[i].data(), last, numbers[i]);
-    if (status != std::errc{} || end != last) return std::nullopt;
+    const std::string_view part = parts[i];
+    const auto [end, status] = std::from_chars(part.data(), part.data() + part.size(), numbers[i]);
+    if (status != std::errc{} || end != part.data() + part.size()) return std::nullopt;
   }
   return release{numbers[0], numbers[1]};
 }

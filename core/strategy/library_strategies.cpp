@@ -142,7 +142,9 @@ strategy_info tensorflow_row() {
           .make_model =
               [](const plan& p) {
                 tensor_setting order = build_of(p).order;
-                order.threads = threads_of(p);
+                // The oldest mean keeps a count as it goes, which Eigen cannot share among threads.
+                const bool serial = !order.halves && p.types.op == operation::mean;
+                order.threads = serial ? 1 : threads_of(p);
                 order.place = p.place;
                 order.chained = p.place.strided();
                 order.copies_one = true;

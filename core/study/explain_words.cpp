@@ -221,6 +221,7 @@ class writer {
 
   void each_alone() {
     std::vector<std::string> details;
+    details.reserve(e_.readings.size());
     for (const value_reading& r : e_.readings) {
       details.push_back(
           fmt::format("{}{} orders print {}{}", about(r), of_text(r.orders), r.printed,
