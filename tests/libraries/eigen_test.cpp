@@ -17,7 +17,7 @@ struct build {
   void (*real)(const eigen_call&);
 };
 
-void PrintTo(const build& b, std::ostream* out) { *out << b.name; }
+std::ostream& operator<<(std::ostream& out, const build& b) { return out << b.name; }
 
 std::vector<build> builds() {
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
