@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "console.hpp"
+#include "explain_text.hpp"
 #include "layout.hpp"
 #include "options.hpp"
 #include "report_text.hpp"
@@ -38,22 +39,6 @@ std::string matches_table(const study::explanation& e) {
   std::string out = table({{"simulated order"}, {"library"}, {"conditions"}}, rows, "  ");
   if (rows.size() < e.matches.size()) {
     out += fmt::format("  and {} more, which --json lists\n", e.matches.size() - rows.size());
-  }
-  return out;
-}
-
-std::string explain_text(const study::explain_report& done) {
-  std::string out;
-  for (const study::input_report& input : done.data.inputs) {
-    out += heading(input);
-    if (done.data.inputs.size() == 1) continue;
-    const auto& readings = done.explanations.front().readings;
-    out += paragraph("printed: " + readings[&input - done.data.inputs.data()].printed);
-  }
-  for (const study::explanation& e : done.explanations) {
-    out += '\n' + paragraph(e.headline);
-    if (e.explained()) out += matches_table(e);
-    out += findings_text(e.findings);
   }
   return out;
 }
@@ -96,6 +81,22 @@ exit_status run(explain_settings& settings, console& terminal) {
 }
 
 }  // namespace
+
+std::string explain_text(const study::explain_report& done) {
+  std::string out;
+  for (const study::input_report& input : done.data.inputs) {
+    out += heading(input);
+    if (done.data.inputs.size() == 1) continue;
+    const auto& readings = done.explanations.front().readings;
+    out += paragraph("printed: " + readings[&input - done.data.inputs.data()].printed);
+  }
+  for (const study::explanation& e : done.explanations) {
+    out += '\n' + paragraph(e.headline);
+    if (e.explained()) out += matches_table(e);
+    out += findings_text(e.findings);
+  }
+  return out;
+}
 
 command explain_command() {
   const auto settings = std::make_shared<explain_settings>();

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cli/advise_text.hpp"
 #include "cli/analyze_text.hpp"
+#include "cli/explain_text.hpp"
 #include "cli/sweep_text.hpp"
 #include "study/closeness.hpp"
 #include "study/json.hpp"
@@ -35,6 +36,22 @@ page sweep(const buffer& data, text type, text name, const study::question& aske
     if (!done.complete) return;
     study::write_sweep_json(done, appending_to(std::get<0>(out)));
     std::get<1>(out) = cli::sweep_text(done, false);
+  });
+  return out;
+}
+
+/// Each input is its data, its type and its name.
+page explain(const std::vector<std::tuple<buffer, std::string, std::string>>& inputs,
+             const study::question& asked, texts printed, bool exhaustive) {
+  std::vector<io::array> arrays;
+  arrays.reserve(inputs.size());
+  for (const auto& [data, type, name] : inputs) arrays.push_back(array_of(data, type, name));
+  page out;
+  without_gil([&](progress& monitor) {
+    const study::explain_report done =
+        study::explain(std::move(arrays), {asked, printed, exhaustive}, monitor);
+    study::write_explain_json(done, appending_to(std::get<0>(out)));
+    std::get<1>(out) = cli::explain_text(done);
   });
   return out;
 }
@@ -109,6 +126,7 @@ void bind_studies(nb::module_& m) {
   m.def("sweep", sweep);
   m.def("advise", advise, any, any, any, any, any, nb::arg().none(), any, any, any,
         nb::arg().none());
+  m.def("explain", explain);
   m.def("closeness", closeness);
   m.def("strategies", strategies);
 }

@@ -41,6 +41,18 @@ results reduce_slices(const buffer& data, text type, const study::question& aske
   return results_of(found, p.types.round_to);
 }
 
+/// None unless every item is a plain float. NumPy takes ten times as long to find that out.
+nb::object packed_floats(const nb::list& items) {
+  nb::bytearray bytes;
+  bytes.resize(items.size() * sizeof(double));
+  auto* out = static_cast<double*>(bytes.data());
+  for (const nb::handle item : items) {
+    if (!PyFloat_CheckExact(item.ptr())) return nb::none();
+    *out++ = PyFloat_AS_DOUBLE(item.ptr());
+  }
+  return bytes;
+}
+
 /// Several threads may use one at once, since `add` gives up the GIL.
 class accumulator {
  public:
@@ -90,6 +102,7 @@ class accumulator {
 
 void bind_sums(nb::module_& m) {
   m.def("reduce", reduce_slices);
+  m.def("packed_floats", packed_floats);
   nb::class_<accumulator>(m, "Accumulator")
       .def(nb::init<>())
       .def("add", &accumulator::add)

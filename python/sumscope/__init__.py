@@ -8,6 +8,7 @@ from . import _native, testing
 from ._accumulator import ExactAccumulator
 from ._check import Check, Variation, check
 from ._checkpoints import Diff, Fingerprint, TensorDiff, TensorFingerprint, diff, fingerprint
+from ._explain import Explanation, Match, explain
 from ._probe import Probe, probe
 from ._reports import Advice, Analysis, Result, Sweep
 from ._studies import advise, analyze, sweep
@@ -22,7 +23,9 @@ __all__ = [
     "Check",
     "Diff",
     "ExactAccumulator",
+    "Explanation",
     "Fingerprint",
+    "Match",
     "Probe",
     "Result",
     "Sweep",
@@ -35,6 +38,7 @@ __all__ = [
     "check",
     "diff",
     "dot",
+    "explain",
     "fingerprint",
     "mean",
     "probe",

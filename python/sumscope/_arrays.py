@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
+
 Array: TypeAlias = NDArray[Any]
 
 SHORT_NAMES = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
@@ -90,7 +92,9 @@ def _exact_doubles(items: Array) -> Array:
     return items.astype(np.float64)
 
 
-def _from_list(items: Any) -> Array:
+def _from_list(items: list[Any]) -> Array:
+    if floats := _native.packed_floats(items):
+        return np.frombuffer(floats)
     x = np.asarray(items)
     # NumPy rounds a large integer without a word if there is a float beside it.
     if x.dtype.kind in "iub" or x.dtype == np.float64:
@@ -121,7 +125,7 @@ def tensor_of(x: Any) -> Tensor:
     if isinstance(x, int):
         x = _exact_doubles(np.array(x, dtype=object))
     elif isinstance(x, Iterable) and not is_array(x) and not _has_buffer(x):
-        items = x if isinstance(x, list | tuple) else list(x)
+        items = x if type(x) is list else list(x)
         x = _stacked(items) if items and library_of(items[0]) == "torch" else _from_list(items)
     # A Keras variable on PyTorch cannot hand bfloat16 to NumPy itself.
     if type(x).__module__.startswith("keras") and hasattr(x, "value"):

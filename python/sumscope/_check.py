@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _html, _native
 from ._arrays import SHORT_NAMES, Tensor
-from ._gaps import Gap, Output, gap_between, nudged, output_of, rounding_limits
+from ._gaps import Gap, Output, gap_between, nudged, output_of, rounding_limits, spacing_at_one
 from ._placing import LAYOUTS, Placer, on_threads, thread_pools
 from ._probe import label_of
 from ._question import Names, names_of
@@ -117,6 +117,7 @@ class _Trials:
         self.first = self._call(self.x)
         if not self.first:
             raise ValueError("f returned nothing to compare; have it return its result")
+        self.repeats = True
         self._limits: list[float] = []
 
     def _call(self, x: Any, offset: int = 0) -> Output:
@@ -136,7 +137,9 @@ class _Trials:
 
     def run(self) -> Iterator[tuple[str, Gap]]:
         for repeat in range(2, self.runs + 1):
-            yield str(repeat), gap_between(self.first, self._call(self.x))
+            gap = gap_between(self.first, self._call(self.x))
+            self.repeats = self.repeats and not gap.differing
+            yield f"run {repeat}", gap
 
     def offset(self) -> Iterator[tuple[str, Gap]]:
         self._own_buffers()
@@ -192,11 +195,13 @@ class _Trials:
     def limits(self) -> list[float]:
         if not self._limits:
             seen, random = self.placer.seen, np.random.default_rng(0)
+            # If f does not repeat, its own noise would pass for its response to a small step.
+            ulps = 1 if self.repeats else round((spacing_at_one(seen) or 1) ** -0.5 * 2)
             responses = []
             for _ in range(5 if seen.type in SHORT_NAMES else 0):
-                moved = self.placer.with_bits(nudged(seen, random))
+                moved = self.placer.with_bits(nudged(seen, ulps, random))
                 if found := self._attempt("a change to the input's last bits", moved):
-                    responses.append(gap_between(self.first, found))
+                    responses.append([gap / ulps for gap in gap_between(self.first, found).widest])
             terms = seen.data.size // max(self._rows(), 1)
             self._limits = rounding_limits(seen, self.first, responses, terms)
         return self._limits

@@ -65,32 +65,36 @@ def gap_between(a: Output, b: Output) -> Gap:
     return Gap(differing, count, widest)
 
 
-def nudged(x: Tensor, random: np.random.Generator) -> Array:
-    """The bits of `x` with each finite value but zero moved to a finite neighbour."""
+def nudged(x: Tensor, ulps: int, random: np.random.Generator) -> Array:
+    """The bits of `x` with each value moved up or down, unless it is too near zero or infinity."""
     bits = bits_of(x)
-    step = np.where(random.random(bits.shape) < 0.5, bits + 1, bits - 1).astype(bits.dtype)
+    step = np.where(random.random(bits.shape) < 0.5, bits + ulps, bits - ulps).astype(bits.dtype)
     with np.errstate(all="ignore"):
         before = doubles_of(x)
         after = doubles_of(Tensor(step.view(x.data.dtype), x.type))
     return np.where((before != 0) & np.isfinite(before) & np.isfinite(after), step, bits)
 
 
-def rounding_limits(x: Tensor, output: Output, responses: list[Gap], terms: int) -> list[float]:
+def rounding_limits(
+    x: Tensor, output: Output, responses: list[list[float]], terms: int
+) -> list[float]:
     """For each part of the output, the widest gap that counts as of rounding size.
 
-    The unit is how far the output moves when the last bit of each input does, or one ulp of its
-    largest value if that is more. The error of a chain of `terms` additions is about the square
-    root of `terms` times that; 16-bit data is taken to be added in f32.
+    The unit is how far the output moves for one ulp of each input, as `responses` have it, or one
+    ulp of its largest value if that is more. The error of a chain of `terms` additions is about the
+    square root of `terms` times that; 16-bit data is taken to be added in f32.
     """
+    # Integers, such as tokens, say nothing of how much is added inside.
+    terms = max(terms, 256 if responses else 4096)
     limits = []
     for index, part in enumerate(output):
         if not spacing_at_one(part):
             limits.append(0.0)
             continue
         unit = spacing_at_one(part) * _largest_finite(doubles_of(part))
-        moves = [each.widest[index] for each in responses if math.isfinite(each.widest[index])]
+        moves = [each[index] for each in responses if math.isfinite(each[index])]
         if moves:
             unit = max(unit, float(np.median(moves)))
         finer = min(1.0, 2.0**-23 / max(spacing_at_one(x), spacing_at_one(part)))
-        limits.append(unit * (4 + finer * math.sqrt(max(terms, 256))))
+        limits.append(unit * (4 + finer * math.sqrt(terms)))
     return limits

@@ -22,6 +22,7 @@ class Placer:
         if self.library == "paddle":
             raise TypeError("pass x.numpy(), and have f call paddle.to_tensor on it")
         self.seen = tensor_of(x)
+        self._wants_gradient = self.library == "torch" and x.requires_grad
         if self.library == "torch":
             x = x.detach()
         elif self.library == "numpy":
@@ -40,13 +41,16 @@ class Placer:
         start = -room.data_ptr() % 256 // size + offset
         return room[start : start + count]
 
+    def _filled(self, copy: Any, x: Any) -> Any:
+        copy[...] = x
+        return copy.requires_grad_() if self._wants_gradient else copy
+
     def packed(self, x: Any, offset: int = 0) -> Any:
         """In C order, `offset` elements past a 256-byte boundary. JAX places its own."""
         if self.library == "jax":
             return x.copy()
         copy = self._flat(math.prod(x.shape), offset, x).reshape(x.shape)
-        copy[...] = x
-        return copy
+        return self._filled(copy, x)
 
     def laid_out(self, layout: str) -> Any | None:
         """None where the library or the shape has no such layout."""
@@ -66,8 +70,7 @@ class Placer:
             copy = np.flip(self._zeros(shape))
         else:
             return None
-        copy[...] = x
-        return copy
+        return self._filled(copy, x)
 
     def _zeros(self, shape: tuple[int, ...]) -> Any:
         return self._flat(math.prod(shape), 0, self.x).reshape(shape)

@@ -13,7 +13,7 @@ from . import _experiments, _html, _native
 from ._arrays import PRECISION, Array, float_type
 from ._black_box import BlackBox, stored
 from ._question import question
-from ._reports import conditions_text
+from ._reports import settings_text
 from ._sums import run
 from ._tree import ACCUMULATORS, Tree, replay, rounded
 
@@ -68,7 +68,7 @@ class Probe:
         return f"{self.label} on {self.n} {self.dtype} values: {self.kind}"
 
     def _rows(self) -> list[tuple[str, str]]:
-        return [(name, _settings_text(found)) for name, found in self.conditions.items()]
+        return [(name, settings_text(found)) for name, found in self.conditions.items()]
 
     def __repr__(self) -> str:
         lines = [_native.printable(self._heading()), *textwrap.wrap(self.summary, 100)]
@@ -84,11 +84,6 @@ class Probe:
         table = _html.table(["same bits as", "at"], self._rows())
         words = _html.title(self._heading()) + _html.paragraph(self.summary)
         return f"<div>{words}{order}{table}</div>"
-
-
-def _settings_text(found: list[dict[str, int]]) -> str:
-    more = f" and {len(found) - 2} more settings" if len(found) > 2 else ""
-    return " or ".join(map(conditions_text, found[:2])) + more
 
 
 def label_of(f: object) -> str:

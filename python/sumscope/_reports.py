@@ -74,6 +74,11 @@ def conditions_text(conditions: dict[str, int]) -> str:
     return ",".join(f"{name}={value}" for name, value in conditions.items())
 
 
+def settings_text(settings: list[dict[str, int]]) -> str:
+    more = f" and {len(settings) - 2} more settings" if len(settings) > 2 else ""
+    return " or ".join(map(conditions_text, settings[:2])) + more
+
+
 def sentences(findings: list[dict[str, Any]]) -> list[str]:
     return [" ".join([each["text"], *each["details"]]) for each in findings]
 

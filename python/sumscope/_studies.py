@@ -13,7 +13,7 @@ from ._reports import Advice, Analysis, Sweep
 from ._slices import axis_of
 
 
-def _subject(
+def subject(
     x: Any,
     name: str,
     strategies: Names,
@@ -64,7 +64,7 @@ def analyze(
     """
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
     return Analysis(
-        _native.analyze(*_subject(x, name, strategies, op, axis, y, ddof=ddof, **options))
+        _native.analyze(*subject(x, name, strategies, op, axis, y, ddof=ddof, **options))
     )
 
 
@@ -109,8 +109,8 @@ def sweep(
     else:
         dimensions = list(names_of(over, "over"))
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
-    subject = _subject(x, name, strategies, op, axis, y, ddof=ddof, **options)
-    return Sweep(_native.sweep(*subject, dimensions, _amount(timing_seconds, "timing_seconds")))
+    asked = subject(x, name, strategies, op, axis, y, ddof=ddof, **options)
+    return Sweep(_native.sweep(*asked, dimensions, _amount(timing_seconds, "timing_seconds")))
 
 
 def advise(
@@ -158,7 +158,7 @@ def advise(
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
     return Advice(
         _native.advise(
-            *_subject(x, name, strategies, op, axis, y, ddof=ddof, **options),
+            *subject(x, name, strategies, op, axis, y, ddof=ddof, **options),
             steady,
             budget,
             max_error is not None,

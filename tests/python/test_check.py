@@ -97,6 +97,23 @@ def test_the_input_is_never_handed_over_and_outputs_are_copied():
     assert sumscope.check(lambda _: np.add(0, next(calls), out=reused), X).changed_by == ["run"]
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32, torch.float64])
+def test_dropout_is_not_rounding(dtype):
+    report = sumscope.check(torch.nn.Dropout(), torch.randn(4, 1000).to(dtype))
+    assert (report.changed_by, report.rounding_sized) == (["run"], False)
+
+
+def test_gradients_and_tokens():
+    def gradient(x):
+        return torch.autograd.grad((x * x).sum(), x)
+
+    report = sumscope.check(gradient, torch.tensor(X, requires_grad=True))
+    assert report.invariant
+    assert all(factor.tried for factor in report.factors.values())
+    model = torch.nn.Sequential(torch.nn.Embedding(50, 512), torch.nn.Linear(512, 300))
+    assert sumscope.check(model, torch.arange(8), "batch").rounding_sized
+
+
 def test_what_cannot_be_tried_is_said():
     report = sumscope.check(lambda t: t.view(-1).sum(), torch.tensor(X))
     assert "column-major" not in report["layout"].tried

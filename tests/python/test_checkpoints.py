@@ -66,6 +66,21 @@ def test_a_lone_array_is_its_npy_file(tmp_path, x):
     assert sumscope.fingerprint(x).digest == digest_of(saved(tmp_path, x))
 
 
+def test_a_nested_checkpoint_is_its_pt_file(tmp_path):
+    model = small_model()
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.randn(4, 40)).sum().backward()
+    optimizer.step()
+    rest = {"epoch": 3, "note": "it's", "rng": [torch.get_rng_state(), None], "loss": np.float64(2)}
+    path = tmp_path / "last.pt"
+    torch.save({"model": model.state_dict(), "optimizer": optimizer.state_dict(), **rest}, path)
+    live = {"model": model, "optimizer": optimizer, **rest}
+    assert sumscope.fingerprint(live).digest == digest_of(path)
+    assert "optimizer.state.0.exp_avg" in sumscope.fingerprint(live).tensors
+    report = sumscope.diff(live, path)
+    assert (report.identical, report.to_dict()["values"]) == (True, [])
+
+
 def test_lists_and_pytrees_are_named_by_their_paths():
     @jax.tree_util.register_pytree_node_class
     class Layer:
