@@ -1,9 +1,12 @@
 """From a model, a state dict or a pytree to tensors, named as the file readers name them."""
 
-import argparse
+import collections
 import dataclasses
+import enum
 import sys
+import types
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -25,7 +28,11 @@ def _is_plain(x: object) -> bool:
 def _text(x: object) -> str:
     if isinstance(x, list | tuple):
         return f"[{', '.join(map(_text, x))}]"
-    return f"'{x}'" if isinstance(x, str) else repr(x)
+    if isinstance(x, PurePath):
+        parts = x.__reduce__()[1]
+        return f"{type(x).__module__}.{type(x).__name__}({_text(parts)[1:-1]})"
+    # An address differs between equal objects.
+    return f"'{x}'" if isinstance(x, str) else repr(x).partition(" at 0x")[0]
 
 
 def _only_numbers(x: object) -> bool:
@@ -46,18 +53,16 @@ def _children(x: Any) -> Iterable[tuple[object, Any]] | None:
         x = x.state_dict()
     if isinstance(x, Mapping):
         return x.items()
-    if isinstance(x, tuple) and hasattr(x, "_fields"):
-        return zip(x._fields, x, strict=True)
-    if isinstance(x, list | tuple):
+    if isinstance(x, list | tuple | collections.deque):
         return enumerate(x)
     if dataclasses.is_dataclass(x) and not isinstance(x, type):
         return [(field.name, getattr(x, field.name)) for field in dataclasses.fields(x)]
-    if isinstance(x, argparse.Namespace):
-        return vars(x).items()
     if jax := sys.modules.get("jax"):
         below = jax.tree_util.tree_flatten_with_path(x, is_leaf=lambda node: node is not x)[0]
         if all(path for path, _ in below):
             return [(_key_in_pytree(path[0]), node) for path, node in below]
+    if hasattr(x, "__dict__") and not (callable(x) or isinstance(x, enum.Enum | types.ModuleType)):
+        return vars(x).items()
     return None
 
 
@@ -82,6 +87,7 @@ class State:
     def __init__(self, root: Any) -> None:
         self.tensors: list[tuple[str, Tensor]] = []
         self.values: list[tuple[str, str]] = []
+        self._open: set[int] = set()
         if _only_numbers(root):
             root = np.asarray(root)
         if not is_array(root) and _children(root) is None:
@@ -98,14 +104,17 @@ class State:
                 self._walk((*keys, field), x[field])
         elif is_array(x) or isinstance(x, np.generic):
             self.tensors.append((name, _tensor(name, x)))
-        elif _is_plain(x) or (type(x) in (list, tuple) and all(map(_is_plain, x))):
+        elif _is_plain(x) or (isinstance(x, list | tuple) and all(map(_is_plain, x))):
             self.values.append((name, _text(x)))
         elif (children := _children(x)) is not None:
+            self._open.add(id(x))
             for key, child in children:
-                self._walk((*keys, str(key)), child)
+                # An object may refer back to what holds it.
+                if id(child) not in self._open:
+                    self._walk((*keys, _text(key) if isinstance(key, tuple) else str(key)), child)
+            self._open.remove(id(x))
         else:
-            # An address differs between equal objects.
-            self.values.append((name, type(x).__name__ if " at 0x" in repr(x) else repr(x)))
+            self.values.append((name, _text(x)))
 
     def checkpoint(self, label: str) -> _native.Checkpoint:
         views = [

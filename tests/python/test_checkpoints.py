@@ -1,5 +1,7 @@
+import argparse
 import collections
 import copy
+from pathlib import Path
 from xml.etree import ElementTree
 
 import jax
@@ -72,6 +74,9 @@ def test_a_nested_checkpoint_is_its_pt_file(tmp_path):
     model(torch.randn(4, 40)).sum().backward()
     optimizer.step()
     rest = {"epoch": 3, "note": "it's", "rng": [torch.get_rng_state(), None], "loss": np.float64(2)}
+    rest["args"] = argparse.Namespace(out=Path("runs/1"), shape=torch.Size([2]), mean=torch.ones(2))
+    rest["args"].itself = rest["args"]
+    rest["recent"] = {(1, 2): collections.deque([torch.ones(2)])}
     path = tmp_path / "last.pt"
     torch.save({"model": model.state_dict(), "optimizer": optimizer.state_dict(), **rest}, path)
     live = {"model": model, "optimizer": optimizer, **rest}
@@ -97,7 +102,7 @@ def test_lists_and_pytrees_are_named_by_their_paths():
     x = spread((4, 4), ml_dtypes.bfloat16)
     moments = collections.namedtuple("Moments", "mu count")(jnp.asarray(x), jnp.int32(3))
     tree = {"params": [Layer(jnp.asarray(x))], "opt": moments, "key": jax.random.key(7)}
-    flat = {"params.0.0": x, "opt.mu": x, "opt.count": np.int32(3), "key": np.uint32([0, 7])}
+    flat = {"params.0.0": x, "opt.0": x, "opt.1": np.int32(3), "key": np.uint32([0, 7])}
     assert sumscope.fingerprint(tree) == sumscope.fingerprint(flat)
     assert sumscope.fingerprint([x, x.T]) == sumscope.fingerprint({"0": x, "1": x.T})
     assert sumscope.fingerprint([x, x.T]) != sumscope.fingerprint([x.T, x])

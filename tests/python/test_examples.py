@@ -41,3 +41,10 @@ def test_the_docstrings_examples_hold():
 def test_importing_it_imports_no_framework(tmp_path):
     code = "import sys, sumscope; print({'torch', 'jax', 'ml_dtypes'} & set(sys.modules))"
     assert python("-c", code, cwd=tmp_path) == "set()\n"
+
+
+def test_every_missing_library_is_named_with_the_line_that_installs_it(tmp_path):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "fmt")]
+    done = subprocess.run(["cmake", ROOT, *hidden], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "sudo apt-get install libhwy-dev libfmt-dev\n" in done.stderr
