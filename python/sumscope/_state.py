@@ -62,7 +62,7 @@ def _children(x: Any) -> Iterable[tuple[object, Any]] | None:
         if all(path for path, _ in below):
             return [(_key_in_pytree(path[0]), node) for path, node in below]
     if hasattr(x, "__dict__") and not (callable(x) or isinstance(x, enum.Enum | types.ModuleType)):
-        return vars(x).items()
+        return list(vars(x).items())
     return None
 
 
