@@ -51,8 +51,11 @@ if(SUMSCOPE_TOOLS)
   sumscope_optional_part(python FOUND Python_FOUND nanobind_FOUND
     NEEDS "Python 3.10 with its headers, and nanobind")
 
-  pkg_check_modules(hdf5 QUIET IMPORTED_TARGET hdf5>=1.10)
-  sumscope_optional_part(hdf5 FOUND hdf5_FOUND NEEDS "HDF5 1.10, to read Keras and .h5 files")
+  pkg_check_modules(hdf5 QUIET hdf5>=1.10)
+  find_library(hdf5_library ${CMAKE_SHARED_LIBRARY_PREFIX}hdf5${CMAKE_SHARED_LIBRARY_SUFFIX}
+    HINTS ${hdf5_LIBRARY_DIRS})
+  sumscope_optional_part(hdf5 FOUND hdf5_FOUND hdf5_library
+    NEEDS "HDF5 1.10, to read Keras and .h5 files")
 
   find_package(GTest QUIET)
   sumscope_optional_part(tests FOUND GTest_FOUND NEEDS "GoogleTest")

@@ -16,7 +16,13 @@ sumscope_library(io
 
 if(sumscope_with_hdf5)
   target_sources(sumscope_io PRIVATE binary/hdf5.cpp binary/hdf5_file.cpp)
-  target_link_libraries(sumscope_io PRIVATE PkgConfig::hdf5)
+  target_link_libraries(sumscope_io PRIVATE ${CMAKE_DL_LIBS})
+  target_include_directories(sumscope_io SYSTEM PRIVATE ${hdf5_INCLUDE_DIRS})
+  # By its major version, which an update of the package keeps.
+  file(REAL_PATH ${hdf5_library} library)
+  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" library ${library})
+  set_property(SOURCE binary/hdf5_file.cpp PROPERTY
+    COMPILE_DEFINITIONS SUMSCOPE_HDF5_LIBRARY="${library}")
 else()
   target_sources(sumscope_io PRIVATE binary/no_hdf5.cpp)
 endif()

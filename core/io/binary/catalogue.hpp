@@ -9,6 +9,17 @@
 
 namespace sumscope::io {
 
+/// The CRC-32 of a zip member that is not compressed, part of the way through it.
+struct running_crc {
+  std::string label;
+  std::uint32_t expected = 0;
+  std::uint32_t value = 0;
+
+  void add(std::string_view bytes);
+  /// Throws `error` for a mismatch.
+  void finish() const;
+};
+
 /// Bytes that hold one array or more. At least one of `mapped` and `open` is set.
 struct byte_source {
   std::optional<std::uint64_t> size;  ///< unknown only for raw data from a pipe
@@ -18,6 +29,8 @@ struct byte_source {
   std::function<byte_reader()> open = {};
   /// Nothing but reading it shows that `size` is true, so that much must not be allocated first.
   bool is_pipe = false;
+  /// With this, `mapped` can be checked as it is used, which saves `open`'s copy.
+  std::optional<running_crc> crc = {};
 
   static std::shared_ptr<byte_source> of(const region& bytes) {
     return std::make_shared<byte_source>(byte_source{bytes.size(), bytes});

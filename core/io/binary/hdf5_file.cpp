@@ -1,5 +1,6 @@
 #include "io/binary/hdf5_file.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -38,21 +39,21 @@ class slab_reader {
   slab_reader(std::shared_ptr<const hdf5_file> from, const std::string& path,
               const std::vector<std::uint64_t>& shape)
       : file_(std::move(from)),
-        set_(file_->check(H5Dopen2(file_->handle, path.c_str(), H5P_DEFAULT))),
-        type_(file_->check(H5Dget_type(set_))),
+        set_(file_->check(HDF5(H5Dopen2)(file_->handle, path.c_str(), H5P_DEFAULT))),
+        type_(file_->check(HDF5(H5Dget_type)(set_))),
         shape_(shape.begin(), shape.end()),
         start_(shape.size()),
-        row_bytes_(H5Tget_size(type_)) {
+        row_bytes_(HDF5(H5Tget_size)(type_)) {
     constexpr std::uint64_t slab_bytes = 32 << 20;
     if (shape_.empty()) return;
     split_ = shape_.size() - 1;
     while (split_ != 0 && row_bytes_ * shape_[split_] <= slab_bytes) row_bytes_ *= shape_[split_--];
     rows_ = std::max<std::uint64_t>(slab_bytes / row_bytes_, 1);
     // A chunk that two slabs share is decompressed twice.
-    const hdf5_handle creation(file_->check(H5Dget_create_plist(set_)));
+    const hdf5_handle creation(file_->check(HDF5(H5Dget_create_plist)(set_)));
     std::vector<hsize_t> chunk(shape_.size());
-    if (H5Pget_layout(creation) == H5D_CHUNKED &&
-        H5Pget_chunk(creation, static_cast<int>(chunk.size()), chunk.data()) > 0 &&
+    if (HDF5(H5Pget_layout)(creation) == H5D_CHUNKED &&
+        HDF5(H5Pget_chunk)(creation, static_cast<int>(chunk.size()), chunk.data()) > 0 &&
         chunk[split_] != 0 && chunk[split_] <= rows_) {
       rows_ -= rows_ % chunk[split_];
     }
@@ -72,20 +73,20 @@ class slab_reader {
  private:
   void fetch() {
     const hdf5_turn turn;
-    const hdf5_handle space(file_->check(H5Dget_space(set_)));
+    const hdf5_handle space(file_->check(HDF5(H5Dget_space)(set_)));
     std::vector<hsize_t> extent = shape_;
     hsize_t rows = 1;
     if (!shape_.empty()) {
       std::fill_n(extent.begin(), split_, 1);
       rows = extent[split_] = std::min<hsize_t>(rows_, shape_[split_] - start_[split_]);
-      file_->check(H5Sselect_hyperslab(space, H5S_SELECT_SET, start_.data(), nullptr, extent.data(),
-                                       nullptr));
+      file_->check(HDF5(H5Sselect_hyperslab)(space, H5S_SELECT_SET, start_.data(), nullptr,
+                                             extent.data(), nullptr));
     }
-    const hdf5_handle memory(
-        file_->check(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr)));
+    const hdf5_handle memory(file_->check(
+        HDF5(H5Screate_simple)(static_cast<int>(extent.size()), extent.data(), nullptr)));
     slab_.assign(rows * row_bytes_, '\0');
     used_ = 0;
-    file_->check(H5Dread(set_, type_, memory, space, H5P_DEFAULT, slab_.data()));
+    file_->check(HDF5(H5Dread)(set_, type_, memory, space, H5P_DEFAULT, slab_.data()));
     file_->bytes.done_with(0, file_->bytes.size());
     ended_ = true;
     for (std::size_t d = std::min(split_ + 1, shape_.size()); ended_ && d-- != 0;) {
@@ -110,16 +111,31 @@ class slab_reader {
 
 }  // namespace
 
-hdf5_turn::hdf5_turn() : lock_(library_lock()) {
-  H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+void* hdf5_symbol(const char* name) {
+  static void* const library = [] {
+    // Where the build found it, or else wherever the same version is on this machine.
+    const std::string_view path = SUMSCOPE_HDF5_LIBRARY;
+    void* opened = dlopen(SUMSCOPE_HDF5_LIBRARY, RTLD_LAZY);
+    if (opened == nullptr) opened = dlopen(&path[path.rfind('/') + 1], RTLD_LAZY);
+    if (opened != nullptr) return opened;
+    throw error(fmt::format("Keras and .h5 files need the HDF5 library: {}", printable(dlerror())));
+  }();
+  void* symbol = dlsym(library, name);
+  if (symbol == nullptr) throw error(fmt::format("the HDF5 library lacks {}", name));
+  return symbol;
 }
 
-hdf5_turn::~hdf5_turn() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
+hdf5_turn::hdf5_turn() : lock_(library_lock()) {
+  HDF5(H5open)();
+  HDF5(H5Eget_auto2)(H5E_DEFAULT, &printer_, &printer_data_);
+  HDF5(H5Eset_auto2)(H5E_DEFAULT, nullptr, nullptr);
+}
+
+hdf5_turn::~hdf5_turn() { HDF5(H5Eset_auto2)(H5E_DEFAULT, printer_, printer_data_); }
 
 hdf5_handle::~hdf5_handle() {
   const hdf5_turn turn;
-  if (id_ >= 0) H5Idec_ref(id_);
+  if (id_ >= 0) HDF5(H5Idec_ref)(id_);
 }
 
 hdf5_file::hdf5_file(region all, std::string name)
@@ -129,13 +145,14 @@ hid_t hdf5_file::open() const {
   if (bytes.size() == 0) throw error(label + ": not an HDF5 file: it is empty");
   void* image = const_cast<char*>(bytes.bytes().data());  // opened read-only
   H5FD_file_image_callbacks_t calls = borrowing(image);
-  const hdf5_handle access(check(H5Pcreate(H5P_FILE_ACCESS)));
-  check(H5Pset_fapl_core(access, 1 << 16, false));
-  check(H5Pset_file_image_callbacks(access, &calls));
-  check(H5Pset_file_image(access, image, bytes.size()));
+  const hdf5_handle access(check(HDF5(H5Pcreate)(*HDF5(H5P_CLS_FILE_ACCESS_ID_g))));
+  check(HDF5(H5Pset_fapl_core)(access, 1 << 16, false));
+  check(HDF5(H5Pset_file_image_callbacks)(access, &calls));
+  check(HDF5(H5Pset_file_image)(access, image, bytes.size()));
   // The library tells images apart by name, and the name must not be a file's.
   const std::string name = fmt::format("/dev/null/image-{}", static_cast<const void*>(this));
-  return check(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
+  constexpr unsigned read_only = 0;  // The header's constant calls the library directly.
+  return check(HDF5(H5Fopen)(name.c_str(), read_only, access));
 }
 
 void hdf5_file::fail() const {
@@ -144,7 +161,7 @@ void hdf5_file::fail() const {
     if (depth == 0 && cause->desc != nullptr) *static_cast<std::string*>(out) = cause->desc;
     return herr_t{0};
   };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &reason);
+  HDF5(H5Ewalk2)(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &reason);
   throw error(fmt::format("{}: damaged HDF5 file: {}", label, printable(reason)));
 }
 

@@ -7,7 +7,16 @@
 
 #include "io/binary/catalogue.hpp"
 
+// The address of one of the library's names. It is loaded on first use: Debian's build brings in
+// thirty other libraries, which would add 15 ms to every command. The second step lets the header
+// map a name such as H5Lvisit to its version.
+#define HDF5(name) HDF5_EXACTLY(name)
+#define HDF5_EXACTLY(name) reinterpret_cast<decltype(&(name))>(hdf5_symbol(#name))
+
 namespace sumscope::io {
+
+/// Throws `error` if the library cannot be loaded.
+void* hdf5_symbol(const char* name);
 
 /// Hold one during any call. Most builds of the library are not thread-safe, and it would print its
 /// errors.

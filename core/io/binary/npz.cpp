@@ -32,17 +32,7 @@ std::shared_ptr<byte_source> data_of(const zip_archive& archive, std::size_t mem
     throw error(fmt::format("{} is damaged: it has {} bytes, but its header accounts for {}",
                             archive.label_of(member), size, promised));
   }
-  auto data = std::make_shared<byte_source>(byte_source{header.data_size});
-  if (const std::optional<region> stored = archive.stored_bytes(member)) {
-    data->mapped = stored->part(header.size, header.data_size);
-  }
-  data->open = [archive, member, header_size = header.size] {
-    byte_reader read = archive.open(member);
-    std::string skipped(header_size, '\0');
-    read(skipped);
-    return read;
-  };
-  return data;
+  return archive.source_of(member, header.size);
 }
 
 }  // namespace

@@ -24,7 +24,12 @@ piece_reader::piece_reader(const entry& e, source_cache& cache, std::uint64_t le
   const byte_source& source = *e.source;
   const bool fills_source = !source.size || *source.size == e.type->bytes_of(total_);
   if (packed_ && fills_source && source.open && !cache.holds(source)) {
-    read_ = source.open();
+    if (source.crc) {
+      bytes_ = source.mapped;
+      crc_ = source.crc;
+    } else {
+      read_ = source.open();
+    }
   } else {
     bytes_ = cache.bytes_of(e.source);
   }
@@ -50,10 +55,13 @@ piece_reader::piece piece_reader::next_in_order() {
 piece_reader::piece piece_reader::next_in_place() {
   const element_type& type = *entry_.type;
   if (packed_ && count_ != 0) {
+    // Only now, when the piece has been used and is in the cache.
+    if (crc_) crc_->add(bytes_->bytes().substr(type.bytes_of(first_), type.bytes_of(count_)));
     bytes_->done_with(entry_.offset + type.bytes_of(first_), type.bytes_of(count_));
   }
   first_ += count_;
   count_ = std::min(length_, total_ - first_);
+  if (count_ == 0 && crc_) crc_->finish();
   if (count_ == 0) return {};
   const char* in_place = bytes_->bytes().data() + entry_.offset;
   if (packed_ && !entry_.big_endian) return {in_place + type.bytes_of(first_), count_};

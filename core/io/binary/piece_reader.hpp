@@ -47,6 +47,7 @@ class piece_reader {
   bool packed_;
   byte_reader read_;  // one of these two is set
   std::optional<region> bytes_;
+  std::optional<running_crc> crc_;
   array_buffer scratch_;
   std::uint64_t first_ = 0;  // of the piece last handed out
   std::uint64_t count_ = 0;

@@ -120,28 +120,44 @@ std::uint64_t zip_archive::size_of(std::size_t member) const {
   return status.size;
 }
 
-// libzip's CRC runs at about 1 GB/s, and libdeflate's at over ten times that.
+// libzip's CRC, which is zlib's, would take longer than summing and hashing together.
+void running_crc::add(std::string_view bytes) {
+  if (!bytes.empty()) value = libdeflate_crc32(value, bytes.data(), bytes.size());
+}
+
+void running_crc::finish() const {
+  // PyTorch can be told to leave every CRC at zero.
+  if (expected != 0 && value != expected) throw error(label + " is damaged: CRC error");
+}
+
 byte_reader zip_archive::open(std::size_t member) const {
   const std::optional<region> stored = stored_bytes(member);
   if (!stored) return open_through_libzip(member);
-  return [bytes = *stored, label = label_of(member), expected = state_->status_of(member).crc,
-          crc = std::uint32_t{0}, done = std::size_t{0}](std::span<char> buffer) mutable {
-    // PyTorch can be told to leave every CRC at zero.
-    if (done == bytes.size() && expected != 0 && crc != expected) {
-      throw error(label + " is damaged: CRC error");
-    }
+  return [bytes = *stored, crc = running_crc{label_of(member), state_->status_of(member).crc},
+          done = std::size_t{0}](std::span<char> buffer) mutable {
+    if (done == bytes.size()) crc.finish();
     const std::size_t got = bytes.bytes().copy(buffer.data(), buffer.size(), done);
-    crc = got == 0 ? crc : libdeflate_crc32(crc, buffer.data(), got);
+    crc.add({buffer.data(), got});
     bytes.done_with(done, got);
     done += got;
     return got;
   };
 }
 
-std::shared_ptr<byte_source> zip_archive::source_of(std::size_t member) const {
-  return std::make_shared<byte_source>(
-      byte_source{size_of(member), stored_bytes(member),
-                  [archive = *this, member] { return archive.open(member); }});
+std::shared_ptr<byte_source> zip_archive::source_of(std::size_t member, std::uint64_t skip) const {
+  auto source = std::make_shared<byte_source>(byte_source{size_of(member) - skip});
+  if (const std::optional<region> stored = stored_bytes(member)) {
+    source->mapped = stored->part(skip, *source->size);
+    source->crc = {label_of(member), state_->status_of(member).crc};
+    source->crc->add(stored->bytes().substr(0, skip));
+  }
+  source->open = [archive = *this, member, skip] {
+    byte_reader read = archive.open(member);
+    std::string skipped(skip, '\0');
+    if (skip != 0) read(skipped);
+    return read;
+  };
+  return source;
 }
 
 byte_reader zip_archive::open_through_libzip(std::size_t member) const {

@@ -25,8 +25,8 @@ class zip_archive {
   /// The bytes of a member that is not compressed, unchecked.
   std::optional<region> stored_bytes(std::size_t member) const;
 
-  /// The whole member, in place if it is not compressed.
-  std::shared_ptr<byte_source> source_of(std::size_t member) const;
+  /// The member after its first `skip` bytes, in place if it is not compressed.
+  std::shared_ptr<byte_source> source_of(std::size_t member, std::uint64_t skip = 0) const;
 
  private:
   byte_reader open_through_libzip(std::size_t member) const;

@@ -102,13 +102,13 @@ class true_total {
   /// Counting each code is far quicker than widening. Neighbours go to different tables, so that a
   /// run of one code does not wait on its own count.
   void count_codes(const char* bytes, std::uint64_t size) {
-    codes_.resize(4);
+    codes_.resize(8);
     const auto* code = reinterpret_cast<const unsigned char*>(bytes);
     std::uint64_t i = 0;
-    for (; i + 4 <= size; i += 4) {
-      std::uint32_t four;
-      std::memcpy(&four, code + i, sizeof four);
-      for (unsigned k = 0; k < 4; ++k) ++codes_[k][four >> 8 * k & 0xff];
+    auto* const tables = codes_.data();
+    for (; i + 8 <= size; i += 8) {
+#pragma GCC unroll 8
+      for (unsigned k = 0; k < 8; ++k) ++tables[k][code[i + k]];
     }
     for (; i < size; ++i) ++codes_[0][code[i]];
   }

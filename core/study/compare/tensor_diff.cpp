@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cfloat>
 #include <cmath>
 
 #include "base/number_text.hpp"
@@ -42,9 +41,8 @@ auto with_width(unsigned bits, const F& f) {
 }
 
 std::uint64_t scrambled(std::uint64_t x) {
-  x = (x ^ x >> 31) * 0x9e3779b97f4a7c15;
-  x = (x ^ x >> 29) * 0xbf58476d1ce4e5b9;
-  return x ^ x >> 32;
+  const uint128 product = uint128{x ^ 0xbf58476d1ce4e5b9} * 0x9e3779b97f4a7c15;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
 }
 
 /// Turns stored parts into doubles, a block at a time.
@@ -94,36 +92,6 @@ class widener {
   std::array<float, 512> floats_{};  // the values in each byte, for types of up to 8 bits
   std::array<double, block> out_;
 };
-
-/// The sums over pairs that are all finite. They are taken about the first pair, so that a large
-/// mean does not cancel the variance away.
-template <class Real>
-moments moments_in(const double* a, const double* b, std::size_t count) {
-  Real x = 0, y = 0, xx = 0, yy = 0, xy = 0, dd = 0;
-  double largest = 0;
-  double largest_gap = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Real u = Real{a[i]} - a[0];
-    const Real v = Real{b[i]} - b[0];
-    const Real d = Real{a[i]} - b[i];
-    x += u, y += v, xx += u * u, yy += v * v, xy += u * v, dd += d * d;
-    largest = std::max(largest, std::max(std::abs(a[i]), std::abs(b[i])));
-    largest_gap = std::max(largest_gap, std::abs(a[i] - b[i]));
-  }
-  const auto n = static_cast<long double>(count);
-  moments m{count};
-  m.dd = dd;
-  m.mean_a = a[0] + x / n;
-  m.mean_b = b[0] + y / n;
-  m.var_a = xx - x / n * x;
-  m.var_b = yy - y / n * y;
-  m.cov = xy - x / n * y;
-  m.aa = m.var_a + n * m.mean_a * m.mean_a;
-  m.bb = m.var_b + n * m.mean_b * m.mean_b;
-  m.largest = largest;
-  m.largest_gap = std::min(largest_gap, DBL_MAX);
-  return m;
-}
 
 std::string value_text(const element_type& type, const char* bytes, std::size_t i, double value) {
   if (type.id == stored_type::i64) return std::to_string(std::int64_t(code_at<64>(bytes, i)));
@@ -175,22 +143,22 @@ class comparer {
     if (numeric_ || !same) {
       const double* x = widen_a_.run(a, count);
       const double* y = same ? x : widen_b_.run(b, count);
-      if (numeric_) add_moments(x, y, count);
+      const bool finite = numeric_ && add_moments(x, y, count);
       if (retyped_) {
         find_other_values(a, b, x, y, count);
       } else if (!same) {
-        with_width(type_a_.bits, [&](auto bits) { find_other_bits<bits()>(a, b, x, y, count); });
+        with_width(type_a_.bits,
+                   [&](auto bits) { find_other_bits<bits()>(a, b, x, y, count, finite); });
       }
     }
     done_ += count;
   }
 
-  void add_moments(const double* x, const double* y, std::size_t count) {
-    moments m = moments_in<double>(x, y, count);
-    constexpr double safe = 1e100;  // for squaring in a double
-    const auto is_safe = [](double size) { return size == 0 || (size > 1 / safe && size < safe); };
-    if (std::isfinite(m.dd) && is_safe(m.largest) && is_safe(m.largest_gap)) {
-      return out_.sums.merge(m);
+  /// Returns whether every value is finite.
+  bool add_moments(const double* x, const double* y, std::size_t count) {
+    if (const std::optional<moments> sums = quick_moments({x, count}, {y, count})) {
+      out_.sums.merge(*sums);
+      return true;
     }
     std::array<double, block> a;
     std::array<double, block> b;
@@ -205,7 +173,8 @@ class comparer {
         ++apart_.non_finite;
       }
     }
-    if (finite != 0) out_.sums.merge(moments_in<long double>(a.data(), b.data(), finite));
+    if (finite != 0) out_.sums.merge(careful_moments({a.data(), finite}, {b.data(), finite}));
+    return finite == count;
   }
 
   void find_other_values(const char* a, const char* b, const double* x, const double* y,
@@ -217,30 +186,46 @@ class comparer {
 
   template <unsigned Bits>
   void find_other_bits(const char* a, const char* b, const double* x, const double* y,
-                       std::size_t count) {
+                       std::size_t count, bool finite) {
+    const bool one_by_one = Bits == 128 || parts_ != 1 || apart_.differing == 0;
+    for (std::size_t i = 0; one_by_one && i < count; ++i) {
+      const bool same = Bits == 128 ? std::memcmp(a + 16 * i, b + 16 * i, 16) == 0
+                                    : code_at<Bits>(a, i) == code_at<Bits>(b, i);
+      if (!same) count_part(a, b, x, y, i);
+    }
     // Floats of one sign are ordered as their bits are. e8m0 alone has no sign bit.
     const std::uint64_t sign =
         type_a_.id == stored_type::f8e8m0 ? 0 : std::uint64_t{1} << (std::min(Bits, 64U) - 1);
+    const auto rank = [sign](std::uint64_t code) {
+      const auto flip = -static_cast<std::int64_t>((code & sign) != 0);
+      return (static_cast<std::int64_t>(code & ~sign) ^ flip) - flip;
+    };
+    // Which pairs differ is as good as random, so nothing here branches on it.
+    std::uint64_t differing = 0, imbalance = 0, changed_bits = 0, most = max_ulps_;
     for (std::size_t i = 0; i < count; ++i) {
       const std::uint64_t p = code_at<Bits>(a, i);
       const std::uint64_t q = code_at<Bits>(b, i);
-      if (Bits == 128 ? std::memcmp(a + 16 * i, b + 16 * i, 16) == 0 : p == q) continue;
-      count_part(a, b, x, y, i);
-      out_.imbalance += scrambled(bits_of(x[i]) + p) - scrambled(bits_of(y[i]) + q);
-      if (!std::isfinite(x[i]) || !std::isfinite(y[i])) {
-        apart_.nan_payloads += std::isnan(x[i]) && std::isnan(y[i]) ? 1 : 0;
+      const std::uint64_t differs = p != q;
+      differing += differs;
+      imbalance += Bits == 128 ? scrambled(p + bits_of(x[i])) - scrambled(q + bits_of(y[i]))
+                               : scrambled(p) - scrambled(q);
+      if (!finite && !(std::isfinite(x[i]) && std::isfinite(y[i]))) {
+        apart_.nan_payloads += std::isnan(x[i]) && std::isnan(y[i]) ? differs : 0;
         continue;
       }
-      if constexpr (Bits == 64) {
-        constexpr std::uint64_t beyond_f32 = (std::uint64_t{1} << 29) - 1;
-        out_.fits_f32 &= ((p | q) & beyond_f32) == 0;
-      }
-      const std::uint64_t m = p & ~sign;
-      const std::uint64_t n = q & ~sign;
-      const std::uint64_t ulps = ((p ^ q) & sign) != 0 ? m + n : std::max(m, n) - std::min(m, n);
-      max_ulps_ = std::max(max_ulps_, ulps);
-      ++histogram_[std::bit_width(ulps)];
+      if constexpr (Bits == 64) changed_bits |= (p | q) & -differs;
+      const std::int64_t m = rank(p);
+      const std::int64_t n = rank(q);
+      const std::uint64_t flip = -static_cast<std::uint64_t>(m < n);
+      const std::uint64_t ulps = ((static_cast<std::uint64_t>(m) - n) ^ flip) - flip;
+      most = std::max(most, ulps);
+      histogram_[std::bit_width(ulps | 1) - (ulps == 0 ? 1 : 0)] += differs;
     }
+    constexpr std::uint64_t beyond_f32 = (std::uint64_t{1} << 29) - 1;
+    out_.fits_f32 &= (changed_bits & beyond_f32) == 0;
+    out_.imbalance += imbalance;
+    max_ulps_ = most;
+    if (!one_by_one) apart_.differing += differing;
   }
 
   void count_part(const char* a, const char* b, const double* x, const double* y, std::size_t i) {
@@ -270,25 +255,6 @@ class comparer {
 };
 
 }  // namespace
-
-// Chan, Golub and LeVeque's rule for joining two sets' sums about their means.
-void moments::merge(const moments& more) {
-  const long double share = static_cast<long double>(more.count) / (count + more.count);
-  const long double weight = share * count;
-  const long double shift_a = more.mean_a - mean_a;
-  const long double shift_b = more.mean_b - mean_b;
-  var_a += more.var_a + weight * shift_a * shift_a;
-  var_b += more.var_b + weight * shift_b * shift_b;
-  cov += more.cov + weight * shift_a * shift_b;
-  mean_a += share * shift_a;
-  mean_b += share * shift_b;
-  count += more.count;
-  aa += more.aa;
-  bb += more.bb;
-  dd += more.dd;
-  largest = std::max(largest, more.largest);
-  largest_gap = std::max(largest_gap, more.largest_gap);
-}
 
 measured_tensor measure(const stored_tensor* a, const stored_tensor* b, io::source_cache& cache_a,
                         io::source_cache& cache_b, byte_meter& meter) {
