@@ -1,4 +1,4 @@
-"""Files that PyTorch and h5py write must read as safetensors' or NumPy's copy of the same arrays."""
+"""What PyTorch and h5py write must read as a safetensors or NumPy copy of the same arrays."""
 
 import argparse
 import collections

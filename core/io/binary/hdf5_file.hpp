@@ -8,8 +8,8 @@
 #include "io/binary/catalogue.hpp"
 
 // The address of one of the library's names. It is loaded on first use: Debian's build brings in
-// thirty other libraries, which would add 15 ms to every command. The second step lets the header
-// map a name such as H5Lvisit to its version.
+// thirty other libraries, which would slow the start of every command. The second step lets the
+// header map a name such as H5Lvisit to its version.
 #define HDF5(name) HDF5_EXACTLY(name)
 #define HDF5_EXACTLY(name) reinterpret_cast<decltype(&(name))>(hdf5_symbol(#name))
 

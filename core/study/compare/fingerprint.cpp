@@ -135,7 +135,8 @@ class true_total {
   array_buffer copy_;
   long_accumulator floats_;
   int128 whole_ = 0;
-  std::vector<std::array<std::uint64_t, 256>> codes_;
+  // Padded, or the same code in two tables would be 4 KiB apart and look like one address.
+  std::vector<std::array<std::uint64_t, 256 + 8>> codes_;
 };
 
 std::string hex(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
