@@ -54,7 +54,10 @@ std::string more_text(std::size_t shown, std::size_t total) {
 
 std::string tensor_table(const study::diff_report& done, bool all) {
   const std::vector<const study::tensor_diff*> order = done.worst_first();
-  if (order.empty()) return "";
+  // A log's numbers show better as the lines that they stand in.
+  const bool is_line =
+      order.size() == 1 && !done.values.empty() && done.values[0].name == order[0]->name;
+  if (order.empty() || is_line) return "";
   rows cells;
   for (const study::tensor_diff* t : order) {
     if (!all && cells.size() == most_rows) break;

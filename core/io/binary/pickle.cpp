@@ -110,8 +110,8 @@ class pickle::machine {
       return;
     }
     std::string text = negative ? "~0x" : "0x";
-    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
-      text += fmt::format("{:02x}", static_cast<unsigned char>(negative ? ~*byte : *byte));
+    for (std::size_t i = bytes.size(); i-- != 0;) {
+      text += fmt::format("{:02x}", static_cast<unsigned char>(negative ? ~bytes[i] : bytes[i]));
     }
     push(kind::word, keep(std::move(text)));
   }

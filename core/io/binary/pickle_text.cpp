@@ -56,7 +56,8 @@ std::optional<std::string> joined(const pickled& holder, std::string open, char 
   std::size_t size = 0;
   for (const pickled* item : holder.items) {
     std::optional<std::string> text = scalar_text(*item);
-    if (!text || (size += text->size()) > longest_text) return std::nullopt;
+    size += text ? text->size() : 0;
+    if (!text || size > longest_text) return std::nullopt;
     texts.push_back(std::move(*text));
   }
   if (close == '}') std::ranges::sort(texts);

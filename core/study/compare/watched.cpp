@@ -152,7 +152,8 @@ watched_path::watched_path(path root, path originals, progress& monitor)
   std::ranges::sort(files);
   std::uint64_t total = 0;
   for (const auto& [size, name] : files) {
-    if ((total += size) > most_saved && !name.empty()) break;
+    total += size;
+    if (total > most_saved && !name.empty()) break;
     copy_bytes(under(root_, name), under(originals_, name), O_EXCL, monitor_);
     saved_.insert(name);
   }
@@ -243,7 +244,8 @@ std::size_t watched_path::collect(const path& to, bool another_follows) {
     return written;
   }
   // Deepest first, so that a folder is empty by its turn. One that is not empty stays.
-  for (auto item = after.rbegin(); item != after.rend(); ++item) {
+  for (auto item = after.end(); item != after.begin();) {
+    --item;
     if (before_.contains(item->first)) continue;
     const path at = under(root_, item->first);
     const bool elsewhere = !item->first.empty() && after.begin()->second.is == kind::other_link;
