@@ -7,10 +7,11 @@ source scripts/packages.sh
 
 install_missing build test bench python lint
 tools=build/lint-tools
-if ! "$tools/bin/python" -c 'import mypy, nanobind, numpy' 2>/dev/null; then
+if ! "$tools/bin/python" -c 'import mypy, nanobind, numpy, pytest' 2>/dev/null; then
   echo "Installing ruff, mypy, and the headers and types that they need into $tools" >&2
   /usr/bin/python3 -m venv "$tools"
-  "$tools/bin/pip" install -q ruff==0.17.8 mypy==2.5.0 -c tests/python/requirements.txt nanobind numpy
+  "$tools/bin/pip" install -q ruff==0.17.8 mypy==2.5.0 -c tests/python/requirements.txt \
+    nanobind numpy pytest
 fi
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
