@@ -16,7 +16,7 @@ class block_adder {
   block_adder(long_accumulator& total, unsigned simd, std::uint64_t count)
       : total_(total),
         kernels_(exact_kernels_for(storage, simd)),
-        bins_(total),
+        bins_(total, simd),
         simd_(simd),
         may_allocate_(count > exact_block_size),
         from_memory_(beyond_cache(count * sizeof(T))) {}
@@ -25,28 +25,34 @@ class block_adder {
     total_.note(0, count);
     if ((total_.flags() & seen::nan) != 0) return;
     block_sum block;
-    kernels_.with_levels[route_.levels].sum(x, count, route_.top, from_memory_, block);
+    // The bins take anything, so a block that follows a binned one is read only once.
+    const bool binned = binning_ && add_to_bins(x, count, from_memory_, block);
+    if (!binned) kernels_.with_levels[route_.levels].sum(x, count, route_.top, from_memory_, block);
     const block_span span = block_span::of(block, storage);
-    if (!span.finite || span.all_zero) return note_flags(x, count, span);
+    if (!span.finite || span.all_zero) {
+      binning_ = false;
+      return note_flags(x, count, span);
+    }
     total_.note(seen::not_minus_zero, 0);
 
-    const route fitting = route::covering(span, storage, kernels_, headroom);
-    if (route_.covers(span, storage)) {
+    const route next = planner_.next(span, kernels_);
+    if (binned) {
+      binning_ = next.levels == 0;
+    } else if (route_.covers(span, storage)) {
       add_levels(block, route_);
-    } else if (fitting.levels != 0) {
-      kernels_.with_levels[fitting.levels].sum(x, count, fitting.top, false, block);
-      add_levels(block, fitting);
+    } else if (next.levels != 0) {
+      kernels_.with_levels[next.levels].sum(x, count, next.top, false, block);
+      add_levels(block, next);
     } else {
       add_wide(x, count, block);
     }
-    route_ = fitting;
+    route_ = next;
   }
 
   void finish() { bins_.flush(); }
 
  private:
   static constexpr dtype storage = dtype_of<T>;
-  static constexpr int headroom = sizeof(T) == 8 ? 8 : 4;
 
   void note_flags(const T* x, std::size_t count, block_span span) {
     if (span.all_zero && (total_.flags() & seen::not_minus_zero) != 0) return;
@@ -63,6 +69,17 @@ class block_adder {
     }
   }
 
+  bool add_to_bins([[maybe_unused]] const T* x, [[maybe_unused]] std::size_t count,
+                   [[maybe_unused]] bool from_memory, [[maybe_unused]] block_sum& block) {
+    if constexpr (sizeof(T) == 8) {
+      if (may_allocate_ && bins_.open()) {
+        bins_.add(x, count, from_memory, block);
+        return true;
+      }
+    }
+    return false;
+  }
+
   void add_wide(const T* x, std::size_t count, block_sum& block) {
     if constexpr (sizeof(T) == 2) {
       // Levels of doubles are wider than levels of floats, and cover all of f32.
@@ -72,9 +89,9 @@ class block_adder {
       const route used = route::covering(block_span::of(block, storage), dtype::f32, wide, 0);
       wide.with_levels[used.levels].sum(widened, count, used.top, false, block);
       return add_levels(block, used, dtype::f32);
-    } else if constexpr (sizeof(T) == 8) {
-      if (may_allocate_ && bins_.add(x, count, block.least_field, block.greatest_field)) return;
     }
+    binning_ = add_to_bins(x, count, false, block);
+    if (binning_) return;
     for (std::size_t i = 0; i < count; ++i) {
       total_.add_part(decode(bits_of(x[i]), format_of(storage)));
     }
@@ -83,10 +100,12 @@ class block_adder {
   long_accumulator& total_;
   const exact_kernels& kernels_;
   exponent_bins bins_;
+  route_planner<storage> planner_;
   route route_;
   unsigned simd_;
   bool may_allocate_;
   bool from_memory_;
+  bool binning_ = false;
 };
 
 }  // namespace sumscope

@@ -10,55 +10,12 @@
 #define HWY_TARGET_INCLUDE "sum/exact_kernel.cpp"
 #include <hwy/foreach_target.h>
 
+#include "sum/exponent_range-inl.hpp"
 #include "sum/load-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sumscope::HWY_NAMESPACE {
 namespace {
-
-// The greatest and the least non-zero magnitude, by integer comparisons of the bits without the
-// sign.
-template <class T>
-class exponent_range {
-  using bits = bits_type<T>;
-  using tag = hn::ScalableTag<bits>;
-  // Below AVX-512 there is no 64-bit maximum, but the upper halves hold the exponents.
-  using compare_tag = hn::ScalableTag<
-      std::conditional_t<sizeof(T) == 8 && HWY_TARGET != HWY_SCALAR, std::uint32_t, bits>>;
-
- public:
-  HWY_INLINE exponent_range()
-      : greatest_(hn::Zero(compare_tag())), least_(hn::Not(hn::Zero(compare_tag()))) {}
-
-  /// Takes one vector of T.
-  HWY_INLINE void include(const T* x) {
-    const tag d;
-    const auto terms = hn::LoadU(d, reinterpret_cast<const bits*>(x));
-    const auto magnitudes = hn::Add(terms, terms);
-    greatest_ = hn::Max(greatest_, hn::BitCast(compare_tag(), magnitudes));
-    // Subtracting one sends zero to the top, out of the way.
-    const auto below = hn::Add(magnitudes, hn::Not(hn::Zero(d)));
-    least_ = hn::Min(least_, hn::BitCast(compare_tag(), below));
-  }
-
-  HWY_INLINE void report(block_sum& out) const {
-    const tag d;
-    constexpr int shift = format_of(dtype_of<T>).precision;
-    out.greatest_field = greatest_lane(hn::ShiftRight<shift>(hn::BitCast(d, greatest_)));
-    constexpr int all_ones = (1 << format_of(dtype_of<T>).exponent_bits) - 1;
-    out.least_field =
-        all_ones - greatest_lane(hn::ShiftRight<shift>(hn::Not(hn::BitCast(d, least_))));
-  }
-
- private:
-  static HWY_INLINE int greatest_lane(hn::Vec<tag> fields) {
-    const compare_tag d;
-    return static_cast<int>(hn::GetLane(hn::MaxOfLanes(d, hn::BitCast(d, fields))));
-  }
-
-  hn::Vec<compare_tag> greatest_;
-  hn::Vec<compare_tag> least_;
-};
 
 // a − b. With FMA it is the same bits from the multiplier's pipes, which would otherwise be idle.
 template <class D, class V>
@@ -84,24 +41,34 @@ class level_sums {
   using number = std::conditional_t<level_type(dtype_of<T>) == dtype::f32, float, double>;
   using tag = hn::ScalableTag<number>;
   using vector = hn::Vec<tag>;
+  using bits = bits_type<number>;
+  using bits_tag = hn::ScalableTag<bits>;
   static constexpr std::size_t lanes = vector_lanes<number>;
   static constexpr format level_format = format_of(dtype_of<number>);
   // Independent sets of levels, as many as hide an addition's latency and fit in 16 registers.
-  static constexpr std::size_t chains = Levels <= 2 ? 4 : Levels <= 4 ? 2 : 1;
+  static constexpr std::size_t chains = Levels <= 2 ? 4 : Levels == 3 ? 2 : 1;
 
  public:
+  /// A term takes 10 cycles to pass a level, and a CPU cannot look far enough ahead to overlap
+  /// terms that pass many. So in a deep set each remainder waits for the next term's turn, and all
+  /// the levels work at once.
+  static constexpr bool deep = Levels > 3;
   /// Terms that `add` takes. Short loops take more, or their own overhead would show: 3% for f16.
   static constexpr std::size_t step = (Levels > 2 || lanes <= 2 ? 4 : 32 / sizeof(T)) * lanes;
+  /// The most terms between two calls of `collect`. Fewer terms leave each level more bits, which
+  /// in a deep set often saves a level.
+  static constexpr std::size_t run = deep ? 64 * lanes : exact_block_size;
   static constexpr int level_bits =
-      level_format.fraction_bits() - std::countr_zero(exact_block_size / (chains * lanes));
+      level_format.fraction_bits() - std::countr_zero(run / (chains * lanes));
 
   HWY_INLINE explicit level_sums(int top) {
 #pragma GCC unroll 8
     for (int level = 0; level < Levels; ++level) {
       const int field = quantum_of_level(dtype_of<T>, top, level_bits, level) -
                         level_format.quantum_exponent() + 1;
-      start_[level] = (2 * static_cast<bits_type<number>>(field) + 1)
-                      << (level_format.fraction_bits() - 1);
+      start_[level] = (2 * static_cast<bits>(field) + 1) << (level_format.fraction_bits() - 1);
+      waiting_[level] = hn::Zero(tag());
+      quanta_[level] = hn::Zero(bits_tag());
 #pragma GCC unroll 4
       for (auto& chain : sums_) chain[level] = hn::Set(tag(), from_bits<number>(start_[level]));
     }
@@ -120,34 +87,63 @@ class level_sums {
     }
   }
 
-  // Within one binade the bits of a float count its quanta.
-  HWY_INLINE void report(block_sum& out) const {
-    const hn::RebindToUnsigned<tag> du;
+  /// Empties the levels into integers. Within one binade the bits of a float count its quanta.
+  HWY_INLINE void collect() {
 #pragma GCC unroll 8
     for (int level = 0; level < Levels; ++level) {
-      auto bits = hn::Zero(du);
+      const auto start = hn::Set(bits_tag(), start_[level]);
 #pragma GCC unroll 4
-      for (const auto& chain : sums_) bits = hn::Add(bits, hn::BitCast(du, chain[level]));
-      const auto quanta = static_cast<bits_type<number>>(hn::GetLane(hn::SumOfLanes(du, bits)) -
-                                                         chains * lanes * start_[level]);
-      out.totals[level] = static_cast<std::make_signed_t<bits_type<number>>>(quanta);
+      for (auto& chain : sums_) {
+        const auto gained = hn::Sub(hn::BitCast(bits_tag(), chain[level]), start);
+        quanta_[level] = hn::Add(quanta_[level], gained);
+        chain[level] = hn::BitCast(tag(), start);
+      }
+    }
+  }
+
+  HWY_INLINE void report(block_sum& out) {
+    if constexpr (deep) {
+#pragma GCC unroll 8
+      for (int level = 1; level < Levels; ++level) deposit(sums_[0], hn::Zero(tag()));
+    }
+    collect();
+#pragma GCC unroll 8
+    for (int level = 0; level < Levels; ++level) {
+      const bits quanta = hn::GetLane(hn::SumOfLanes(bits_tag(), quanta_[level]));
+      out.totals[level] = static_cast<std::make_signed_t<bits>>(quanta);
     }
   }
 
  private:
-  static HWY_INLINE void deposit(vector* sums, vector x) {
-    const tag d;
+  // Adds the high bits of x to `level`, and returns the rest. Sparing the adders at every second
+  // level evens out the pipes: 8% for five levels on Zen 3.
+  static HWY_INLINE vector take_high_bits(vector& level, vector x, bool spare_adders) {
+    const vector sum = hn::Add(level, x);
+    const vector taken = spare_adders ? subtract_aside(tag(), sum, level) : hn::Sub(sum, level);
+    level = sum;
+    return subtract_aside(tag(), x, taken);
+  }
+
+  HWY_INLINE void deposit(vector* sums, vector x) {
+    constexpr int last = Levels - 1;
+    if constexpr (deep) {
+      waiting_[0] = x;
+      sums[last] = hn::Add(sums[last], waiting_[last]);
 #pragma GCC unroll 8
-    for (int level = 0; level + 1 < Levels; ++level) {
-      const vector sum = hn::Add(sums[level], x);
-      x = subtract_aside(d, x, hn::Sub(sum, sums[level]));
-      sums[level] = sum;
+      for (int level = last - 1; level >= 0; --level) {
+        waiting_[level + 1] = take_high_bits(sums[level], waiting_[level], level % 2 != 0);
+      }
+    } else {
+#pragma GCC unroll 8
+      for (int level = 0; level < last; ++level) x = take_high_bits(sums[level], x, false);
+      sums[last] = add_aside(tag(), sums[last], x);
     }
-    sums[Levels - 1] = add_aside(d, sums[Levels - 1], x);
   }
 
   vector sums_[chains][std::max(Levels, 1)];
-  bits_type<number> start_[std::max(Levels, 1)];
+  vector waiting_[std::max(Levels, 1)];
+  hn::Vec<bits_tag> quanta_[std::max(Levels, 1)];
+  bits start_[std::max(Levels, 1)];
 };
 
 // Fills `padded` with the `count` < Step terms at `x`, in any order, and zeros. `before` terms
@@ -174,18 +170,35 @@ HWY_INLINE void pad(const T* x, std::size_t count, std::size_t before, T* padded
 
 template <class T, int Levels>
 void sum_block(const void* data, std::size_t count, int top, bool from_memory, block_sum& out) {
-  constexpr std::size_t step = level_sums<T, Levels>::step;
+  using levels = level_sums<T, Levels>;
+  constexpr std::size_t step = levels::step;
   const T* x = static_cast<const T*>(data);
-  level_sums<T, Levels> sums(top);
+  levels sums(top);
   exponent_range<T> range;
   HWY_ALIGN T padded[step];
   // A second round takes the last terms, padded with zeros, through the same loop.
   while (true) {
-    for (; count >= step; count -= step, x += step) {
-      prefetch_for<step * sizeof(T)>(x, from_memory);
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < step; i += vector_lanes<bits_type<T>>) range.include(x + i);
-      sums.add(x);
+    if constexpr (levels::deep) {
+      // Six levels need all of 16 registers, so the exponents then get a loop of their own.
+      constexpr bool together = Levels < 6;
+      while (count >= step) {
+        const T* const end = x + std::min(count - count % step, levels::run);
+        count -= end - x;
+        for (const T* at = x; at != end; at += step) {
+          prefetch_for<step * sizeof(T)>(at, from_memory);
+          if constexpr (together) range.template include<step>(at);
+          sums.add(at);
+        }
+        sums.collect();
+        for (const T* at = x; !together && at != end; at += step) range.template include<step>(at);
+        x = end;
+      }
+    } else {
+      for (; count >= step; count -= step, x += step) {
+        prefetch_for<step * sizeof(T)>(x, from_memory);
+        range.template include<step>(x);
+        sums.add(x);
+      }
     }
     if (count == 0) break;
     pad<step>(x, count, x - static_cast<const T*>(data), padded);
@@ -207,11 +220,10 @@ void widen_block(const void* data, std::size_t count, float* out) {
   for (; i < count; ++i) out[i] = widen(x[i]);
 }
 
-// Seven levels cover all of f32. For f64 a level costs three operations a vector, against the bins'
-// fixed cost for each term.
+// For f64 a level costs three operations a vector, against the bins' fixed cost for each term.
 template <class T>
 constexpr int most_levels = sizeof(T) == 2   ? 3
-                            : sizeof(T) == 4 ? 7
+                            : sizeof(T) == 4 ? max_levels
                                              : std::min<int>(2 * vector_lanes<double>, max_levels);
 
 template <class T, int... Levels>

@@ -18,7 +18,8 @@ namespace sumscope {
 
 /// 16 KiB of f64, so that a block which must be summed again is still in L1.
 inline constexpr std::size_t exact_block_size = 2048;
-inline constexpr int max_levels = 8;
+/// Seven levels cover all of f32. On Zen 3 an eighth would be slower than the bins of f64.
+inline constexpr int max_levels = 7;
 
 struct block_sum {
   /// Exponent fields. The least is that of the non-zero terms, and may be one too low. In a block

@@ -1,6 +1,9 @@
 // Which block kernel to run, and whether the one that ran was exact.
 #pragma once
 
+#include <algorithm>
+#include <utility>
+
 #include "sum/exact_kernel.hpp"
 
 namespace sumscope {
@@ -49,6 +52,38 @@ struct route {
     }
     return {};
   }
+};
+
+/// Chooses the route for a block, which is also the guess for the block after it.
+template <dtype Storage>
+class route_planner {
+ public:
+  constexpr route next(block_span span, const exact_kernels& kernels) {
+    const route fitting = route::covering(span, Storage, kernels, headroom);
+    const bool wide = fitting.levels == 0 || fitting.levels > 2;
+    const bool was_wide = std::exchange(wide_, wide);
+    // A few outliers decide a wide block's span, so it varies from block to block, and a wrong
+    // guess costs far more than a spare level or two. So the spans before it count too, shrinking
+    // as they age.
+    if (wide && was_wide) {
+      recent_.top = std::max(span.top, recent_.top - fading);
+      recent_.bottom = std::min(span.bottom, recent_.bottom + fading);
+      const route cautious = route::covering(recent_, Storage, kernels, headroom);
+      // Having no levels counts as having one more than the most.
+      const auto cost = [&](route r) { return r.levels == 0 ? kernels.most_levels + 1 : r.levels; };
+      if (cost(cautious) <= cost(fitting) + 2) return cautious;
+    }
+    recent_ = span;
+    return fitting;
+  }
+
+ private:
+  static constexpr int headroom = size_of(Storage) == 8 ? 8 : 4;
+  /// In bits a block.
+  static constexpr int fading = 1;
+
+  block_span recent_{};
+  bool wide_ = false;
 };
 
 }  // namespace sumscope

@@ -5,27 +5,13 @@
 
 #include "number/pieces.hpp"
 #include "sum/prefetch.hpp"
+#include "sum/transpose.hpp"
 
 namespace sumscope {
 namespace {
 
 constexpr std::size_t line = cache_line;
 constexpr std::uint64_t batch_bytes = std::uint64_t{64} << 20;
-
-template <class T>
-void transpose(const T* from, std::uint64_t stride, std::uint64_t length, std::uint64_t columns,
-               std::byte* to, std::uint64_t pitch) {
-  // Eight rows at a time, so that their lines are still in L1 when the next column wants them even
-  // if the stride maps them all to one set.
-  constexpr std::uint64_t rows = 8;
-  for (std::uint64_t first = 0; first < length; first += rows) {
-    const std::uint64_t last = std::min(length, first + rows);
-    for (std::uint64_t column = 0; column < columns; ++column) {
-      T* out = reinterpret_cast<T*>(to + column * pitch);
-      for (std::uint64_t i = first; i < last; ++i) out[i] = from[i * stride + column];
-    }
-  }
-}
 
 }  // namespace
 
@@ -51,13 +37,11 @@ void for_each_slice(const slices& x, std::uint64_t first, std::uint64_t last,
     std::byte* copies =
         memory.get() + (line - reinterpret_cast<std::uintptr_t>(memory.get()) % line) % line + lead;
     const std::uint64_t columns = std::min({batch, last - slice, x.inner - slice % x.inner});
-    with_type(x.all.type, [&]<class T>(T) {
-      if (x.inner == 1) {
-        std::copy_n(in_place.as<T>(), x.length, reinterpret_cast<T*>(copies));
-      } else {
-        transpose(in_place.as<T>(), x.inner, x.length, columns, copies, pitch);
-      }
-    });
+    if (x.inner == 1) {
+      std::copy_n(static_cast<const std::byte*>(in_place.data), in_place.bytes(), copies);
+    } else {
+      transpose({in_place.data, size, x.length, columns, x.inner}, copies, pitch);
+    }
     for (std::uint64_t i = 0; i < columns; ++i)
       use(slice++, {copies + i * pitch, x.all.type, x.length});
   }

@@ -5,6 +5,7 @@
 #include "model/reference.hpp"
 #include "sum/exact.hpp"
 #include "sum/exact_route.hpp"
+#include "sum/gather.hpp"
 #include "support/bits.hpp"
 #include "support/samples.hpp"
 
@@ -84,6 +85,44 @@ TEST(exact_routes, hold_at_the_limit_of_every_number_of_levels) {
   }
 }
 
+// Every term leaves a level the largest remainder that it can pass on, and all with one sign.
+TEST(exact_routes, lower_levels_hold_the_largest_remainders) {
+  for (const dtype type : {dtype::f32, dtype::f64}) {
+    const format f = format_of(type);
+    for (const int span : {140, 180, 200, 220, 248}) {
+      for (int exponent = 124 - span; exponent < 124; ++exponent) {
+        // One exponent is a tie for each level, and rounds to even: no term moves that level.
+        std::vector<double> x(exact_block_size, std::ldexp(span % 40 == 0 ? 1 : -1, exponent));
+        x.front() = 0x1p124;
+        x.back() = std::ldexp(2 - std::ldexp(1, -f.fraction_bits()), 124 - span);
+        ASSERT_TRUE(exact_everywhere(x, type)) << "span " << span << ", 2^" << exponent;
+      }
+    }
+  }
+}
+
+// The last terms' remainders are still on their way down when a block ends, wherever it does.
+TEST(exact_routes, many_levels_end_anywhere) {
+  philox_sequence random(16);
+  for (std::size_t count = 1; count <= 1100; count += count < 70 ? 1 : 13) {
+    ASSERT_TRUE(exact_everywhere(spread(random, count, -149, 127), dtype::f32));
+    ASSERT_TRUE(exact_everywhere(spread(random, count, -1074, -850), dtype::f64));
+    ASSERT_TRUE(exact_everywhere(spread(random, count, 800, 1010), dtype::f64));
+  }
+}
+
+TEST(exact_routes, guesses_outlast_a_narrower_block_but_not_many) {
+  const exact_kernels& kernels = exact_kernels_for(dtype::f32, widest_simd());
+  const block_span wider{false, true, 100, -120};
+  const block_span narrower{false, true, 80, -90};
+  route_planner<dtype::f32> planner;
+  planner.next(wider, kernels);
+  EXPECT_TRUE(planner.next(narrower, kernels).covers({false, true, 95, -115}, dtype::f32));
+  for (int block = 0; block < 40; ++block) planner.next(narrower, kernels);
+  EXPECT_EQ(planner.next(narrower, kernels).levels, 4);
+  EXPECT_EQ(planner.next({false, true, 0, -30}, kernels).levels, 1);
+}
+
 TEST(exact_routes, change_from_block_to_block) {
   philox_sequence random(11);
   for (int round = 0; round < 240; ++round) {
@@ -117,6 +156,37 @@ TEST(exact_routes, bins_carry_and_take_subnormals) {
     std::vector<double> x(60000, common);
     for (std::size_t i = 0; i < x.size(); i += 100) x[i] = spread(random, 1, -1074, 1023)[0];
     ASSERT_TRUE(exact_everywhere(x, dtype::f64));
+  }
+}
+
+// The bins take the block after a wide one unseen, whatever it holds and however short it is.
+TEST(exact_routes, bins_take_any_block_after_a_wide_one) {
+  philox_sequence random(17);
+  const std::vector<double> wide = spread(random, exact_block_size, -400, 400);
+  constexpr double largest = 0x1.fffffffffffffp+1023;
+  for (const double value : {0.0, -0.0, 0x1p-1074, -0x0.fffffffffffffp-1022, 0x1p-1022, 0x1p+500,
+                             largest, -largest, HUGE_VAL, -HUGE_VAL, double{NAN}}) {
+    for (const std::size_t count : {1, 7, 8, 9, 63, 64, 65, 2047, 2048, 2049}) {
+      std::vector<double> x = wide;
+      x.insert(x.end(), count, value);
+      ASSERT_TRUE(exact_everywhere(x, dtype::f64)) << hex_text(value);
+      // What is left after the wide terms cancel shows the sign of a zero and the lowest bits.
+      for (const double term : wide) x.push_back(-term);
+      ASSERT_TRUE(exact_everywhere(x, dtype::f64)) << hex_text(value);
+    }
+  }
+}
+
+// 2^11 powers of two take a bin to −2^63, which fits, or to 2^63, which does not. Then the terms
+// change sign and take it back over the same edge.
+TEST(exact_routes, bins_wrap_in_both_directions) {
+  for (const double value : {1.0, -1.0, 0x1.fffffffffffffp+1023, -0x0.fffffffffffffp-1022}) {
+    for (const std::size_t rising : {8192, 8200, 8300, 30000}) {
+      std::vector<double> x(2 * rising + 5, -value);
+      std::fill_n(x.begin(), rising, value);
+      for (std::size_t i = 0; i < x.size(); i += exact_block_size) x[i] = 0x1p-600;
+      ASSERT_TRUE(exact_everywhere(x, dtype::f64)) << hex_text(value);
+    }
   }
 }
 
@@ -157,6 +227,29 @@ TEST(exact_routes, threads_and_slices) {
                            slice % layout.inner];
       }
       ASSERT_TRUE(same_bits(means[slice], oracle->result(values::of<double>(terms))));
+    }
+  }
+}
+
+TEST(exact_routes, columns_of_every_type_are_gathered_whole) {
+  for (const dtype type : all_dtypes) {
+    for (const std::uint64_t inner : {2, 3, 4, 7, 8, 9, 33, 131}) {
+      for (const std::uint64_t length : {1, 7, 8, 9, 15, 16, 17, 43}) {
+        std::vector<double> numbers(2 * length * inner);
+        for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = static_cast<double>(i % 251);
+        const array_buffer x = typed(numbers, type, 1);
+        const slices layout{x.view(), 2, length, inner};
+        std::uint64_t next = length % 2;
+        for_each_slice(layout, next, layout.count(), [&](std::uint64_t slice, values terms) {
+          ASSERT_EQ(slice, next++);
+          ASSERT_EQ(terms.count, length);
+          for (std::uint64_t i = 0; i < length; ++i) {
+            ASSERT_TRUE(
+                same_bits(terms[i], numbers[(slice / inner * length + i) * inner + slice % inner]));
+          }
+        });
+        EXPECT_EQ(next, layout.count());
+      }
     }
   }
 }
