@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/philox.hpp"
+#include "io/text/words.hpp"
 #include "support/bits.hpp"
 #include "text/reading.hpp"
 
@@ -53,6 +54,52 @@ TEST(number, decimals_round_once_in_any_rounding_mode_and_sum_exactly) {
         ASSERT_TRUE(same_bits(got.data[i], expected[i])) << name_of(type) << " line " << i + 1;
       }
       EXPECT_TRUE(got.info.source_sum == sum);
+    }
+  }
+}
+
+TEST(number, short_decimals_of_every_length_match_the_c_library) {
+  philox_sequence random(14);
+  // Each side of 2^53, and decimals whose nearest double is a tie between two floats.
+  std::vector<std::string> cells = {"9007.199254740991",    "9007.199254740993",
+                                    "9999999.999999999999", "8388607.75",
+                                    "4194304.250000001",    "4194304.749999999"};
+  for (int i = 0; i < 3000; ++i) {
+    const auto low = static_cast<float>(random.below(1 << 23) + (1 << 22)) / 4096;
+    cells.push_back(fmt::format("{:.12f}", (double{low} + std::nextafter(low, INFINITY)) / 2));
+  }
+  for (int i = 0; i < 9 * 16 * 8; ++i) {
+    std::string& cell = cells.emplace_back(i % 5 == 0 ? "-" : "");
+    const int whole = 1 + i % 9;
+    for (int k = 0; k < whole + i / 9 % 16; ++k) {
+      if (k == whole) cell += '.';
+      cell += "0123456789009"[random.below(13)];
+    }
+  }
+  std::string text;
+  for (const std::string& cell : cells) text += cell + (random.below(4) == 0 ? "\n" : "\r\n");
+  for (const dtype type : {dtype::f32, dtype::f64}) {
+    const io::array got = read_text(text, options_for(type)).arrays.at(0);
+    ASSERT_EQ(got.data.count, cells.size());
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const char* const cell = cells[i].c_str();
+      ASSERT_TRUE(same_bits(got.data[i], type == dtype::f32 ? std::strtof(cell, nullptr)
+                                                            : std::strtod(cell, nullptr)))
+          << cell;
+    }
+  }
+}
+
+TEST(word, finds_the_end_of_the_digits_and_a_character_beside_every_byte) {
+  for (int byte = 0; byte < 256; ++byte) {
+    for (int at = 0; at < io::text::word::size; ++at) {
+      std::string text = "90817263";
+      text[at] = static_cast<char>(byte);
+      const io::text::word eight(text.data());
+      EXPECT_EQ(eight.leading_digits(),
+                std::min<int>(8, (text + ' ').find_first_not_of("0123456789")));
+      EXPECT_EQ(eight.find('\r'), byte == '\r' ? at : 8);
+      EXPECT_EQ(eight.number(at), std::stoull('0' + text.substr(0, at)));
     }
   }
 }

@@ -4,9 +4,12 @@
 
 #include <fast_float/fast_float.h>
 
+#include <algorithm>
+#include <iterator>
 #include <string_view>
 
 #include "io/text/cells.hpp"
+#include "io/text/words.hpp"
 #include "number/rounding.hpp"
 
 namespace sumscope::io::text {
@@ -43,35 +46,57 @@ inline const char* read_decimal(const char* at, const char* end, char mark, dtyp
 /// Whether this thread's floating-point arithmetic rounds to nearest.
 bool rounds_to_nearest();
 
-/// A shortcut for unsigned decimals with up to 7 digits on each side of the mark and no exponent,
-/// which most tables hold. The digits and the power of ten are exact in the type, so one division
-/// rounds rightly if `rounds_to_nearest` (Clinger, "How to read floating point numbers accurately",
-/// 1990). Returns null for anything else. A character that is no digit must stand at `end`.
-inline const char* read_short_decimal(const char* at, const char* end, char mark, dtype type,
-                                      std::uint64_t& bits) {
-  static constexpr double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
-  std::uint64_t digits = 0;
-  const char* stop = at;
-  for (; is_digit(*stop); ++stop) digits = digits * 10 + digit_value(*stop);
-  if (stop == at || stop - at > 7) return nullptr;
-  std::ptrdiff_t decimals = 0;
+/// A shortcut for unsigned decimals with up to 7 digits before the mark, up to 12 after it and no
+/// exponent, which most tables hold. If the digits are exact in a double, as the power of ten is,
+/// one division rounds rightly if `rounds_to_nearest` (Clinger, "How to read floating point numbers
+/// accurately", 1990). Returns null for anything else, and close to `end`.
+[[gnu::always_inline]] inline const char* read_short_decimal(const char* at, const char* end,
+                                                             char mark, dtype type,
+                                                             std::uint64_t& bits) {
+  static constexpr std::int64_t tens[] = {1,
+                                          10,
+                                          100,
+                                          1'000,
+                                          10'000,
+                                          100'000,
+                                          1'000'000,
+                                          10'000'000,
+                                          100'000'000,
+                                          1'000'000'000,
+                                          10'000'000'000,
+                                          100'000'000'000,
+                                          1'000'000'000'000};
+  if (end - at < 3 * word::size) return nullptr;
+  const word whole(at);
+  const int whole_digits = whole.leading_digits();
+  if (whole_digits == 0 || whole_digits == word::size) return nullptr;
+  const char* stop = at + whole_digits;
+  std::uint64_t digits = whole.number(whole_digits);
+  int decimals = 0;
   if (*stop == mark) {
-    const char* const fraction = ++stop;
-    // Turns long fractions away before they are scanned. Digits share their upper four bits.
-    std::uint64_t eight = 0;
-    if (end - fraction < 8) return nullptr;
-    std::memcpy(&eight, fraction, 8);
-    if ((eight & 0xf0f0f0f0f0f0f0f0) == 0x3030303030303030) return nullptr;
-    for (; is_digit(*stop); ++stop) digits = digits * 10 + digit_value(*stop);
-    decimals = stop - fraction;
+    // The fraction's first seven digits, and what follows them.
+    constexpr int most = word::size - 1;
+    const word first(stop + 1);
+    decimals = std::min(first.leading_digits(), most);
+    digits = digits * tens[decimals] + first.number(decimals);
+    if (decimals == most) {
+      const word second(stop + 1 + most);
+      const int more = second.leading_digits();
+      decimals += more;
+      if (decimals >= std::ssize(tens)) return nullptr;
+      digits = digits * tens[more] + second.number(more);
+      if (digits >> 53 != 0) return nullptr;
+    }
+    stop += 1 + decimals;
   }
   if (lower_case(*stop) == 'e') return nullptr;
-  const auto whole = static_cast<std::int64_t>(digits);
+  const double value =
+      static_cast<double>(static_cast<std::int64_t>(digits)) / static_cast<double>(tens[decimals]);
   if (type == dtype::f32) {
-    if (digits >> 24 != 0) return nullptr;
-    bits = bits_of(static_cast<float>(whole) / static_cast<float>(tens[decimals]));
+    // Rounding twice can only go wrong where the double is a tie between two floats.
+    if (bits_of(value) << 35 == std::uint64_t{1} << 63) return nullptr;
+    bits = bits_of(static_cast<float>(value));
   } else {
-    const double value = static_cast<double>(whole) / tens[decimals];
     bits = type == dtype::f64 ? bits_of(value) : narrow_decimal(between(at, stop), value, type);
   }
   return stop;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "io/text/words.hpp"
+
 namespace sumscope::io::text {
 namespace {
 
@@ -92,11 +94,19 @@ void source::unify_line_ends(std::size_t from) {
   char* out = first;
   while (in != last) {
     const auto left = static_cast<std::size_t>(last - in);
-    const std::size_t run = std::min(std::string_view(in, left).find('\r'), left);
-    if (out != in) std::memmove(out, in, run);
+    // For short lines, calls cost more than the copy. A whole word may be copied once enough has
+    // been dropped for it to end before the text that is still to be read.
+    const bool by_word = in - out >= word::size && left >= word::size;
+    const std::size_t run =
+        by_word ? word(in).find('\r') : std::min(std::string_view(in, left).find('\r'), left);
+    if (by_word) {
+      std::memcpy(out, in, word::size);
+    } else if (out != in) {
+      std::memmove(out, in, run);
+    }
     out += run;
     in += run;
-    if (in == last) break;
+    if (in == last || *in != '\r') continue;
     in += in + 1 != last && in[1] == '\n' ? 2 : 1;
     *out++ = '\n';
   }

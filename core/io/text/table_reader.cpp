@@ -30,6 +30,8 @@ class table_reader {
       const char* const end = begin + in_.text().size();
       const char* at = begin;
       while (at < end) {
+        if (slots_.size() == 1) at = read_lone_numbers(at, end);
+        if (at == end) break;
         const char* const stop = read_line(at, end);
         if (stop == nullptr) break;
         at = stop == end ? end : stop + 1;
@@ -62,6 +64,26 @@ class table_reader {
     std::size_t extra = 0;  ///< the last column beyond the table that holds something, or 0
     std::uint64_t inner_lines = 0;
   };
+
+  /// Adds the lines from `at` on that hold one plain number each and nothing else, as `read_line`
+  /// would but with none of a row's overhead. Returns the start of the first other line.
+  const char* read_lone_numbers(const char* at, const char* end) {
+    column* const out = slots_[0].out;
+    // Only `read_line` tells a repeat of the header, which could be a number.
+    const bool numeric_name = !plan_.header.empty() && starts_number(plan_.header[0][0]);
+    if (out == nullptr || footer_line_ != 0 || numeric_name) return at;
+    std::uint64_t lines = 0;
+    for (std::uint64_t bits = 0; starts_number(*at); ++lines) {
+      const char* const stop = out->read_plain(at, end, bits);
+      if (stop == end || *stop != '\n') break;
+      out->add_plain(between(at, stop), bits);
+      at = stop + 1;
+    }
+    rows_ += lines;
+    line_ += lines;
+    if (lines != 0) last_row_line_ = line_ - 1;
+    return at;
+  }
 
   /// Returns the end of the line, or null if more text is needed to reach it.
   const char* read_line(const char* at, const char* end) {
