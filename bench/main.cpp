@@ -8,6 +8,7 @@
 #include "study/machine.hpp"
 #include "suite.hpp"
 #include "targets.hpp"
+#include "text_rates.hpp"
 
 namespace {
 
@@ -18,8 +19,8 @@ constexpr std::string_view usage =
     "Times sumscope's kernels beside their peers, and prints the price of determinism.\n\n"
     "  --full          cross every condition with every other, at every type and size\n"
     "  --weights=FILE  also time the exact sum of this checkpoint's values\n\n"
-    "Rows are named SUBJECT/TYPE/DATA/n=N[/axis=K][/CONDITIONS][/cuda]. Google Benchmark's "
-    "flags:\n\n";
+    "Rows are named SUBJECT/TYPE/DATA/n=N[/axis=K][/CONDITIONS][/cuda], or text/FORM.\n"
+    "Google Benchmark's flags:\n\n";
 
 struct options {
   extent wanted = extent::standard;
@@ -66,12 +67,13 @@ int run(std::vector<char*> arguments) {
   std::vector<bench_case> cases = suite(chosen.wanted);
   for (bench_case& c : target_cases()) cases.push_back(std::move(c));
   register_cases(cases, data);
+  register_text_cases();
 
   recorder results;
   const std::size_t matched = benchmark::RunSpecifiedBenchmarks(&results);
   benchmark::Shutdown();
-  fmt::print(results.on_console() ? stdout : stderr, "{}{}", target_table(results),
-             price_table(cases, results));
+  fmt::print(results.on_console() ? stdout : stderr, "{}{}{}", target_table(results),
+             text_table(results), price_table(cases, results));
   return matched == 0 ? 2 : 0;
 }
 

@@ -14,6 +14,10 @@ void recorder::ReportRuns(const std::vector<Run>& runs) {
       const double seconds = run.real_accumulated_time / static_cast<double>(run.iterations);
       double& least = least_seconds_.try_emplace(run.run_name.function_name, seconds).first->second;
       least = std::min(least, seconds);
+      if (const auto rate = run.counters.find("bytes_per_second"); rate != run.counters.end()) {
+        double& best = best_rates_[run.run_name.function_name];
+        best = std::max(best, rate->second.value);
+      }
     }
     if (!on_console() || (single ? run.repetitions <= 1 : run.aggregate_name == "median")) {
       shown.push_back(run);
@@ -28,6 +32,11 @@ std::optional<double> recorder::ns_per_element(const bench_case& c) const {
   const auto found = least_seconds_.find(c.name());
   if (found == least_seconds_.end()) return std::nullopt;
   return found->second * 1e9 / static_cast<double>(c.count);
+}
+
+std::optional<double> recorder::bytes_per_second(const std::string& name) const {
+  const auto found = best_rates_.find(name);
+  return found == best_rates_.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool recorder::on_console() const {

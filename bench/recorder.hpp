@@ -20,12 +20,16 @@ class recorder : public benchmark::BenchmarkReporter {
   /// Nothing for a case that did not run.
   std::optional<double> ns_per_element(const bench_case& c) const;
 
+  /// The best rate of the row with this name, or nothing if it did not run.
+  std::optional<double> bytes_per_second(const std::string& name) const;
+
   /// Whether standard output is for people, so that tables may follow the rows.
   bool on_console() const;
 
  private:
   benchmark::BenchmarkReporter* display_ = benchmark::CreateDefaultDisplayReporter();
   std::map<std::string, double> least_seconds_;
+  std::map<std::string, double> best_rates_;
 };
 
 }  // namespace sumscope::bench

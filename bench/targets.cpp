@@ -31,6 +31,14 @@ target against(const std::string& subject, const std::string& peer, const std::s
   return made;
 }
 
+target wide_data(double f32_limit, double f64_limit) {
+  target made = against("exact", "loop", "wide", f64_limit, f64_limit);
+  for (ratio& r : made.ratios) {
+    if (r.ours.type == dtype::f32) r.limit = f32_limit;
+  }
+  return made;
+}
+
 target sixteen_bits(const std::string& subject) {
   target made{subject + ", 16-bit / f32", {}};
   for (const std::uint64_t n : {in_cache, in_memory}) {
@@ -50,10 +58,12 @@ std::vector<section> sections() {
   target short_sum{"exact_sum / loop, 100 values", {}};
   target axes[] = {{"fixed, 4096×4096, axis 0 / whole", {}},
                    {"fixed, 4096×4096, axis 1 / whole", {}}};
+  target columns{"exact, 4096×4096, axis 0 / whole", {}};
+  constexpr std::uint64_t n = std::uint64_t{4096} * 4096;
   for (const dtype type : column_types) {
     short_sum.ratios.push_back({{"exact_sum", type, 100}, {"loop", type, 100}, 2});
+    columns.ratios.push_back({{"exact", type, n, "normal", 0}, {"exact", type, n}, 5});
     for (const int axis : {0, 1}) {
-      constexpr std::uint64_t n = std::uint64_t{4096} * 4096;
       axes[axis].ratios.push_back({{"fixed", type, n, "normal", axis}, {"fixed", type, n}, 2});
     }
   }
@@ -61,14 +71,15 @@ std::vector<section> sections() {
       {"f32, 65,536 | f64, 65,536 | f32, 2^26 | f64, 2^26",
        {against("fixed", "eigen", "normal", 1.1, 1.05),
         against("kahan:lanes=64", "eigen", "normal", 2.5, 1.15),
-        against("exact", "eigen", "normal", 3.5, 1.3),
+        against("exact", "eigen", "normal", 2.5, 1.1),
+        against("exact", "loop", "normal", 0.45, 0.45),
         against("exact", "loop", "weights", 0.4, 0.6), against("exact", "loop", "relu", 0.4, 0.6),
-        against("exact", "loop", "softmax", 0.4, 0.6), against("exact", "loop", "wide", 1.3, 1.3),
-        against("exact", "loop", "outliers", 1.6, 1.6),
-        against("exact", "loop", "quarter-wide", 1.6, 1.6)}},
+        against("exact", "loop", "softmax", 0.4, 0.6), wide_data(0.6, 1),
+        against("exact", "loop", "outliers", 1.2, 1.2),
+        against("exact", "loop", "quarter-wide", 1.2, 1.2)}},
       {"f16, 65,536 | bf16, 65,536 | f16, 2^26 | bf16, 2^26",
        {sixteen_bits("fixed"), sixteen_bits("exact")}},
-      {"f32 | f64", {short_sum, axes[0], axes[1]}}};
+      {"f32 | f64", {short_sum, axes[0], axes[1], columns}}};
 }
 
 std::optional<std::string> row(const target& t, const recorder& results) {

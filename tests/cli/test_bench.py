@@ -47,6 +47,13 @@ def test_the_price_is_a_ratio_of_two_rows_and_respects_guarantees(tmp_path):
     assert "simd" not in anywhere
 
 
+def test_the_text_rate_is_that_of_its_row(tmp_path):
+    stored = tmp_path / "rows.json"
+    text = output(BENCH, *QUICK, "--benchmark_filter=^text/integers", f"--benchmark_out={stored}")
+    (row,) = json.loads(stored.read_text())["benchmarks"]
+    assert f"| integers | {row['bytes_per_second'] / 1e6:.0f} (" in text
+
+
 def test_bad_flags_and_files_exit_2():
     for flag in ["--frobnicate", "--weights=absent.safetensors", "--benchmark_filter=^nothing$"]:
         assert subprocess.run([BENCH, flag], capture_output=True).returncode == 2
