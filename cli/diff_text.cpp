@@ -7,46 +7,17 @@
 
 #include "base/text.hpp"
 #include "layout.hpp"
-#include "study/axis.hpp"
-#include "study/wording.hpp"
+#include "study/diff_cells.hpp"
 
 namespace sumscope::cli {
 namespace {
 
-using study::tensor_status;
+using study::tensor_label;
 using rows = std::vector<std::vector<std::string>>;
 
 constexpr auto left = column::side::left;
 constexpr auto right = column::side::right;
 constexpr std::size_t most_rows = 20;
-
-/// Never 0% or 100% unless it is exactly that.
-std::string share_text(const study::gap& apart) {
-  if (apart.count == 0) return "";
-  const double percent = 100 * apart.share();
-  return apart.differing != apart.count && percent >= 99.5 ? ">99%" : study::figure(percent) + '%';
-}
-
-std::string ulps_text(const study::gap& apart) {
-  return apart.max_ulps ? study::figure(static_cast<double>(*apart.max_ulps)) : "";
-}
-
-std::string relative_text(const study::gap& apart) {
-  return apart.relative ? study::figure(*apart.relative) : "";
-}
-
-std::string form_text(const study::tensor_form& form) {
-  return printable(form.type) + ' ' + study::shape_text(form.shape);
-}
-
-std::string remark_on(const study::tensor_diff& t) {
-  if (!t.b) return form_text(*t.a) + ", only in the first";
-  if (!t.a) return form_text(*t.b) + ", only in the second";
-  if (t.status != tensor_status::differs) return form_text(*t.a) + " became " + form_text(*t.b);
-  const std::string where =
-      t.a->shape.empty() ? "" : study::element_text(t.first->index, t.a->shape) + ' ';
-  return t.first->a.empty() ? where : fmt::format("{}{} vs {}", where, t.first->a, t.first->b);
-}
 
 std::string more_text(std::size_t shown, std::size_t total) {
   return shown == total ? "" : fmt::format("  and {} more; --all lists them\n", total - shown);
@@ -117,10 +88,6 @@ std::string step_table(const study::diff_report& done, bool all) {
 }
 
 }  // namespace
-
-std::string tensor_label(const std::string& name) {
-  return name.empty() ? "(unnamed)" : printable(name);
-}
 
 std::string diff_text(const study::diff_report& done, bool all) {
   std::string text = paragraph(done.headline, fmt::format("{}: ", name_of(done.judged)));

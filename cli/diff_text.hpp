@@ -15,9 +15,6 @@ struct comparing_settings {
 /// --select, --ignore, --json and the options for reading, which write to `settings`.
 void add_comparing_options(std::vector<option>& options, comparing_settings& settings);
 
-/// Safe to print, and never empty.
-std::string tensor_label(const std::string& name);
-
 /// The verdict, the evidence, the tables and what to try. Long tables are cut unless `all`.
 std::string diff_text(const study::diff_report& done, bool all);
 

@@ -12,6 +12,7 @@
 #include "layout.hpp"
 #include "options.hpp"
 #include "study/axis.hpp"
+#include "study/diff_cells.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -28,7 +29,7 @@ std::string fingerprint_text(const study::fingerprint_report& done) {
   std::vector<std::array<std::string, 3>> cells;
   for (const study::tensor_fingerprint& t : done.tensors) {
     cells.push_back(
-        {tensor_label(t.name), printable(t.form.type), study::shape_text(t.form.shape)});
+        {study::tensor_label(t.name), printable(t.form.type), study::shape_text(t.form.shape)});
     for (int k = 0; k < 3; ++k) widths[k] = std::max(widths[k], display_width(cells.back()[k]));
   }
   std::string text = done.digest + "\n\n";

@@ -10,6 +10,7 @@
 #include "io/converter.hpp"
 #include "io/detect.hpp"
 #include "io/generators/generated_input.hpp"
+#include "io/names.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -79,6 +80,17 @@ std::unique_ptr<input> open(const request& wanted, progress& monitor) {
                                       : std::move(std::get<std::unique_ptr<input>>(opened));
   if (!wanted.convert) return source;
   return convert_input(std::move(source), *wanted.convert, monitor);
+}
+
+std::vector<std::string> array_names(const request& wanted, progress& monitor) {
+  auto opened = open_any(wanted, monitor);
+  auto* found = std::get_if<catalogue>(&opened);
+  if (found == nullptr) return {};
+  std::vector<std::string> names;
+  for (entry& e : found->entries) {
+    if (e.type != nullptr || e.untagged_bytes != 0) names.push_back(std::move(e.name));
+  }
+  return names;
 }
 
 }  // namespace sumscope::io

@@ -112,6 +112,7 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
     p.types.round_to =
         chosen.round_to.value_or(info.library->returns_storage ? storage : p.types.accumulate);
   }
+  if (!chosen.place.alone()) p = placed(std::move(p), chosen.place);
   for (const condition c : info.depends_on.members()) {
     if (p.at.has(c) || c == condition::shuffle) continue;
     p.at.set(c, default_value(c));

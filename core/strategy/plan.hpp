@@ -25,6 +25,8 @@ struct choices {
   std::optional<backend> where;
   /// With one, `op` is `sum`.
   statistic stat = {};
+  /// For data that was cut from a larger array, and is to be summed as a library would there.
+  slice_place place = {};
 };
 
 struct plan {

@@ -251,9 +251,10 @@ advice_report advise(const io::request& input, const question& asked, demands wa
   return work.finish(source->notes());
 }
 
-advice_report advise(io::array data, const question& asked, demands wanted, progress& monitor) {
+advice_report advise(io::array data, const question& asked, demands wanted, progress& monitor,
+                     depth how_deep) {
   adviser work(asked, nullptr, std::move(wanted), monitor);
-  work.add(std::move(data), depth::full);
+  work.add(std::move(data), how_deep);
   return work.finish({});
 }
 

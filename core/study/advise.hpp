@@ -155,6 +155,6 @@ advice_report advise(const io::request& input, const question& asked, demands wa
 
 /// The same for an array in memory.
 advice_report advise(io::array data, const question& asked, demands wanted,
-                     progress& monitor = progress::none());
+                     progress& monitor = progress::none(), depth how_deep = depth::full);
 
 }  // namespace sumscope::study

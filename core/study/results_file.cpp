@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -11,6 +12,8 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "io/file.hpp"
+#include "study/sweep_grid.hpp"
+#include "study/truth.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -79,6 +82,67 @@ conditions conditions_at(const json& object) {
   return found;
 }
 
+// A decimal or a hex float. One beyond the range of a double is zero or infinite.
+double parse_number(const json& text, const char* key) {
+  std::string_view digits = text.is_string() ? text.get_ref<const std::string&>().c_str() : "";
+  const double sign = digits.starts_with('-') ? -1 : 1;
+  if (sign < 0) digits.remove_prefix(1);
+  const bool is_hex = digits.starts_with("0x");
+  if (is_hex) digits.remove_prefix(2);
+  double size = 0;
+  const auto [end, status] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), size,
+                      is_hex ? std::chars_format::hex : std::chars_format::general);
+  if (status == std::errc::invalid_argument || end != digits.data() + digits.size()) {
+    throw error(fmt::format("\"{}\" must be a number in a string", key));
+  }
+  if (status != std::errc{}) size = digits.find('-') != std::string_view::npos ? 0 : HUGE_VAL;
+  return sign * size;
+}
+
+void read_value(recorded_row& row, const json& r) {
+  if (r.contains("round_to")) row.round_to = type_at(r, "round_to");
+  const json& hex = member(r, "hex");
+  const std::uint64_t worst = r.contains("slice") ? count_at(r, "slice") : 0;
+  std::uint64_t slice = 0;
+  // A lone string iterates as a list of one.
+  for (const json& text : hex) {
+    const double value = parse_number(text, "hex");
+    row.digest = mixed(row.digest, bits_of(value));
+    if (slice++ == worst) row.number = value;
+  }
+  if (row.number) row.value = shortest_text(*row.number, row.round_to.value_or(dtype::f64));
+}
+
+void read_errors(recorded_row& row, const json& r) {
+  if (r.contains("exact")) row.truth = text_at(r, "exact");
+  if (r.contains("error")) row.error = parse_number(r["error"], "error");
+  row.error_ulp = number_at(r, "error_ulp");
+  row.bound = number_at(r, "bound");
+  row.correctly_rounded = member(r, "correctly_rounded") == true;
+  if (!row.error_ulp || !row.error || !row.number || !row.round_to) return;
+  // The truth's own text may have been rounded up into the next binade.
+  const double spacing = *row.error / *row.error_ulp;
+  if (std::isnormal(spacing)) {
+    row.ulp = std::exp2(std::round(std::log2(std::abs(spacing))));
+  } else if (*row.number != 0 && std::isfinite(*row.number)) {
+    row.ulp = std::ldexp(1.0, spacing_exponent(std::ilogb(*row.number), *row.round_to));
+  }
+}
+
+// A list of widths, or the name of the widest.
+std::optional<unsigned> widest_simd_of(const json& machine) {
+  const json& simd = member(machine, "simd");
+  for (const unsigned width : {0U, 128U, 256U, 512U}) {
+    const bool listed = simd.is_array() && !simd.empty() && simd.back() == width;
+    if (listed || simd == simd_name(width) ||
+        (width == 128 && (simd == "NEON" || simd == "SSE4"))) {
+      return width;
+    }
+  }
+  return std::nullopt;
+}
+
 void read_result(recorded_row& row, const json& r) {
   row.subject = text_at(r, "strategy");
   if (r.contains("accumulate")) row.accumulate = type_at(r, "accumulate");
@@ -90,8 +154,9 @@ void read_result(recorded_row& row, const json& r) {
   row.where = *known;
   const std::optional<double> ns = number_at(r, "ns_per_element");
   if (ns && row.where != backend::model) row.time = speed{checked_time(*ns)};
-  row.error_ulp = number_at(r, "error_ulp");
-  if (member(r, "value").is_string()) row.value = text_at(r, "value");
+  row.reused = member(r, "reused") == true;
+  read_value(row, r);
+  read_errors(row, r);
 }
 
 // The trials of `doctor --gpu`, which all use normal values.
@@ -117,6 +182,7 @@ void read_report(results_file& into, const json& document) {
     shared.type = type_at(input, "dtype");
     shared.count = count_at(input, "count");
     if (!member(input, "axis").is_null()) shared.axis = count_at(input, "axis");
+    if (member(input, "exact").is_string()) shared.truth = text_at(input, "exact");
     for (const json& r : list_at(input, "results")) read_result(into.rows.emplace_back(shared), r);
   }
 }
@@ -219,7 +285,7 @@ std::string with_nulls(std::string_view text) {
 }  // namespace
 
 results_file parse_results(std::string_view text, std::string label) {
-  results_file found{std::move(label), "", "", {}};
+  results_file found{std::move(label), "", ""};
   const std::size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   const std::string foreign = fmt::format("{} is not a results file: use {}", found.label, sources);
   if (start == std::string_view::npos || text[start] != '{') throw error(foreign);
@@ -235,6 +301,7 @@ results_file parse_results(std::string_view text, std::string label) {
     const json& machine = member(document, benchmarks ? "context" : "machine");
     found.cpu = device_name(machine, "cpu");
     found.gpu = device_name(machine, "gpu");
+    found.widest_simd = widest_simd_of(machine);
     if (benchmarks) {
       read_benchmarks(found, document);
     } else if (const std::uint64_t schema = count_at(document, "schema"); schema != 1) {

@@ -26,8 +26,21 @@ struct recorded_row {
 
   std::optional<speed> time;
   std::optional<double> error_ulp;
-  std::optional<std::string> value;  ///< absent with an axis
   std::optional<std::uint64_t> distinct;
+
+  // A benchmark records none of these.
+  std::optional<dtype> round_to;
+  std::optional<std::string> value;  ///< with an axis, these are for the row's worst slice
+  std::optional<double> number;      ///< the value itself
+  std::string truth;
+  std::optional<double> error;
+  std::optional<double> bound;
+  std::optional<double> ulp;  ///< the spacing at the truth, unless that is zero or not finite
+  bool correctly_rounded = false;
+  bool reused = false;
+  /// Equal for rows whose every slice has the same bits.
+  std::uint64_t digest = 0;
+  std::string guarantee;  ///< as `guarantee_text`, where it is known
 };
 
 struct results_file {
@@ -35,8 +48,9 @@ struct results_file {
   /// The machine that made it. Either is empty where the file does not say.
   std::string cpu;
   std::string gpu;
+  std::optional<unsigned> widest_simd = {};
   /// The repetitions of a benchmark make one row.
-  std::vector<recorded_row> rows;
+  std::vector<recorded_row> rows = {};
 };
 
 /// Throws `error` for a file that is damaged or of another kind.

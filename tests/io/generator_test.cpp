@@ -165,6 +165,13 @@ TEST(generators, follow_their_distributions) {
   EXPECT_TRUE(follows(x, [](double value) { return value - 1; }));
 }
 
+TEST(generators, a_ramp_is_its_formula) {
+  const std::vector<double> x = made("ramp,n=1000,start=-499.5,step=0.25");
+  ASSERT_EQ(x.size(), 1000);
+  for (int i = 0; i < 1000; ++i) EXPECT_EQ(bits_of(x[i]), bits_of((i - 1998) / 4.0));
+  EXPECT_TRUE(throws([] { made("ramp,n=1e5", dtype::f16); }, "the last value"));
+}
+
 TEST(generators, a_constant_is_rounded_once) {
   const std::tuple<const char*, dtype, double> cases[] = {
       {"1.00000005960464478", dtype::f32, 1 + 0x1p-23},

@@ -138,4 +138,15 @@ block_maker make_alternating(parameters& given) {
   };
 }
 
+block_maker make_ramp(parameters& given) {
+  const double start = given.real("start", "0");
+  const double step = given.real("step", "1");
+  const auto at = [start, step](std::uint64_t i) { return start + static_cast<double>(i) * step; };
+  require_finite(given, start, "start");
+  require_finite(given, at(std::max<std::uint64_t>(given.count(), 1) - 1), "the last value");
+  return [at](std::uint64_t first, value_block& out) {
+    for (std::size_t i = 0; i < block_length; ++i) out[i] = at(first + i);
+  };
+}
+
 }  // namespace sumscope::io

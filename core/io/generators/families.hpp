@@ -22,6 +22,7 @@ block_maker make_constant(parameters& given);
 block_maker make_wide(parameters& given);
 block_maker make_sparse(parameters& given);
 block_maker make_alternating(parameters& given);
+block_maker make_ramp(parameters& given);
 block_maker make_ill_conditioned(parameters& given);
 
 }  // namespace sumscope::io

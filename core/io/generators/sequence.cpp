@@ -27,6 +27,7 @@ constexpr family families[] = {
     {{"sparse", "density=0.01", "zeros, with a share of standard normal values"}, make_sparse},
     {{"alternating", "low=1,high=2", "uniform magnitudes with signs +, -, +, ..."},
      make_alternating},
+    {{"ramp", "start=0,step=1", "start, start + step, start + 2 step, ..."}, make_ramp},
     {{"ill", "cond=1e8", "ill-conditioned: terms cancel until sum|x| / |sum x| is cond"},
      make_ill_conditioned},
 };

@@ -1,0 +1,66 @@
+#include "study/captions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "study/axis.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+
+std::string input_caption(const input_report& input) {
+  const io::description& info = input.info;
+  std::string text = fmt::format("{}: {}", printable(info.name),
+                                 counted(info.count, fmt::format("{} value", name_of(info.type))));
+  if (info.source_type != name_of(info.type)) text += " from " + info.source_type;
+  if (info.shape.size() > 1) text += ", shape " + shape_text(info.shape);
+  if (info.skipped != 0) text += fmt::format(", {} missing", info.skipped);
+  if (input.axis) {
+    const std::uint64_t slices = slices_of({nullptr, info.type, info.count}, input).count();
+    text += fmt::format(", {} along axis {}", counted(slices, input.op_title()), *input.axis);
+  }
+  if (input.stat.is_spread()) text += fmt::format(", ddof {}", input.stat.ddof);
+  if (input.with) text += ", with " + printable(input.with->name);
+  return text;
+}
+
+std::string error_cell(const exact_number& absolute, std::optional<double> ulps,
+                       bool correctly_rounded) {
+  if (absolute.is_zero() && ulps.value_or(0) == 0) return "0";
+  if (!absolute.finite) return correctly_rounded ? "overflow" : absolute.text(1);
+  if (!ulps) return figure(absolute) + " abs";
+  return std::abs(*ulps) < 0.01 ? "<0.01" : figure(*ulps);
+}
+
+marked_number mark_wrong_digits(std::string text, double error) {
+  if (error == 0) return {std::move(text)};
+  std::size_t end = std::min(text.find('e'), text.size());
+  const std::size_t leading = text.find_first_of("123456789");
+  if (!std::isfinite(error) || leading >= end) {
+    const std::size_t length = text.size();
+    return {std::move(text), 0, length};
+  }
+  const int exponent = end < text.size() ? std::stoi(text.substr(end + 1)) : 0;
+  const std::size_t point = std::min(text.find('.'), end);
+  // The highest wrong place, as a power of ten of the part before the exponent.
+  const long double doubled = 2 * std::abs(static_cast<long double>(error));
+  const int place = static_cast<int>(std::ceil(std::log10(doubled))) - 1 - exponent;
+  if (place >= 0) {
+    const std::size_t from_point = static_cast<std::size_t>(place) + 1;
+    return {std::move(text), std::max(point - std::min(from_point, point), leading), end};
+  }
+  const std::size_t first = point + static_cast<std::size_t>(-place);
+  if (first >= end) {
+    const std::string zeros =
+        point == end ? '.' + std::string(first - end, '0') : std::string(first + 1 - end, '0');
+    text.insert(end, zeros);
+    end += zeros.size();
+  }
+  return {std::move(text), std::max(first, leading), end};
+}
+
+}  // namespace sumscope::study

@@ -1,0 +1,26 @@
+// Short texts that every front end puts beside a result.
+#pragma once
+
+#include "study/report.hpp"
+
+namespace sumscope::study {
+
+/// `weights: 10000 f32 values, shape 100x100, 100 sums along axis 0`. Safe to print.
+std::string input_caption(const input_report& input);
+
+/// An error for a table: in ulps, or `0.0012 abs` where the truth is zero, or `overflow`.
+std::string error_cell(const exact_number& absolute, std::optional<double> ulps,
+                       bool correctly_rounded);
+
+/// A number as it is printed, with the digits in [first_wrong, end_wrong) wrong.
+struct marked_number {
+  std::string text;
+  std::size_t first_wrong = 0;
+  std::size_t end_wrong = 0;
+};
+
+/// A digit is right if `error` is at most half a unit in its place. A number that is wrong beyond
+/// its last digit gains zeros up to the first wrong one. One that is not finite is wrong whole.
+marked_number mark_wrong_digits(std::string text, double error);
+
+}  // namespace sumscope::study

@@ -1,0 +1,108 @@
+#include "study/excerpt.hpp"
+
+#include <cmath>
+
+#include "base/array_buffer.hpp"
+#include "study/axis.hpp"
+#include "study/diagnose.hpp"
+#include "study/partner.hpp"
+#include "study/sweep.hpp"
+#include "sum/gather.hpp"
+
+namespace sumscope::study {
+namespace {
+
+void shorten(io::array& data, std::uint64_t count) {
+  data.data = data.data.part(0, count);
+  data.info.count = count;
+  data.info.shape = {count};
+  data.info.source_sum.reset();
+}
+
+void take_slice(io::array& data, const input_report& input) {
+  const slices x = slices_of(data.data, input);
+  std::shared_ptr<array_buffer> copy;
+  for_each_slice(x, input.worst_slice, input.worst_slice + 1, [&](std::uint64_t, values terms) {
+    copy = std::make_shared<array_buffer>(array_buffer::copy_of(terms));
+  });
+  data.data = copy->view();
+  data.owner = copy;
+  shorten(data, x.length);
+}
+
+}  // namespace
+
+io::array other_factor(const io::array& data, const question& asked, const io::request& first,
+                       progress& monitor) {
+  std::optional<input_report> input = start_report(data.info, asked);
+  if (!input) {
+    report nothing;
+    note_missing_axis(nothing, {data.info}, asked);
+  }
+  partner second(asked, &first, monitor);
+  const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(second.for_input(*input)));
+  io::description info = *input->with;
+  info.shape = data.info.shape;
+  info.count = data.info.count;
+  return {std::move(info), copy->view(), copy};
+}
+
+excerpt first_values(excerpt whole, std::uint64_t count) {
+  shorten(whole.data, count);
+  if (whole.asked.with_array) shorten(*whole.asked.with_array, count);
+  whole.asked.axis.reset();
+  return whole;
+}
+
+excerpt worst_slice(const excerpt& whole, progress& monitor) {
+  if (!whole.asked.axis || whole.data.info.count == 0) return whole;
+  excerpt slice = whole;
+  // An empty list would mean every strategy.
+  if (slice.asked.strategies.empty()) slice.asked.strategies = {strategy::parse("naive")};
+  const input_report input = evaluate_once(slice, monitor);
+  take_slice(slice.data, input);
+  if (slice.asked.with_array) take_slice(*slice.asked.with_array, input);
+  slice.data.info.name += slice_text(input.worst_slice, input);
+  slice.asked.axis.reset();
+  const slices all = slices_of(whole.data.data, input);
+  slice.asked.chosen.place = {all.outer, all.inner, input.worst_slice};
+  return slice;
+}
+
+std::vector<std::uint64_t> lengths_up_to(std::uint64_t most, int per_decade) {
+  std::vector<std::uint64_t> lengths;
+  for (int step = 0;; ++step) {
+    const double length = std::round(std::pow(10.0, static_cast<double>(step) / per_decade));
+    // One just below the last would cost as much and show nothing more.
+    if (length * 1.2 > static_cast<double>(most)) break;
+    const auto whole = static_cast<std::uint64_t>(length);
+    if (lengths.empty() || whole != lengths.back()) lengths.push_back(whole);
+  }
+  if (most != 0) lengths.push_back(most);
+  return lengths;
+}
+
+input_report evaluate_once(const excerpt& whole, progress& monitor) {
+  sweep_question what{whole.asked, {}, 0, false};
+  conditions& at = what.asked.chosen.at;
+  what.over.dimensions = {{condition::shuffle, {at[condition::shuffle]}}};
+  condition_set others = at.given();
+  others.erase(condition::shuffle);
+  at = restricted(at, others);
+  sweep_report done = sweep(whole.data, what, {}, monitor);
+  if (!done.complete) throw cancelled();
+  return std::move(done.found.inputs.at(0));
+}
+
+input_report outline(excerpt whole, progress& monitor) {
+  whole.asked.strategies = {strategy::parse("exact")};
+  whole.asked.chosen.at = {};
+  input_report input = evaluate_once(whole, monitor);
+  if (input.truth && !input.stat) {
+    input.diagnosed =
+        diagnose(input, slices_of(whole.data.data, input), whole.asked, depth::summary, monitor);
+  }
+  return input;
+}
+
+}  // namespace sumscope::study

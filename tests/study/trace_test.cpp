@@ -1,0 +1,110 @@
+#include "study/trace.hpp"
+
+#include <gtest/gtest.h>
+
+#include <fstream>
+
+#include "base/error.hpp"
+#include "strategy/job.hpp"
+#include "support/bits.hpp"
+#include "support/samples.hpp"
+
+namespace sumscope::study {
+namespace {
+
+rational total_of(const traced& node) {
+  return rational::of(node.sum) + rational::of(node.correction);
+}
+
+plan simulated(const strategy& how, dtype storage, std::optional<dtype> accumulate) {
+  choices chosen;
+  chosen.accumulate = accumulate;
+  chosen.at = conditions::parse("threads=3,offset=1,grid=3,block=64");
+  chosen.where = backend::model;
+  return make_plan(how, storage, chosen);
+}
+
+TEST(trace, every_term_is_added_once_and_the_errors_add_up) {
+  const std::pair<dtype, dtype> types[] = {
+      {dtype::f32, dtype::f32}, {dtype::f64, dtype::f64}, {dtype::f32, dtype::bf16}};
+  int trees = 0;
+  for (const auto& [storage, accumulator] : types) {
+    const array_buffer data = test::typed(test::order_sensitive(7, 333), storage);
+    const values x = data.view();
+    rational truth;
+    for (std::uint64_t i = 0; i < x.count; ++i) truth = truth + rational::of(x[i]);
+    for (const strategy& how : strategy::all()) {
+      SCOPED_TRACE(how.text());
+      const plan p = simulated(how, storage, accumulator);
+      const addition_tree tree = trace_tree(p, x);
+      if (!tree.root) continue;
+      ++trees;
+      std::vector<int> uses(x.count + tree.steps.size());
+      rational made;
+      for (std::size_t i = 0; i < tree.steps.size(); ++i) {
+        const auto& [left, right, result] = tree.steps[i];
+        const rational error = total_of(result) - total_of(left) - total_of(right);
+        EXPECT_TRUE(test::same_bits(tree.errors[i] + 0.0, error.round_to(dtype::f64) + 0.0));
+        made = made + error;
+        for (const traced& operand : {left, right}) {
+          if (operand.node != traced::no_node) ++uses[operand.node];
+        }
+      }
+      ++uses[tree.root->node];
+      EXPECT_EQ(std::ranges::count(uses, 1), std::ssize(uses));
+      EXPECT_TRUE(test::same_bits(tree.root->sum, run_once(p, x)));
+      EXPECT_EQ(made, rational::of(tree.root->sum) - truth);
+    }
+  }
+  EXPECT_GT(trees, 50);
+}
+
+TEST(trace, the_running_error_of_a_loop_is_that_of_its_prefixes) {
+  const std::vector<float> x(1000, 0.1F);
+  const auto curve = running_error(simulated(strategy::parse("naive"), dtype::f32, {}),
+                                   values::of(std::span(x)), 10);
+  ASSERT_EQ(curve.size(), 10);
+  float sum = 0;
+  for (int i = 1; i <= 1000; ++i) {
+    sum += 0.1F;
+    if (i % 100 != 0) continue;
+    EXPECT_EQ(curve[i / 100 - 1].terms, i);
+    EXPECT_TRUE(test::same_bits(curve[i / 100 - 1].error, sum - i * double{0.1F}));
+  }
+}
+
+TEST(trace, only_the_step_that_overflows_is_blamed) {
+  const std::vector<double> x{1.5e308, 1.5e308, -1.5e308, -1e308};
+  const addition_tree tree =
+      trace_tree(simulated(strategy::parse("naive"), dtype::f64, {}), values::of(std::span(x)));
+  EXPECT_EQ(tree.errors, (std::vector<double>{HUGE_VAL, 0, 0}));
+}
+
+tree_file tree_with(std::string_view count, std::string_view additions) {
+  const std::string path =
+      testing::TempDir() + testing::UnitTest::GetInstance()->current_test_info()->name();
+  std::ofstream(path)
+      << R"({"schema": 1, "kind": "tree", "label": "f", "dtype": "f32", "accumulate": "f32", "count": )"
+      << count << R"(, "additions": )" << additions << "}";
+  return read_tree_file(path);
+}
+
+TEST(trace, a_probed_tree_is_replayed) {
+  const std::vector<float> x{1, 0x1p-24F, 0x1p-24F, 0};
+  const values terms = values::of(std::span(x));
+  EXPECT_TRUE(test::same_bits(trace_tree(tree_with("3", "[[0, 1], [3, 2]]"), terms).value, 1));
+  EXPECT_TRUE(
+      test::same_bits(trace_tree(tree_with("3", "[[2, 1], [0, 3]]"), terms).value, 1 + 0x1p-23));
+  EXPECT_THROW(trace_tree(tree_with("3", "[[0, 1], [3, 2]]"), terms.part(0, 2)), error);
+}
+
+TEST(trace, what_is_not_one_tree_is_refused) {
+  for (const char* additions : {"[[0, 1]]", "[[0, 1], [1, 2]]", "[[0, 4], [1, 2]]", "[[0, 1], [3]]",
+                                "[[0, -1], [3, 2]]", "7", "[[0, 1], [3, 2]"}) {
+    EXPECT_THROW(tree_with("3", additions), error) << additions;
+  }
+  EXPECT_THROW(tree_with("18446744073709551615", "[]"), error);
+}
+
+}  // namespace
+}  // namespace sumscope::study
