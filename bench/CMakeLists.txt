@@ -17,3 +17,10 @@ sumscope_configure(sumscope-bench-statistics)
 set_target_properties(sumscope-bench-statistics PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_link_libraries(sumscope-bench-statistics PRIVATE sumscope_io sumscope_sum Eigen3::Eigen)
+
+if(sumscope_with_gui)
+  add_executable(sumscope-bench-app app_latency.cpp)
+  sumscope_configure(sumscope-bench-app)
+  set_target_properties(sumscope-bench-app PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_link_libraries(sumscope-bench-app PRIVATE sumscope_gui)
+endif()

@@ -57,6 +57,11 @@ if(SUMSCOPE_TOOLS)
   sumscope_optional_part(hdf5 FOUND hdf5_FOUND hdf5_library
     NEEDS "HDF5 1.10, to read Keras and .h5 files")
 
+  if(NOT DEFINED SUMSCOPE_GUI OR SUMSCOPE_GUI)
+    find_package(Qt6 6.4 QUIET COMPONENTS Widgets Svg Test)
+  endif()
+  sumscope_optional_part(gui FOUND Qt6_FOUND NEEDS "Qt 6.4 with its Widgets, Svg and Test modules")
+
   find_package(GTest QUIET)
   sumscope_optional_part(tests FOUND GTest_FOUND NEEDS "GoogleTest")
 

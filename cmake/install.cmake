@@ -20,7 +20,7 @@ install(FILES ${PROJECT_BINARY_DIR}/sumscope-config.cmake
   ${PROJECT_BINARY_DIR}/sumscope-config-version.cmake DESTINATION ${package_folder})
 install(FILES LICENSE TYPE DOC)
 
-foreach(program sumscope sumscope-bench)
+foreach(program sumscope sumscope-gui sumscope-bench)
   if(TARGET ${program})
     install(TARGETS ${program})
   endif()

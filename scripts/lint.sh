@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 
-install_missing build test bench python lint
+install_missing build test bench gui python lint
 tools=build/lint-tools
 if ! "$tools/bin/python" -c 'import mypy, nanobind, numpy, pytest' 2>/dev/null; then
   echo "Installing ruff, mypy, and the headers and types that they need into $tools" >&2
@@ -22,9 +22,9 @@ files '*.sh' .ci/run | xargs -0 shellcheck -x
 "$tools/bin/ruff" format --check .
 files '*.py' '*.pyi' ':!tests' | xargs -0r "$tools/bin/mypy" --strict
 
-cmake --preset strict -DSUMSCOPE_TESTS=ON -DSUMSCOPE_BENCHMARKS=ON >/dev/null
+cmake --preset strict -DSUMSCOPE_TESTS=ON -DSUMSCOPE_BENCHMARKS=ON -DSUMSCOPE_GUI=ON >/dev/null
 "$tools/bin/python" scripts/tidy.py build/strict
 # The extension is configured apart, so that the strict tree need not build it.
-cmake --preset strict -B build/lint-python -DSUMSCOPE_PYTHON=ON -DSUMSCOPE_CUDA=OFF \
+cmake --preset strict -B build/lint-python -DSUMSCOPE_PYTHON=ON -DSUMSCOPE_CUDA=OFF -DSUMSCOPE_GUI=OFF \
   -DSUMSCOPE_TESTS=OFF -DSUMSCOPE_BENCHMARKS=OFF -DPython_EXECUTABLE="$PWD/$tools/bin/python" >/dev/null
 "$tools/bin/python" scripts/tidy.py build/lint-python python/native/*.cpp

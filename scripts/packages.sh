@@ -6,10 +6,11 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libhwy-dev libboost-dev 
   libhdf5-dev)
 test_packages=(libeigen3-dev libgtest-dev python3-pytest python3-numpy)
 bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
+gui_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core)
 python_packages=(python3-dev python3-venv)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
-# install_missing GROUP...   where a group is build, test, bench, python or lint
+# install_missing GROUP...   where a group is build, test, bench, gui, python or lint
 install_missing() {
   local wanted=() missing=() group package
   for group in "$@"; do
@@ -17,6 +18,7 @@ install_missing() {
       build) wanted+=("${build_packages[@]}") ;;
       test) wanted+=("${test_packages[@]}") ;;
       bench) wanted+=("${bench_packages[@]}") ;;
+      gui) wanted+=("${gui_packages[@]}") ;;
       python) wanted+=("${python_packages[@]}") ;;
       lint) wanted+=("${lint_packages[@]}") ;;
     esac

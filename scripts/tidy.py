@@ -81,7 +81,10 @@ def fingerprint(unit: Unit) -> str:
         text=True,
         check=True,
     ).stdout
-    digest = hashlib.sha256((ROOT / ".clang-tidy").read_bytes())
+    digest = hashlib.sha256()
+    for folder in reversed(unit.source.parents):
+        if folder.is_relative_to(ROOT) and (folder / ".clang-tidy").exists():
+            digest.update((folder / ".clang-tidy").read_bytes())
     digest.update(" ".join(unit.flags).replace(str(ROOT), "").encode())
     for name in shlex.split(listing.replace("\\\n", " "))[1:]:
         if Path(name).is_file():

@@ -1,0 +1,108 @@
+#include <QApplication>
+#include <QPainter>
+#include <QScreen>
+#include <QSettings>
+#include <QSvgRenderer>
+#include <clocale>
+#include <cstdio>
+
+#include "arguments.hpp"
+#include "base/error.hpp"
+#include "export.hpp"
+#include "main_window.hpp"
+#include "study/output_file.hpp"
+
+namespace sumscope::gui {
+namespace {
+
+constexpr int badInput = 2;
+
+int complain(const char* problem) {
+  std::fprintf(stderr, "sumscope-gui: %s\n", problem);
+  return badInput;
+}
+
+// Through the Svg module itself, since its image plugin may not be installed.
+QIcon applicationIcon() {
+  QPixmap pixmap(256, 256);
+  pixmap.fill(Qt::transparent);
+  QPainter painter(&pixmap);
+  QSvgRenderer(QString(":/sumscope.svg")).render(&painter);
+  painter.end();
+  return pixmap;
+}
+
+/// The picture of a message is saved too, but the status says that there was no result.
+int takeScreenshot(MainWindow& window, const Arguments& given) {
+  // A name that cannot be written should say so before the work.
+  {
+    const study::output_file trial(given.screenshot.toStdString());
+  }
+  window.show();
+  window.session().apply(given.setup);
+  while (!window.currentView().isSettled() || window.session().runner().isBusy()) {
+    QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  }
+  // Each pass settles one level of the layouts.
+  for (int pass = 0; pass < 8; ++pass) QApplication::processEvents();
+  savePng(window.grab().toImage(), given.screenshot);
+  const QString& problem = window.currentView().problem();
+  return problem.isEmpty() ? 0 : complain(problem.toUtf8().constData());
+}
+
+int runWindow(MainWindow& window, const Arguments& given) {
+  QSettings settings;
+  if (given.theme.isEmpty()) applyTheme(settings.value("theme", "system").toString());
+  if (given.size.isEmpty() && !window.restoreGeometry(settings.value("geometry").toByteArray())) {
+    // With room for the window's frame.
+    window.resize(window.size().boundedTo(window.screen()->availableSize() - QSize(0, 40)));
+  }
+  window.show();
+  window.session().apply(given.setup);
+  if (!given.openedFile.isEmpty()) emit window.opened(given.openedFile);
+  const int status = QApplication::exec();
+  settings.setValue("geometry", window.saveGeometry());
+  settings.sync();
+  // One sum of a huge array cannot be interrupted, and nobody should have to wait for it.
+  if (!window.session().runner().shutDown(std::chrono::milliseconds(500))) std::_Exit(status);
+  return status;
+}
+
+int run(int argc, char** argv) {
+  const auto isSet = [](const char* name) { return !qEnvironmentVariableIsEmpty(name); };
+  const bool hasDisplay = isSet("DISPLAY") || isSet("WAYLAND_DISPLAY") || isSet("QT_QPA_PLATFORM");
+  if (needsNoDisplay(argc, argv) || !hasDisplay) qputenv("QT_QPA_PLATFORM", "offscreen");
+  // Qt warns of such things as a missing XDG_RUNTIME_DIR, which a server has no use for.
+  if (needsNoDisplay(argc, argv) || !hasDisplay)
+    qInstallMessageHandler([](QtMsgType type, const QMessageLogContext&, const QString& text) {
+      if (type == QtCriticalMsg || type == QtFatalMsg) complain(text.toUtf8().constData());
+    });
+  const QApplication application(argc, argv);
+  // Qt has just adopted the user's locale, in which a decimal point may be a comma.
+  std::setlocale(LC_NUMERIC, "C");
+  QApplication::setOrganizationName("sumscope");
+  QApplication::setApplicationName("sumscope-gui");
+  QApplication::setDesktopFileName("sumscope");
+  QApplication::setWindowIcon(applicationIcon());
+  try {
+    MainWindow window;
+    QStringList views;
+    for (const View* view : window.views()) views << view->objectName();
+    const Arguments given = parseArguments(QApplication::arguments(), views);
+    if (!given.reply.isEmpty())
+      return std::fputs(given.reply.toUtf8().constData(), stdout) < 0 ? badInput : 0;
+    if (!given.theme.isEmpty()) applyTheme(given.theme);
+    if (!given.size.isEmpty()) window.resize(given.size);
+    if (!given.screenshot.isEmpty()) return takeScreenshot(window, given);
+    if (!hasDisplay)
+      return complain("there is no display; --screenshot FILE.png works without one");
+    return runWindow(window, given);
+  } catch (const error& failure) {
+    return complain(failure.what());
+  }
+}
+
+}  // namespace
+}  // namespace sumscope::gui
+
+int main(int argc, char** argv) { return sumscope::gui::run(argc, argv); }

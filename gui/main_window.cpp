@@ -1,0 +1,193 @@
+#include "main_window.hpp"
+
+#include <QDragEnterEvent>
+#include <QFileDialog>
+#include <QMimeData>
+#include <QProgressBar>
+#include <QSplitter>
+#include <QStatusBar>
+#include <QTabWidget>
+#include <QTimer>
+#include <QToolButton>
+
+#include "base/error.hpp"
+#include "panels/panels.hpp"
+#include "plot/canvas.hpp"
+#include "strings.hpp"
+#include "views/views.hpp"
+#include "widgets/banner.hpp"
+
+namespace sumscope::gui {
+
+MainWindow::MainWindow()
+    : m_views(makeViews(m_session)),
+      m_tabs(new QTabWidget),
+      m_caption(new ElidedLabel("caption")),
+      m_note(new Banner("note", false)),
+      m_problem(new Banner("problem", true)) {
+  setAcceptDrops(true);
+  m_tabs->setObjectName("views");
+  m_tabs->setDocumentMode(true);
+  for (View* view : std::as_const(m_views)) {
+    m_tabs->setTabToolTip(m_tabs->addTab(view, view->title()), view->question());
+    connect(view, &View::settled, this, &MainWindow::settled);
+  }
+  connect(m_tabs, &QTabWidget::currentChanged, this, [this] {
+    m_session.edit([&](Setup& setup) { setup.view = currentView().objectName(); });
+  });
+  connect(m_note, &Banner::dismissed, this,
+          [this] { m_session.edit([](Setup& setup) { setup.note.clear(); }); });
+  m_caption->setFont(boldFont(font()));
+  m_caption->setContentsMargins(6, 5, 6, 5);
+
+  auto* right = new QWidget;
+  auto* layout = new QVBoxLayout(right);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->setSpacing(0);
+  for (QWidget* part : std::initializer_list<QWidget*>{m_problem, m_note, m_caption})
+    layout->addWidget(part);
+  layout->addWidget(m_tabs, 1);
+  auto* split = new QSplitter;
+  split->addWidget(makeSidePanel(m_session, [this] { askToOpen(); }));
+  split->addWidget(right);
+  split->setCollapsible(1, false);
+  split->setStretchFactor(1, 1);
+  split->setSizes({split->widget(0)->minimumWidth(), 1000});
+  setCentralWidget(split);
+  // A file that is dropped on a text field is still meant to be opened.
+  for (QWidget* child : findChildren<QWidget*>()) child->setAcceptDrops(false);
+
+  addProgress();
+  follow(m_session, this, [this] { refresh(); });
+  addMenus(*this);
+  m_tabs->setFocus();
+  resize(1280, 720);
+}
+
+// The widgets refer to the session, which would otherwise go first.
+MainWindow::~MainWindow() {
+  m_session.runner().shutDown({});
+  m_session.blockSignals(true);
+  m_tabs->disconnect(this);
+  for (QLineEdit* field : findChildren<QLineEdit*>()) field->blockSignals(true);
+  delete takeCentralWidget();
+}
+
+View& MainWindow::currentView() const { return *m_views[m_tabs->currentIndex()]; }
+
+void MainWindow::addProgress() {
+  auto* activity = new ElidedLabel("activity");
+  activity->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+  auto* bar = new QProgressBar;
+  bar->setTextVisible(false);
+  bar->setFixedSize(160, fontMetrics().height() - 3);
+  auto* stop = new QToolButton;
+  stop->setObjectName("stop");
+  stop->setText("Stop");
+  stop->setAutoRaise(true);
+  stop->setFixedHeight(fontMetrics().height() + 2);
+  auto* question = new ElidedLabel("question");
+  question->setContentsMargins(6, 0, 0, 0);
+  statusBar()->setSizeGripEnabled(false);
+  statusBar()->addWidget(question, 1);
+  statusBar()->addPermanentWidget(activity, 1);
+  statusBar()->addPermanentWidget(bar);
+  statusBar()->addPermanentWidget(stop);
+  follow(m_session, this,
+         [=, this] { question->setFullText(m_views[m_tabs->currentIndex()]->question()); });
+  connect(m_tabs, &QTabWidget::currentChanged, this,
+          [=, this] { question->setFullText(currentView().question()); });
+
+  Runner& runner = m_session.runner();
+  const auto showBusy = [=](bool busy) {
+    bar->setRange(0, 0);
+    activity->clear();
+    for (QWidget* part : std::initializer_list<QWidget*>{activity, bar, stop})
+      part->setVisible(busy);
+  };
+  showBusy(false);
+  connect(&runner, &Runner::busyChanged, this, showBusy);
+  connect(&runner, &Runner::progressed, this, [=](const QString& text, double fraction) {
+    constexpr int steps = 1000;
+    activity->setFullText(text);
+    bar->setMaximum(fraction < 0 ? 0 : steps);
+    bar->setValue(static_cast<int>(std::max(fraction, 0.0) * steps));
+  });
+  connect(stop, &QToolButton::clicked, this, [&runner] { runner.stop(); });
+}
+
+void MainWindow::refresh() {
+  const Setup& setup = m_session.setup();
+  const auto wanted = std::ranges::find(m_views, setup.view, &View::objectName);
+  if (wanted != m_views.end()) m_tabs->setCurrentWidget(*wanted);
+  m_note->setText(setup.note);
+  const bool isFile = setup.origin == Setup::Origin::File && !setup.path.isEmpty();
+  // `[*]` in a title is Qt's mark for unsaved changes, and doubling it escapes it.
+  setWindowTitle(isFile ? displayed(QFileInfo(setup.path).fileName()).replace("[*]", "[*][*]") +
+                              " — sumscope"
+                        : "sumscope");
+  for (QWidget* section : findChildren<QWidget*>("inputSection"))
+    section->setEnabled(currentView().usesInput());
+  currentView().refresh();
+  m_caption->setFullText(currentView().caption());
+}
+
+bool MainWindow::attempt(const std::function<void()>& action) {
+  m_problem->setText({});
+  try {
+    action();
+    return true;
+  } catch (const error& failure) {
+    m_problem->setText(qs(failure.what()));
+    return false;
+  }
+}
+
+void MainWindow::open(const QString& path) {
+  const bool worked = attempt([&] {
+    const Setup before = m_session.setup();
+    const Setup next = setupForFile(path, before);
+    m_session.apply(next);
+    // The file may have changed since.
+    if (next.readsTheSameAs(before)) m_session.reload();
+  });
+  if (worked && QFileInfo::exists(path)) emit opened(QFileInfo(path).absoluteFilePath());
+}
+
+void MainWindow::askToOpen() {
+  const QString path = QFileDialog::getOpenFileName(this, "Open numbers, results or a set-up",
+                                                    QFileInfo(m_session.setup().path).path());
+  if (!path.isEmpty()) open(path);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (event->mimeData()->hasUrls() || event->mimeData()->hasText()) event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+  // A move would have the file manager delete the file.
+  event->setDropAction(Qt::CopyAction);
+  event->accept();
+  takeData(*this, *event->mimeData());
+}
+
+void takeData(MainWindow& window, const QMimeData& data) {
+  const QList<QUrl> urls = data.urls();
+  if (urls.size() == 2 && std::ranges::all_of(urls, &QUrl::isLocalFile)) {
+    Session& session = window.session();
+    return session.apply(
+        setupForPair(urls[0].toLocalFile(), urls[1].toLocalFile(), session.setup()));
+  }
+  if (!urls.isEmpty() && urls[0].isLocalFile()) return window.open(urls[0].toLocalFile());
+  window.attempt([&] {
+    if (!urls.isEmpty()) throw error("only files on this machine can be opened");
+    if (data.text().trimmed().isEmpty()) throw error("there is no text to take numbers from");
+    window.session().edit([&](Setup& setup) {
+      if (setup.origin != Setup::Origin::Pasted) setup.setOrigin(Setup::Origin::Pasted);
+      setup.setFlag("select", {});
+      setup.pasted = data.text();
+    });
+  });
+}
+
+}  // namespace sumscope::gui

@@ -1,0 +1,216 @@
+#include <QActionGroup>
+#include <QApplication>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QSettings>
+#include <QStatusBar>
+
+#include "base/error.hpp"
+#include "export.hpp"
+#include "main_window.hpp"
+#include "panels/panels.hpp"
+#include "state/examples.hpp"
+#include "state/setup_file.hpp"
+#include "strings.hpp"
+#include "study/machine.hpp"
+
+namespace sumscope::gui {
+namespace {
+
+constexpr int noticeMilliseconds = 4000;
+
+QAction* addAction(MainWindow& window, QMenu* menu, const QString& text, const QKeySequence& keys,
+                   const std::function<void()>& action) {
+  QAction* added = menu->addAction(text, keys);
+  QObject::connect(added, &QAction::triggered, &window,
+                   [&window, action] { window.attempt(action); });
+  return added;
+}
+
+void notify(MainWindow& window, const QString& text) {
+  window.statusBar()->showMessage(text, noticeMilliseconds);
+}
+
+/// Empty if the user thinks better of it. Throws `error` rather than lose the numbers in view.
+QString askToSave(MainWindow& window, const QString& title, const QString& name,
+                  const QString& suffix) {
+  QFileDialog dialog(&window, title, name + '.' + suffix, suffix.toUpper() + " (*." + suffix + ')');
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setDefaultSuffix(suffix);
+  if (dialog.exec() != QDialog::Accepted) return {};
+  const QString path = dialog.selectedFiles().value(0);
+  const Setup& setup = window.session().setup();
+  const QStringList inputs =
+      QStringList{setup.path, setup.flags.value("with")} + setup.options.values();
+  const auto isTarget = [&](const QString& input) {
+    return QFileInfo::exists(input) && QFileInfo(input) == QFileInfo(path);
+  };
+  if (std::ranges::any_of(inputs, isTarget)) {
+    throw error(displayed(path).toStdString() + " is an input, and would be overwritten");
+  }
+  return path;
+}
+
+void addRecentFiles(MainWindow& window, QMenu* menu) {
+  constexpr int mostRecent = 10;
+  menu->setObjectName("recent");
+  const auto fill = [&window, menu] {
+    // Deleted later, since one of them may be what called this.
+    for (QAction* old : menu->actions()) {
+      menu->removeAction(old);
+      old->deleteLater();
+    }
+    for (const QString& path : QSettings().value("recent").toStringList()) {
+      menu->addAction(displayed(path).replace('&', "&&"), &window,
+                      [&window, path] { window.open(path); });
+    }
+    menu->setEnabled(!menu->isEmpty());
+  };
+  fill();
+  QObject::connect(&window, &MainWindow::opened, menu, [fill](const QString& path) {
+    QStringList paths = QSettings().value("recent").toStringList();
+    paths.removeAll(path);
+    paths.prepend(path);
+    QSettings().setValue("recent", paths.mid(0, mostRecent));
+    fill();
+  });
+}
+
+void addFileMenu(MainWindow& window) {
+  QMenu* menu = window.menuBar()->addMenu("&File");
+  menu->addAction("&Open…", QKeySequence::Open, &window, &MainWindow::askToOpen);
+  addRecentFiles(window, menu->addMenu("Open &recent"));
+  addAction(window, menu, "Re&load", Qt::Key_F5, [&window] { window.session().reload(); });
+  menu->addSeparator();
+  addAction(window, menu, "&Save set-up…", QKeySequence::Save, [&window] {
+    const QString path = askToSave(window, "Save the set-up", "sumscope-setup", "json");
+    if (path.isEmpty()) return;
+    saveSetup(window.session().setup(), path);
+    emit window.opened(path);
+    notify(window, "Saved " + displayed(path));
+  });
+  const std::tuple<const char*, const char*, const char*> formats[] = {
+      {"Export as &PNG…", "png", "Ctrl+E"},
+      {"Export as S&VG…", "svg", "Ctrl+Shift+E"},
+      {"Export as &CSV…", "csv", "Ctrl+Shift+D"}};
+  for (const auto& [text, ending, keys] : formats) {
+    addAction(window, menu, text, QKeySequence(keys), [&window, suffix = QString(ending)] {
+      if (!window.currentView().hasPicture()) throw error("this view has nothing to export yet");
+      const QString path =
+          askToSave(window, "Export the view", window.currentView().objectName(), suffix);
+      if (path.isEmpty()) return;
+      exportView(window.currentView(), path);
+      notify(window, "Exported " + displayed(path));
+    });
+  }
+  menu->addSeparator();
+  addAction(window, menu, "&Quit", QKeySequence("Ctrl+Q"), [&window] { window.close(); });
+}
+
+void addEditMenu(MainWindow& window) {
+  QMenu* menu = window.menuBar()->addMenu("&Edit");
+  Session& session = window.session();
+  QAction* undo =
+      addAction(window, menu, "&Undo", QKeySequence::Undo, [&session] { session.undo(); });
+  QAction* redo = addAction(window, menu, "&Redo", QKeySequence("Ctrl+Shift+Z"),
+                            [&session] { session.redo(); });
+  follow(session, menu, [=, &session] {
+    undo->setEnabled(session.canUndo());
+    redo->setEnabled(session.canRedo());
+  });
+  menu->addSeparator();
+  menu->addAction("&Paste numbers", QKeySequence::Paste, &window, [&window] {
+    if (const QMimeData* data = QApplication::clipboard()->mimeData()) takeData(window, *data);
+  });
+  addAction(window, menu, "Copy command &line", QKeySequence("Ctrl+Shift+C"), [&window] {
+    const View& view = window.currentView();
+    const QString command = view.hasPicture() ? view.command() : QString();
+    if (command.isEmpty()) throw error("no command prints what this view shows now");
+    QApplication::clipboard()->setText(command);
+    notify(window, "Copied the command line");
+  });
+  addAction(window, menu, "Copy p&icture", QKeySequence("Ctrl+Shift+P"), [&window] {
+    if (!window.currentView().hasPicture()) throw error("this view has no picture yet");
+    QApplication::clipboard()->setImage(viewImage(window.currentView()));
+    notify(window, "Copied the picture");
+  });
+  menu->addSeparator();
+  addAction(window, menu, "&Stop", Qt::Key_Escape, [&session] { session.runner().stop(); });
+}
+
+void addViewMenu(MainWindow& window) {
+  QMenu* menu = window.menuBar()->addMenu("&View");
+  int number = 0;
+  for (const View* view : window.views()) {
+    const QKeySequence keys =
+        ++number <= 10 ? QKeySequence(QString("Ctrl+%1").arg(number % 10)) : QKeySequence();
+    addAction(window, menu, view->title(), keys, [&window, view] {
+      window.session().edit([&](Setup& setup) { setup.view = view->objectName(); });
+    });
+  }
+  menu->addSeparator();
+  auto* themes = new QActionGroup(menu);
+  const QString saved = QSettings().value("theme", "system").toString();
+  for (const auto& [name, text] : {std::pair("system", "The &desktop's theme"),
+                                   {"light", "&Light theme"},
+                                   {"dark", "Dar&k theme"}}) {
+    QAction* action = addAction(window, menu, text, {}, [theme = QString(name)] {
+      QSettings().setValue("theme", theme);
+      applyTheme(theme);
+    });
+    action->setCheckable(true);
+    action->setChecked(saved == name);
+    themes->addAction(action);
+  }
+}
+
+void addExamplesMenu(MainWindow& window) {
+  QMenu* menu = window.menuBar()->addMenu("E&xamples");
+  menu->setObjectName("examples");
+  menu->setToolTipsVisible(true);
+  for (const Example& example : examples()) {
+    if (example.startsGroup) menu->addSeparator();
+    addAction(window, menu, example.title, {}, [&window, &example] {
+      window.session().apply(example.setup);
+    })->setToolTip(plainTip(example.setup.note));
+  }
+}
+
+void addHelpMenu(MainWindow& window) {
+  QMenu* menu = window.menuBar()->addMenu("&Help");
+  addAction(window, menu, "&Reading the plots", Qt::Key_F1, [&window] {
+    QMessageBox::information(&window, "Reading the plots",
+                             "<p>An <b>ulp</b> is the spacing of the result type at the true sum. "
+                             "Half an ulp or less is "
+                             "correctly rounded.</p><p><b>Hollow markers, dashed lines and "
+                             "hatching</b> are simulated: a model "
+                             "gave the bits, and there is no time. Everything else really "
+                             "ran.</p><p><b>Hover</b> for exact "
+                             "values. <b>Click</b> a cell, a bar or a point to use its conditions "
+                             "in every view, or a name "
+                             "in the legend to hide it.</p><p>The <b>wheel</b> or + and − zoom, "
+                             "dragging pans, and a double "
+                             "click or 0 shows the whole. The arrow keys move among a plot's "
+                             "items, and Enter clicks one.</p>");
+  });
+  addAction(window, menu, "&About sumscope", {}, [&window] {
+    QMessageBox::about(&window, "About sumscope",
+                       "sumscope " + qs(study::version()) +
+                           " shows how wrong a floating-point sum is, what changes it, and what "
+                           "each cure costs.\n\nBuilt with Qt " QT_VERSION_STR ".");
+  });
+}
+
+}  // namespace
+
+void addMenus(MainWindow& window) {
+  addFileMenu(window);
+  addEditMenu(window);
+  addViewMenu(window);
+  addExamplesMenu(window);
+  addHelpMenu(window);
+}
+
+}  // namespace sumscope::gui

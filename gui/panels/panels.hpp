@@ -1,0 +1,29 @@
+// The sections of the side panel. Each edits the session's set-up and follows it.
+#pragma once
+
+#include <QFormLayout>
+
+#include "state/session.hpp"
+
+namespace sumscope::gui {
+
+/// `open` asks the user for a file.
+QWidget* makeInputPanel(Session& session, const std::function<void()>& open);
+QWidget* makeGeneratorPanel(Session& session);
+QWidget* makeArithmeticPanel(Session& session);
+QWidget* makeStrategyPanel(Session& session);
+QWidget* makeConditionsPanel(Session& session);
+
+/// All of them, under headings that fold. Those about the input are in a child named
+/// `inputSection`.
+QWidget* makeSidePanel(Session& session, const std::function<void()>& open);
+
+/// Calls `update` after every change to the set-up or the source.
+void follow(Session& session, QObject* owner, const std::function<void()>& update);
+
+/// Sets one of the set-up's flags.
+std::function<void(const QString&)> flagSetter(Session& session, const QString& name);
+
+QFormLayout* compactForm(QWidget* owner);
+
+}  // namespace sumscope::gui

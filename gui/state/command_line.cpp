@@ -1,0 +1,37 @@
+#include "state/command_line.hpp"
+
+#include "strings.hpp"
+
+namespace sumscope::gui {
+
+QString commandLine(const QStringList& words) {
+  QString line = "sumscope";
+  for (const QString& word : words) line += ' ' + shellWord(word);
+  return line;
+}
+
+QString commandLine(const Setup& setup, const QString& select, const QString& verb,
+                    const QStringList& more) {
+  QStringList words{verb, setup.inputWord()};
+  const QString op = setup.flags.value("op");
+  for (const QString& name : readingFlags() + questionFlags()) {
+    const QString value = name == "select" ? select : setup.flags.value(name);
+    const bool applies =
+        (name != "ddof" || op == "var" || op == "std") && (!name.startsWith("with") || op == "dot");
+    if (value.isEmpty() || !applies) continue;
+    if (name == "header") {
+      words << (value == "yes" ? "--header" : "--no-header");
+    } else if (value.startsWith('-')) {
+      words << "--" + name + '=' + value;
+    } else {
+      words << "--" + name << value;
+    }
+  }
+  for (const QString& name : setup.strategies) words << "--strategy" << name;
+  if (!setup.at.given().empty()) words << "--at" << qs(setup.at.text());
+  const QString line = commandLine(words + more);
+  if (setup.origin != Setup::Origin::Pasted) return line;
+  return "printf %s " + shellWord(setup.pasted) + " | " + line;
+}
+
+}  // namespace sumscope::gui

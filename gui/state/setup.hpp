@@ -1,0 +1,58 @@
+// Everything that the user has chosen, as a value: it can be compared, undone and saved.
+#pragma once
+
+#include <QMap>
+#include <QStringList>
+
+#include "study/report.hpp"
+
+namespace sumscope::gui {
+
+struct Setup {
+  enum class Origin : std::uint8_t { File, Generator, Pasted };
+
+  // Only one is read. The others are kept, so that a look at a generator loses nothing.
+  Origin origin = Origin::Generator;
+  QString path;
+  QString generator = "gen:normal,n=1e5";
+  QString pasted;
+
+  /// The command line's shared options, by their names without the dashes. None is empty.
+  QMap<QString, QString> flags;
+  QStringList strategies = {"naive",      "pairwise:leaf=256", "kahan:lanes=1", "simd:unroll=4",
+                            "gpu-atomic", "gpu-block-atomic",  "fixed",         "exact"};
+  conditions at;
+
+  QString view = "overview";
+  /// The views' own settings, as `variance.runs`.
+  QMap<QString, QString> options;
+  /// What to notice in an example.
+  QString note;
+
+  /// An empty value removes it.
+  void setFlag(const QString& name, const QString& value);
+  /// Switches to another input, and drops what applied only to the last.
+  void setOrigin(Origin next);
+  /// A path, a generator, or `-` for pasted numbers.
+  QString inputWord() const;
+  bool readsTheSameAs(const Setup& other) const;
+
+  // Both throw `error` for a flag that is not valid.
+  io::request request() const;
+  study::question question() const;
+
+  friend bool operator==(const Setup&, const Setup&) = default;
+};
+
+/// The flags that say how to read the input, and those that say what to compute.
+const QStringList& readingFlags();
+const QStringList& questionFlags();
+
+/// The value of `key` in a generator's spelling, or nothing.
+QString generatorSetting(const QString& spelling, const QString& key);
+/// An empty value removes the key.
+QString withGeneratorSetting(const QString& spelling, const QString& key, const QString& value);
+
+conditions without(const conditions& at, condition_set dropped);
+
+}  // namespace sumscope::gui

@@ -1,0 +1,323 @@
+#include <QApplication>
+#include <QCheckBox>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QGridLayout>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QSplitter>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "plot/canvas.hpp"
+#include "strings.hpp"
+#include "study/advise.hpp"
+#include "study/wording.hpp"
+#include "views/row_text.hpp"
+#include "views/views.hpp"
+#include "widgets/prose.hpp"
+
+namespace sumscope::gui {
+namespace {
+
+using study::advice;
+using study::candidate;
+
+Cell timeCell(const std::optional<study::speed>& time) {
+  return numericCell(time ? qs(study::figure(time->ns)) : "-");
+}
+
+Cell nameCell(const candidate& c) {
+  const QString name = qs(c.what().how.text());
+  const bool widened =
+      !c.never_rounds() && c.what().types.accumulate != default_accumulator(c.what().storage);
+  return {.text = name + (widened ? " in " + qs(name_of(c.what().types.accumulate)) : ""),
+          .strategy = name,
+          .simulated = c.what().where == backend::model};
+}
+
+Table candidatesTable(const advice& given, const study::demands& wanted) {
+  const bool onCpu = wanted.where != study::target::gpu;
+  const bool onGpu = wanted.where != study::target::cpu;
+  Table table{{"strategy"}};
+  if (onCpu) table.header << "CPU ns";
+  if (onGpu) table.header << "GPU ns";
+  table.header << "worst error" << "verdict";
+  for (const candidate& c : given.candidates) {
+    QList<Cell> cells{nameCell(c)};
+    if (onCpu) cells << timeCell(c.cpu);
+    if (onGpu) cells << timeCell(c.gpu);
+    cells << numericCell(c.worst.trials == 0 ? "-"
+                                             : qs(study::error_text(c.worst, wanted.absolute())))
+          << Cell{(c.qualifies ? "" : "no: ") + qs(c.verdict)};
+    for (Cell& cell : cells) cell.isFaint = !c.qualifies;
+    table.rows << TableRow{cells};
+  }
+  return table;
+}
+
+Table harderTable(const advice& given, const study::demands& wanted) {
+  Table table{{"strategy"}};
+  for (const study::harder_input& input : given.harder) table.header << qs(input.name);
+  for (const candidate& c : given.candidates) {
+    if (c.harder.empty()) continue;
+    QList<Cell> cells{nameCell(c)};
+    for (const study::trial_error& trial : c.harder) {
+      cells << numericCell((wanted.budget && !trial.holds ? "over: " : "") +
+                           qs(study::error_text(trial, wanted.absolute())));
+    }
+    table.rows << TableRow{cells};
+  }
+  return table;
+}
+
+Table toleranceTable(const study::tolerances& all) {
+  Table table{{"kind", "covers", "atol", "catches a dropped element above"}};
+  for (const study::tolerance& t : all.found) {
+    table.rows << TableRow{
+        {{t.rigorous ? "rigorous" : "empirical"},
+         {t.shallow ? QString("trees up to %1 high").arg(all.height) : "any order"},
+         numericCell(QString::number(t.absolute)),
+         numericCell(QString::number(t.catches_above))}};
+  }
+  return table;
+}
+
+class AdviseView : public View {
+ public:
+  explicit AdviseView(Session& session)
+      : View(session, "advise", "Advise", "Which strategy should I use?"),
+        m_advice(new Prose("advice")),
+        m_code(new QPlainTextEdit),
+        m_copy(new QPushButton("Copy code")) {
+    addDemands();
+    m_code->setObjectName("code");
+    m_code->setReadOnly(true);
+    m_code->setFont(smallFont(fixedFont(font())));
+    m_code->setLineWrapMode(QPlainTextEdit::NoWrap);
+    m_code->setPlaceholderText("The code to paste appears here when a strategy qualifies.");
+    m_copy->setObjectName("copyCode");
+    connect(m_copy, &QPushButton::clicked, this,
+            [this] { QApplication::clipboard()->setText(m_code->toPlainText()); });
+
+    auto* split = new QSplitter;
+    split->addWidget(m_advice);
+    auto* codePane = new QWidget;
+    auto* codeLayout = new QGridLayout(codePane);
+    m_language = new ChoiceBox(
+        "code",
+        {{"", "The target's language"}, {"cpp", "C++"}, {"cuda", "CUDA"}, {"python", "Python"}},
+        [this](const QString& value) { setOption("code", value); });
+    codeLayout->addWidget(m_language, 0, 0);
+    codeLayout->addWidget(m_copy, 0, 2);
+    codeLayout->addWidget(m_code, 1, 0, 1, 3);
+    codeLayout->setColumnStretch(1, 1);
+    split->addWidget(codePane);
+    split->setSizes({600, 400});
+    split->setChildrenCollapsible(false);
+    body()->addWidget(split, 1);
+  }
+
+  QString command() const override {
+    Setup chosen = setup();
+    chosen.strategies.clear();
+    chosen.at = without(chosen.at, sameAcross());
+    QStringList more;
+    const auto add = [&](const QString& flag, const QString& value) {
+      if (!value.isEmpty()) more << "--" + flag << value;
+    };
+    add("same-across", ticked().join(','));
+    add(isAbsolute() ? "max-error" : "max-ulp", option("budget"));
+    for (const char* key : {"target", "code", "timings"}) add(key, option(key));
+    return commandFor(chosen, "advise", more);
+  }
+
+  Table data() const override {
+    Table table{{"strategy", "accumulate", "qualifies", "cpu_ns_per_element", "gpu_ns_per_element",
+                 "worst_error", "verdict"}};
+    const auto ns = [](const std::optional<study::speed>& time) {
+      return exactCell(time ? std::optional(time->ns) : std::nullopt);
+    };
+    for (const candidate& c : m_report->inputs[0].candidates) {
+      table.rows << TableRow{
+          {{qs(c.what().how.text())},
+           {qs(name_of(c.what().types.accumulate))},
+           numericCell(c.qualifies ? "true" : "false"),
+           ns(c.cpu),
+           ns(c.gpu),
+           exactCell(c.worst.trials == 0 ? std::nullopt : std::optional(c.worst.size)),
+           {qs(c.verdict)}}};
+    }
+    return table;
+  }
+
+  QString report() const override {
+    return paragraphHtml("Demands: " + qs(study::demands_text(m_report->wanted))) +
+           m_advice->content() + "<pre>" + m_code->toPlainText().toHtmlEscaped() + "</pre>";
+  }
+
+ protected:
+  void updateControls() override {
+    for (QCheckBox* box : std::as_const(m_boxes))
+      box->setChecked(ticked().contains(box->objectName()));
+    m_language->setValue(option("code"));
+    m_timings->setText(option("timings").isEmpty() ? "GPU times from a file…"
+                                                   : "Forget the GPU times");
+    m_timings->setToolTip(plainTip(displayed(option("timings"))));
+    m_timings->setVisible(option("target") != "cpu");
+  }
+
+  Work work() override {
+    study::question asked = source().question(setup());
+    asked.strategies.clear();
+    asked.chosen.at = without(asked.chosen.at, sameAcross());
+    return [this, data = numbers(), asked, wanted = demands(),
+            timings = option("timings")](Task& task) mutable {
+      if (!timings.isEmpty()) wanted.timings = study::read_results_file(timings.toStdString());
+      for (const study::depth depth : {study::depth::summary, study::depth::full}) {
+        const auto done = std::make_shared<const study::advice_report>(
+            study::advise(data, asked, wanted, task, depth));
+        deliver(task, [this, done, depth] {
+          m_report = done;
+          m_isFirstLook = depth == study::depth::summary;
+        });
+      }
+    };
+  }
+
+  void draw() override {
+    const advice& given = m_report->inputs.at(0);
+    const study::demands& wanted = m_report->wanted;
+    const std::vector<study::finding>& findings = given.findings;
+    QString html;
+    if (!findings.empty()) {
+      html = "<h3>" + qs(findings[0].text).toHtmlEscaped() + "</h3>";
+      QStringList details;
+      for (const std::string& detail : findings[0].details) details << qs(detail);
+      html += listHtml({}, details) + findingsHtml({}, {findings.begin() + 1, findings.end()});
+    }
+    if (m_isFirstLook)
+      html += paragraphHtml("This is a first look. Timing more closely, and trying harder data…");
+    const auto section = [&](const QString& heading, const Table& table) {
+      if (!table.rows.isEmpty()) html += headingHtml(heading) + toHtml(table, theme());
+    };
+    if (given.tolerance) {
+      section("Test tolerance for two orders that add this data in " +
+                  qs(name_of(given.tolerance->accumulator)),
+              toleranceTable(*given.tolerance));
+      html += paragraphHtml(qs(given.tolerance->missing));
+    }
+    section("Candidates, with times for each value", candidatesTable(given, wanted));
+    if (std::ranges::any_of(given.candidates,
+                            [](const candidate& c) { return c.what().where == backend::model; })) {
+      html += paragraphHtml("○ marks a simulated strategy.");
+    }
+    for (const study::omission& left : given.left_out) {
+      html += paragraphHtml("Left out " + qs(join_words(left.strategies, "and")) + ": " +
+                            qs(left.reason) + '.');
+    }
+    section("Errors on harder data of the same size", harderTable(given, wanted));
+    m_advice->setContent(html);
+
+    QStringList code;
+    for (const study::snippet& snippet : given.code) code << qs(snippet.code);
+    if (m_code->toPlainText() != code.join('\n')) m_code->setPlainText(code.join('\n'));
+    m_copy->setEnabled(!code.isEmpty());
+    const bool lacksGpuTimes = wanted.where != study::target::cpu &&
+                               std::ranges::none_of(given.candidates, [](const candidate& c) {
+                                 return c.gpu.has_value();
+                               });
+    setSummary(lacksGpuTimes
+                   ? gpuTimeAdvice().replace("open that file here", "choose that file above")
+                   : QString());
+  }
+
+ private:
+  void addDemands() {
+    setDefault("same", "simd,offset,threads,run");
+    addField("Error budget", "budget", "", 90)->setPlaceholderText("none");
+    addChoice({}, "unit", {{"ulps", "ulps"}, {"absolute", "absolute"}});
+    addChoice("Runs on", "target",
+              {{"cpu", "a CPU"}, {"gpu", "a GPU"}, {"both", "both, with the same bits"}});
+    m_timings = new QPushButton;
+    connect(m_timings, &QPushButton::clicked, this, [this] {
+      const bool forgets = !option("timings").isEmpty();
+      setOption("timings",
+                forgets ? QString()
+                        : QFileDialog::getOpenFileName(this, "GPU times", {}, "Results (*.json)"));
+    });
+    addControl({}, m_timings);
+
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(10, 8, 10, 0);
+    row->setSpacing(10);
+    row->addWidget(plainLabel("Must not matter"));
+    for (const condition_info& c : all_conditions()) {
+      auto* box = m_boxes.emplace_back(new QCheckBox(qs(c.name)));
+      box->setObjectName(qs(c.name));
+      box->setToolTip(plainTip(qs(c.meaning)));
+      connect(box, &QCheckBox::clicked, this, [this] {
+        QStringList names;
+        for (const QCheckBox* each : std::as_const(m_boxes)) {
+          if (each->isChecked()) names << each->objectName();
+        }
+        setOption("same", names.isEmpty() ? "none" : names.join(','));
+      });
+      row->addWidget(box);
+    }
+    row->addStretch();
+    static_cast<QBoxLayout*>(layout())->insertLayout(0, row);
+  }
+
+  QStringList ticked() const {
+    return option("same") == "none" ? QStringList() : option("same").split(',');
+  }
+  bool isAbsolute() const { return option("unit") == "absolute"; }
+
+  condition_set sameAcross() const {
+    condition_set set;
+    for (const QString& name : ticked()) set.insert(parse_condition(name.toStdString()));
+    // Any of them implies the run.
+    if (!set.empty()) set.insert(condition::run);
+    return set;
+  }
+
+  study::demands demands() const {
+    study::demands wanted;
+    wanted.same_across = sameAcross();
+    if (const QString text = option("budget"); !text.isEmpty()) {
+      bool valid = false;
+      const double limit = text.toDouble(&valid);
+      if (!valid || !std::isfinite(limit) || std::signbit(limit)) {
+        throw error("the error budget must be a number, 0 or more, not " +
+                    quote(text.toStdString()));
+      }
+      wanted.budget = {limit, isAbsolute()};
+    }
+    for (const auto where : {study::target::gpu, study::target::both}) {
+      if (option("target") == qs(name_of(where))) wanted.where = where;
+    }
+    for (const auto language :
+         {study::language::cpp, study::language::cuda, study::language::python}) {
+      if (option("code") == qs(name_of(language))) wanted.code = language;
+    }
+    return wanted;
+  }
+
+  QList<QCheckBox*> m_boxes;
+  QPushButton* m_timings = nullptr;
+  ChoiceBox* m_language = nullptr;
+  Prose* m_advice;
+  QPlainTextEdit* m_code;
+  QPushButton* m_copy;
+  std::shared_ptr<const study::advice_report> m_report;
+  bool m_isFirstLook = false;
+};
+
+}  // namespace
+
+View* makeAdviseView(Session& session) { return new AdviseView(session); }
+
+}  // namespace sumscope::gui

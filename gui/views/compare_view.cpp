@@ -1,0 +1,260 @@
+#include <QBoxLayout>
+#include <QSplitter>
+
+#include "base/error.hpp"
+#include "plot/plot.hpp"
+#include "state/command_line.hpp"
+#include "state/examples.hpp"
+#include "strings.hpp"
+#include "study/diff_cells.hpp"
+#include "study/wording.hpp"
+#include "views/views.hpp"
+#include "widgets/prose.hpp"
+#include "widgets/table_view.hpp"
+
+namespace sumscope::gui {
+namespace {
+
+using study::diff_report;
+using study::tensor_diff;
+
+QStringList listOf(const std::vector<std::string>& sentences) {
+  QStringList list;
+  for (const std::string& sentence : sentences) list << qs(sentence);
+  return list;
+}
+
+QString gapTip(const QString& heading, const study::gap& apart, const QString& remark) {
+  return detailTip(
+      heading, {{"differ", QString("%1 of %2").arg(apart.differing).arg(apart.count)},
+                {"relative distance", apart.relative ? exactText(*apart.relative) : QString()},
+                {"most ulps apart", apart.max_ulps ? QString::number(*apart.max_ulps) : QString()},
+                {"", remark}});
+}
+
+QString tensorTip(const tensor_diff& t) {
+  return gapTip(qs(study::tensor_label(t.name)), t.apart, qs(study::remark_on(t)));
+}
+
+class CompareView : public View {
+ public:
+  explicit CompareView(Session& session)
+      : View(session, "compare", "Compare",
+             "Did two runs agree, and if not, how far apart are they?"),
+        m_gaps(makePlot("gaps")),
+        m_ulps(makePlot("ulps")),
+        m_tensors(new TableView("tensors")),
+        m_verdict(new Prose("verdict")) {
+    addPathField("First", "a", "a checkpoint, or a folder of them", PathField::FilesAndFolders);
+    addPathField("Second", "b", "what to compare it with", PathField::FilesAndFolders);
+    addField("Ignore", "ignore", "", 120)->setPlaceholderText("optimizer*");
+    auto* plots = new QHBoxLayout;
+    plots->addWidget(m_gaps, 3);
+    plots->addWidget(m_ulps, 2);
+    auto* split = new QSplitter;
+    split->addWidget(m_verdict);
+    split->addWidget(m_tensors);
+    split->setSizes({430, 570});
+    split->setChildrenCollapsible(false);
+    body()->addWidget(split, 6);
+    body()->addLayout(plots, 5);
+    const auto choose = [this](int row) {
+      m_chosen = row == m_chosen ? noItem : row;
+      if (hasPicture()) draw();
+    };
+    connect(m_tensors, &TableView::rowChosen, this, choose);
+    connect(m_gaps, &Plot::clicked, this, [this, choose](int id) {
+      if (hasPicture() && !hasSteps()) choose(id);
+    });
+  }
+
+  bool usesInput() const override { return false; }
+  QString caption() const override {
+    QStringList a = option("a").split('/', Qt::SkipEmptyParts);
+    QStringList b = option("b").split('/', Qt::SkipEmptyParts);
+    if (a.isEmpty() || b.isEmpty()) return "Two checkpoints, or two folders of them";
+    while (a.size() > 1 && b.size() > 1 && a.first() == b.first()) {
+      a.removeFirst();
+      b.removeFirst();
+    }
+    return displayed(a.join('/')) + "  against  " + displayed(b.join('/'));
+  }
+
+  QString command() const override {
+    QStringList words{"diff", option("a"), option("b")};
+    for (const QString& pattern : ignored()) words << "--ignore=" + pattern;
+    return commandLine(words);
+  }
+
+  Table data() const override {
+    Table table{{"kind", "name", "status", "count", "differing", "max_ulps", "relative"}};
+    const auto add = [&](const char* kind, const std::string& name, std::string_view status,
+                         const study::gap& apart) {
+      table.rows << TableRow{
+          {{kind},
+           {qs(name)},
+           {qs(status)},
+           numericCell(QString::number(apart.count)),
+           numericCell(QString::number(apart.differing)),
+           numericCell(apart.max_ulps ? QString::number(*apart.max_ulps) : QString()),
+           exactCell(apart.relative)}};
+    };
+    for (const study::step_diff& step : m_report->steps)
+      add("step", step.a, name_of(step.judged), step.apart);
+    for (const tensor_diff& t : m_report->tensors)
+      add("tensor", t.name, name_of(t.status), t.apart);
+    return table;
+  }
+
+  QString report() const override {
+    constexpr qsizetype mostRows = 60;
+    const Table& all = m_tensors->table();
+    return m_verdict->content() + toHtml({all.header, all.rows.mid(0, mostRows)}, theme()) +
+           paragraphHtml(all.rows.size() > mostRows ? "The CSV export has the other tensors." : "");
+  }
+
+ protected:
+  void updateDefaults() override {
+    // The file in view is the likeliest first checkpoint, and the sample has a counterpart.
+    const bool isFile = setup().origin == Setup::Origin::File;
+    setDefault("a", isFile ? setup().path : QString());
+    setDefault("b", option("a") == sampleSetup().path ? samplePath("tensorflow/A_glibc217.npy")
+                                                      : QString());
+  }
+
+  Work work() override {
+    if (option("a").isEmpty() || option("b").isEmpty()) {
+      throw error("choose two checkpoints or two folders above, or drop both on this window");
+    }
+    study::selection wanted;
+    for (const QString& pattern : ignored()) wanted.ignore.push_back(pattern.toStdString());
+    return
+        [this, wanted, a = option("a").toStdString(), b = option("b").toStdString()](Task& task) {
+          const auto done = std::make_shared<const diff_report>(study::diff(
+              study::checkpoint_source::at(a), study::checkpoint_source::at(b), wanted, task));
+          deliver(task, [this, done] {
+            m_report = done;
+            m_order = done->worst_first();
+            m_chosen = noItem;
+          });
+        };
+  }
+
+  void draw() override {
+    const diff_report& done = *m_report;
+    QStringList values;
+    for (const study::value_diff& v : done.values) {
+      values << displayed(qs(v.name) + ": " + qs(v.a.value_or("absent")) + ", and " +
+                          qs(v.b.value_or("absent")));
+    }
+    m_verdict->setContent("<h3>" + qs(name_of(done.judged)) + "</h3>" +
+                          paragraphHtml(qs(done.headline)) + listHtml({}, listOf(done.evidence)) +
+                          listHtml("Try next", listOf(done.try_next)) +
+                          listHtml("Other values that differ", values.mid(0, 20)) +
+                          listHtml("Notes", listOf(done.notes)));
+    Table table{{"tensor", "differ", "max ulps", "relative", "first difference"}};
+    for (const tensor_diff* t : m_order) {
+      table.rows << TableRow{
+          {{qs(study::tensor_label(t->name))},
+           {qs(study::share_text(t->apart)), t->apart.share()},
+           {qs(study::ulps_text(t->apart)), static_cast<double>(t->apart.max_ulps.value_or(0))},
+           {qs(study::relative_text(t->apart)), t->apart.relative.value_or(0)},
+           {qs(study::remark_on(*t))}},
+          tensorTip(*t)};
+    }
+    m_tensors->setTable(table);
+    m_tensors->setVisible(!m_order.empty());
+    m_gaps->setChart(hasSteps() ? stepChart() : tensorChart());
+    m_ulps->setChart(ulpChart());
+  }
+
+ private:
+  QStringList ignored() const { return option("ignore").split(' ', Qt::SkipEmptyParts); }
+  bool hasSteps() const { return m_report->steps.size() > 1; }
+
+  Chart stepChart() const {
+    Chart chart;
+    chart.title = "How the gap grew";
+    chart.x = {.title = "checkpoint, in natural order", .wholeNumbers = true};
+    chart.y = {.title = "relative distance", .logarithmic = true};
+    Series line{{}, {theme().diverging(1)}};
+    for (int i = 0; i < std::ssize(m_report->steps); ++i) {
+      const study::gap& apart = m_report->steps[i].apart;
+      if (apart.relative || apart.differing == 0)
+        line.points << Point{i + 1.0, apart.relative.value_or(0), i};
+    }
+    chart.series = {line};
+    if (const auto first = m_report->first_step) {
+      chart.rules << Rule{static_cast<double>(*first) + 1,
+                          "first differs: " + displayed(qs(m_report->steps[*first].a))};
+    }
+    chart.describe = [done = m_report](int id) {
+      const study::step_diff& step = done->steps[id];
+      return gapTip(displayed(qs(step.a)), step.apart, qs(name_of(step.judged)));
+    };
+    return chart;
+  }
+
+  Chart tensorChart() const {
+    Chart chart;
+    chart.title = "Each tensor that differs";
+    chart.x = {.title = "relative distance", .logarithmic = true};
+    chart.y = {.title = "% of elements that differ", .range = Span{-5, 108}};
+    Series points{{}, {theme().diverging(1)}, Qt::NoPen, 4};
+    for (int i = 0; i < std::ssize(m_order); ++i) {
+      const study::gap& apart = m_order[i]->apart;
+      if (apart.relative) points.points << Point{*apart.relative, 100 * apart.share(), i};
+    }
+    if (points.points.isEmpty()) {
+      chart.message = m_order.empty() ? "No tensor differs." : "No pair of tensors has a distance.";
+      return chart;
+    }
+    chart.series = {points};
+    chart.rules << Rule{1.4, "unrelated"};
+    chart.selected = m_chosen;
+    chart.describe = [done = m_report, order = m_order](int id) { return tensorTip(*order[id]); };
+    return chart;
+  }
+
+  Chart ulpChart() const {
+    const study::gap& apart = m_chosen == noItem ? m_report->apart : m_order[m_chosen]->apart;
+    Chart chart;
+    chart.title =
+        "Differences in " +
+        (m_chosen == noItem ? "all tensors" : qs(study::tensor_label(m_order[m_chosen]->name)));
+    chart.x.title = "ulps apart";
+    chart.y = {.title = "elements", .wholeNumbers = true, .range = Span{}};
+    QStringList tips;
+    for (int k = 0; k < std::ssize(apart.ulp_histogram); ++k) {
+      const auto count = static_cast<double>(apart.ulp_histogram[k]);
+      const std::uint64_t least = k == 0 ? 0 : std::uint64_t{1} << (k - 1);
+      chart.x.ticks << Tick{static_cast<double>(k), k <= 1    ? QString::number(least)
+                                                    : k <= 10 ? QString("%1+").arg(least)
+                                                              : QString("2^%1").arg(k - 1)};
+      const QString range = k == 0   ? "+0 against −0"
+                            : k == 1 ? "1 ulp"
+                                     : QString("%1 to %2 ulps").arg(least).arg(least + (least - 1));
+      tips << detailTip(range, {{"elements", QString::number(apart.ulp_histogram[k])}});
+      if (count == 0) continue;
+      chart.boxes << Box{{k - 0.42, k + 0.42}, {0, count}, theme().diverging(1), false, {}, k};
+      chart.y.range->high = std::max(chart.y.range->high, 1.1 * count);
+    }
+    if (chart.boxes.isEmpty()) chart.message = "No finite values differ.";
+    chart.describe = [tips](int id) { return tips.value(id); };
+    return chart;
+  }
+
+  Plot* m_gaps;
+  Plot* m_ulps;
+  TableView* m_tensors;
+  Prose* m_verdict;
+  std::shared_ptr<const diff_report> m_report;
+  std::vector<const tensor_diff*> m_order;
+  int m_chosen = noItem;
+};
+
+}  // namespace
+
+View* makeCompareView(Session& session) { return new CompareView(session); }
+
+}  // namespace sumscope::gui

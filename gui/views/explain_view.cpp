@@ -1,0 +1,263 @@
+#include <QBoxLayout>
+#include <QRegularExpression>
+#include <QSplitter>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "plot/legend.hpp"
+#include "plot/plot.hpp"
+#include "strings.hpp"
+#include "study/explain.hpp"
+#include "study/wording.hpp"
+#include "views/views.hpp"
+#include "widgets/path_field.hpp"
+#include "widgets/prose.hpp"
+#include "widgets/table_view.hpp"
+
+namespace sumscope::gui {
+namespace {
+
+using study::explanation;
+
+QString verdictText(const explanation& e) {
+  switch (e.found) {
+    case study::explain_verdict::library:
+      return qs(e.matches[0].library) + (e.matches[0].doubt ? " (unconfirmed)" : "");
+    case study::explain_verdict::order:
+      return "no library; " + qs(e.matches[0].plans[0].how.text());
+    case study::explain_verdict::rounding_size: return "nothing; of rounding size";
+    case study::explain_verdict::too_far: return "nothing; far beyond usual rounding";
+    default: return "nothing; the data must differ";
+  }
+}
+
+QString printedText(const explanation& e) {
+  QStringList all;
+  for (const study::value_reading& reading : e.readings) all << displayed(qs(reading.printed));
+  return all.join(" and ");
+}
+
+Table matchesTable(const explanation& e, qsizetype most) {
+  Table table{{"order", "library", "conditions"}};
+  for (const study::order_match& match : e.matches) {
+    const QString name = qs(match.plans[0].how.text());
+    table.rows << TableRow{{{.text = name, .strategy = name, .simulated = true},
+                            {qs(match.library) + (match.doubt ? " (unconfirmed)" : "")},
+                            {qs(match.where)}}};
+  }
+  table.rows = table.rows.mid(0, most);
+  return table;
+}
+
+class ExplainView : public View {
+ public:
+  explicit ExplainView(Session& session)
+      : View(session, "explain", "Explain",
+             "Which library or order printed the number that I saw?"),
+        m_plot(makePlot("outcomes")),
+        m_values(new TableView("explanations")),
+        m_details(new Prose("explanation")) {
+    TextField* values = addField("Printed values", "values", "", 2000);
+    values->setPlaceholderText("as printed, with spaces between them");
+    stretchControl(values, 4);
+    addPathField("Second input", "second", "optional", PathField::Files);
+    m_legend = addLegend();
+    auto* split = new QSplitter;
+    split->addWidget(m_values);
+    split->addWidget(m_details);
+    split->setSizes({480, 520});
+    split->setChildrenCollapsible(false);
+    body()->addWidget(m_plot, 1);
+    body()->addWidget(split, 1);
+    connect(m_values, &TableView::rowChosen, this, [this](int row) {
+      m_shown = row;
+      if (hasPicture()) draw();
+    });
+  }
+
+  QString command() const override {
+    Setup chosen = setup();
+    chosen.strategies.clear();
+    chosen.at = {};
+    QStringList more;
+    if (!option("second").isEmpty()) more << option("second");
+    for (const QString& value : values()) more << "--value=" + value;
+    return commandFor(chosen, "explain", more);
+  }
+
+  Table data() const override {
+    Table table{{"printed", "verdict", "strategy", "library", "confirmed", "conditions"}};
+    for (const explanation& e : m_report->explanations) {
+      const QList<Cell> start{{printedText(e)}, {qs(name_of(e.found))}};
+      if (e.matches.empty()) table.rows << TableRow{start + QList<Cell>(4)};
+      for (const study::order_match& match : e.matches) {
+        const QString confirmed = match.library.empty() ? "" : match.doubt ? "false" : "true";
+        table.rows << TableRow{start + QList<Cell>{{qs(match.plans[0].how.text())},
+                                                   {qs(match.library)},
+                                                   numericCell(confirmed),
+                                                   {qs(match.where)}}};
+      }
+    }
+    return table;
+  }
+
+  QString report() const override {
+    if (!isAsked()) return toHtml(m_values->table(), theme());
+    QString html;
+    for (const explanation& e : m_report->explanations) html += detailsOf(e);
+    return html;
+  }
+
+ protected:
+  QString workKey() const override { return command() + option("values"); }
+
+  Work work() override {
+    study::explain_question what{source().question(setup()), {}};
+    what.asked.strategies.clear();
+    what.asked.chosen.at = {};
+    const io::array& first = numbers();
+    if (!isAsked() && (source().outline.axis || !option("second").isEmpty())) {
+      throw error(source().outline.axis
+                      ? "type each value with the number of its slice, as 0=6.2064953"
+                      : "type a value for each of the two inputs");
+    }
+    for (const QString& value : values()) what.values.push_back(value.toStdString());
+    io::request second = setup().request();
+    second.path = option("second").toStdString();
+    return [this, what, first, second](Task& task) {
+      std::vector<io::array> arrays{first};
+      if (!second.path.empty()) arrays.push_back(loadFirst(second, task));
+      const auto done =
+          std::make_shared<const study::explain_report>(study::explain(arrays, what, task));
+      deliver(task, [this, done] {
+        m_report = done;
+        m_shown = 0;
+      });
+    };
+  }
+
+  void draw() override {
+    m_plot->setChart(chart());
+    m_legend->setEntries({{"a real library's result", {theme().diverging(-1), Marker::Star}},
+                          {"other orders' results", {theme().faint}, Qt::NoPen, true}});
+    m_values->setTable(isAsked() ? valuesTable() : librariesTable());
+    QStringList notes;
+    for (const std::string& note : m_report->data.notes) notes << qs(note);
+    m_details->setContent(
+        isAsked() ? detailsOf(m_report->explanations.at(m_shown)) + listHtml("Notes", notes)
+                  : headingHtml("Type the number that you saw") +
+                        paragraphHtml("Give it with the digits that were printed. The view then "
+                                      "finds the libraries and orders "
+                                      "that print it, and says how easily that could be chance.") +
+                        paragraphHtml("Until then, the table shows what models of the libraries "
+                                      "give for this input."));
+  }
+
+ private:
+  bool isAsked() const { return !option("values").trimmed().isEmpty(); }
+
+  /// With none typed, any value serves to learn what the libraries give.
+  QStringList values() const {
+    if (isAsked())
+      return option("values").split(QRegularExpression(R"(\s*;\s*|,?\s+)"), Qt::SkipEmptyParts);
+    const study::input_report& input = source().outline;
+    return {input.truth
+                ? qs(shortest_text(input.truth->round_to(input.accumulator), input.accumulator))
+                : "0"};
+  }
+
+  QString detailsOf(const explanation& e) const {
+    constexpr qsizetype mostShown = 8;
+    const qsizetype hidden = std::ssize(e.matches) - mostShown;
+    return headingHtml(qs(e.headline)) + findingsHtml({}, e.findings) +
+           toHtml(matchesTable(e, mostShown), theme()) +
+           paragraphHtml(hidden > 0 ? QString("The CSV export has the other %1.").arg(hidden)
+                                    : QString());
+  }
+
+  Table valuesTable() const {
+    Table table{{"printed", "best match"}};
+    for (const explanation& e : m_report->explanations) {
+      table.rows << TableRow{{{.text = printedText(e), .isDigits = true}, {verdictText(e)}},
+                             plainTip(qs(e.headline))};
+    }
+    return table;
+  }
+
+  Table librariesTable() const {
+    QMap<QString, QStringList> results;
+    for (const study::distinct_result& outcome : m_report->outcomes.at(0)) {
+      for (const std::string& library : outcome.libraries) {
+        results[qs(library)] << qs(shortest_text(outcome.value, outcome.type));
+      }
+    }
+    Table table{{"library", "simulated results, by its conditions"}};
+    for (const auto& [library, values] : results.asKeyValueRange()) {
+      table.rows << TableRow{{{library}, {values.join(", ")}}};
+    }
+    return table;
+  }
+
+  Chart chart() const {
+    const study::input_report& input = m_report->data.inputs.at(0);
+    const dtype type = input.accumulator;
+    const study::exact_number truth = input.truth.value_or(study::exact_number());
+    const bool inUlps = truth.finite && !truth.is_zero();
+    const auto placeOf = [&](const study::deviation& error) {
+      return error.ulps.value_or(error.absolute.round_to(dtype::f64));
+    };
+    Chart chart;
+    chart.title = "What the simulated orders give for " + displayed(qs(input.info.name));
+    chart.badge = "simulated";
+    chart.x.title = inUlps ? "ulps from the true result" : "distance from the true result";
+    chart.x.beyond = "not finite";
+    chart.y = {.title = "orders", .logarithmic = true};
+    Series others{{}, {theme().faint}, Qt::NoPen, 2.6};
+    Series libraries{{}, {theme().diverging(-1), Marker::Star}, Qt::NoPen, 4.2};
+    QStringList tips;
+    double reach = 3;
+    for (const study::distinct_result& outcome : m_report->outcomes.at(0)) {
+      const double place = placeOf(study::deviation_of(outcome.value, truth, type));
+      const bool isLibrary = !outcome.libraries.empty();
+      if (isLibrary && std::isfinite(place)) reach = std::max(reach, std::abs(place));
+      (isLibrary ? libraries : others).points << Point{place, static_cast<double>(outcome.orders),
+                                                       static_cast<int>(tips.size()), !isLibrary};
+      QList<std::pair<QString, QString>> lines{{"bits", qs(hex_text(outcome.value))},
+                                               {"orders", QString::number(outcome.orders)}};
+      for (const std::string& library : outcome.libraries)
+        lines.emplace_back("library", qs(library));
+      tips << detailTip(qs(shortest_text(outcome.value, outcome.type)), lines);
+    }
+    for (const study::value_reading& reading : m_report->explanations.at(m_shown).readings) {
+      if (reading.input != 0 || !isAsked()) continue;
+      chart.rules << Rule{placeOf(reading.error), displayed(qs(reading.printed))};
+      if (std::isfinite(chart.rules.last().x))
+        reach = std::max(reach, std::abs(chart.rules.last().x));
+    }
+    chart.rules << Rule{0, "true"};
+    // A few narrow accumulators err so much that the rest would be one dot.
+    const qsizetype far =
+        inUlps ? others.points.removeIf([&](const Point& p) { return std::abs(p.x) > 3 * reach; })
+               : 0;
+    if (far != 0)
+      chart.x.title += QString("; %1 further out").arg(qs(study::counted(far, "result")));
+    chart.series = {others, libraries};
+    chart.describe = [tips](int id) { return tips.value(id); };
+    return chart;
+  }
+
+  Legend* m_legend = nullptr;
+  Plot* m_plot;
+  TableView* m_values;
+  Prose* m_details;
+  std::shared_ptr<const study::explain_report> m_report;
+  int m_shown = 0;
+};
+
+}  // namespace
+
+View* makeExplainView(Session& session) { return new ExplainView(session); }
+
+}  // namespace sumscope::gui

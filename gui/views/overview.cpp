@@ -1,0 +1,205 @@
+#include <QBoxLayout>
+#include <QSplitter>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "plot/canvas.hpp"
+#include "strings.hpp"
+#include "study/analyze.hpp"
+#include "study/axis.hpp"
+#include "study/captions.hpp"
+#include "study/excerpt.hpp"
+#include "study/rows.hpp"
+#include "study/wording.hpp"
+#include "views/row_text.hpp"
+#include "views/views.hpp"
+#include "widgets/prose.hpp"
+#include "widgets/table_view.hpp"
+
+namespace sumscope::gui {
+namespace {
+
+Cell digitsCell(const Row& row) {
+  if (!row.value) return {"-"};
+  const study::marked_number marked =
+      study::mark_wrong_digits(*row.value, row.correctly_rounded ? 0 : row.error.value_or(0));
+  return {.text = qs(marked.text),
+          .number = row.number,
+          .isDigits = true,
+          .firstWrong = static_cast<qsizetype>(marked.first_wrong),
+          .endWrong = static_cast<qsizetype>(marked.end_wrong)};
+}
+
+Table resultsTable(const Rows& rows) {
+  const bool inUlps =
+      std::ranges::any_of(rows, [](const Row& row) { return row.error_ulp.has_value(); });
+  const bool typesVary = std::ranges::any_of(rows, [](const Row& row) {
+    return row.accumulate.value_or(row.type) != row.type ||
+           row.round_to.value_or(row.type) != row.type;
+  });
+  double greatest = 0;
+  for (const Row& row : rows) {
+    const double size = study::error_size(row, inUlps).value_or(0);
+    if (std::isfinite(size)) greatest = std::max(greatest, size);
+  }
+  Table table{{"strategy", "result", "error, ulps", "bound", "ns a value", "ran on", "same bits"}};
+  if (typesVary) table.header.insert(1, "adds in");
+  for (const Row& row : rows) {
+    const double size = study::error_size(row, inUlps).value_or(0);
+    const QString name = qs(study::series_of(row));
+    QList<Cell> cells{
+        {.text = qs(row.subject), .strategy = name, .simulated = isSimulated(row)},
+        digitsCell(row),
+        {.text = errorText(row),
+         .number = size,
+         .bar = size == 0 ? 0 : std::min(size / greatest, 1.0)},
+        {row.bound ? qs(study::bound_figure(*row.bound)) : "-", row.bound.value_or(HUGE_VAL)},
+        {row.time ? qs(study::figure(row.time->ns)) : "-", row.time ? row.time->ns : HUGE_VAL},
+        {.text = backendText(row), .isFaint = isSimulated(row)},
+        {qs(row.guarantee)}};
+    if (typesVary) {
+      const bool rounds = row.subject != "exact" && row.subject != "reference";
+      cells.insert(1, Cell{rounds && row.accumulate ? qs(name_of(*row.accumulate)) : "-"});
+    }
+    table.rows << TableRow{cells, rowTip(row)};
+  }
+  return table;
+}
+
+class Overview : public View {
+ public:
+  explicit Overview(Session& session)
+      : View(session, "overview", "Overview", "How wrong is each strategy's sum, and why?"),
+        m_truthTitle(plainLabel()),
+        m_truth(plainLabel({}, "truth")),
+        m_table(new TableView("results")),
+        m_diagnosis(new Prose("diagnosis")),
+        m_split(new QSplitter(Qt::Vertical)) {
+    QFont large = boldFont(fixedFont(font()));
+    large.setPointSizeF(large.pointSizeF() * 1.5);
+    m_truth->setFont(large);
+    m_truth->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    QLabel* key = plainLabel("Marked digits are wrong");
+    key->setForegroundRole(QPalette::PlaceholderText);
+    auto* top = new QHBoxLayout;
+    top->setContentsMargins(10, 8, 10, 8);
+    top->setSpacing(12);
+    top->addWidget(m_truthTitle);
+    top->addWidget(m_truth, 1);
+    top->addWidget(key);
+    m_split->addWidget(m_table);
+    m_split->addWidget(m_diagnosis);
+    m_split->setStretchFactor(1, 1);
+    m_split->setChildrenCollapsible(false);
+    body()->addLayout(top);
+    body()->addWidget(m_split, 1);
+  }
+
+  QString command() const override { return commandFor(setup(), "analyze"); }
+  Table data() const override { return rowTable(m_rows); }
+  QString caption() const override {
+    return session().source() ? session().source()->description() : View::caption();
+  }
+  QString report() const override {
+    return headingHtml(m_truthTitle->text() + ' ' + m_truth->text()) +
+           toHtml(m_table->table(), theme()) + m_diagnosis->content();
+  }
+
+ protected:
+  QString workKey() const override { return command() + qs(setup().at.text()); }
+
+  Work work() override {
+    if (source().recording) {
+      return [this, input = session().source(), at = setup().at](Task& task) {
+        deliver(task,
+                [this, rows = study::rows_at(input->recording->selected, at)] { m_rows = rows; });
+      };
+    }
+    if (setup().strategies.isEmpty()) throw error("tick a strategy in the side panel");
+    return [this, data = *source().data, asked = source().question(setup())](Task& task) {
+      const auto show = [&](study::input_report input, std::vector<std::string> notes) {
+        deliver(task, [this, input = std::move(input), notes = std::move(notes)] {
+          store(input, notes);
+        });
+      };
+      // The values come at once; bounds, times and the diagnosis take many times as long.
+      constexpr std::uint64_t leastWorthAPreview = 100'000;
+      if (data.info.count >= leastWorthAPreview)
+        show(study::evaluate_once({data, asked}, task), {});
+      study::report done = study::analyze(data, asked, task);
+      show(std::move(done.inputs.at(0)), std::move(done.notes));
+    };
+  }
+
+  void draw() override {
+    const bool rowsChanged = m_table->table().rows.size() != std::ssize(m_rows);
+    m_table->setTable(resultsTable(m_rows));
+    if (rowsChanged) {
+      const int tableHeight = std::min(m_table->sizeHint().height(), height() * 6 / 10);
+      m_split->setSizes({tableHeight, std::max(m_split->height() - tableHeight, 1)});
+    }
+    if (source().recording) return drawRecorded();
+    const bool sliced = !m_input.results.empty() && m_input.results[0].values.size() > 1;
+    const QString slice = sliced ? qs(study::slice_text(m_input.worst_slice, m_input)) : QString();
+    m_truthTitle->setText("True " + qs(m_input.op_title()) +
+                          (sliced ? " of the worst slice, " + slice : ""));
+    m_truth->setText(m_input.truth ? qs(m_input.truth->text(m_input.truth_digits())) : "none");
+
+    QString html = listHtml("Notes", source().notes + m_notes);
+    if (m_input.diagnosed) {
+      html += findingsHtml(sliced ? "Diagnosis of " + slice : "Diagnosis",
+                           m_input.diagnosed->findings) +
+              findingsHtml("What to use", m_input.diagnosed->advice);
+    } else {
+      html +=
+          paragraphHtml(m_input.truth ? "Timing and diagnosing…" : "There are no slices to sum.");
+    }
+    m_diagnosis->setContent(html);
+  }
+
+ private:
+  void store(const study::input_report& input, const std::vector<std::string>& notes) {
+    m_input = input;
+    m_rows.clear();
+    for (const study::result& r : input.results) {
+      if (r.worst) m_rows.push_back(study::row_of(input, r));
+    }
+    m_notes.clear();
+    for (const std::string& note : notes) m_notes << qs(note);
+    if (!m_rows.empty() && input.results[0].values.size() > 1) {
+      m_notes << "Each row shows the slice in which that strategy erred most; hover for its true "
+                 "result.";
+    }
+  }
+
+  void drawRecorded() {
+    const Recording& recording = *source().recording;
+    m_truthTitle->setText("True result");
+    m_truth->setText(m_rows[0].truth.empty() ? "not recorded" : qs(m_rows[0].truth));
+    m_diagnosis->setContent(listHtml(
+        "Recorded results",
+        {QString("The file has %1, %2 of them for this input.")
+             .arg(qs(study::counted(recording.rows.size(), "result")))
+             .arg(recording.selected.size()),
+         "The table shows each strategy once, on " + qs(study::counted(m_rows[0].count, "value")) +
+             ", under the recorded conditions nearest to those in the side panel.",
+         "Error, Alignment, Launch, Variance and Speed plot whatever the file varies. A diagnosis "
+         "needs the numbers themselves."}));
+  }
+
+  QLabel* m_truthTitle;
+  QLabel* m_truth;
+  TableView* m_table;
+  Prose* m_diagnosis;
+  QSplitter* m_split;
+  study::input_report m_input;
+  Rows m_rows;
+  QStringList m_notes;
+};
+
+}  // namespace
+
+View* makeOverview(Session& session) { return new Overview(session); }
+
+}  // namespace sumscope::gui

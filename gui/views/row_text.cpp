@@ -1,0 +1,126 @@
+#include "views/row_text.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number_text.hpp"
+#include "strings.hpp"
+#include "study/captions.hpp"
+#include "study/rows.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::gui {
+namespace {
+
+QString typeText(std::optional<dtype> type) { return type ? qs(name_of(*type)) : QString(); }
+QString textOf(std::optional<double> number) { return number ? exactText(*number) : QString(); }
+
+}  // namespace
+
+QString backendText(const Row& row) {
+  return isSimulated(row) ? "simulated" : row.where == backend::cuda ? "GPU" : "CPU";
+}
+
+QString badgeOf(std::span<const Row> rows) {
+  if (rows.empty()) return {};
+  const auto allOn = [&](backend where) {
+    return std::ranges::all_of(rows, [&](const Row& row) { return row.where == where; });
+  };
+  if (std::ranges::any_of(rows, isSimulated))
+    return allOn(backend::model) ? "simulated" : "partly simulated";
+  return allOn(backend::cpu)    ? "run on a CPU"
+         : allOn(backend::cuda) ? "run on a GPU"
+                                : "run on CPU and GPU";
+}
+
+QString errorText(const Row& row) {
+  if (!row.error && !row.error_ulp) return "-";
+  return qs(
+      study::error_cell(study::exact_number::of(row.error.value_or(row.error_ulp.value_or(0))),
+                        row.error_ulp, row.correctly_rounded));
+}
+
+double gigabytesPerSecond(const Row& row) {
+  return static_cast<double>(size_of(row.type)) / row.time->ns;
+}
+
+QString rowTip(const Row& row) {
+  const QString time = row.time ? QString("%1 ns a value, %2 GB/s")
+                                      .arg(row.time->ns, 0, 'g', 4)
+                                      .arg(gigabytesPerSecond(row), 0, 'g', 4)
+                                : QString();
+  const QString where =
+      isSimulated(row) ? "no: simulated, so not timed"
+      : row.reused ? "once on the " + backendText(row) + ", since these conditions cannot reach it"
+                   : "on the " + backendText(row);
+  return detailTip(qs(row.subject),
+                   {{"conditions", qs(row.at.text()).replace(',', ' ')},
+                    {"values", QString::number(row.count) + ' ' + typeText(row.type)},
+                    {"adds in", row.accumulate == row.type ? QString() : typeText(row.accumulate)},
+                    {"condition number", textOf(study::generated_condition_number(row))},
+                    {"result", qs(row.value.value_or(""))},
+                    {"bits", row.number ? qs(hex_text(*row.number)) : QString()},
+                    {"true result", qs(row.truth)},
+                    {"error", textOf(row.error)},
+                    {"in ulps", textOf(row.error_ulp)},
+                    {"bound", textOf(row.bound)},
+                    {"time", time},
+                    {"same bits", qs(row.guarantee)},
+                    {"ran", where}});
+}
+
+Table rowTable(std::span<const Row> rows) {
+  Table table{{"input", "dtype", "count", "strategy", "accumulate", "round_to"}};
+  for (const condition_info& c : all_conditions()) table.header << qs(c.name);
+  table.header += QStringList{"backend", "value",     "hex",   "exact",
+                              "error",   "error_ulp", "bound", "ns_per_element"};
+  for (const Row& row : rows) {
+    QList<Cell> cells{
+        {qs(row.input)},   {typeText(row.type)},       numericCell(QString::number(row.count)),
+        {qs(row.subject)}, {typeText(row.accumulate)}, {typeText(row.round_to)}};
+    for (const condition_info& c : all_conditions()) {
+      cells << numericCell(row.at.has(c.id) ? QString::number(row.at[c.id]) : QString());
+    }
+    // A recorded file could hold anything in place of a number.
+    bool isNumber = false;
+    qs(row.truth).toDouble(&isNumber);
+    cells += QList<Cell>{{qs(name_of(row.where))},
+                         numericCell(qs(row.value.value_or(""))),
+                         numericCell(row.number ? qs(hex_text(*row.number)) : QString()),
+                         isNumber ? numericCell(qs(row.truth)) : Cell{qs(row.truth)},
+                         exactCell(row.error),
+                         exactCell(row.error_ulp),
+                         exactCell(row.bound),
+                         exactCell(row.time ? std::optional(row.time->ns) : std::nullopt)};
+    table.rows << TableRow{cells};
+  }
+  return table;
+}
+
+QList<std::pair<QString, QList<int>>> bySeries(std::span<const Row> rows) {
+  QList<std::pair<QString, QList<int>>> groups;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const QString name = qs(study::series_of(rows[i]));
+    const auto known = std::ranges::find(groups, name, &std::pair<QString, QList<int>>::first);
+    (known != groups.end() ? *known : groups.emplace_back(name, QList<int>())).second
+        << static_cast<int>(i);
+  }
+  return groups;
+}
+
+void addToLegend(QList<LegendEntry>& entries, std::span<const Row> rows, const Theme& theme) {
+  for (const auto& [name, members] : bySeries(rows)) {
+    if (std::ranges::count(entries, name, &LegendEntry::label) != 0) continue;
+    const bool simulated =
+        std::ranges::all_of(members, [&](int i) { return isSimulated(rows[i]); });
+    entries << LegendEntry{name, theme.strategy(name), simulated ? Qt::DashLine : Qt::SolidLine,
+                           simulated, true};
+  }
+}
+
+QString gpuTimeAdvice() {
+  return "For GPU times, run sumscope-bench --benchmark_out=gpu.json, or sumscope sweep with -o "
+         "gpu.json, on a machine that has one, and open that file here.";
+}
+
+}  // namespace sumscope::gui

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QObject>
+
+namespace sumscope::gui::test {
+
+class ViewsTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void opensOnTheSample();
+  void followsTypedNumbersAndTypes();
+  void showsTheNumbersOfItsCommandLine_data();
+  void showsTheNumbersOfItsCommandLine();
+  void cellSelectsItsConditionsEverywhere();
+  void fixedIsOneFlatColour();
+  void zeroErrorHasItsOwnPlace();
+  void barSelectsItsRun();
+  void speedTimesOnlyWhatRan();
+  void nodeShowsTheBitsThatFellOff();
+  void opensAProbedTree();
+  void advisesAndCopiesCode();
+  void explainsThePublishedMeans();
+  void comparesDroppedFolders();
+  void driftStopsWithFixed();
+  void examplesShowWhatTheySay_data();
+  void examplesShowWhatTheySay();
+  void oddInputsSettle_data();
+  void oddInputsSettle();
+};
+
+class WindowTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void picksAColumnAndAnAxis();
+  void sliderChangesTheGeneratorAndUndoes();
+  void badFileSaysWhyAndRecovers();
+  void opensRecordedResults();
+  void savesAndReopensItsSetup();
+  void opensTheStoredSetup();
+  void refusesADamagedSetup();
+  void exportsNamesAsText();
+  void neverOverwritesItsInput();
+  void newerRequestWins();
+  void stopsAndClosesMidRun();
+  void followsTheThemeAndFits();
+  void takesAScreenshotWithoutADisplay();
+};
+
+}  // namespace sumscope::gui::test
