@@ -24,3 +24,12 @@ if(sumscope_with_gui)
   set_target_properties(sumscope-bench-app PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   target_link_libraries(sumscope-bench-app PRIVATE sumscope_gui)
 endif()
+
+if(sumscope_with_mpi)
+  add_executable(sumscope-bench-mpi mpi_allreduce.cpp)
+  sumscope_configure(sumscope-bench-mpi)
+  sumscope_skip_mpi_bindings(sumscope-bench-mpi)
+  set_target_properties(sumscope-bench-mpi PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_link_libraries(sumscope-bench-mpi PRIVATE sumscope_io sumscope_mpi)
+endif()

@@ -16,3 +16,6 @@ set_target_properties(sumscope PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # CLI11 runs for a fraction of a millisecond, and takes several times as long to build optimised.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+if(sumscope_with_mpi)
+  add_subdirectory(mpi)
+endif()

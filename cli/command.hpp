@@ -55,7 +55,17 @@ struct invocation {
   std::string reply;                ///< otherwise the help or the version, to be printed
 };
 
+/// What the help says before and after the list of commands.
+struct program {
+  const char* name;
+  const char* summary;
+  const char* overview;
+};
+
+extern const program sumscope_program;
+
 /// Throws `error` for bad usage.
-invocation parse(std::span<const command> commands, int argc, const char* const* argv);
+invocation parse(std::span<const command> commands, int argc, const char* const* argv,
+                 const program& about = sumscope_program);
 
 }  // namespace sumscope::cli

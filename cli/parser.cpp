@@ -75,12 +75,13 @@ void require_argument(const declarations& declared) {
 }
 
 // The parser would only say that a command is required.
-void require_command(std::span<const command> commands, std::string_view word) {
+void require_command(std::span<const command> commands, std::string_view word,
+                     const program& about) {
   std::vector<std::string> names;
   for (const command& c : commands) names.push_back(c.name);
   if (word.starts_with('-') || std::ranges::find(names, word) != names.end()) return;
   throw error((word.empty() ? "a command is required" : "unknown command " + quote(word)) +
-              ": choose " + join_words(names, "or") + ", or see sumscope --help");
+              ": choose " + join_words(names, "or") + ", or see " + about.name + " --help");
 }
 
 /// Returns how many words are left for the parser.
@@ -94,17 +95,22 @@ int hand_over_rest(std::span<const command> commands, int argc, const char* cons
 
 }  // namespace
 
-invocation parse(std::span<const command> commands, int argc, const char* const* argv) {
-  require_command(commands, argc > 1 ? argv[1] : "");
-  CLI::App app("How wrong is a floating-point sum, what makes it change, and what should you use?",
-               "sumscope");
+const program sumscope_program{
+    "sumscope", "How wrong is a floating-point sum, what makes it change, and what should you use?",
+    overview};
+
+invocation parse(std::span<const command> commands, int argc, const char* const* argv,
+                 const program& about) {
+  const std::string name = about.name;
+  require_command(commands, argc > 1 ? argv[1] : "", about);
+  CLI::App app(about.summary, name);
   app.formatter(std::make_shared<plain_help>());
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.get_formatter()->label("Positionals", "Arguments");
   app.set_help_flag("-h,--help", "Show this help");
-  app.set_version_flag("--version", "sumscope " + std::string(study::version()));
+  app.set_version_flag("--version", name + ' ' + std::string(study::version()));
   app.require_subcommand(0, 1);
-  app.footer(overview);
+  app.footer(about.overview);
 
   std::map<std::string, declarations> declared;
   for (const command& c : commands) {
@@ -122,7 +128,7 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
     return {nullptr, app.help()};
   } catch (const CLI::ParseError& failure) {
     const auto chosen = app.get_subcommands();
-    throw error(printable(failure.what()) + "; see sumscope " +
+    throw error(printable(failure.what()) + "; see " + name + ' ' +
                 (chosen.empty() ? "" : chosen.front()->get_name() + ' ') + "--help");
   }
   for (const command& c : commands) {
@@ -133,7 +139,7 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
     }
     return {&c, ""};
   }
-  throw error("a command is required; see sumscope --help");
+  throw error("a command is required; see " + name + " --help");
 }
 
 }  // namespace sumscope::cli

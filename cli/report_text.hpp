@@ -5,6 +5,8 @@
 
 namespace sumscope::cli {
 
+class console;
+
 /// In ulps where there are any, and otherwise the absolute error.
 std::string error_text(const study::deviation& error);
 
@@ -13,5 +15,8 @@ std::string heading(const study::input_report& input);
 
 /// A list, with the details of each finding under it.
 std::string findings_text(const std::vector<study::finding>& findings);
+
+/// A value to a line, after whichever of the name and the strategy is needed to tell lines apart.
+void print_values(const study::report& done, console& terminal);
 
 }  // namespace sumscope::cli

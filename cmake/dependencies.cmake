@@ -47,6 +47,11 @@ endif()
 
 include(cuda)
 
+if(NOT DEFINED SUMSCOPE_MPI OR SUMSCOPE_MPI)
+  find_package(MPI 3.0 QUIET COMPONENTS CXX)
+endif()
+sumscope_optional_part(mpi FOUND MPI_FOUND NEEDS "MPI 3.0, such as Open MPI or MPICH")
+
 if(SUMSCOPE_TOOLS)
   sumscope_optional_part(python FOUND Python_FOUND nanobind_FOUND
     NEEDS "Python 3.10 with its headers, and nanobind")

@@ -12,6 +12,16 @@ if(sumscope_with_cuda)
   install(DIRECTORY gpu_kernels/include/sumscope TYPE INCLUDE)
   install(EXPORT sumscope-gpu-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
 endif()
+if(sumscope_with_mpi)
+  install(TARGETS sumscope_mpi EXPORT sumscope-mpi-targets)
+  install(DIRECTORY core/mpi/include/sumscope TYPE INCLUDE)
+  install(EXPORT sumscope-mpi-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
+  if(TARGET sumscope-mpi)
+    # A cluster's MPI is seldom on the loader's own path.
+    set_target_properties(sumscope-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS sumscope-mpi)
+  endif()
+endif()
 
 configure_package_config_file(cmake/sumscope-config.cmake.in sumscope-config.cmake
   INSTALL_DESTINATION ${package_folder})

@@ -27,3 +27,8 @@ function(sumscope_kernel_sources)
   set_source_files_properties(${ARGN} PROPERTIES
     COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
 endfunction()
+
+# MPI's withdrawn C++ bindings are slow to compile. FindMPI's own switch would reach a parent project.
+function(sumscope_skip_mpi_bindings target)
+  target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endfunction()

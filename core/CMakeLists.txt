@@ -1,4 +1,7 @@
 add_subdirectory(sum)
+if(sumscope_with_mpi)
+  add_subdirectory(mpi)
+endif()
 if(SUMSCOPE_TOOLS)
   add_subdirectory(base)
   add_subdirectory(io)

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
 
-install_missing build test bench gui python lint
+install_missing build test bench gui mpi python lint
 tools=build/lint-tools
 if ! "$tools/bin/python" -c 'import mypy, nanobind, numpy, pytest' 2>/dev/null; then
   echo "Installing ruff, mypy, and the headers and types that they need into $tools" >&2

@@ -7,10 +7,11 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libhwy-dev libboost-dev 
 test_packages=(libeigen3-dev libgtest-dev python3-pytest python3-numpy)
 bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
 gui_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core)
+mpi_packages=(libopenmpi-dev openmpi-bin)
 python_packages=(python3-dev python3-venv)
 lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
 
-# install_missing GROUP...   where a group is build, test, bench, gui, python or lint
+# install_missing GROUP...   where a group is build, test, bench, gui, mpi, python or lint
 install_missing() {
   local wanted=() missing=() group package
   for group in "$@"; do
@@ -19,6 +20,7 @@ install_missing() {
       test) wanted+=("${test_packages[@]}") ;;
       bench) wanted+=("${bench_packages[@]}") ;;
       gui) wanted+=("${gui_packages[@]}") ;;
+      mpi) wanted+=("${mpi_packages[@]}") ;;
       python) wanted+=("${python_packages[@]}") ;;
       lint) wanted+=("${lint_packages[@]}") ;;
     esac

@@ -7,8 +7,8 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 preset=${1:-release}
 
-install_missing build test bench gui
-cmake --preset "$preset" -DSUMSCOPE_TESTS=ON -DSUMSCOPE_GUI=ON
+install_missing build test bench gui mpi
+cmake --preset "$preset" -DSUMSCOPE_TESTS=ON -DSUMSCOPE_GUI=ON -DSUMSCOPE_MPI=ON
 cmake --build --preset "$preset" -j "$(nproc)"
 "build/$preset/bin/sumscope" analyze data/tensorflow_normal.npy
 ctest --preset "$preset" -j "$(nproc)" --no-tests=error

@@ -65,6 +65,7 @@ def units(build: Path) -> list[Unit]:
     for example, library in (
         ("main.cpp", "core/sum/api.cpp"),
         ("gpu_main.cpp", "gpu_kernels/api.cpp"),
+        ("mpi_main.cpp", "core/mpi/api.cpp"),
     ):
         if ROOT / library in found:
             source = ROOT / "tests/package/consumer" / example

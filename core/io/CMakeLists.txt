@@ -3,7 +3,7 @@ add_subdirectory(text)
 
 sumscope_library(io
   SOURCES
-    converted_input.cpp converter.cpp detect.cpp element_type.cpp file.cpp input.cpp
+    converted_input.cpp converter.cpp detect.cpp element_type.cpp file.cpp input.cpp share.cpp
     binary/array_reader.cpp binary/catalogue.cpp binary/layout.cpp binary/npy.cpp binary/npz.cpp
     binary/archive.cpp binary/compound_type.cpp binary/pickle.cpp binary/pickle_text.cpp
     binary/piece_reader.cpp binary/pytorch.cpp binary/pytorch_names.cpp binary/pytorch_tensors.cpp

@@ -32,3 +32,6 @@ set(explain_text explain_candidates.cpp explain_inputs.cpp explain_json.cpp expl
 target_sources(sumscope_study PRIVATE ${explain_text} explain.cpp explain_evidence.cpp
   printed_number.cpp)
 set_source_files_properties(${explain_text} explain.cpp PROPERTIES COMPILE_OPTIONS -O1)
+if(sumscope_with_mpi)
+  add_subdirectory(cluster)
+endif()

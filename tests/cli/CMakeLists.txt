@@ -26,3 +26,11 @@ if(sumscope_with_cuda)
   set_tests_properties(cli.cuda_backend PROPERTIES ENVIRONMENT
     "SUMSCOPE=$<TARGET_FILE:sumscope_interpreted>;SUMSCOPE_PTX_SMS=2;SUMSCOPE_PTX_L2=65536")
 endif()
+
+if(sumscope_mpi_environment)
+  add_test(NAME cli.mpi COMMAND ${interpreter} -B -m pytest -q -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/mpi_program.py)
+  set(programs SUMSCOPE=$<TARGET_FILE:sumscope> SUMSCOPE_MPI=$<TARGET_FILE:sumscope-mpi>
+    MPIEXEC=${MPIEXEC_EXECUTABLE})
+  set_tests_properties(cli.mpi PROPERTIES ENVIRONMENT "${programs};${sumscope_mpi_environment}")
+endif()

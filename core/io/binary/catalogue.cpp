@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/array_reader.hpp"
+#include "io/binary/selection.hpp"
 #include "io/select.hpp"
 
 namespace sumscope::io {
@@ -26,36 +27,6 @@ std::string list_contents(const std::vector<entry>& entries) {
     items.push_back(fmt::format("{} more", entries.size() - most_shown));
   }
   return join_words(items, "and");
-}
-
-/// Keeps the selected entries that can be summed. Naming one that cannot is an error; sweeping it
-/// up with a wildcard, or with no --select, gets a note.
-void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
-  if (found.entries.empty()) throw error(fmt::format("{}: it holds no arrays", found.label));
-  std::vector<std::string> names;
-  names.reserve(found.entries.size());
-  for (const entry& e : found.entries) names.push_back(e.name);
-  std::vector<std::size_t> picked(names.size());
-  std::iota(picked.begin(), picked.end(), 0);
-  if (!patterns.empty()) picked = select_names(names, patterns, "tensor", found.label);
-
-  std::vector<entry> kept;
-  std::vector<entry> left_out;
-  for (const std::size_t i : picked) {
-    entry& e = found.entries[i];
-    if (!is_numeric(e) && std::find(patterns.begin(), patterns.end(), e.name) != patterns.end()) {
-      throw error(fmt::format("{}: cannot sum {}", found.label, list_contents({e})));
-    }
-    (is_numeric(e) ? kept : left_out).push_back(std::move(e));
-  }
-  if (kept.empty()) {
-    throw error(fmt::format("{}: cannot sum {}", found.label, list_contents(left_out)));
-  }
-  if (!left_out.empty()) {
-    found.notes->push_back(fmt::format("{}: left out what cannot be summed: {}", found.label,
-                                       list_contents(left_out)));
-  }
-  found.entries = std::move(kept);
 }
 
 void give_type(entry& untagged, const element_type* declared, std::string_view label) {
@@ -107,6 +78,34 @@ class catalogue_input final : public input {
 
 std::uint64_t count_of(const entry& e) {
   return std::accumulate(e.shape.begin(), e.shape.end(), std::uint64_t{1}, std::multiplies());
+}
+
+void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
+  if (found.entries.empty()) throw error(fmt::format("{}: it holds no arrays", found.label));
+  std::vector<std::string> names;
+  names.reserve(found.entries.size());
+  for (const entry& e : found.entries) names.push_back(e.name);
+  std::vector<std::size_t> picked(names.size());
+  std::iota(picked.begin(), picked.end(), 0);
+  if (!patterns.empty()) picked = select_names(names, patterns, "tensor", found.label);
+
+  std::vector<entry> kept;
+  std::vector<entry> left_out;
+  for (const std::size_t i : picked) {
+    entry& e = found.entries[i];
+    if (!is_numeric(e) && std::find(patterns.begin(), patterns.end(), e.name) != patterns.end()) {
+      throw error(fmt::format("{}: cannot sum {}", found.label, list_contents({e})));
+    }
+    (is_numeric(e) ? kept : left_out).push_back(std::move(e));
+  }
+  if (kept.empty()) {
+    throw error(fmt::format("{}: cannot sum {}", found.label, list_contents(left_out)));
+  }
+  if (!left_out.empty()) {
+    found.notes->push_back(fmt::format("{}: left out what cannot be summed: {}", found.label,
+                                       list_contents(left_out)));
+  }
+  found.entries = std::move(kept);
 }
 
 void settle_types(catalogue& found, const element_type* declared, bool may_stay_open) {

@@ -1,0 +1,7 @@
+add_executable(sumscope-mpi main.cpp sum.cpp)
+sumscope_configure(sumscope-mpi)
+sumscope_skip_mpi_bindings(sumscope-mpi)
+target_include_directories(sumscope-mpi PRIVATE ..)
+target_link_libraries(sumscope-mpi PRIVATE sumscope_commands sumscope_cluster)
+target_compile_options(sumscope-mpi PRIVATE -O1)
+set_target_properties(sumscope-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
