@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/philox.hpp"
+#include "support/bits.hpp"
 #include "support/public_data.hpp"
 #include "text/reading.hpp"
 
@@ -71,6 +72,19 @@ TEST(stream, later_evidence_against_the_dialect_is_an_error_with_its_line) {
   EXPECT_EQ(read_text(sparse + "1,2024-01-05\n").arrays.size(), 1U);
   EXPECT_NE(complaint(sparse + "1,7x7\n1,7\n").find("line 5002, column 2"), std::string::npos);
   EXPECT_EQ(read_text("a,b\n" + repeated("NA,\n", 5000) + "1,2\n").arrays.size(), 2U);
+}
+
+TEST(stream, odd_lines_among_bare_rows_get_the_usual_care) {
+  const std::string rows = repeated("1,-2.5\n", 3000);
+  const reading mixed = read_text("a,b\n" + rows + "4,\n" + rows + "a,b\n# 7,7\n 8 , 9\n" + rows);
+  EXPECT_EQ(mixed.arrays.at(0).info.count, 9002U);
+  EXPECT_EQ(mixed.arrays.at(1).info.count, 9001U);
+  EXPECT_TRUE(same_bits(mixed.arrays[1].data[6000], 9));
+  EXPECT_NE(mixed.notes.find("line 6003"), std::string::npos) << mixed.notes;
+  EXPECT_NE(complaint("a,b\n" + rows + "1\n" + rows).find("line 3002"), std::string::npos);
+  EXPECT_NE(complaint("a,b\n" + rows + "1,2,3\n" + rows).find("line 3002"), std::string::npos);
+  const std::string years = "2020,2021,2022\n" + repeated("0.5,1.25,-2.5\n", 3000);
+  EXPECT_EQ(read_text(years + years).arrays.at(0).info.count, 6000U);
 }
 
 TEST(stream, wide_rows_are_still_a_table) {

@@ -66,7 +66,7 @@ bool rounds_to_nearest();
                                           10'000'000'000,
                                           100'000'000'000,
                                           1'000'000'000'000};
-  if (end - at < 3 * word::size) return nullptr;
+  if (end - at < std::ptrdiff_t{3} * word::size) return nullptr;
   const word whole(at);
   const int whole_digits = whole.leading_digits();
   if (whole_digits == 0 || whole_digits == word::size) return nullptr;

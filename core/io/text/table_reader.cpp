@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/text/bare_rows.hpp"
 #include "io/text/column.hpp"
 #include "io/text/label.hpp"
 #include "io/text/readers.hpp"
@@ -20,7 +21,13 @@ class table_reader {
  public:
   table_reader(source& in, const layout& plan, std::span<column* const> columns,
                const options& chosen, journal& log)
-      : in_(in), plan_(plan), chosen_(chosen), log_(log), line_(plan.line), slots_(columns.size()) {
+      : in_(in),
+        plan_(plan),
+        chosen_(chosen),
+        log_(log),
+        line_(plan.line),
+        slots_(columns.size()),
+        bare_rows_(plan, columns) {
     for (std::size_t k = 0; k < columns.size(); ++k) slots_[k].out = columns[k];
   }
 
@@ -30,7 +37,7 @@ class table_reader {
       const char* const end = begin + in_.text().size();
       const char* at = begin;
       while (at < end) {
-        if (slots_.size() == 1) at = read_lone_numbers(at, end);
+        at = read_bare_rows(at, end);
         if (at == end) break;
         const char* const stop = read_line(at, end);
         if (stop == nullptr) break;
@@ -65,20 +72,12 @@ class table_reader {
     std::uint64_t inner_lines = 0;
   };
 
-  /// Adds the lines from `at` on that hold one plain number each and nothing else, as `read_line`
-  /// would but with none of a row's overhead. Returns the start of the first other line.
-  const char* read_lone_numbers(const char* at, const char* end) {
-    column* const out = slots_[0].out;
-    // Only `read_line` tells a repeat of the header, which could be a number.
-    const bool numeric_name = !plan_.header.empty() && starts_number(plan_.header[0][0]);
-    if (out == nullptr || footer_line_ != 0 || numeric_name) return at;
-    std::uint64_t lines = 0;
-    for (std::uint64_t bits = 0; starts_number(*at); ++lines) {
-      const char* const stop = out->read_plain(at, end, bits);
-      if (stop == end || *stop != '\n') break;
-      out->add_plain(between(at, stop), bits);
-      at = stop + 1;
-    }
+  /// Passes the rows from `at` on that need none of `read_line`'s care, and returns their end.
+  const char* read_bare_rows(const char* at, const char* end) {
+    if (footer_line_ != 0 || line_ < next_bare_try_) return at;
+    const std::uint64_t lines = bare_rows_.add(at, end);
+    // In a table with no such rows, every try would be wasted.
+    if (lines == 0) next_bare_try_ = line_ + 32;
     rows_ += lines;
     line_ += lines;
     if (lines != 0) last_row_line_ = line_ - 1;
@@ -382,6 +381,8 @@ class table_reader {
   journal& log_;
   std::uint64_t line_;
   std::vector<slot> slots_;
+  bare_rows bare_rows_;
+  std::uint64_t next_bare_try_ = 0;
   std::uint64_t rows_ = 0;
   std::uint64_t remarks_ = 0;  ///< lines skipped among or below the rows
   bool labels_are_data_ = false;
