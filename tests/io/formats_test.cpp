@@ -52,6 +52,7 @@ TEST(npy, samples_read_alike_from_files_and_pipes) {
       EXPECT_FALSE(info.source_sum);
       EXPECT_TRUE(same_values(got[name].data, c.data));
       EXPECT_TRUE(c.stem == "two_arrays" ? contains(got.notes, "another array follows")
+                  : c.stem == "fortran"  ? contains(got.notes, "in Fortran order")
                                          : testing::AssertionResult(got.notes.empty()));
     };
     const std::string path = sample(c.stem + ".npy");

@@ -43,10 +43,35 @@ void give_type(entry& untagged, const element_type* declared, std::string_view l
   untagged.type = declared;
 }
 
+/// Whether its axes lie in another order than C's, as in a Fortran-order or transposed array.
+bool is_transposed(const entry& e) {
+  std::uint64_t last = ~std::uint64_t{0};
+  for (std::size_t d = 0; d < e.strides.size(); ++d) {
+    const std::uint64_t step = std::min(e.strides[d], -e.strides[d]);
+    if (e.shape[d] == 1 || step == 0) continue;
+    if (step > last) return count_of(e) != 0;
+    last = step;
+  }
+  return false;
+}
+
+void note_transposed(const catalogue& found) {
+  const auto first = std::ranges::find_if(found.entries, is_transposed);
+  if (first == found.entries.end()) return;
+  const auto others = std::count_if(first + 1, found.entries.end(), is_transposed);
+  found.notes->push_back(fmt::format(
+      "{}: {}{} stored transposed or in Fortran order, and read in C order. A library adds in the "
+      "order of memory, so its model may not have its bits here",
+      found.label, quote(first->name),
+      others == 0 ? " is" : fmt::format(" and {} more are", others)));
+}
+
 class catalogue_input final : public input {
  public:
   catalogue_input(catalogue found, std::optional<dtype> convert, progress& monitor)
-      : found_(std::move(found)), reader_(found_, convert, monitor) {}
+      : found_(std::move(found)), reader_(found_, convert, monitor) {
+    note_transposed(found_);
+  }
 
   void load_each(const std::function<void(array)>& use) override {
     reader_.restart();
