@@ -11,7 +11,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "strategy/job.hpp"
-#include "strategy/library.hpp"
 #include "study/axis.hpp"
 #include "study/explain_steps.hpp"
 #include "study/statistic_truth.hpp"
@@ -112,7 +111,7 @@ class search {
 
   std::optional<std::string> doubt_in(const explain_candidate& c) const {
     for (const explain_input& input : inputs_) {
-      if (auto doubt = doubt_about(c.plan_for(input), input.array.data.count)) return doubt;
+      if (auto doubt = library_doubt(c.plan_for(input), input.array.data.count)) return doubt;
     }
     return std::nullopt;
   }
@@ -186,7 +185,7 @@ class search {
     explanation e;
     e.orders.trials = candidates_.size();
     e.found = explain_verdict::rounding_size;
-    std::vector<std::vector<std::string>> slips(inputs_.size());
+    std::vector<std::vector<finding>> slips(inputs_.size());
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       const explain_evidence& on = evidence_[input];
       const printed_number& printed = on.input.printed[k];

@@ -37,6 +37,19 @@ bool is_race(const strategy& how) { return how.info().depends_on.contains(run); 
 
 bool is_cub(const strategy& how) { return how.info().name == "cub"; }
 
+bool is_python(const strategy& how) { return how.info().name == "python"; }
+
+// The elements of an array are not Python floats, so every version chains them, and from NumPy 2
+// in their own type.
+constexpr std::string_view python_chain = "python:version=3.11";
+
+bool keeps_its_type_in_python(dtype type) { return type == dtype::f32 || type == dtype::f16; }
+
+bool is_python_over_an_array(const plan& p) {
+  return keeps_its_type_in_python(p.storage) && p.types.accumulate == p.storage &&
+         p.types.round_to == p.storage && p.how.text() == python_chain;
+}
+
 // The multiprocessors of each architecture's best-known card.
 constexpr std::pair<std::string_view, std::uint64_t> cards[] = {
     {"sm_90", 132}, {"sm_80", 108}, {"sm_100", 148}, {"sm_70", 80},
@@ -56,9 +69,12 @@ class enumeration {
   std::vector<explain_candidate> all() {
     for (const strategy& how : asked_.strategies) add(how, usual);
     if (asked_.strategies.empty()) add_table();
-    add_other_types();
+    if (!asked_.chosen.accumulate && !asked_.chosen.round_to && one_type_) {
+      add_other_types();
+      add_python_over_an_array();
+    }
     std::ranges::stable_sort(found_, {}, [](const explain_candidate& c) {
-      return std::tuple(c.met, !c.own_types, c.rank(), is_cub(c.how));
+      return std::tuple(c.met, c.met != usual && !c.own_types, c.rank(), is_cub(c.how));
     });
     return std::move(found_);
   }
@@ -157,7 +173,6 @@ class enumeration {
 
   // The usual orders again, as `dtype=` or a variable of another type would have them.
   void add_other_types() {
-    if (asked_.chosen.accumulate || asked_.chosen.round_to || !one_type_) return;
     using enum dtype;
     using pairs = std::vector<std::pair<dtype, dtype>>;
     const pairs others = storage_ == f64 ? pairs{{f32, f32}}
@@ -182,6 +197,15 @@ class enumeration {
         c.own_types = false;
       }
     }
+  }
+
+  void add_python_over_an_array() {
+    if (!keeps_its_type_in_python(storage_)) return;
+    if (std::ranges::none_of(found_, is_python, &explain_candidate::how)) return;
+    add(strategy::parse(python_chain), usual);
+    explain_candidate& c = found_.back();
+    c.chosen.accumulate = c.chosen.round_to = storage_;
+    c.own_types = false;
   }
 
   const question& asked_;
@@ -219,8 +243,18 @@ std::vector<explain_candidate> explain_candidates(const std::vector<explain_inpu
 
 std::string library_title(const plan& p) {
   if (is_cub(p.how)) return "NVIDIA's CUB";
+  if (is_python_over_an_array(p)) return "Python's sum over a NumPy 2 array";
   const library_info* library = p.how.info().library;
   return library != nullptr ? library->title(p) : "";
+}
+
+std::optional<std::string> library_doubt(const plan& p, std::uint64_t length) {
+  if (is_cub(p.how) && p.stat) {
+    return fmt::format("this is {} written with its sum, not its own function",
+                       p.stat.is_dot() ? "a dot product" : "a two-pass variance");
+  }
+  if (is_python_over_an_array(p) && !p.stat) return std::nullopt;
+  return doubt_about(p, length);
 }
 
 }  // namespace sumscope::study

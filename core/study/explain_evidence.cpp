@@ -146,6 +146,38 @@ void add_narrower_type(std::vector<std::string>& slips, const explain_evidence& 
   }
 }
 
+// Whether E[x²] − E[x]² could err so much. It keeps the rounding errors of both terms, which are at
+// their worst in a plain loop, however little is left of the terms themselves.
+bool fits_one_pass(const explain_evidence& on, const printed_number& printed) {
+  const values x = on.input.array.data;
+  const statistic stat = on.asked.chosen.stat;
+  const bool root = stat.what == statistic::kind::std;
+  const auto n = static_cast<double>(x.count);
+  const double scale = n / (n - static_cast<double>(stat.ddof));
+  const double truth = nearest(on.truth);
+  const double variance = root ? truth * truth : truth;
+  const double mean = nearest(true_result(x, operation::mean));
+  if (mean * mean <= variance) return false;
+
+  const dtype type = plain_loop(on).types.accumulate;
+  double sum = 0;
+  double squares = 0;
+  for (std::uint64_t i = 0; i < x.count; ++i) {
+    sum = round_to(sum + x[i], type);
+    squares = round_to(squares + round_to(x[i] * x[i], type), type);
+  }
+  const double moment = variance / scale + mean * mean;
+  const double adding = std::abs(squares / n - moment) + 2 * std::abs(mean * (sum / n - mean));
+  const double last_place = 2 * std::max(half_spacing(moment, x.type), half_spacing(moment, type));
+  const double allowed = margin * scale * (adding + last_place);
+  if (!std::isfinite(allowed)) return false;
+  if (!root) return printed.distance(variance) <= allowed;
+  const double value = nearest(printed.number());
+  if (std::isnan(value)) return allowed > variance;
+  const double least = std::sqrt(std::max(variance - allowed, 0.0));
+  return printed.distance(std::clamp(value, least, std::sqrt(variance + allowed))) == 0;
+}
+
 }  // namespace
 
 dtype explain_evidence::usual_type() const { return plain_loop(*this).types.round_to; }
@@ -233,19 +265,29 @@ hit_count try_nudges(const explain_evidence& on, const printed_number& printed, 
   });
 }
 
-std::vector<std::string> likely_slips(const explain_evidence& on, const printed_number& printed,
-                                      const value_reading& taken) {
+std::vector<finding> likely_slips(const explain_evidence& on, const printed_number& printed,
+                                  const value_reading& taken) {
   std::vector<std::string> slips;
-  if (!on.truth.finite || !printed.number().finite) return slips;
+  if (!on.truth.finite) return {};
   const double allowed = slack(on, taken);
-  if (!on.truth.is_zero()) {
+  const bool finite = printed.number().finite.has_value();
+  if (finite && !on.truth.is_zero()) {
     add_other_operations(slips, on, printed, std::min(allowed / std::abs(nearest(on.truth)), 0.1));
   }
-  if (slips.empty() && !on.asked.chosen.stat) {
+  if (slips.empty() && on.asked.chosen.stat.is_spread() && fits_one_pass(on, printed)) {
+    return {{one_pass_topic,
+             "The mean is large beside the spread, so E[x^2] - E[x]^2 cancels, and can err this "
+             "much. Subtract the mean before squaring, or use Welford's method.",
+             {}}};
+  }
+  if (finite && slips.empty() && !on.asked.chosen.stat) {
     add_narrower_type(slips, on, printed);
     add_missing_value(slips, on, printed, allowed);
   }
-  return slips;
+  std::vector<finding> found;
+  found.reserve(slips.size());
+  for (std::string& text : slips) found.push_back({"slip", std::move(text), {}});
+  return found;
 }
 
 }  // namespace sumscope::study

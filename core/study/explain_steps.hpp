@@ -24,7 +24,7 @@ std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_que
 
 /// One order to try.
 struct explain_candidate {
-  /// How often users meet it. Types other than the strategy's own are never `usual`.
+  /// How often users meet it.
   enum class rarity : std::uint8_t { usual, occasional, rare };
 
   strategy how;
@@ -46,6 +46,9 @@ std::vector<explain_candidate> explain_candidates(const std::vector<explain_inpu
 
 /// `NumPy from 2.3`; empty for a plan that is no library's.
 std::string library_title(const plan& p);
+
+/// As `doubt_about`, for all that `library_title` names.
+std::optional<std::string> library_doubt(const plan& p, std::uint64_t length);
 
 /// Calls work(0), ..., work(count − 1) on all cores, reporting between batches. One call handles
 /// about `elements`.
@@ -74,13 +77,16 @@ hit_count try_shuffles(const explain_evidence& on, const explain_candidate& best
 hit_count try_nudges(const explain_evidence& on, const printed_number& printed, std::uint64_t work,
                      progress& monitor);
 
-/// Slips that would account for a value that is not of rounding size, a sentence each.
-std::vector<std::string> likely_slips(const explain_evidence& on, const printed_number& printed,
-                                      const value_reading& taken);
+/// The topic of the one slip that needs no other data: a variance taken as E[x²] − E[x]².
+inline constexpr const char* one_pass_topic = "one_pass";
+
+/// Slips that would account for a value that is not of rounding size.
+std::vector<finding> likely_slips(const explain_evidence& on, const printed_number& printed,
+                                  const value_reading& taken);
 
 /// Sets the headline and the findings. `slips` has an entry for each reading.
 void put_in_words(explanation& into, const explain_report& done,
-                  const std::vector<std::vector<std::string>>& slips);
+                  const std::vector<std::vector<finding>>& slips);
 
 /// As `order_match::where`.
 std::string settings_text(const order_match& m, bool own_types, condition_set chosen);

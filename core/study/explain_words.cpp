@@ -37,8 +37,8 @@ class writer {
     }
   }
 
-  void write(const std::vector<std::vector<std::string>>& slips) {
-    e_.headline = e_.explained() ? match_headline() : miss_headline();
+  void write(const std::vector<std::vector<finding>>& slips) {
+    e_.headline = e_.explained() ? match_headline() + shared_accumulator() : miss_headline(slips);
     if (e_.explained()) {
       chance();
       doubt();
@@ -47,7 +47,7 @@ class writer {
     for (std::size_t i = 0; i < e_.readings.size(); ++i) {
       const value_reading& r = e_.readings[i];
       if (r.alone > explain_verdict::order) size(r);
-      for (const std::string& slip : slips[i]) say("slip", about(r) + slip);
+      for (const finding& slip : slips[i]) say(slip.topic, about(r) + slip.text);
       if (r.alone == explain_verdict::order || r.alone == explain_verdict::rounding_size) {
         last_bits(r);
         nearest_libraries(r);
@@ -101,11 +101,31 @@ class writer {
                        names.size() == 1 ? "s" : "", values_text(), ending);
   }
 
-  std::string miss_headline() const {
+  std::string shared_accumulator() const {
+    const auto accumulator = [](const order_match& m) { return m.plans.front().types.accumulate; };
+    const dtype usual = input_of(e_.readings.front()).accumulator;
+    const dtype first = accumulator(e_.matches.front());
+    const bool shared = std::ranges::all_of(
+        e_.matches, [&](const order_match& m) { return accumulator(m) == first; });
+    if (!shared || first == usual) return "";
+    return fmt::format(" Every match adds in {}, not {}.", name_of(first), name_of(usual));
+  }
+
+  bool one_pass_fits_all(const std::vector<std::vector<finding>>& slips) const {
+    return std::ranges::all_of(e_.readings, [&](const value_reading& r) {
+      return r.alone <= explain_verdict::rounding_size ||
+             (!slips[r.input].empty() && slips[r.input].front().topic == one_pass_topic);
+    });
+  }
+
+  std::string miss_headline(const std::vector<std::vector<finding>>& slips) const {
     const std::string start = fmt::format("No order tried prints {}", values_text());
     if (e_.found == explain_verdict::rounding_size) {
       return start + (joint_ ? ", but each is off only by an amount of rounding size."
                              : ", but it is off only by an amount of rounding size.");
+    }
+    if (one_pass_fits_all(slips)) {
+      return start + ". The likely cause is a one-pass variance, E[x^2] - E[x]^2.";
     }
     return start + (e_.found == explain_verdict::too_far
                         ? ", and rounding is an unlikely cause: the data probably differs."
@@ -271,7 +291,7 @@ std::string conditions_text(const order_match& m, condition_set chosen) {
 }  // namespace
 
 void put_in_words(explanation& into, const explain_report& done,
-                  const std::vector<std::vector<std::string>>& slips) {
+                  const std::vector<std::vector<finding>>& slips) {
   writer(into, done).write(slips);
 }
 

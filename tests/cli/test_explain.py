@@ -185,6 +185,38 @@ def test_variances_and_dot_products(tmp_path):
     assert "written with its sum" in dot["matches"][0]["unconfirmed"]
 
 
+def test_cub_has_no_dot_product_of_its_own_either(tmp_path):
+    path = saved(tmp_path, np.ones(8, "f4"))
+    found = explanation(path, "--op", "dot", "--with", path, *values(8))
+    libraries = [m for m in found["matches"] if m["library"]]
+    assert "NVIDIA's CUB" in [m["library"] for m in libraries[1:]]
+    assert all("written with its sum" in m["unconfirmed"] for m in libraries)
+
+
+@pytest.mark.parametrize("op", ["var", "std"])
+def test_a_one_pass_variance_is_named(tmp_path, op):
+    x = X + np.float32(1000)
+    path = saved(tmp_path, x)
+    variance = (x**2).mean() - x.mean() ** 2
+    value = variance if op == "var" else np.sqrt(variance)
+    found = explanation(path, "--op", op, *values(value), status=1)
+    assert "one-pass variance" in found["headline"]
+    assert "Subtract the mean" in topics(found)["one_pass"]
+    assert "data probably" in explanation(path, "--op", op, *values(900), status=1)["headline"]
+
+
+def test_the_headline_names_an_accumulator_that_all_matches_share(tmp_path):
+    path = saved(tmp_path, np.array([0.1, 0.2, 0.3]))
+    assert "adds in f32, not f64" in explanation(path, *values("0.6000000238418579"))["headline"]
+    assert "adds in" not in explanation(path, *values("0.6000000000000001"))["headline"]
+
+
+def test_a_file_in_fortran_order_gets_a_note(tmp_path):
+    x = X.reshape(3, 1000).T
+    assert "Fortran order" in run("sum", saved(tmp_path, x), "--strategy", "numpy").stderr
+    assert "Fortran" not in run("sum", saved(tmp_path, x.copy("C")), "--strategy", "numpy").stderr
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
