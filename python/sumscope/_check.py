@@ -4,7 +4,7 @@ import math
 import operator
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class Variation:
     """The difference up to which a change counts as of rounding size."""
     skipped: str | None = None
     """Why the factor could not be tried."""
+    refused: tuple[str, ...] = ()
+    """The settings at which `f` raised an exception, or returned nothing."""
 
     @property
     def rounding_sized(self) -> bool | None:
@@ -42,6 +44,9 @@ class Variation:
         return self.max_error <= self.rounding_limit if self.changed else None
 
     def __str__(self) -> str:
+        return self._effect() + (f"; f failed at {', '.join(self.refused)}" if self.refused else "")
+
+    def _effect(self) -> str:
         if self.skipped:
             return f"not tried: {self.skipped}"
         if not self.changed:
@@ -114,6 +119,7 @@ class _Trials:
         self.placer = Placer(x)
         self.x = self.placer.x
         self.notes: list[str] = []
+        self._refused: list[str] = []
         self.first = self._call(self.x)
         if not self.first:
             raise ValueError("f returned nothing to compare; have it return its result")
@@ -129,11 +135,14 @@ class _Trials:
 
     def _attempt(self, setting: str, x: Any) -> Output | None:
         try:
-            return output_of(self.f(x))
+            if found := output_of(self.f(x)):
+                return found
+            self.notes.append(f"f returned nothing at {setting}")
         except Exception as failure:  # f may insist on contiguous data, or on its batch size
             reason = _native.printable(str(failure).partition("\n")[0])
             self.notes.append(f"f raised {type(failure).__name__} at {setting}: {reason}")
-            return None
+        self._refused.append(setting)
+        return None
 
     def run(self) -> Iterator[tuple[str, Gap]]:
         for repeat in range(2, self.runs + 1):
@@ -207,10 +216,16 @@ class _Trials:
         return self._limits
 
     def variation(self, factor: str) -> Variation:
+        self._refused = []
         try:
             gaps: dict[str, Gap] = dict(getattr(self, factor)())
         except _SkippedError as reason:
             return Variation(skipped=str(reason))
+        # Taken now, since finding the limits calls `f` on other values.
+        refused = tuple(self._refused)
+        return replace(self._judged(gaps), refused=refused)
+
+    def _judged(self, gaps: dict[str, Gap]) -> Variation:
         if not gaps:
             return Variation(skipped="no other setting applies, or f refused them all")
         changed = {setting: gap for setting, gap in gaps.items() if gap.differing}

@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._arrays import default_accumulator, doubles_of, float_type, floats_of, is_array, packed
 from ._check import check
-from ._question import Names, question
+from ._question import Names, names_of, question
 from ._slices import Axis, axes_of, shape_after, slices_in_c_order
 
 __all__ = ["assert_close_to_exact", "assert_invariant"]
@@ -26,18 +26,24 @@ def assert_invariant(
     """Fails, with the report of `sumscope.check`, if a factor changes the bits of `f(x)`.
 
     Args:
-        across: The factors. One that is named here and cannot be tried fails the test.
+        across: The factors. One that is named here fails the test if it cannot be tried, or if `f`
+            raises at any of its settings.
         allow_rounding: Whether changes of rounding size pass.
 
     The other arguments are those of `sumscope.check`.
     """
     __tracebackhide__ = True
+    if across is not None and not (across := names_of(across, "across")):
+        raise ValueError("across names no factor; leave it out to try them all")
     report = check(f, x, across, threads=threads, runs=runs)
     if not (report.rounding_sized if allow_rounding else report.invariant):
         raise AssertionError(str(report))
     untried = [name for name, factor in report.factors.items() if factor.skipped]
     if across is not None and untried:
         raise AssertionError(f"{', '.join(untried)} could not be tried\n{report}")
+    refused = [name for name, factor in report.factors.items() if factor.refused]
+    if across is not None and refused:
+        raise AssertionError(f"f failed when {', '.join(refused)} changed\n{report}")
 
 
 def assert_close_to_exact(

@@ -143,6 +143,34 @@ def test_assert_invariant():
         assert_invariant(np.sum, X, "batch")
 
 
+def test_a_named_factor_fails_if_the_function_raises_at_some_settings():
+    def fragile(x):
+        if len(x) == 1:
+            raise RuntimeError("expected more than one row")
+        return rows_in_order(x)
+
+    with pytest.raises(AssertionError, match=r"(?s)f failed when batch changed.*more than one row"):
+        assert_invariant(fragile, X, "batch")
+    assert "row 0 alone" in sumscope.check(fragile, X)["batch"].refused
+    assert_invariant(fragile, X, "offset")
+    with pytest.raises(ValueError, match="no factor"):
+        assert_invariant(rows_in_order, X, [])
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_pytorch_may_round_the_total_of_each_thread(dtype):
+    before = torch.get_num_threads()
+    torch.set_num_threads(4)
+    try:
+        for seed in range(4):
+            x = torch.randn(200_000, generator=torch.Generator().manual_seed(seed)).to(dtype)
+            assert_close_to_exact(x.sum(), x, rigorous=seed > 1)
+    finally:
+        torch.set_num_threads(before)
+    with pytest.raises(AssertionError, match="tolerance"):
+        assert_close_to_exact(x.sum() + 16, x)
+
+
 @pytest.mark.parametrize("family", ["normal", "uniform", "constant", "ramp"])
 def test_real_sums_are_close_and_one_that_drops_a_term_is_not(family):
     random = np.random.default_rng(5)
