@@ -68,6 +68,11 @@ class BlackBox:
         self._argument = _handing_over(self._buffer, dtype, array)
         self.scale = self._find_scale()
 
+    @property
+    def sees_only_f16(self) -> bool:
+        """Whether the inputs span so few bits that f64 holds their sums."""
+        return self.scale == _SCALES["f16"]
+
     def element(self, value: float) -> Array:
         return stored(np.array(value, float), self.dtype)
 

@@ -134,10 +134,11 @@ class _Inquiry:
                 return _Finding("racing", f"It has no one order: {evidence}.")
         return None
 
-    def reproduces(self, strategy: str, at: dict[str, int], accumulate: str | None) -> bool:
-        asked = question(
-            (strategy,), "sum", accumulate=accumulate, round_to=self.result_type, at=at
-        )
+    def reproduces(
+        self, strategy: str, at: dict[str, int], accumulate: str | None, round_to: str | None = None
+    ) -> bool:
+        round_to = round_to or self.result_type
+        asked = question((strategy,), "sum", accumulate=accumulate, round_to=round_to, at=at)
         try:
             return all(
                 _same(run(x.reshape(1, -1, 1), self.box.dtype, asked), output).all()
@@ -150,15 +151,21 @@ class _Inquiry:
         found = rounded(replay(additions, self.rows, ACCUMULATORS[precision]), self.result_type)
         return int(_same(found, self.outputs).sum())
 
+    def _exact_summary(self) -> str:
+        # A result type shows only where some sum had to be rounded to it.
+        shown = self.result_type == "f64" or not self.reproduces("exact", {}, None, "f64")
+        rounding = f", rounded once to {self.result_type}," if shown else ""
+        summary = f"It gave the true sum{rounding} for all {_TRIALS} random inputs"
+        if not self.box.sees_only_f16:
+            return f"{summary}, so no order shows."
+        advice = ": probe with f32 or f64 data" if self.box.dtype == "f16" else ""
+        return f"{summary}. But f16 data cannot tell an exact sum from a tree in f64{advice}."
+
     def finding(self) -> _Finding:
         if racing := self._race(2):
             return racing
         if self.reproduces("exact", {}, None):
-            return _Finding(
-                "exact",
-                f"It gave the true sum, rounded once to {self.result_type}, for all {_TRIALS} "
-                "random inputs, so no order shows.",
-            )
+            return _Finding("exact", self._exact_summary())
         additions = _experiments.recover(self.box, 2 ** PRECISION[self.result_type], self.random)
         bits = _experiments.precisions(self.box, additions, self.random) if additions else set()
         replayed = 0

@@ -188,3 +188,15 @@ def test_the_report_prints_and_escapes():
     assert "((((0+1)+2)+3)+4)" in str(found)
     page = ElementTree.fromstring(found._repr_html_())
     assert "<lambda> on 5 f32 values: tree" in page.itertext()
+
+
+def test_f16_data_shows_neither_exactness_nor_a_type_that_nothing_was_rounded_to():
+    def loop(x):
+        return functools.reduce(operator.add, x)
+
+    summary = sumscope.probe(loop, 64, "f16", array="list").summary
+    assert "cannot tell an exact sum from a tree in f64" in summary
+    assert "rounded" not in summary
+    assert sumscope.probe(loop, 64, "f32", array="list").accumulate == "f64"
+    narrow = sumscope.probe(lambda x: np.float16(loop(x)), 64, "f16", array="list")
+    assert "rounded once to f16" in narrow.summary
