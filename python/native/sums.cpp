@@ -5,6 +5,7 @@
 #include "arguments.hpp"
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "strategy/library.hpp"
 #include "study/reduce.hpp"
 #include "sum/exact.hpp"
 #include "sum/serialize.hpp"
@@ -39,6 +40,14 @@ results reduce_slices(const buffer& data, text type, const study::question& aske
   std::vector<double> found(x.count());
   without_gil([&](progress&) { study::reduce(p, x, with, found.data()); });
   return results_of(found, p.types.round_to);
+}
+
+/// Why `reduce_slices` may not give the bits of the library that the strategy models.
+std::optional<std::string> doubt(const buffer& data, text type, const study::question& asked) {
+  if (data.ndim() != 3) throw error("the buffer must have three axes");
+  if (data.shape(0) == 0 || data.shape(2) == 0) return std::nullopt;
+  const plan p = make_plan(asked.strategies.at(0), type_named(type), asked.chosen);
+  return doubt_about(placed(p, {data.shape(0), data.shape(2), 0}), data.shape(1));
 }
 
 /// None unless every item is a plain float. NumPy takes ten times as long to find that out.
@@ -102,6 +111,7 @@ class accumulator {
 
 void bind_sums(nb::module_& m) {
   m.def("reduce", reduce_slices);
+  m.def("doubt", doubt);
   m.def("packed_floats", packed_floats);
   nb::class_<accumulator>(m, "Accumulator")
       .def(nb::init<>())

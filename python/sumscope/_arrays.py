@@ -1,7 +1,7 @@
 """From any library's array to a NumPy view of the same bits. No framework is imported here."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
 
 _NATIVE = {np.dtype(np.float16): "f16", np.dtype(np.float32): "f32", np.dtype(np.float64): "f64"}
 _PIECE = 1 << 18
+_SCALARS = (int, float, str, np.generic)
 
 
 class Tensor(NamedTuple):
@@ -92,9 +93,26 @@ def _exact_doubles(items: Array) -> Array:
     return items.astype(np.float64)
 
 
-def _from_list(items: list[Any]) -> Array:
+def _arrays_among(items: Sequence[Any], depth: int = 0) -> Iterator[Any]:
+    if depth > 64:
+        raise ValueError("the lists are nested more than 64 deep")
+    if all(issubclass(kind, _SCALARS) for kind in set(map(type, items))):
+        return
+    for item in items:
+        if isinstance(item, _SCALARS):
+            continue
+        if is_array(item) or _has_buffer(item):
+            yield item
+        elif isinstance(item, Sequence):
+            yield from _arrays_among(item, depth + 1)
+
+
+def _from_list(items: list[Any], floats_only: bool) -> Array:
     if floats := _native.packed_floats(items):
         return np.frombuffer(floats)
+    # NumPy would drop a mask, or convert integers, where the array alone is refused.
+    for array in _arrays_among(items):
+        (floats_of if floats_only else tensor_of)(array)
     x = np.asarray(items)
     # NumPy rounds a large integer without a word if there is a float beside it.
     if x.dtype.kind in "iub" or x.dtype == np.float64:
@@ -116,7 +134,7 @@ def is_array(x: object) -> bool:
     return hasattr(x, "__array__") or hasattr(x, "__dlpack__")
 
 
-def tensor_of(x: Any) -> Tensor:
+def tensor_of(x: Any, *, floats_only: bool = False) -> Tensor:
     """`x` in its own type, in native byte order and aligned; a view wherever that can be."""
     if isinstance(x, str | bytes | bytearray | Mapping) or x is None:
         raise TypeError(f"expected an array or a list of numbers, not {type(x).__name__}")
@@ -126,7 +144,8 @@ def tensor_of(x: Any) -> Tensor:
         x = _exact_doubles(np.array(x, dtype=object))
     elif isinstance(x, Iterable) and not is_array(x) and not _has_buffer(x):
         items = x if type(x) is list else list(x)
-        x = _stacked(items) if items and library_of(items[0]) == "torch" else _from_list(items)
+        of_tensors = items and library_of(items[0]) == "torch"
+        x = _stacked(items) if of_tensors else _from_list(items, floats_only)
     # A Keras variable on PyTorch cannot hand bfloat16 to NumPy itself.
     if type(x).__module__.startswith("keras") and hasattr(x, "value"):
         x = x.value
@@ -155,7 +174,7 @@ def floats_of(x: Any) -> Tensor:
     """As `tensor_of`, with the type as `f16`, `bf16`, `f32` or `f64`. Any other is refused."""
     if type(x) is np.ndarray and (known := _NATIVE.get(x.dtype)) and x.flags.aligned:
         return Tensor(x, known)
-    data, name = tensor_of(x)
+    data, name = tensor_of(x, floats_only=True)
     if name in SHORT_NAMES:
         return Tensor(data, SHORT_NAMES[name])
     if name.startswith("complex"):
@@ -192,6 +211,13 @@ def pieces(x: Array) -> Iterator[Array]:
         step = max(1, _PIECE * len(x) // x.size)
         for first in range(0, len(x), step):
             yield from pieces(x[first : first + step])
+
+
+def axes_in_memory(x: Array) -> list[int]:
+    """The outermost first. An axis that takes no step through memory keeps its place."""
+    stepping = [axis for axis in range(x.ndim) if x.shape[axis] > 1 and x.strides[axis]]
+    ordered = iter(sorted(stepping, key=lambda axis: -abs(x.strides[axis])))
+    return [next(ordered) if axis in stepping else axis for axis in range(x.ndim)]
 
 
 def in_memory_order(x: Array) -> Array:

@@ -1,15 +1,18 @@
 """Which known orders give a number that the user saw."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
+import numpy as np
+
 from . import _html, _native
-from ._arrays import doubles_of, floats_of, is_array
+from ._arrays import doubles_of, float_type, floats_of, is_array
 from ._question import Conditions, Names, Operation
 from ._reports import Report, sentences, settings_text
-from ._studies import subject
+from ._studies import Follow, subject
 
 Verdict: TypeAlias = Literal["library", "order", "rounding_size", "too_far", "different_data"]
 
@@ -68,15 +71,24 @@ class Explanation(Report):
         ]
 
 
-def _printed(value: Any) -> list[str]:
+def _was_typed(value: float, result_type: str) -> bool:
+    """Whether it is no result, but a few digits of one, as 6.2065 is for f32 data."""
+    with np.errstate(all="ignore"):
+        held = result_type == "f64" or float(np.float32(value)) == value
+    return not held and float(f"{value:.15g}") == value
+
+
+def _printed(value: Any, result_type: str) -> list[str]:
     if isinstance(value, list | tuple):
-        return [text for each in value for text in _printed(each)]
+        return [text for each in value for text in _printed(each, result_type)]
     if is_array(value):
         # A result that was never printed is known to the last bit.
         return [f"{each:#.17g}" for each in doubles_of(floats_of(value)).flat]
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise TypeError(f"value must be a number, or its text as printed, not {value!r}")
-    return [str(value)]
+    if isinstance(value, str) or abs(value) > sys.float_info.max or _was_typed(value, result_type):
+        return [str(value)]
+    return [f"{value:#.17g}"]
 
 
 def explain(
@@ -99,24 +111,30 @@ def explain(
     Args:
         x: An array, or a dict of several. One order must then give all their values, which rules
             out most chance matches.
-        value: The number as it was printed, best as a string, so that no digit is lost; or the
-            result itself. For a dict, a dict with the same keys. With an axis, one for each slice.
+        value: A string, which matches all that prints so, or the result itself, which is matched
+            to the bit. A short float that the result's type cannot hold counts as a string. For a
+            dict, a dict with the same keys. With an axis, one for each slice.
         exhaustive: Whether to try the rare orders too, however long the input.
 
     The other arguments are those of `analyze`, and narrow the search.
     """
     arrays = x if isinstance(x, Mapping) else {name: x}
-    if isinstance(x, Mapping):
-        if not x or not isinstance(value, Mapping) or set(value) != set(x):
-            raise ValueError("a dict of arrays needs a dict of values with the same keys")
-        value = [value[key] for key in x]
-    values = _printed(value)
+    given = value if isinstance(x, Mapping) else {name: value}
+    if not arrays or not isinstance(given, Mapping) or set(given) != set(arrays):
+        raise ValueError("a dict of arrays needs a dict of values with the same keys")
+    options = {"ddof": ddof, "accumulate": accumulate, "round_to": round_to, "at": at}
+    result_type = accumulate if round_to is None else round_to
+    # Several arrays share one `y`, so they cannot each be turned their own way.
+    follow: Follow = "whole_too" if y is None or len(arrays) == 1 else "never"
+    inputs, values, notes, questions = [], [], [], []
+    for key, array in arrays.items():
+        (data, dtype, label, asked), said = subject(
+            array, str(key), strategies, op, axis, y, follow, **options
+        )
+        inputs.append((data, dtype, label))
+        questions.append(asked)
+        notes += said
+        values += _printed(given[key], dtype if result_type is None else float_type(result_type))
     if not isinstance(x, Mapping) and axis is None and len(values) != 1:
         raise ValueError(f"one array takes one value, not {len(values)}; explain each in turn")
-    options = {"ddof": ddof, "accumulate": accumulate, "round_to": round_to, "at": at}
-    subjects = [
-        subject(array, str(key), strategies, op, axis, y, **options)
-        for key, array in arrays.items()
-    ]
-    inputs = [(data, dtype, key) for data, dtype, key, _ in subjects]
-    return Explanation(_native.explain(inputs, subjects[0][3], values, exhaustive))
+    return Explanation(_native.explain(inputs, questions[0], values, exhaustive), notes)

@@ -1,6 +1,7 @@
 """What the studies return: the command line's JSON and text, behind typed attributes."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -38,8 +39,12 @@ class Result:
 class Report:
     """Prints as the command of the same name does, and shows as tables in Jupyter."""
 
-    def __init__(self, page: tuple[str, str]) -> None:
+    def __init__(self, page: tuple[str, str], notes: Sequence[str] = ()) -> None:
         self._json, self._text = page
+        if notes:
+            document = self.to_dict()
+            document["notes"] = [*notes, *document.get("notes", [])]
+            self._json = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
     def to_json(self) -> str:
         """What the command prints with `--json`."""

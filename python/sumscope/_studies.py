@@ -4,13 +4,52 @@ import math
 import operator
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, SupportsIndex
+from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 from . import _native
-from ._arrays import factor_of, floats_of, packed
+from ._arrays import Array, axes_in_memory, factor_of, floats_of, packed
 from ._question import Backend, Conditions, Names, Operation, names_of, question
 from ._reports import Advice, Analysis, Sweep
 from ._slices import axis_of
+
+# When a study takes an array as it lies in memory: if that leaves each slice and their order as
+# they are, or also if there is no axis, which changes the order of the terms.
+Follow: TypeAlias = Literal["never", "same_slices", "whole_too"]
+
+
+class Subject(NamedTuple):
+    arguments: tuple[Array, str, str, _native.Question]
+    notes: list[str]
+
+
+def _turned(
+    x: Array, name: str, axis: int | None, follow: Follow
+) -> tuple[list[int], str, list[str]]:
+    """The order to take the axes in, the name of the array that gives, and what to say of it.
+
+    A library adds in the order of memory, and a study sees C order. Transposing reconciles them.
+    """
+    plain, order = list(range(x.ndim)), axes_in_memory(x)
+    if x.flags.c_contiguous or sum(size > 1 for size in x.shape) < 2:
+        return plain, name, []
+    kept = [each for each in order if each != axis]
+    free = follow == "whole_too" if axis is None else follow != "never" and kept == sorted(kept)
+    shown, notes = _native.printable(name), []
+    if order != plain and free:
+        turn = ".T" if order == plain[::-1] else f".transpose{tuple(order)}"
+        where = (
+            "" if axis is None else f", whose axis {order.index(axis)} is axis {axis} of {shown}"
+        )
+        notes.append(f"{shown} was taken as it lies in memory, as {shown}{turn}{where}")
+        name += turn
+    else:
+        order = plain
+    if not x.transpose(order).flags.c_contiguous:
+        notes.append(
+            f"{_native.printable(name)} was copied into C order. A library adds in the order of "
+            "memory, so its model may not have its bits here"
+        )
+    return order, name, notes
 
 
 def subject(
@@ -20,16 +59,19 @@ def subject(
     op: Operation,
     axis: SupportsIndex | None,
     y: Any,
+    follow: Follow,
     **options: Any,
-) -> tuple[Any, str, str, _native.Question]:
+) -> Subject:
     data, dtype = seen = floats_of(x)
     index = None if axis is None else axis_of(axis, data.ndim)
+    order, name, notes = _turned(data, name, index, follow)
+    index = None if index is None else order.index(index)
     asked = question(names_of(strategies, "strategies"), op, axis=index, **options)
     if (op == "dot") != (y is not None):
         raise ValueError("op='dot' needs y, its other factor, and nothing else takes one")
     if y is not None:
-        asked = _native.with_factor(asked, packed(factor_of(y, seen)), dtype)
-    return packed(data), dtype, name, asked
+        asked = _native.with_factor(asked, packed(factor_of(y, seen).transpose(order)), dtype)
+    return Subject((packed(data.transpose(order)), dtype, name, asked), notes)
 
 
 def _amount(value: float, argument: str) -> float:
@@ -63,9 +105,8 @@ def analyze(
     The other arguments are those of `sum`.
     """
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
-    return Analysis(
-        _native.analyze(*subject(x, name, strategies, op, axis, y, ddof=ddof, **options))
-    )
+    asked, notes = subject(x, name, strategies, op, axis, y, "same_slices", ddof=ddof, **options)
+    return Analysis(_native.analyze(*asked), notes)
 
 
 def _dimension(name: str, values: Iterable[int] | int | str) -> str:
@@ -109,8 +150,9 @@ def sweep(
     else:
         dimensions = list(names_of(over, "over"))
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
-    asked = subject(x, name, strategies, op, axis, y, ddof=ddof, **options)
-    return Sweep(_native.sweep(*asked, dimensions, _amount(timing_seconds, "timing_seconds")))
+    asked, notes = subject(x, name, strategies, op, axis, y, "same_slices", ddof=ddof, **options)
+    seconds = _amount(timing_seconds, "timing_seconds")
+    return Sweep(_native.sweep(*asked, dimensions, seconds), notes)
 
 
 def advise(
@@ -156,14 +198,17 @@ def advise(
         part for each in names_of(same_across, "same_across") for part in each.split(",")
     )
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
+    # Its code must name the caller's own axis.
+    asked, notes = subject(x, name, strategies, op, axis, y, "never", ddof=ddof, **options)
     return Advice(
         _native.advise(
-            *subject(x, name, strategies, op, axis, y, ddof=ddof, **options),
+            *asked,
             steady,
             budget,
             max_error is not None,
             target,
             code or ("python" if target == "cpu" else "cuda"),
             None if timings is None else os.fspath(timings),
-        )
+        ),
+        notes,
     )

@@ -15,6 +15,7 @@ from ._arrays import (
     in_memory_order,
     packed,
 )
+from ._models import follows_memory, is_model, warn_of_doubt
 from ._question import Backend, Conditions, Operation, question, with_threads
 from ._slices import Axis, axes_of, shape_after, slices_of
 
@@ -51,7 +52,8 @@ def _reduce(
         backend=backend,
     )
     any_order = strategy == "exact"
-    if op != "dot" and axis is None and not keepdims:
+    model = not any_order and is_model(strategy)
+    if op != "dot" and axis is None and not keepdims and not model:
         data = in_memory_order(data) if any_order else data
         plain = any_order and op in ("sum", "mean") and at is None and backend == "auto"
         if plain and not data.flags.c_contiguous:
@@ -59,6 +61,7 @@ def _reduce(
             return _exact_in_pieces(op, data, dtype, threads, result)
         return run(packed(data).reshape(1, data.size, 1), dtype, asked)[0]
     axes = axes_of(axis, data.ndim)
+    any_order = any_order or follows_memory(strategy)
     if op == "dot":
         factor = factor_of(y, seen)
         # The two are cut alike only if they lie alike.
@@ -66,6 +69,8 @@ def _reduce(
             data, factor = packed(data), packed(factor)
         asked = _native.with_factor(asked, slices_of(factor, axes, any_order=any_order).data, dtype)
     slices = slices_of(data, axes, any_order=any_order)
+    if model:
+        warn_of_doubt(strategy, seen.data, axes, slices.data, dtype, asked)
     results = slices.arranged(run(slices.data, dtype, asked), data.shape)
     return results.reshape(shape_after(data.shape, axes, keepdims))[()]
 
@@ -92,7 +97,8 @@ def sum(
     Args:
         x: An array of NumPy, PyTorch or JAX in float16, bfloat16, float32 or float64, or a list.
         strategy: `name` or `name:key=value,...`, as `sumscope list` shows them.
-        axis: An axis, several, or None for all, as in NumPy. Terms are taken in C order.
+        axis: An axis, several, or None for all, as in NumPy. Terms are taken in C order, except
+            by the models of NumPy and PyTorch, which follow memory as those do.
         threads: The most threads to use; 0 means one for each core.
         keepdims: Whether the summed axes stay, with a size of one.
         accumulate: The accumulator's type. Mostly float32 for 16-bit data, and else that of `x`.
@@ -103,6 +109,9 @@ def sum(
     Returns:
         A NumPy scalar, or an array if some axes remain. A bfloat16 result comes in the float32
         that holds it.
+
+    Warns:
+        UserWarning: If a library's model is unconfirmed for this layout, type or operation.
 
     >>> float(sum([1e100, 1.0, -1e100]))
     1.0

@@ -35,6 +35,29 @@ def test_several_arrays_or_slices_narrow_it_down():
     assert libraries(sumscope.explain(rows, rows.numpy().sum(1), axis=1)) == {"numpy"}
 
 
+def test_a_transposed_array_is_taken_as_it_lies():
+    x = spread((3, 2000)).T
+    assert "numpy" in libraries(sumscope.explain(x, x.sum(0), axis=0))
+    assert "numpy" in libraries(sumscope.explain(x, x.sum()))
+
+
+def test_a_float_is_matched_to_the_bit_unless_it_can_only_be_digits():
+    x = [0.1, 0.2, 0.3]
+    assert np.sum(x) != 0.6
+    assert "numpy" not in libraries(sumscope.explain(x, 0.6))
+    assert "numpy" in libraries(sumscope.explain(x, float(np.sum(x))))
+    assert "numpy" in libraries(sumscope.explain(x, "0.6"))
+    assert "numpy" in libraries(sumscope.explain(X, float(f"{X.sum():.6g}"), "numpy"))
+    assert not sumscope.explain(np.float32([0.5, 0.01]), 0.5).matches
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_pythons_sum_over_an_array_is_a_library(dtype):
+    x = np.random.default_rng(1).standard_normal(2000).astype(dtype)
+    found = {match.library: match for match in sumscope.explain(x, sum(x)).matches}
+    assert found["Python's sum over a NumPy 2 array"].unconfirmed is None
+
+
 @pytest.mark.parametrize(
     ("error", "verdict"), [(1e6, "different_data"), (1, "too_far"), (1e-3, "rounding_size")]
 )

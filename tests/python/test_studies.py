@@ -44,6 +44,18 @@ def test_an_axis_gives_arrays():
     assert np.array_equal(report["naive"].value, np.cumsum(x, 1)[:, -1])
 
 
+def test_a_transposed_array_is_followed_or_noted():
+    x = np.full((2, 5000), 0.1, np.float32).T
+    assert x.sum(0)[0] != x.copy("C").sum(0)[0]
+    report = sumscope.analyze(x, "numpy", axis=0)
+    assert np.array_equal(report["numpy"].value, x.sum(0))
+    assert report.notes == ["x was taken as it lies in memory, as x.T, whose axis 1 is axis 0 of x"]
+    for other in (x, np.ones((4, 6))[:, :3]):
+        report = sumscope.analyze(other, "numpy")
+        assert "copied into C order" in report.to_dict()["notes"][0]
+        assert "note: x was copied" in str(report)
+
+
 def test_a_sweep_is_the_commands(tmp_path):
     over = {"offset": range(0, 8, 2), "simd": [128, 256]}
     report = sumscope.sweep(X, over, timing_seconds=0)

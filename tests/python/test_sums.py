@@ -135,6 +135,10 @@ def test_lists_and_other_containers():
         (np.ones(3, np.longdouble), TypeError, "never converts"),
         (np.ones(3, complex), TypeError, "x.real"),
         (np.ma.array([1.0, 2.0], mask=[0, 1]), TypeError, "mask"),
+        ([np.ma.array([1.0, 2.0], mask=[0, 1])], TypeError, "mask"),
+        ([[(1.0, np.ma.masked)]], TypeError, "mask"),
+        ([np.ones(2), np.arange(2)], TypeError, "never converts int64"),
+        ([[torch.ones(2, dtype=torch.bool)]], TypeError, "never converts bool"),
         (torch.ones(3, dtype=torch.int16), TypeError, "int16"),
         (torch.ones(3).to(torch.float8_e5m2), TypeError, "float8_e5m2"),
         (torch.ones(3).to_sparse(), TypeError, "to_dense"),
@@ -166,6 +170,7 @@ def test_bad_arguments(options, error, message):
         sumscope.sum(np.ones((2, 2)), **options)
 
 
+@pytest.mark.filterwarnings("ignore:the model of")
 def test_every_strategy_has_the_bits_of_the_command(tmp_path):
     x = spread(40_000)
     at = {"threads": 2, "offset": 3, "simd": 128}
@@ -258,3 +263,32 @@ def test_a_librarys_model_follows_its_axes(dtype):
         found = sumscope.sum(x, "torch", axis, torch.get_num_threads())
         assert bits(found) == bits(torch.tensor(x).sum(axis).numpy())
     assert bits(sumscope.sum(x[0].T, "numpy", 0)) == bits(x[0].T.sum(0))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_librarys_model_has_its_bits_in_any_layout_or_warns(order):
+    x = spread((9, 140, 33)).transpose(order)
+    real = {"numpy": x, "torch": torch.from_numpy(x)}
+    compared = 0
+    for name, axis in itertools.product(real, [None, 0, 1, 2, (0, 1), (0, 2), (1, 2)]):
+        try:
+            found = sumscope.sum(x, name, axis, torch.get_num_threads())
+        except UserWarning:
+            continue
+        assert bits(found) == bits(np.asarray(real[name].sum(axis))), (name, axis)
+        compared += 1
+    assert compared >= 9
+
+
+def test_an_unconfirmed_model_warns_at_the_caller():
+    x = spread((4, 30, 6))
+    with pytest.warns(UserWarning, match="not adjacent") as caught:
+        sumscope.sum(x, "numpy", (0, 2))
+    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match="gaps"):
+        sumscope.sum(x[:, ::2], "numpy")
+    with pytest.warns(UserWarning, match="not confirmed in f16"):
+        sumscope.var(np.ones(9, np.float16), "numpy")
+    with pytest.warns(UserWarning, match="not its own function"):
+        sumscope.dot(x, x, "torch")
