@@ -169,14 +169,24 @@ def output_of(command: list[str], stdin: str = "", **variables: str) -> str:
     return done.stdout
 
 
-def modelled(check: Check, threads: int, job: dict[str, Any]) -> dict[str, list[str]]:
+def modelled(check: Check, threads: int, job: dict[str, Any]) -> dict[str, list[float]]:
     command = [PROGRAM, "sum", job["path"], "--json", "--strategy", check.strategy]
     command += ["--convert", job["dtype"], "--op", job["op"]]
     command += ["--at", f"threads={threads},simd={check.simd}"]
     if job["axis"] is not None:
         command += ["--axis", str(job["axis"])]
     inputs = json.loads(output_of(command))["inputs"]
-    return {entry["name"]: np.ravel(entry["results"][0]["hex"]).tolist() for entry in inputs}
+    found = {entry["name"]: entry["results"][0]["hex"] for entry in inputs}
+    return {
+        name: list(map(float.fromhex, [texts] if isinstance(texts, str) else texts))
+        for name, texts in found.items()
+    }
+
+
+def bits_of(values: list[float]) -> bytes:
+    """All NaNs count as one."""
+    x = np.array(values)
+    return np.where(np.isnan(x), np.nan, x).tobytes()
 
 
 def compare(check: Check, python: str, folder: Path) -> tuple[int, list[str]]:
@@ -191,15 +201,13 @@ def compare(check: Check, python: str, folder: Path) -> tuple[int, list[str]]:
     compared, failures = 0, []
     for threads in check.threads:
         command = [python, str(ROOT / "scripts/real_sums.py"), check.library, str(threads)]
-        answers = json.loads(output_of(command, json.dumps(jobs), COMPILED_SUMS=compiled))
+        # With more threads than cores, OpenMP's spinning would take most of the time.
+        variables = {"COMPILED_SUMS": compiled, "OMP_WAIT_POLICY": "PASSIVE"}
+        answers = json.loads(output_of(command, json.dumps(jobs), **variables))
         for job, real in zip(jobs, answers, strict=True):
             ours = modelled(check, threads, job)
             compared += sum(map(len, real.values()))
-            wrong = [
-                shape
-                for shape, values in real.items()
-                if [v.hex() for v in values] != [float.fromhex(v).hex() for v in ours[shape]]
-            ]
+            wrong = [shape for shape in real if bits_of(real[shape]) != bits_of(ours[shape])]
             if wrong:
                 failures.append(
                     f"{job['dtype']} {job['op']}, axis {job['axis']}, {threads} threads: "

@@ -93,7 +93,8 @@ def main() -> None:
         arrays = np.load(job["path"])
         found = {n: reduce(arrays[n], job["dtype"], job["op"], job["axis"]) for n in arrays.files}
         answers.append({n: np.ravel(v).astype("float64").tolist() for n, v in found.items()})
-    json.dump(answers, sys.stdout)
+    # json.dump would take the slow encoder, which is written in Python.
+    print(json.dumps(answers))
 
 
 if __name__ == "__main__":
