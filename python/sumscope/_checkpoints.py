@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -129,8 +130,15 @@ class Diff(Report):
         ]
 
 
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    wild = (re.escape(p).replace(r"\*", ".*").replace(r"\?", ".") for p in patterns)
+    return any(re.fullmatch(pattern, name, re.DOTALL) for pattern in wild)
+
+
 @contextlib.contextmanager
-def _opened(source: Any, label: str) -> Iterator[_native.Checkpoint]:
+def _opened(
+    source: Any, label: str, select: Sequence[str], ignore: Sequence[str]
+) -> Iterator[_native.Checkpoint]:
     if isinstance(source, str | os.PathLike):
         if b"\0" in (path := os.fsencode(source)):
             raise ValueError("a path cannot hold a null character")
@@ -142,7 +150,9 @@ def _opened(source: Any, label: str) -> Iterator[_native.Checkpoint]:
             source.save_weights(saved)
             yield _native.in_file(os.fsencode(saved))
     else:
-        state = State(source)
+        state = State(
+            source, lambda name: _matches(name, select or ["*"]) and not _matches(name, ignore)
+        )
         yield state.checkpoint(label)
 
 
@@ -158,7 +168,7 @@ def fingerprint(source: Any, *, select: Names = None, ignore: Names = None) -> F
         ignore: Those that do not.
     """
     patterns = names_of(select, "select"), names_of(ignore, "ignore")
-    with _opened(source, "checkpoint") as checkpoint:
+    with _opened(source, "checkpoint", *patterns) as checkpoint:
         return Fingerprint(_native.fingerprint(checkpoint, *patterns))
 
 
@@ -169,5 +179,5 @@ def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None) -> Diff:
     its tensors with the model, so copy one that you mean to compare after more training.
     """
     patterns = names_of(select, "select"), names_of(ignore, "ignore")
-    with _opened(a, "a") as first, _opened(b, "b") as second:
+    with _opened(a, "a", *patterns) as first, _opened(b, "b", *patterns) as second:
         return Diff(_native.diff(first, second, *patterns))

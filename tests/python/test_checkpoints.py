@@ -1,6 +1,8 @@
 import argparse
 import collections
 import copy
+import random
+import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,6 +14,7 @@ import pytest
 import safetensors.torch
 import torch
 from oracle import document, run, saved, spread, true_sum
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 import sumscope
 
@@ -84,6 +87,66 @@ def test_a_nested_checkpoint_is_its_pt_file(tmp_path):
     assert "optimizer.state.0.exp_avg" in sumscope.fingerprint(live).tensors
     report = sumscope.diff(live, path)
     assert (report.identical, report.to_dict()["values"]) == (True, [])
+
+
+class Slotted:
+    __slots__ = ("seed",)
+
+    def __init__(self, seed):
+        self.seed = seed
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda seed: torch.Generator().manual_seed(seed),
+        np.random.default_rng,
+        np.random.RandomState,
+        random.Random,
+        Slotted,
+        lambda seed: b"x at 0x%d" % seed,
+        lambda seed: {seed, "a"},
+        lambda seed: torch.device("cuda", seed),
+        lambda seed: [torch.device("cpu"), [torch.float16, torch.float32, torch.int8][seed]],
+        lambda seed: {torch.float16: torch.Size([seed, 3])},
+        lambda seed: complex(seed, 1),
+        lambda seed: [seed << 63, -seed << 71, np.float32],
+    ],
+)
+def test_an_objects_state_counts_and_is_spelled_as_in_its_file(tmp_path, make):
+    a, again, b = ({"w": torch.ones(2), "x": make(seed)} for seed in (1, 1, 2))
+    torch.save(a, tmp_path / "a.pt")
+    assert sumscope.diff(a, again).identical
+    assert not sumscope.diff(a, b).identical
+    report = sumscope.diff(a, tmp_path / "a.pt")
+    assert (report.to_dict()["values"], report.verdict) == ([], "identical")
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, GradientBoostingRegressor])
+def test_the_trees_of_an_ensemble_count(kind):
+    x, y, z = np.random.default_rng(0).normal(size=(3, 30))
+    a, again, b = (kind(n_estimators=2, random_state=0).fit(x[:, None], t) for t in (y, y, z))
+    assert sumscope.diff(a, again).identical
+    assert not sumscope.diff(a, b).identical
+    assert sumscope.fingerprint(a) == sumscope.fingerprint(again) != sumscope.fingerprint(b)
+
+
+@pytest.mark.parametrize("opaque", [threading.Lock(), lambda: 1])
+def test_an_object_that_hides_its_state_is_named(opaque):
+    state = {"w": np.ones(2), "extra": [argparse.Namespace(it=opaque)]}
+    with pytest.raises(TypeError, match=r"'extra\.0\.it'.*ignore="):
+        sumscope.diff(state, state)
+    assert sumscope.diff(state, state, ignore="extra.*").identical
+    assert sumscope.fingerprint(state, select="w") == sumscope.fingerprint({"w": np.ones(2)})
+
+
+def test_a_state_without_end_is_refused():
+    class Endless:
+        def __getstate__(self):
+            return {"next": Endless()}
+
+    with pytest.raises(ValueError, match="nested"):
+        sumscope.fingerprint({"w": np.ones(2), "x": Endless()})
 
 
 def test_lists_and_pytrees_are_named_by_their_paths():
