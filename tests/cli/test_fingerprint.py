@@ -133,7 +133,7 @@ def test_selecting_and_what_is_left_out(tmp_path):
     x = np.arange(3)
     np.savez(tmp_path / "x.npz", a1=x, a2=x, b=x, odd=np.array([None]))
     assert digest(tmp_path / "x.npz", "--select", "a*", "--ignore", "a2") == digest_of({"a1": x})
-    assert "leaves out" in run("fingerprint", tmp_path / "x.npz").stderr
+    assert "cannot cover" in run("fingerprint", tmp_path / "x.npz", status=2).stderr
     assert (
         "no tensor matches"
         in run("fingerprint", tmp_path / "x.npz", "--select", "c", status=2).stderr

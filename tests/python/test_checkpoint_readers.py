@@ -135,7 +135,7 @@ def test_sparse_quantised_and_lazy_tensors(saved, expected):
     coo, csr = dense.to_sparse(), dense.to_sparse_csr()
     quantised = torch.quantize_per_tensor(dense, 0.5, 1, torch.qint8)
     path = saved({"coo": coo, "csr": csr, "q": quantised, "lazy": (dense * 1j).conj()})
-    assert listing(path) == expected(
+    assert listing(path, "--ignore", "lazy") == expected(
         {
             "coo.indices": coo.indices(),
             "coo.values": coo.values(),
@@ -147,7 +147,9 @@ def test_sparse_quantised_and_lazy_tensors(saved, expected):
             "q.zero_point": torch.tensor(1),
         }
     )
-    assert "resolve_conj" in run("fingerprint", path).stderr
+    assert "resolve_conj" in run("fingerprint", path, status=2).stderr
+    path = saved({"w": dense, "lazy": (dense * 1j).conj().imag})
+    assert "resolve_neg" in run("fingerprint", "--short", path, status=2).stderr
 
 
 def test_a_bare_tensor_is_a_lone_array(saved, tmp_path):

@@ -166,11 +166,6 @@ void note_omissions(const contents& all, std::vector<std::string>& notes) {
         "{}: the digest covers tensors only, not {} such as {}; diff compares those too", all.label,
         counted(all.values.size(), "other value"), quote(all.values[0].name)));
   }
-  if (!all.unread.empty()) {
-    notes.push_back(fmt::format("{}: the digest leaves out {} that cannot be read, such as {} ({})",
-                                all.label, counted(all.unread.size(), "item"),
-                                quote(all.unread[0].name), all.unread[0].text));
-  }
 }
 
 }  // namespace
@@ -185,6 +180,14 @@ fingerprint_report fingerprint(const checkpoint_source& source, const selection&
     throw error(fmt::format("{}: {}{}", all.label,
                             had_tensors ? "no tensor is selected" : "it holds no tensors",
                             all.unread.empty() ? "" : ", only " + all.unread[0].text));
+  }
+
+  // A digest of the rest would be the same for files that differ.
+  if (!all.unread.empty()) {
+    throw error(fmt::format(
+        "{}: the digest cannot cover {} ({}){}; for a digest of the rest, use --ignore", all.label,
+        quote(all.unread[0].name), all.unread[0].text,
+        all.unread.size() == 1 ? "" : fmt::format(" and {} more", all.unread.size() - 1)));
   }
 
   fingerprint_report done;
