@@ -1,4 +1,5 @@
 import math
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -124,6 +125,16 @@ def test_noise_in_a_zero_bias_is_not_another_seed(compare):
     b = a | {"fc1.weight": nudged(a["fc1.weight"]), "fc1.bias": noisy(a["fc1.bias"], 1e-9, 1)}
     a["fc1.bias"] = noisy(a["fc1.bias"], 1e-9, 2)
     assert tensor(compare(a, b, "rounding-sized"), "fc1.bias")["size"] == "negligible"
+
+
+def test_a_lone_outlier_is_named_and_not_blamed_on_the_data(compare):
+    a = {name: weights(seed)["fc1.weight"] for seed, name in enumerate(["u", "v", "w", "bias"])}
+    b = {name: nudged(x) for name, x in a.items()} | {"bias": noisy(a["bias"], 0.01)}
+    report = compare(a, b, "inconclusive")
+    assert report["headline"].endswith("every tensor but 'bias'.")
+    assert "--ignore" in report["try_next"][0]
+    assert "loader" not in words(report)
+    compare(a, b, "rounding-sized", "--ignore", "bias")
 
 
 def test_a_step_counter_does_not_make_a_gap_look_small(compare):
@@ -255,3 +266,79 @@ def test_folders_with_logs_and_missing_steps(tmp_path):
     assert judged(a, b, "structural")["steps_only_in_b"] == ["checkpoint-2"]
     store(b / "checkpoint-1/optimizer", weights(2))
     assert tensor(judged(a, b, "unrelated"), "optimizer.npz:fc1.weight")["status"] == "differs"
+
+
+def folders_with(tmp_path, names_a, names_b):
+    for side, names in [("a", names_a), ("b", names_b)]:
+        for name in names.split():
+            store(tmp_path / side / name, np.ones(3))
+    return tmp_path / "a", tmp_path / "b"
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("epoch2-loss0.31 epoch3-loss0.22", "epoch2-loss0.22 epoch3-loss0.31"),
+        ("w.9-0.5 w.10-1e-05", "w.9-0.4 w.10-0.5"),
+        ("step9_acc80 step10_acc70", "step9_acc70 step10_acc80"),
+        ("m_9_1700000001 m_10_1700000002", "m_9_1700000002 m_10_1700000003"),
+        ("2025-01-31_10-00-00 2025-01-31_10-05-00", "2025-02-01_09-00-00 2025-02-01_09-05-00"),
+        ("run1_9_gpu0 run1_10_gpu0", "run2_9_gpu0 run2_10_gpu0"),
+        ("epoch1_step5 epoch2_step0", "epoch1_step5 epoch2_step0"),
+        ("run1/step1 run1/step2", "run2/step1 run2/step2"),
+    ],
+)
+def test_other_numbers_in_a_name_are_not_its_step(tmp_path, a, b):
+    steps = judged(*folders_with(tmp_path, a, b), "identical")["steps"]
+    for side, names in [("a", a), ("b", b)]:
+        assert [s[side].removesuffix(".npy") for s in steps] == names.split()
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "alone"),
+    [
+        ("step1", "step2", ("step1", "step2")),
+        ("m0 m1 m100", "m0 m2 m100", ("m1", "m2")),
+        ("step0 step1-loss0.5", "step0 step2-loss0.5", ("step1-loss0.5", "step2-loss0.5")),
+        ("loss0.2 loss0.3", "loss0.3 loss0.4", ("loss0.2", "loss0.4")),
+    ],
+)
+def test_different_steps_stay_unpaired(tmp_path, a, b, alone):
+    report = judged(*folders_with(tmp_path, a, b), "structural")
+    assert all(s["a"] == s["b"] for s in report["steps"])
+    assert report["steps_only_in_a"] + report["steps_only_in_b"] == [f"{n}.npy" for n in alone]
+
+
+def test_the_files_of_one_step_are_judged_together(tmp_path):
+    a, b = growing_runs(tmp_path, "resnet50_{}", "resnet50_{}")
+    for seed, side in enumerate([a, b]):
+        for step in (1, 2, 100):
+            store(side / f"ema_{step}", weights(seed if step == 100 else 5))
+    report = judged(a, b, "rounding-sized")
+    assert report["steps"][report["first_step"]]["a"] == "ema_2.npz + resnet50_2.npz"
+    assert "distance moved since" in words(report)
+
+
+@pytest.mark.parametrize("stem", ["ck-", ""])
+def test_a_ranks_file_belongs_to_its_folders_step(tmp_path, stem):
+    files = ["model", "rng_state_0", "rng_state_1"]
+    names = " ".join(f"{stem}{step}/{file}" for step in (0, 1) for file in files)
+    steps = judged(*folders_with(tmp_path, names, names), "identical")["steps"]
+    assert [(s["a"], s["tensors"]) for s in steps] == [(f"{stem}0", 3), (f"{stem}1", 3)]
+
+
+@pytest.mark.parametrize("name", ["m.pt", "m.npz", "m.safetensors", "pytorch_model.bin"])
+def test_equally_damaged_checkpoints_are_an_error(tmp_path, name):
+    whole = store(tmp_path / "whole", weights(1)).read_bytes()
+    a, b = folders_with(tmp_path, "step0", "step0")
+    for damaged in (b"", whole[:2], whole[:500], bytes(500)):
+        for side in (a, b):
+            (side / name).write_bytes(damaged)
+        assert name in run("diff", a, b, status=2).stderr
+
+
+def test_a_format_without_a_reader_is_compared_as_bytes(tmp_path):
+    a, b = folders_with(tmp_path, "step0", "step0")
+    for side in (a, b):
+        (side / "m.pt").write_bytes(pickle.dumps(list(range(50))))
+    assert "only the bytes" in " ".join(judged(a, b, "identical")["notes"])

@@ -1,4 +1,5 @@
-set(wordy folders.cpp json.cpp process.cpp repeat.cpp series.cpp verdict.cpp watched.cpp)
+set(wordy folders.cpp json.cpp process.cpp repeat.cpp series.cpp step_names.cpp verdict.cpp
+  watched.cpp)
 target_sources(sumscope_study PRIVATE ${wordy} checkpoint.cpp diff.cpp fingerprint.cpp
   moments.cpp plain_files.cpp sizing.cpp tensor_diff.cpp)
 target_link_libraries(sumscope_study PUBLIC PkgConfig::xxhash)

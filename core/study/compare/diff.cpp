@@ -6,6 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/detect.hpp"
+#include "io/text/cells.hpp"
 #include "study/compare/folders.hpp"
 #include "study/compare/measure.hpp"
 
@@ -56,6 +58,30 @@ bool is_a(const checkpoint_source& source, fs::file_type type) {
   std::error_code ignored;
   return !source.tensors && source.file.path != "-" &&
          fs::status(source.file.path, ignored).type() == type;
+}
+
+/// Whether a file's first bytes or name promise a format that has a reader. If that reader fails,
+/// equal bytes show only that two files are equally damaged.
+bool should_be_readable(const std::string& path, progress& monitor) {
+  const io::file source = io::open_file(path, monitor);
+  const std::string_view head = source.head;
+  if (const auto format = io::format_by_magic(head)) {
+    // Workbooks and plain archives are zip files too.
+    return format != io::file_format::zip || is_named_like_checkpoint(path) ||
+           head.substr(0, 256).find("/data.pkl") != std::string_view::npos;
+  }
+  const std::string name = io::text::lower_case(path);
+  const auto ends_with_any = [&](std::initializer_list<std::string_view> endings) {
+    return std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
+  };
+  if (ends_with_any({".npy", ".npz", ".safetensors", ".index.json", ".h5", ".hdf5", ".keras"})) {
+    return true;
+  }
+  // Plain pickles, compressed files and other frameworks' formats go by these names too, so only
+  // what is too short to show a signature, or blank as after a crash, is surely damaged.
+  constexpr std::size_t longest_signature = 17;
+  return ends_with_any({".pt", ".pth", ".pt.tar", ".pth.tar", ".ckpt", "pytorch_model.bin"}) &&
+         (head.size() < longest_signature || head.starts_with(std::string(longest_signature, 0)));
 }
 
 }  // namespace
@@ -210,12 +236,19 @@ bool is_log(const checkpoint_source& source, progress& monitor) {
 
 measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_source& b,
                               const selection& wanted, progress& monitor) {
+  for (const std::string& path : {a.file.path, b.file.path}) {
+    // Zero bytes would pass for a zip archive with no members.
+    std::error_code ignored;
+    if (fs::is_empty(path, ignored) && should_be_readable(path, monitor)) {
+      throw error(printable(path) + ": the file is empty");
+    }
+  }
   std::string problem;
   try {
     measured_pair out = measure(a, b, wanted, monitor);
     if (out.anything_compared || !wanted.select.empty() || !wanted.ignore.empty()) return out;
   } catch (const error& failure) {
-    if (a.file.path.ends_with(".index.json")) throw;  // Its own bytes say nothing of the weights.
+    if (should_be_readable(a.file.path, monitor) || should_be_readable(b.file.path, monitor)) throw;
     problem = failure.what();
   }
   measured_pair out = measure_plain_files(a.file.path, b.file.path, monitor);

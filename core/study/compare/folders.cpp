@@ -9,30 +9,15 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "io/text/cells.hpp"
 #include "study/compare/contents.hpp"
+#include "study/compare/step_names.hpp"
 
 namespace sumscope::study {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view digits = "0123456789";
-constexpr std::string_view index_suffix = ".index.json";
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
-  return text;
-}
-
-/// `name` less an extension such as `.h5` or `.weights.h5`, whose digit numbers nothing.
-std::string_view without_extension(std::string_view name) {
-  const std::size_t dot = name.find_last_of("./");
-  const bool has_one = dot != std::string_view::npos && name[dot] == '.' && dot + 1 < name.size() &&
-                       digits.find(name[dot + 1]) == std::string_view::npos;
-  return has_one ? name.substr(0, dot) : name;
-}
 
 /// The regular files under `folder`, but for hidden ones. Links to files are followed, and links to
 /// folders, such as `latest`, are not.
@@ -66,72 +51,136 @@ void drop_indexed_shards(std::vector<std::string>& names) {
   });
 }
 
-struct step {
-  std::string name;
-  std::map<std::string, std::string> files;  ///< by the part of the path after `name`
-  bool paired = false;
+bool is_numbered(const saved_item& item) { return !item.time.numbers.empty(); }
+
+std::string numbers_text(const saved_item& item) {
+  std::string text;
+  for (const std::uint64_t number : item.time.numbers) text += fmt::format("{} ", number);
+  return text;
+}
+
+/// One folder's items, earliest first.
+struct side {
+  explicit side(const std::vector<std::string>& names)
+      : items(saved_items(names)), partners(items.size()) {
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const bool same_step = i != 0 && is_numbered(items[i]) && items[i].time == items[i - 1].time;
+      steps.push_back(same_step ? steps.back() : i);
+      series.insert(items[i].series);
+    }
+  }
+
+  std::vector<std::string> singles() const {
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (!partners[i]) names.push_back(items[i].name);
+    }
+    return names;
+  }
+
+  std::vector<saved_item> items;
+  std::vector<std::optional<std::size_t>> partners;
+  std::vector<std::size_t> steps;  ///< for each item, the first with the same step number
+  std::set<std::string> series;
 };
 
-/// `best.pt` and `final.pt` would otherwise come before `step1.pt`, and be judged in its place.
-int era_of(const std::string& name) {
-  const std::string stem = lower_case(fs::path(name).filename().string());
-  if (step_number(name)) return 1;
-  const auto has = [&](std::string_view word) { return stem.find(word) != std::string::npos; };
-  return has("init") || has("start") || has("before") ? 0 : 2;
-}
-
-/// A path's step ends with its last numbered part.
-std::vector<step> steps_of(const std::vector<std::string>& names) {
-  std::map<std::string, step> found;
-  for (const std::string& path : names) {
-    const std::size_t digit = without_extension(path).find_last_of(digits);
-    const std::size_t end = std::min(path.find('/', digit), path.size());
-    std::string key = path.substr(std::min(end + 1, path.size()));
-    if (key.ends_with(index_suffix)) key.resize(key.size() - index_suffix.size());
-    step& s = found[path.substr(0, end)];
-    s.name = path.substr(0, end);
-    s.files[key] = path;
+/// Refuses a pair that would put two steps in one order in `a`, and in the other in `b`.
+bool pair_unless_crossing(side& a, std::size_t i, side& b, std::size_t j) {
+  for (std::size_t k = 0; k < a.items.size(); ++k) {
+    const std::optional<std::size_t> l = a.partners[k];
+    if (!l || a.steps[k] == a.steps[i] || b.steps[*l] == b.steps[j]) continue;
+    if ((a.steps[k] < a.steps[i]) != (b.steps[*l] < b.steps[j])) return false;
   }
-  std::vector<step> steps;
-  steps.reserve(found.size());
-  for (auto& [name, s] : found) steps.push_back(std::move(s));
-  std::ranges::sort(steps, [](const step& x, const step& y) {
-    const int m = era_of(x.name);
-    const int n = era_of(y.name);
-    return m != n ? m < n : naturally_before(x.name, y.name);
-  });
-  return steps;
+  a.partners[i] = j;
+  b.partners[j] = i;
+  return true;
 }
 
-/// Pairs what is still single and has a key that no other single step on either side has.
-template <class Key>
-void pair_by(std::vector<step>& a, std::vector<step>& b, std::vector<step*>& partners,
-             const Key& key_of) {
+/// Pairs, in their order, the single items with one key, if both sides have as many of them. An
+/// empty key matches nothing. Returns whether it made a pair.
+bool pair_by(side& a, side& b, const std::function<std::string(const saved_item&)>& key_of) {
   std::map<std::string, std::pair<std::vector<std::size_t>, std::vector<std::size_t>>> groups;
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    if (!a[i].paired) groups[key_of(a[i].name)].first.push_back(i);
+  for (std::size_t i = 0; i < a.items.size(); ++i) {
+    if (!a.partners[i]) groups[key_of(a.items[i])].first.push_back(i);
   }
-  for (std::size_t i = 0; i < b.size(); ++i) {
-    if (!b[i].paired) groups[key_of(b[i].name)].second.push_back(i);
+  for (std::size_t i = 0; i < b.items.size(); ++i) {
+    if (!b.partners[i]) groups[key_of(b.items[i])].second.push_back(i);
   }
+  bool any = false;
   for (const auto& [key, group] : groups) {
-    if (key.empty() || group.first.size() != 1 || group.second.size() != 1) continue;
-    partners[group.first[0]] = &b[group.second[0]];
-    a[group.first[0]].paired = b[group.second[0]].paired = true;
+    if (key.empty() || group.first.size() != group.second.size()) continue;
+    for (std::size_t k = 0; k < group.first.size(); ++k) {
+      any |= pair_unless_crossing(a, group.first[k], b, group.second[k]);
+    }
   }
+  return any;
 }
 
-step_pair join(const step& a, const step& b) {
-  step_pair out{a.name, b.name, {}};
+/// Returns whether any pair rests on order alone.
+bool pair_items(side& a, side& b) {
+  std::map<std::string_view, std::size_t> in_b;
+  for (std::size_t j = 0; j < b.items.size(); ++j) in_b[b.items[j].name] = j;
+  for (std::size_t i = 0; i < a.items.size(); ++i) {
+    const auto namesake = in_b.find(a.items[i].name);
+    if (namesake == in_b.end()) continue;
+    a.partners[i] = namesake->second;
+    b.partners[namesake->second] = i;
+  }
+  pair_by(a, b, [](const saved_item& item) { return std::string(without_extension(item.name)); });
+  pair_by(a, b, [](const saved_item& item) {
+    return is_numbered(item) ? numbers_text(item) + item.series : "";
+  });
+  // The runs may call their files differently, but a series that both have pairs only with itself.
+  pair_by(a, b, [&](const saved_item& item) {
+    return a.series.contains(item.series) && b.series.contains(item.series) ? ""
+                                                                            : numbers_text(item);
+  });
+  // Names with only a loss or a time of day match nothing, and then only their order is left.
+  if (a.items.size() == 1 && b.items.size() == 1 &&
+      is_numbered(a.items[0]) != is_numbered(b.items[0])) {
+    return pair_unless_crossing(a, 0, b, 0);
+  }
+  return pair_by(a, b, [](const saved_item& item) -> std::string {
+    return is_numbered(item) ? "" : item.time.in == save_time::era::start ? "start" : "end";
+  });
+}
+
+void add_files(const saved_item& a, const saved_item& b, std::vector<file_pair>& to) {
   if (a.files.size() == 1 && b.files.size() == 1) {
-    out.files = {{a.files.begin()->second, b.files.begin()->second}};
-    return out;
+    const auto& [key, path] = *a.files.begin();
+    return to.push_back({path, b.files.begin()->second, a.series + '/' + key});
   }
   std::map<std::string, file_pair> files;
   for (const auto& [key, path] : a.files) files[key].a = path;
   for (const auto& [key, path] : b.files) files[key].b = path;
-  for (const auto& [key, pair] : files) out.files.push_back(pair);
-  return out;
+  for (const auto& [key, pair] : files) to.push_back({pair.a, pair.b, a.series + '/' + key});
+}
+
+std::string step_name(const std::vector<std::string>& names) {
+  if (names.size() > 3) return fmt::format("{} + {} more", names[0], names.size() - 1);
+  std::string text;
+  for (const std::string& name : names) text += (text.empty() ? "" : " + ") + name;
+  return text;
+}
+
+std::vector<step_pair> paired_steps(const side& a, const side& b) {
+  std::vector<step_pair> steps;
+  for (std::size_t i = 0; i < a.items.size();) {
+    step_pair step;
+    if (is_numbered(a.items[i])) step.number = a.items[i].time.numbers.back();
+    std::vector<std::string> names[2];
+    for (const std::size_t first = i; i < a.items.size() && a.steps[i] == first; ++i) {
+      const std::optional<std::size_t> j = a.partners[i];
+      if (!j) continue;
+      add_files(a.items[i], b.items[*j], step.files);
+      names[0].push_back(a.items[i].name);
+      names[1].push_back(b.items[*j].name);
+    }
+    step.a = step_name(names[0]);
+    step.b = step_name(names[1]);
+    if (!step.files.empty()) steps.push_back(std::move(step));
+  }
+  return steps;
 }
 
 }  // namespace
@@ -143,16 +192,8 @@ bool is_named_like_checkpoint(const std::string& path) {
       // These are mostly compared as bytes, but it would be worse to pass them over.
       ".raw", ".f16", ".bf16", ".f32", ".f64", ".pkl", ".pickle", ".joblib", ".pdparams", ".pdopt",
       ".msgpack", ".onnx", ".gguf", ".distcp", ".data-00000-of-00001"};
-  const std::string name = lower_case(path);
+  const std::string name = io::text::lower_case(path);
   return std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
-}
-
-std::optional<std::uint64_t> step_number(const std::string& name) {
-  const std::string_view stem = without_extension(name);
-  const std::size_t last = stem.find_last_of(digits);
-  if (last == std::string_view::npos) return std::nullopt;
-  const std::size_t first = stem.find_last_not_of(digits, last) + 1;
-  return parse_count(stem.substr(first, last + 1 - first)).value_or(UINT64_MAX);
 }
 
 pairing pair_folders(const std::string& a, const std::string& b, progress& monitor) {
@@ -163,48 +204,17 @@ pairing pair_folders(const std::string& a, const std::string& b, progress& monit
     std::ranges::set_intersection(names[0], names[1], std::back_inserter(out.other_files),
                                   naturally_before);
     std::erase_if(out.other_files, is_named_like_checkpoint);
-    for (auto& side : names) {
-      std::erase_if(side, std::not_fn(is_named_like_checkpoint));
-      drop_indexed_shards(side);
+    for (auto& list : names) {
+      std::erase_if(list, std::not_fn(is_named_like_checkpoint));
+      drop_indexed_shards(list);
     }
   }
-  std::vector<step> first = steps_of(names[0]);
-  std::vector<step> second = steps_of(names[1]);
-  std::vector<step*> partners(first.size());
-  pair_by(first, second, partners, [](const std::string& name) { return name; });
-  pair_by(first, second, partners, [](std::string_view name) {
-    if (name.ends_with(index_suffix)) name.remove_suffix(index_suffix.size());
-    return std::string(without_extension(name));
-  });
-  pair_by(first, second, partners, [](const std::string& name) {
-    const auto number = step_number(name);
-    return number ? std::to_string(*number) : "";
-  });
-  // Names that hold a loss or a time of day match nothing, and then only their order is left.
-  const auto single = [](const step& s) { return !s.paired; };
-  const auto left = std::ranges::count_if(first, single);
-  if (left == std::ranges::count_if(second, single) || std::ranges::all_of(first, single)) {
-    auto other = second.begin();
-    for (std::size_t i = 0; i < first.size(); ++i) {
-      if (first[i].paired) continue;
-      other = std::find_if(other, second.end(), single);
-      if (other == second.end()) break;
-      // Among names that do match, a stray one pairs only with a stray in the same place.
-      if (static_cast<std::size_t>(other - second.begin()) != i) continue;
-      partners[i] = &*other;
-      out.by_position = first[i].paired = other->paired = true;
-    }
-  }
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    if (first[i].paired) {
-      out.steps.push_back(join(first[i], *partners[i]));
-    } else {
-      out.only_in_a.push_back(first[i].name);
-    }
-  }
-  for (const step& s : second) {
-    if (!s.paired) out.only_in_b.push_back(s.name);
-  }
+  side first(names[0]);
+  side second(names[1]);
+  out.by_position = pair_items(first, second);
+  out.steps = paired_steps(first, second);
+  out.only_in_a = first.singles();
+  out.only_in_b = second.singles();
   return out;
 }
 

@@ -13,12 +13,14 @@ namespace sumscope::study {
 /// Paths within the two folders. One is empty where a step lacks the other's file.
 struct file_pair {
   std::string a, b;
+  std::string role;  ///< the same for a file's counterparts at other steps
 };
 
-/// A numbered file, or a numbered folder with the checkpoints in it.
+/// The files and folders that have one step number, or one file that has none.
 struct step_pair {
   std::string a, b;
   std::vector<file_pair> files;
+  std::optional<std::uint64_t> number;
 };
 
 struct pairing {
@@ -32,8 +34,5 @@ struct pairing {
 pairing pair_folders(const std::string& a, const std::string& b, progress& monitor);
 
 bool is_named_like_checkpoint(const std::string& path);
-
-/// The last number in a step's name, apart from its extension.
-std::optional<std::uint64_t> step_number(const std::string& name);
 
 }  // namespace sumscope::study

@@ -53,7 +53,9 @@ class series {
     for (std::size_t i = 0; i < paired_.steps.size(); ++i) add_step(i);
     const std::string both = fmt::format("{} and {}", a_.file.path, b_.file.path);
     require_matches(wanted_, {names_.begin(), names_.end()}, both);
-    if (steps_.empty()) {
+    const bool no_step_shared =
+        paired_.steps.empty() && !paired_.only_in_a.empty() && !paired_.only_in_b.empty();
+    if (steps_.empty() && !no_step_shared) {
       const bool any_alone = !paired_.only_in_a.empty() || !paired_.only_in_b.empty();
       throw error(fmt::format("{}: there is nothing to compare{}", printable(both),
                               any_alone ? ", since only one holds checkpoints" : ""));
@@ -65,24 +67,38 @@ class series {
     out_.notes = {notes_.begin(), notes_.end()};
     describe_steps();
     describe_unpaired();
+    if (no_step_shared) out_.headline = "No step is in both folders, so nothing was compared.";
     describe_other_files();
     return std::move(out_);
   }
 
  private:
-  measured_pair measure_step(const checkpoint_source& a, const checkpoint_source& b,
-                             const step_pair& step, progress& monitor) const {
-    measured_pair all;
+  /// What goes before the names of each file's tensors, to tell the files of a step apart.
+  static std::vector<std::string> prefixes_of(const step_pair& step) {
+    if (step.files.size() == 1) return {""};
+    std::vector<std::string> paths;
+    std::vector<std::string> names;
     for (const file_pair& files : step.files) {
+      paths.push_back(files.a.empty() ? files.b : files.a);
+      names.push_back(fs::path(paths.back()).filename().string());
+    }
+    return std::set(names.begin(), names.end()).size() == names.size() ? names : paths;
+  }
+
+  measured_pair measure_step(const step_pair& step, progress& monitor) const {
+    measured_pair all;
+    const std::vector<std::string> prefixes = prefixes_of(step);
+    for (std::size_t i = 0; i < step.files.size(); ++i) {
+      const file_pair& files = step.files[i];
       const std::string& path = files.a.empty() ? files.b : files.a;
-      const std::string prefix = step.files.size() == 1 ? "" : fs::path(path).filename().string();
+      const std::string& prefix = prefixes[i];
       if (files.a.empty() || files.b.empty()) {
         const checkpoint_source none = checkpoint_source::of({}, "");
-        all.absorb(files.a.empty() ? measure(none, within(b, path), wanted_, monitor)
-                                   : measure(within(a, path), none, wanted_, monitor),
+        all.absorb(files.a.empty() ? measure(none, within(b_, path), wanted_, monitor)
+                                   : measure(within(a_, path), none, wanted_, monitor),
                    prefix);
       } else {
-        all.absorb(measure_somehow(within(a, files.a), within(b, files.b), wanted_, monitor),
+        all.absorb(measure_somehow(within(a_, files.a), within(b_, files.b), wanted_, monitor),
                    prefix);
       }
     }
@@ -95,27 +111,31 @@ class series {
     past.step = quote(step.a);
     if (previous_ == nullptr) return past;
     past.previous = quote(previous_->a);
-    const auto number = step_number(step.a);
-    const auto before = step_number(previous_->a);
+    const auto number = step.number;
+    const auto before = previous_->number;
     past.consecutive = number && (before ? *number == *before + 1 : *number <= 1);
-    if (previous_->files.size() != step.files.size()) return past;
-    step_pair move_a = step;
-    step_pair move_b = step;
+    const std::vector<file_pair>& earlier = previous_->files;
+    const std::vector<std::string> prefixes = prefixes_of(step);
+    measured_pair moved_a;
+    measured_pair moved_b;
     for (std::size_t i = 0; i < step.files.size(); ++i) {
       const file_pair& now = step.files[i];
-      if (now.a.empty() || now.b.empty() || previous_->files[i].a.empty()) return past;
-      move_a.files[i] = {previous_->files[i].a, now.a};
-      move_b.files[i] = {previous_->files[i].a, now.b};
+      const auto then = earlier.size() == 1 && step.files.size() == 1
+                            ? earlier.begin()
+                            : std::ranges::find(earlier, now.role, &file_pair::role);
+      if (then == earlier.end() || then->a.empty() || now.a.empty() || now.b.empty()) continue;
+      const checkpoint_source from = within(a_, then->a);
+      moved_a.absorb(measure_somehow(from, within(a_, now.a), wanted_, monitor), prefixes[i]);
+      moved_b.absorb(measure_somehow(from, within(b_, now.b), wanted_, monitor), prefixes[i]);
     }
-    const measured_pair moved_a = measure_step(a_, a_, move_a, monitor);
-    past.measure_moves(pair, moved_a, measure_step(a_, b_, move_b, monitor));
+    past.measure_moves(pair, moved_a, moved_b);
     return past;
   }
 
   void add_step(std::size_t i) {
     const step_pair& step = paired_.steps[i];
     step_progress monitor(monitor_, i, paired_.steps.size());
-    const measured_pair pair = measure_step(a_, b_, step, monitor);
+    const measured_pair pair = measure_step(step, monitor);
     names_.insert(pair.names.begin(), pair.names.end());
     notes_.insert(pair.notes.begin(), pair.notes.end());
     if (!pair.anything_compared) return;
@@ -139,7 +159,7 @@ class series {
   void describe_steps() {
     const std::vector<step_diff>& steps = out_.steps;
     std::vector<std::string>& evidence = out_.evidence;
-    if (steps.size() == 1) return;
+    if (steps.size() <= 1) return;
     if (!first_) {
       if (!out_.tensors.empty()) evidence[0] = "In the last, " + evidence[0];
       evidence.insert(evidence.begin(), fmt::format("All {} pairs are identical.", steps.size()));

@@ -233,8 +233,35 @@ class writer {
         "For labels, indices or quantised weights, compare the floats that they came from.");
   }
 
+  /// A few tensors far apart, among many that differ only in their last bits.
+  bool conclude_outliers() {
+    const auto far = names_where([](auto& t) { return t.size >= gap_size::larger; });
+    std::size_t close = 0;
+    double worst = 0;
+    for (const tensor_diff& t : out_.tensors) {
+      if (t.size != gap_size::rounding) continue;
+      ++close;
+      worst = std::max(worst, t.apart.relative.value_or(0));
+    }
+    if (far.empty() || 2 * far.size() > close) return false;
+    out_.headline =
+        fmt::format("The gap is of rounding size in every tensor but {}.", some_of(far));
+    say(fmt::format("In {} the relative distance is at most {}.", counted(close, "other tensor"),
+                    figure(worst)));
+    say("Rounding can do this: where a gradient is nothing but rounding noise, as for a bias "
+        "before "
+        "a normalisation, an optimiser such as Adam scales it up to a full step. So can a bug that "
+        "touches little else.");
+    suggest(fmt::format("To judge the rest, leave out {} with --ignore.", some_of(far)));
+    suggest(
+        "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
+        "stays, look at what writes to those tensors.");
+    return true;
+  }
+
   void conclude_between() {
-    out_.headline = "The gap is too large for rounding alone, and does not show unrelated values.";
+    if (conclude_outliers()) return;
+    out_.headline = "The gap is beyond rounding size, but does not show unrelated values.";
     if (sized_.relative <= sized_.limit) {
       say(fmt::format("Beyond rounding size in themselves: {}.",
                       some_of(names_where([](auto& t) { return t.size >= gap_size::larger; }))));
