@@ -95,6 +95,28 @@ def test_a_file_that_is_only_touched_does_not_pass():
     assert Path(report["kept"], "before/out.txt").read_text() == "precious\n"
 
 
+def test_a_file_in_a_folder_that_is_only_touched_does_not_pass():
+    write("out/o.txt")
+    report = repeat("--watch out", "touch out/o.txt", 1)
+    assert Path(report["kept"], "before/out/o.txt").read_text() == "precious\n"
+    write("out/o.txt")
+    assert kept(repeat("--watch out", "echo precious > out/o.txt"), "o.txt") == ["precious\n"] * 2
+
+
+def test_a_new_log_does_not_stand_in_for_a_stale_checkpoint():
+    write("out/.cache/old.pt")
+    assert repeat("--watch out", "echo 1 > out/log.txt")["verdict"] == "identical"
+    stale = write("out/model.pt")
+    assert "'model.pt' from before" in repeat("--watch out", "echo 1 > out/log.txt", 2)
+    assert stale.read_text() == "precious\n"
+
+
+@pytest.mark.parametrize("watch", ["out", "out/m.pt"])
+@pytest.mark.parametrize("start", ["", r"PK\3\4\0\0"])
+def test_a_damaged_checkpoint_does_not_pass(watch, start):
+    assert "m.pt" in repeat(f"--watch {watch}", f"mkdir -p out; printf '{start}' > out/m.pt", 2)
+
+
 def test_the_first_runs_file_does_not_stand_in_for_the_seconds():
     message = repeat("--watch out.txt", COUNT + "[ $n = 2 ] || echo 1 > out.txt", 2)
     assert "run 2 of 2 failed" in message
@@ -122,7 +144,7 @@ def test_a_folder_with_the_users_files_in_it():
     np.save("x.npy", np.ones(3))
     report = repeat("--watch out", "mkdir out/new && cp x.npy out/new/step1.npy")
     assert [s["a"] for s in report["steps"]] == ["new/step1.npy"]
-    assert "step9.npy" in " ".join(report["notes"])
+    assert "Left out 'notes.txt' and 1 other file" in " ".join(report["evidence"])
     assert [(p.stat().st_ino, p.stat().st_ctime_ns) for p in mine] == stamps
     assert Path("out/empty").is_dir()
     assert sorted(os.listdir(report["kept"])) == ["run-1", "run-2"]

@@ -171,6 +171,12 @@ class repeater {
     if (result.left_processes) {
       notes_.push_back(title + " left processes running; what they write later is not its output");
     }
+    if (const auto stale = watched_ ? watched_->stale_checkpoints() : std::nullopt) {
+      throw error(fmt::format(
+          "{} failed: the command did not write a checkpoint in {}, which holds {} from before; if "
+          "it is not meant to, give --watch the file that it writes",
+          title, printable(asked_.watch), *stale));
+    }
     if (watched_ && watched_->collect(run.output, index + 1 < runs_) == 0) {
       throw error(fmt::format("{} failed: the command did not write {}{}", title,
                               printable(asked_.watch),
@@ -227,6 +233,9 @@ class repeater {
   void conclude() {
     diff_report& out = done_.comparison;
     out.notes.insert(out.notes.end(), notes_.begin(), notes_.end());
+    if (const auto stale = watched_ ? watched_->left_out() : std::nullopt) {
+      out.evidence.push_back(fmt::format("Left out {}, which a run did not write.", *stale));
+    }
     std::set<std::size_t> outputs;
     bool any_setting_repeated = false;
     bool repeats_agree = true;

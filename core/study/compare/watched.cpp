@@ -41,6 +41,12 @@ bool is_missing(const fs::path& at) {
   return fs::symlink_status(at, ignored).type() == fs::file_type::not_found;
 }
 
+/// `diff` passes over these.
+bool is_hidden(const fs::path& name) {
+  return std::any_of(name.begin(), name.end(),
+                     [](const fs::path& part) { return part.native().starts_with('.'); });
+}
+
 /// Our own output may be redirected into the watched folder.
 bool is_own_output(std::uint64_t device, std::uint64_t inode) {
   return std::ranges::any_of(
@@ -208,10 +214,7 @@ void watched_path::keep_file(const path& name, const state& now, const path& to,
   const bool plain = now.is == kind::file && (old == before_.end() || old->second.is == kind::file);
   // A file that came out as it was before may only have been touched. Later runs settle that by
   // starting without it.
-  if (another_follows && plain && (name.empty() || is_named_like_checkpoint(name.string())) &&
-      equals_original(name)) {
-    withheld_.insert(name);
-  }
+  if (another_follows && plain && equals_original(name)) withheld_.insert(name);
   if (another_follows && plain && (!existed || withheld_.contains(name))) {
     return move_file(at, to, monitor_);
   }
@@ -226,6 +229,20 @@ void watched_path::keep_file(const path& name, const state& now, const path& to,
   }
 }
 
+std::optional<std::string> watched_path::stale_checkpoints() const {
+  std::set<path> stale;
+  for (const auto& [name, now] : list()) {
+    if (!now.has_data() || is_hidden(name) || !is_named_like_checkpoint(name.string())) continue;
+    if (was_written(name, now)) return std::nullopt;
+    stale.insert(name);
+  }
+  return stale.empty() ? std::nullopt : std::optional(some_of(stale, root_));
+}
+
+std::optional<std::string> watched_path::left_out() const {
+  return untouched_.empty() ? std::nullopt : std::optional(some_of(untouched_, root_));
+}
+
 std::size_t watched_path::collect(const path& to, bool another_follows) {
   const listing after = list();
   std::size_t written = 0;
@@ -234,7 +251,7 @@ std::size_t watched_path::collect(const path& to, bool another_follows) {
     if (was_written(name, now)) {
       keep_file(name, now, under(to, name), another_follows);
       ++written;
-    } else if (is_named_like_checkpoint(name.string())) {
+    } else if (!is_hidden(name)) {
       untouched_.insert(name);
     }
   }
@@ -289,10 +306,6 @@ std::vector<std::string> watched_path::finish() {
         "each run found {} as the run before had left it, which matters if the command reads or "
         "appends to it",
         some_of(carried_, root_)));
-  }
-  if (!untouched_.empty()) {
-    notes.push_back(
-        fmt::format("left out {}, which a run did not write", some_of(untouched_, root_)));
   }
   return notes;
 }

@@ -25,9 +25,15 @@ class watched_path {
   /// Notes what is there, just before a run.
   void look();
 
+  /// Names the checkpoints that are there, if the run wrote none of them.
+  std::optional<std::string> stale_checkpoints() const;
+
   /// Keeps what the run wrote under `to`, and returns the number of files. If another run follows,
   /// leaves things for it as the first run found them; otherwise as this run left them.
   std::size_t collect(const path& to, bool another_follows);
+
+  /// Names the files that a run did not write, if there are any.
+  std::optional<std::string> left_out() const;
 
   /// Puts back what was taken away for a run that then failed, drops the copies of files that are
   /// still as they were, and returns what the user should know.
@@ -68,7 +74,7 @@ class watched_path {
   std::set<path> saved_;      // those with a copy in `originals_`
   std::set<path> withheld_;   // saved ones that later runs have to make afresh
   std::set<path> carried_;    // written ones that a later run saw as the run before left them
-  std::set<path> untouched_;  // checkpoints that a run did not write
+  std::set<path> untouched_;  // files that a run did not write
 };
 
 }  // namespace sumscope::study
