@@ -101,6 +101,22 @@ void takeSharedOptions(Setup& setup, const QCommandLineParser& parser) {
   setup.question();
 }
 
+// Two views have inputs of their own, and the options are meant for those.
+void passOptionsToView(Setup& setup, const Setup& before, const QCommandLineParser& parser) {
+  const bool compares = setup.view == "compare";
+  if (!compares && setup.view != "drift") return;
+  for (const QString& name : readingFlags() + questionFlags()) {
+    if (setup.flags.value(name) == before.flags.value(name)) continue;
+    if (!compares || questionFlags().contains(name) || name == "convert") {
+      throw error(
+          QString("--%1 does not apply to the %2 view").arg(name, setup.view).toStdString());
+    }
+    setup.options["compare." + name] = setup.flags.value(name);
+  }
+  setup.flags = before.flags;
+  if (!compares && parser.isSet("strategy")) setup.options["drift.strategy"] = setup.strategies[0];
+}
+
 QSize sizeOf(const QString& text) {
   constexpr int largest = 8192;
   const QSize size(text.section('x', 0, 0).toInt(), text.section('x', 1).toInt());
@@ -138,8 +154,11 @@ Arguments parseArguments(const QStringList& words, const QStringList& views) {
   if (inputs.size() > 2) throw error("give one INPUT, or two to compare");
   if (inputs.size() == 2) given.setup = setupForPair(inputs[0], inputs[1], given.setup);
   if (inputs.size() == 1) takeInput(given, inputs[0]);
+  const Setup before = given.setup;
   takeSharedOptions(given.setup, parser);
   if (parser.isSet("view")) given.setup.view = oneOf(parser, "view", views);
+  if (given.setup.view != before.view) given.setup.note.clear();
+  passOptionsToView(given.setup, before, parser);
   if (parser.isSet("theme")) given.theme = oneOf(parser, "theme", {"system", "light", "dark"});
   if (parser.isSet("size")) given.size = sizeOf(parser.value("size"));
   given.screenshot = parser.value("screenshot");

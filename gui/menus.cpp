@@ -92,7 +92,7 @@ void addFileMenu(MainWindow& window) {
     notify(window, "Saved " + displayed(path));
   });
   const std::tuple<const char*, const char*, const char*> formats[] = {
-      {"Export as &PNG…", "png", "Ctrl+E"},
+      {"Export as &PNG…", "png", "Ctrl+P"},
       {"Export as S&VG…", "svg", "Ctrl+Shift+E"},
       {"Export as &CSV…", "csv", "Ctrl+Shift+D"}};
   for (const auto& [text, ending, keys] : formats) {

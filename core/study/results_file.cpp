@@ -182,6 +182,7 @@ void read_report(results_file& into, const json& document) {
     shared.type = type_at(input, "dtype");
     shared.count = count_at(input, "count");
     if (!member(input, "axis").is_null()) shared.axis = count_at(input, "axis");
+    if (input.contains("op")) shared.op = text_at(input, "op");
     if (member(input, "exact").is_string()) shared.truth = text_at(input, "exact");
     for (const json& r : list_at(input, "results")) read_result(into.rows.emplace_back(shared), r);
   }

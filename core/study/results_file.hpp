@@ -29,6 +29,7 @@ struct recorded_row {
   std::optional<std::uint64_t> distinct;
 
   // A benchmark records none of these.
+  std::string op;  ///< as `--op` spells it
   std::optional<dtype> round_to;
   std::optional<std::string> value;  ///< with an axis, these are for the row's worst slice
   std::optional<double> number;      ///< the value itself

@@ -67,11 +67,21 @@ class ArithmeticPanel : public QWidget {
     return declares && !setup.flags.contains("convert") ? "dtype" : "convert";
   }
 
+  void showRecorded(const Row& row) {
+    m_op->setValue(row.op == "sum" ? QString() : qs(row.op));
+    m_storage->setValue(qs(name_of(row.type)));
+    m_accumulate->setValue(row.accumulate ? qs(name_of(*row.accumulate)) : QString());
+    m_result->setValue(row.round_to ? qs(name_of(*row.round_to)) : QString());
+    for (QWidget* extra : std::initializer_list<QWidget*>{m_ddof, m_with, m_withSelect})
+      m_form->setRowVisible(extra, false);
+  }
+
   void showSetup() {
     const QMap<QString, QString>& flags = m_session.setup().flags;
     if (const auto& source = m_session.source()) {
       if (source->data) m_isText = source->data->info.source_type == "text";
       setEnabled(!source->recording);
+      if (source->recording) return showRecorded(source->recording->selected[0]);
     }
     const QString op = flags.value("op");
     m_op->setValue(op == "sum" ? QString() : op);

@@ -100,8 +100,13 @@ class StrategyPanel : public QWidget {
   }
 
   void showSetup() {
-    const QStringList& ticked = m_session.setup().strategies;
-    for (const QString& name : ticked) addItem(name);
+    QStringList ticked = m_session.setup().strategies;
+    for (const QString& name : std::as_const(ticked)) addItem(name);
+    if (const auto& source = m_session.source(); source && source->recording) {
+      ticked.clear();
+      for (const Row& row : source->recording->selected) ticked << qs(row.subject);
+      ticked.removeDuplicates();
+    }
     const QSignalBlocker quiet(m_list);
     const Theme theme = Theme::of(QApplication::palette());
     const bool recolours = std::exchange(m_dark, theme.dark) != theme.dark;

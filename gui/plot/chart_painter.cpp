@@ -33,6 +33,23 @@ QRectF around(const QPointF& centre, double radius) {
   return {centre.x() - radius, centre.y() - radius, 2 * radius, 2 * radius};
 }
 
+QPointF nearestIn(const QRectF& rect, const QPointF& point) {
+  return {std::clamp(point.x(), rect.left(), rect.right()),
+          std::clamp(point.y(), rect.top(), rect.bottom())};
+}
+
+// Where a label's top left corner may go, from its point, the nearest places first.
+QList<QPointF> labelCorners(const QSizeF& size, double clear, bool onlyAbove) {
+  if (onlyAbove) return {{-size.width() / 2, -clear - size.height()}};
+  QList<QPointF> corners;
+  for (const double lines : {0.0, -0.8, 0.8, -1.8, 1.8, -2.8, -3.8}) {
+    const double y = (lines - 0.5) * size.height();
+    const double x = clear + 3 + 4 * std::abs(lines);
+    corners << QPointF(x, y) << QPointF(-x - size.width(), y);
+  }
+  return corners;
+}
+
 // Thin lines are sharp only on whole pixels.
 void drawStraight(QPainter& painter, const QLineF& line) {
   painter.setRenderHint(QPainter::Antialiasing, false);
@@ -123,10 +140,7 @@ int ChartPainter::itemAt(const QPointF& position) const {
   int nearest = noItem;
   double least = reach;
   for (const auto& [id, rect] : items()) {
-    const QPointF closest = m_chart.boxes.isEmpty()
-                                ? rect.center()
-                                : QPointF(std::clamp(position.x(), rect.left(), rect.right()),
-                                          std::clamp(position.y(), rect.top(), rect.bottom()));
+    const QPointF closest = m_chart.boxes.isEmpty() ? rect.center() : nearestIn(rect, position);
     const double distance = QLineF(position, closest).length();
     if (distance > least) continue;
     nearest = id;
@@ -319,29 +333,22 @@ void ChartPainter::paintLabels(QPainter& painter, const Theme& theme) const {
   const QFontMetricsF metrics(painter.font());
   for (const auto& [series, point] : labelled) {
     const QSizeF size = metrics.size(0, point->label) + QSizeF(4, 0);
-    const double clear = series->radius + 2;
-    const double right = clear;
-    const double left = -clear - size.width();
-    const double above = -clear - size.height();
-    const double middle = -size.height() / 2;
-    const double centre = -size.width() / 2;
-    const QList<QPointF> corners = series->labelsAbove ? QList<QPointF>{{centre, above}}
-                                                       : QList<QPointF>{{right, above + clear - 2},
-                                                                        {right, middle},
-                                                                        {left, above + clear - 2},
-                                                                        {centre, above},
-                                                                        {left, middle},
-                                                                        {right, 0},
-                                                                        {centre, clear},
-                                                                        {0, above},
-                                                                        {left + clear, above},
-                                                                        {left, 0}};
+    const QPointF at = pixel(point->x, point->y);
+    const QList<QPointF> corners = labelCorners(size, series->radius + 2, series->labelsAbove);
     for (const QPointF& corner : corners) {
-      const QRectF rect(pixel(point->x, point->y) + corner, size);
+      const QRectF rect(at + corner, size);
       const auto meets = [&](const QRectF& other) { return other.intersects(rect); };
       if (!m_area.adjusted(-gap, -gap, gap, 0).contains(rect) ||
           std::ranges::any_of(taken, meets)) {
         continue;
+      }
+      if (!series->labelsAbove) {
+        // Among close points, only a leader says whose label it is.
+        const QPointF end = nearestIn(rect, at);
+        painter.setPen(series->look.colour);
+        painter.drawLine(at, end);
+        painter.fillRect(rect, theme.background);
+        painter.setPen(theme.text);
       }
       painter.drawText(rect, Qt::AlignCenter, point->label);
       taken << rect;

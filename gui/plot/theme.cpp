@@ -60,6 +60,8 @@ constexpr Assigned assigned[] = {
     {"eigen-tensor", Grey, Marker::Square},
     {"std-reduce", Wine, Marker::Star},
     {"gcc-fast-math", Pink, Marker::Star},
+    {"mpfr", Sky, Marker::Diamond},
+    {"tbb-deterministic", Orange, Marker::Diamond},
     {"loop", Red, Marker::TriangleDown},
 };
 

@@ -10,9 +10,8 @@ QString commandLine(const QStringList& words) {
   return line;
 }
 
-QString commandLine(const Setup& setup, const QString& select, const QString& verb,
-                    const QStringList& more) {
-  QStringList words{verb, setup.inputWord()};
+QStringList flagWords(const Setup& setup, const QString& select) {
+  QStringList words;
   const QString op = setup.flags.value("op");
   for (const QString& name : readingFlags() + questionFlags()) {
     const QString value = name == "select" ? select : setup.flags.value(name);
@@ -27,6 +26,12 @@ QString commandLine(const Setup& setup, const QString& select, const QString& ve
       words << "--" + name << value;
     }
   }
+  return words;
+}
+
+QString commandLine(const Setup& setup, const QString& select, const QString& verb,
+                    const QStringList& more) {
+  QStringList words = QStringList{verb, setup.inputWord()} + flagWords(setup, select);
   for (const QString& name : setup.strategies) words << "--strategy" << name;
   if (!setup.at.given().empty()) words << "--at" << qs(setup.at.text());
   const QString line = commandLine(words + more);

@@ -9,6 +9,9 @@ namespace sumscope::gui {
 QString commandLine(const Setup& setup, const QString& select, const QString& verb,
                     const QStringList& more = {});
 
+/// The flags alone.
+QStringList flagWords(const Setup& setup, const QString& select);
+
 /// `sumscope` and these words, each quoted as it needs.
 QString commandLine(const QStringList& words);
 

@@ -1,4 +1,4 @@
-// Most are reduced from public bug reports. The tests check every figure in their sentences.
+// Most are reduced from public bug reports.
 #include "state/examples.hpp"
 
 #include <QCoreApplication>
@@ -146,9 +146,23 @@ QList<Example> twoMachines() {
             .options =
                 {{"explain.values",
                   "0.000620646286 0.000620653736 0.000620655250 0.000620654318 0.000620648789"}}},
-           "A public report printed these means of one seeded TensorFlow tensor. The order of "
-           "additions explains two. "
-           "The others need a tensor whose last bits differ, as another math library makes it."),
+           "A public report printed these means of one seeded TensorFlow tensor. Its orders "
+           "explain the first two. The others need a tensor whose last bits differ: see the next "
+           "two examples."),
+      make("means-libm", "…the third came from another C library",
+           {.input = "tensorflow/A_glibc217.npy",
+            .flags = {{"op", "mean"}},
+            .view = "explain",
+            .options = {{"explain.values", "0.000620655250"}}},
+           "This is the same seed under glibc 2.17, which changes the last bits of 5% of the "
+           "values. Now TensorFlow's order prints the mean that nothing explained."),
+      make("means-gpu", "…and the last two from a GPU",
+           {.input = "tensorflow/A_cuda_imitation.npy",
+            .flags = {{"op", "mean"}},
+            .view = "explain",
+            .options = {{"explain.values", "0.000620654318 0.000620648789"}}},
+           "This is the same seed with an imitation of CUDA's math functions. TensorFlow's CPU "
+           "order prints one of the means, and its GPU order the other."),
       make("libm", "One seed, two C libraries",
            {.input = "tensorflow_normal.npy", .view = "compare"},
            "The same seed under two versions of glibc. Their logarithms and sines round "

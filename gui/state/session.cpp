@@ -31,8 +31,11 @@ void Session::apply(const Setup& next) {
 void Session::edit(const std::function<void(Setup&)>& change) {
   Setup next = m_setup;
   change(next);
-  // An example's sentence would be false of other numbers.
-  if (!next.readsTheSameAs(m_setup) || next.flags != m_setup.flags) next.note.clear();
+  // An example's sentence would be false of anything else.
+  if (!next.readsTheSameAs(m_setup) || next.flags != m_setup.flags ||
+      next.strategies != m_setup.strategies || next.view != m_setup.view) {
+    next.note.clear();
+  }
   apply(next);
 }
 
@@ -103,12 +106,15 @@ Setup setupForFile(const QString& path, Setup current) {
   }
   current.setOrigin(Setup::Origin::File);
   current.path = absolute;
+  // These two would go on showing what they had.
+  if (current.view == "compare" || current.view == "drift") current.view = "overview";
   return current;
 }
 
 Setup setupForPair(const QString& first, const QString& second, Setup current) {
   current.view = "compare";
   current.note.clear();
+  current.options.removeIf([](const auto& entry) { return entry.key().startsWith("compare."); });
   current.options["compare.a"] = absoluteInput(first);
   current.options["compare.b"] = absoluteInput(second);
   return current;

@@ -125,13 +125,15 @@ void readOtherFactor(Source& into, const Setup& setup, progress& monitor) {
 
 study::question Source::question(const Setup& setup) const {
   study::question asked = setup.question();
-  asked.with_array = with;
+  if (asked.chosen.stat.is_dot()) asked.with_array = with;
   return asked;
 }
 
 QString Source::description() const {
   if (recording) {
-    return recording->label + ": recorded results for " + names[chosen] +
+    return recording->label + ": recorded results" +
+           (recording->selected[0].op.empty() ? "" : " of --op " + qs(recording->selected[0].op)) +
+           " for " + names[chosen] +
            (recording->machine.isEmpty() ? "" : ", from " + recording->machine);
   }
   return data && problem.isEmpty() ? qs(study::input_caption(outline)) : QString();

@@ -47,7 +47,9 @@ class CompareView : public View {
         m_verdict(new Prose("verdict")) {
     addPathField("First", "a", "a checkpoint, or a folder of them", PathField::FilesAndFolders);
     addPathField("Second", "b", "what to compare it with", PathField::FilesAndFolders);
-    addField("Ignore", "ignore", "", 120)->setPlaceholderText("optimizer*");
+    addField("Only", "select", "", 70)->setPlaceholderText("fc*");
+    addField("Ignore", "ignore", "", 70)->setPlaceholderText("optim*");
+    addField("dtype", "dtype", "", 44)->setToolTip("The type of text, raw or untagged data");
     auto* plots = new QHBoxLayout;
     plots->addWidget(m_gaps, 3);
     plots->addWidget(m_ulps, 2);
@@ -82,7 +84,10 @@ class CompareView : public View {
 
   QString command() const override {
     QStringList words{"diff", option("a"), option("b")};
-    for (const QString& pattern : ignored()) words << "--ignore=" + pattern;
+    words += flagWords(reading(), {});
+    for (const char* key : {"select", "ignore"}) {
+      for (const QString& pattern : patterns(key)) words << QString("--") + key + '=' + pattern;
+    }
     return commandLine(words);
   }
 
@@ -127,17 +132,20 @@ class CompareView : public View {
       throw error("choose two checkpoints or two folders above, or drop both on this window");
     }
     study::selection wanted;
-    for (const QString& pattern : ignored()) wanted.ignore.push_back(pattern.toStdString());
-    return
-        [this, wanted, a = option("a").toStdString(), b = option("b").toStdString()](Task& task) {
-          const auto done = std::make_shared<const diff_report>(study::diff(
-              study::checkpoint_source::at(a), study::checkpoint_source::at(b), wanted, task));
-          deliver(task, [this, done] {
-            m_report = done;
-            m_order = done->worst_first();
-            m_chosen = noItem;
-          });
-        };
+    for (const QString& text : patterns("select")) wanted.select.push_back(text.toStdString());
+    for (const QString& text : patterns("ignore")) wanted.ignore.push_back(text.toStdString());
+    study::checkpoint_source a{reading().request()};
+    study::checkpoint_source b = a;
+    a.file.path = option("a").toStdString();
+    b.file.path = option("b").toStdString();
+    return [this, wanted, a, b](Task& task) {
+      const auto done = std::make_shared<const diff_report>(study::diff(a, b, wanted, task));
+      deliver(task, [this, done] {
+        m_report = done;
+        m_order = done->worst_first();
+        m_chosen = noItem;
+      });
+    };
   }
 
   void draw() override {
@@ -169,7 +177,19 @@ class CompareView : public View {
   }
 
  private:
-  QStringList ignored() const { return option("ignore").split(' ', Qt::SkipEmptyParts); }
+  QStringList patterns(const QString& key) const {
+    return option(key).split(' ', Qt::SkipEmptyParts);
+  }
+
+  /// The view has reading flags of its own, since the side panel's are for another file.
+  Setup reading() const {
+    Setup own;
+    for (const QString& name : readingFlags()) {
+      if (name != "select") own.setFlag(name, option(name));
+    }
+    return own;
+  }
+
   bool hasSteps() const { return m_report->steps.size() > 1; }
 
   Chart stepChart() const {

@@ -67,7 +67,7 @@ class ExplainView : public View {
     auto* split = new QSplitter;
     split->addWidget(m_values);
     split->addWidget(m_details);
-    split->setSizes({480, 520});
+    split->setSizes({410, 590});
     split->setChildrenCollapsible(false);
     body()->addWidget(m_plot, 1);
     body()->addWidget(split, 1);
@@ -143,6 +143,8 @@ class ExplainView : public View {
     m_legend->setEntries({{"a real library's result", {theme().diverging(-1), Marker::Star}},
                           {"other orders' results", {theme().faint}, Qt::NoPen, true}});
     m_values->setTable(isAsked() ? valuesTable() : librariesTable());
+    if (isAsked() && m_values->selectedItems().isEmpty())
+      m_values->setCurrentItem(m_values->topLevelItem(m_shown));
     QStringList notes;
     for (const std::string& note : m_report->data.notes) notes << qs(note);
     m_details->setContent(
@@ -151,8 +153,10 @@ class ExplainView : public View {
                         paragraphHtml("Give it with the digits that were printed. The view then "
                                       "finds the libraries and orders "
                                       "that print it, and says how easily that could be chance.") +
-                        paragraphHtml("Until then, the table shows what models of the libraries "
-                                      "give for this input."));
+                        paragraphHtml(
+                            "Until then, the table shows what models of the libraries give for "
+                            "this input. Not every model is confirmed for every version and type: "
+                            "type one of its results, and the match says whether it is."));
   }
 
  private:
@@ -202,7 +206,7 @@ class ExplainView : public View {
 
   Chart chart() const {
     const study::input_report& input = m_report->data.inputs.at(0);
-    const dtype type = input.accumulator;
+    const dtype type = setup().question().chosen.round_to.value_or(input.accumulator);
     const study::exact_number truth = input.truth.value_or(study::exact_number());
     const bool inUlps = truth.finite && !truth.is_zero();
     const auto placeOf = [&](const study::deviation& error) {
@@ -227,7 +231,7 @@ class ExplainView : public View {
       QList<std::pair<QString, QString>> lines{{"bits", qs(hex_text(outcome.value))},
                                                {"orders", QString::number(outcome.orders)}};
       for (const std::string& library : outcome.libraries)
-        lines.emplace_back("library", qs(library));
+        lines.emplace_back("a model of", qs(library));
       tips << detailTip(qs(shortest_text(outcome.value, outcome.type)), lines);
     }
     for (const study::value_reading& reading : m_report->explanations.at(m_shown).readings) {

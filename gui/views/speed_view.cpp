@@ -44,8 +44,7 @@ class SpeedView : public SweepView {
  protected:
   QList<SweepPlan> plans() const override {
     if (!setup().strategies.isEmpty() && timed({}).strategies.isEmpty()) {
-      throw error("every ticked strategy is only simulated here, and so has no time. " +
-                  gpuTimeAdvice().toStdString());
+      throw error(summary().toStdString());
     }
     std::vector<unsigned> threads;
     const unsigned cores = std::max(available_cores(), 2U);

@@ -60,7 +60,7 @@ QString toHtml(const Table& table, const Theme& theme) {
   for (const TableRow& row : table.rows) {
     html += "</tr><tr>";
     for (const Cell& cell : row.cells) {
-      html += cellHtml(cell, &cell == &row.cells.last() && !cell.number, theme);
+      html += cellHtml(cell, cell.strategy.isEmpty() && !cell.number, theme);
     }
   }
   return html + "</tr></table>";

@@ -80,6 +80,9 @@ void ViewsTest::followsTypedNumbersAndTypes() {
   app.choose("op", "dot");
   app.type("with", "gen:constant,value=-2");
   QCOMPARE(app.text("truth"), "-33554440");
+  app.clickTab("Error");
+  QVERIFY2(app.window.currentView().hasPicture(), qPrintable(app.text("message")));
+  app.clickTab("Overview");
 
   app.type("otherStrategy", "kahan:lanes=3");
   QVERIFY(app.text("strategyProblem").contains("power of two"));
@@ -297,6 +300,10 @@ void ViewsTest::explainsThePublishedMeans() {
                     values->visualItemRect(values->topLevelItem(2)).center());
   QVERIFY(app.text("explanation").contains("0.000620655250") &&
           app.text("explanation").contains("last bits"));
+  app.chooseExample("means-libm");
+  QVERIFY(values->topLevelItem(0)->text(1).contains("TensorFlow"));
+  app.chooseExample("means-gpu");
+  for (const int row : {0, 1}) QVERIFY(values->topLevelItem(row)->text(1).contains("TensorFlow"));
   app.type("values", "0.5");
   QVERIFY(values->topLevelItem(0)->text(1).contains("the data must differ"));
 }
@@ -317,6 +324,15 @@ void ViewsTest::comparesDroppedFolders() {
   const QTreeWidgetItem* row = app.find<TableView>("tensors")->topLevelItem(0);
   QCOMPARE(row->text(1) + ' ' + row->text(2), "25% 1");
   QCOMPARE(lineOf(app.hover("ulps", 1), "elements"), "1");
+
+  app.drop({app.write("a.csv", "v,w\n1,2\n"), app.write("b.csv", "v,w\n9,2\n")});
+  QVERIFY(!app.text("verdict").startsWith("identical"));
+  app.type("select", "w");
+  QVERIFY(app.text("verdict").startsWith("identical"));
+  app.press("Ctrl+Shift+C");
+  QVERIFY(shell(QApplication::clipboard()->text()).startsWith("identical"));
+  app.drop({app.folder.filePath("b.csv")});
+  QCOMPARE(app.text("truth"), "9");
 }
 
 void ViewsTest::driftStopsWithFixed() {
@@ -356,9 +372,9 @@ void ViewsTest::examplesShowWhatTheySay() {
   QFETCH(const QString, value);
   App app;
   app.chooseExample(example);
+  QVERIFY(app.text("note").contains(value) || example == "deviation");
   app.clickTab("Overview");
   QCOMPARE(app.cell(strategy).text.left(value.size()), value);
-  QVERIFY(app.text("note").contains(value) || example == "deviation");
 }
 
 void ViewsTest::oddInputsSettle_data() {

@@ -158,7 +158,7 @@ void WindowTest::exportsNamesAsText() {
     QVERIFY(texts.contains(name) && texts.contains("0.75"));
   }
   app.clickTab("Alignment");
-  app.pressAndName("Ctrl+E", app.folder.filePath("view.png"));
+  app.pressAndName("Ctrl+P", app.folder.filePath("view.png"));
   QCOMPARE(QImage(app.folder.filePath("view.png")).width(), 2 * app.window.currentView().width());
   app.pressAndName("Ctrl+Shift+D", app.folder.filePath("view.csv"));
   const QList<QByteArray> lines = contentsOf(app.folder.filePath("view.csv")).trimmed().split('\n');
@@ -265,6 +265,7 @@ void WindowTest::takesAScreenshotWithoutADisplay() {
   QVERIFY(run("missing.npy --screenshot " + picture).startsWith("2 sumscope-gui: "));
   QVERIFY(run("--view nothing --screenshot " + picture).contains("must be one of overview, error"));
   QVERIFY(run("--screenshot " + folder.filePath("no/such/folder.png")).startsWith("2 "));
+  QVERIFY(run("--view drift --axis 0 --screenshot " + picture).contains("does not apply"));
   QVERIFY(run("").contains("there is no display"));
   QVERIFY(run("--help").contains("--screenshot"));
 }
