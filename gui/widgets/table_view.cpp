@@ -52,6 +52,13 @@ class CellDelegate : public QStyledItemDelegate {
     const Theme theme = Theme::of(option.palette);
     painter->save();
     painter->setRenderHint(QPainter::Antialiasing);
+    if (option.state.testFlag(QStyle::State_Selected)) {
+      // A tint, since the markers and the wrong digits would not show on the highlight colour.
+      QColor tint = option.palette.color(QPalette::Active, QPalette::Highlight);
+      tint.setAlphaF(0.22F);
+      painter->fillRect(option.rect, theme.background);
+      painter->fillRect(option.rect, tint);
+    }
     QRectF room = option.rect.adjusted(padding, 0, -padding, 0);
     if (!cell.strategy.isEmpty()) {
       drawMarker(*painter, {room.left() + 5, room.center().y()}, theme.strategy(cell.strategy), 4,
@@ -172,16 +179,6 @@ void TableView::setTable(Table table) {
 QSize TableView::sizeHint() const {
   const int rows = topLevelItemCount();
   return {400, header()->sizeHint().height() + rows * (rows == 0 ? 0 : sizeHintForRow(0)) + 4};
-}
-
-void TableView::drawRow(QPainter* painter, const QStyleOptionViewItem& option,
-                        const QModelIndex& index) const {
-  // A tint, since the markers and the wrong digits would not show on the highlight colour.
-  QStyleOptionViewItem tinted = option;
-  QColor tint = palette().color(QPalette::Active, QPalette::Highlight);
-  tint.setAlphaF(0.22F);
-  tinted.palette.setColor(QPalette::Highlight, tint);
-  QTreeWidget::drawRow(painter, tinted, index);
 }
 
 void TableView::keyPressEvent(QKeyEvent* event) {

@@ -24,8 +24,6 @@ class TableView : public QTreeWidget {
   void rowChosen(int row);
 
  protected:
-  void drawRow(QPainter* painter, const QStyleOptionViewItem& option,
-               const QModelIndex& index) const override;
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
