@@ -95,7 +95,9 @@ class search {
           distinct.try_emplace(key, distinct_result{value, on.types[i], 0, {}}).first->second;
       ++o.orders;
       if (!candidates_[i].is_library() || candidates_[i].met != rarity::usual) continue;
-      const std::string title = library_title(candidates_[i].plan_for(on.input));
+      const plan p = candidates_[i].plan_for(on.input);
+      const std::string title =
+          library_title(p) + (doubt_about(p, on.input.array.data.count) ? " (unconfirmed)" : "");
       if (std::ranges::count(o.libraries, title) == 0) o.libraries.push_back(title);
     }
     std::vector<distinct_result> all;

@@ -153,10 +153,8 @@ class ExplainView : public View {
                         paragraphHtml("Give it with the digits that were printed. The view then "
                                       "finds the libraries and orders "
                                       "that print it, and says how easily that could be chance.") +
-                        paragraphHtml(
-                            "Until then, the table shows what models of the libraries give for "
-                            "this input. Not every model is confirmed for every version and type: "
-                            "type one of its results, and the match says whether it is."));
+                        paragraphHtml("Until then, the table shows what models of the libraries "
+                                      "give for this input."));
   }
 
  private:
