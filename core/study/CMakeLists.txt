@@ -17,7 +17,7 @@ target_sources(sumscope_study PRIVATE ${drift_text} drift/digits.cpp drift/drift
   drift/images.cpp drift/network.cpp)
 set_source_files_properties(${drift_text} PROPERTIES COMPILE_OPTIONS -O1)
 target_sources(sumscope_study PRIVATE captions.cpp compare/cells.cpp excerpt.cpp lattice.cpp rows.cpp
-  trace.cpp tree_file.cpp)
+  library_results.cpp trace.cpp tree_file.cpp)
 set_source_files_properties(rows.cpp tree_file.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS

@@ -176,14 +176,18 @@ class AdviseView : public View {
     return [this, data = numbers(), asked, wanted = demands(),
             timings = option("timings")](Task& task) mutable {
       if (!timings.isEmpty()) wanted.timings = study::read_results_file(timings.toStdString());
-      for (const study::depth depth : {study::depth::summary, study::depth::full}) {
+      const auto show = [&](const study::question& question, study::depth depth) {
         const auto done = std::make_shared<const study::advice_report>(
-            study::advise(data, asked, wanted, task, depth));
+            study::advise(data, question, wanted, task, depth));
         deliver(task, [this, done, depth] {
           m_report = done;
           m_isFirstLook = depth == study::depth::summary;
         });
-      }
+      };
+      study::question cures = asked;
+      cures.strategies = {strategy::parse("fixed"), strategy::parse("exact")};
+      if (data.info.count >= leastWorthAPreview) show(cures, study::depth::summary);
+      show(asked, study::depth::full);
     };
   }
 
@@ -199,7 +203,8 @@ class AdviseView : public View {
       html += listHtml({}, details) + findingsHtml({}, {findings.begin() + 1, findings.end()});
     }
     if (m_isFirstLook)
-      html += paragraphHtml("This is a first look. Timing more closely, and trying harder data…");
+      html +=
+          paragraphHtml("So far this is only among fixed and exact. Trying the other strategies…");
     const auto section = [&](const QString& heading, const Table& table) {
       if (!table.rows.isEmpty()) html += headingHtml(heading) + toHtml(table, theme());
     };

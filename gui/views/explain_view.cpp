@@ -9,7 +9,7 @@
 #include "plot/legend.hpp"
 #include "plot/plot.hpp"
 #include "strings.hpp"
-#include "study/explain.hpp"
+#include "study/library_results.hpp"
 #include "study/wording.hpp"
 #include "views/views.hpp"
 #include "widgets/path_field.hpp"
@@ -72,8 +72,9 @@ class ExplainView : public View {
     body()->addWidget(m_plot, 1);
     body()->addWidget(split, 1);
     connect(m_values, &TableView::rowChosen, this, [this](int row) {
+      if (!hasPicture() || !isAnswered()) return;
       m_shown = row;
-      if (hasPicture()) draw();
+      draw();
     });
   }
 
@@ -104,7 +105,7 @@ class ExplainView : public View {
   }
 
   QString report() const override {
-    if (!isAsked()) return toHtml(m_values->table(), theme());
+    if (!isAnswered()) return toHtml(m_values->table(), theme());
     QString html;
     for (const explanation& e : m_report->explanations) html += detailsOf(e);
     return html;
@@ -129,12 +130,16 @@ class ExplainView : public View {
     return [this, what, first, second](Task& task) {
       std::vector<io::array> arrays{first};
       if (!second.path.empty()) arrays.push_back(loadFirst(second, task));
-      const auto done =
-          std::make_shared<const study::explain_report>(study::explain(arrays, what, task));
-      deliver(task, [this, done] {
-        m_report = done;
-        m_shown = 0;
-      });
+      const auto show = [&](study::explain_report report) {
+        deliver(task,
+                [this, done = std::make_shared<const study::explain_report>(std::move(report))] {
+                  m_report = done;
+                  m_shown = 0;
+                });
+      };
+      if (first.info.count >= leastWorthAPreview && !what.asked.axis)
+        show(study::library_results({first, what.asked}, task));
+      show(study::explain(arrays, what, task));
     };
   }
 
@@ -142,9 +147,12 @@ class ExplainView : public View {
     m_plot->setChart(chart());
     m_legend->setEntries({{"a real library's result", {theme().diverging(-1), Marker::Star}},
                           {"other orders' results", {theme().faint}, Qt::NoPen, true}});
-    m_values->setTable(isAsked() ? valuesTable() : librariesTable());
-    if (isAsked() && m_values->selectedItems().isEmpty())
+    m_values->setTable(isAnswered() ? valuesTable() : librariesTable());
+    if (isAnswered() && m_values->selectedItems().isEmpty())
       m_values->setCurrentItem(m_values->topLevelItem(m_shown));
+    if (isAsked() && !isAnswered())
+      return m_details->setContent(
+          paragraphHtml("Searching. Meanwhile, the table shows what the libraries usually give."));
     QStringList notes;
     for (const std::string& note : m_report->data.notes) notes << qs(note);
     m_details->setContent(
@@ -159,6 +167,8 @@ class ExplainView : public View {
 
  private:
   bool isAsked() const { return !option("values").trimmed().isEmpty(); }
+
+  bool isAnswered() const { return isAsked() && !m_report->explanations.empty(); }
 
   /// With none typed, any value serves to learn what the libraries give.
   QStringList values() const {
@@ -232,8 +242,10 @@ class ExplainView : public View {
         lines.emplace_back("a model of", qs(library));
       tips << detailTip(qs(shortest_text(outcome.value, outcome.type)), lines);
     }
-    for (const study::value_reading& reading : m_report->explanations.at(m_shown).readings) {
-      if (reading.input != 0 || !isAsked()) continue;
+    const explanation unanswered;
+    for (const auto& reading :
+         (isAnswered() ? m_report->explanations.at(m_shown) : unanswered).readings) {
+      if (reading.input != 0) continue;
       chart.rules << Rule{placeOf(reading.error), displayed(qs(reading.printed))};
       if (std::isfinite(chart.rules.last().x))
         reach = std::max(reach, std::abs(chart.rules.last().x));

@@ -117,14 +117,16 @@ class Overview : public View {
       };
     }
     if (setup().strategies.isEmpty()) throw error("tick a strategy in the side panel");
-    return [this, data = *source().data, asked = source().question(setup())](Task& task) {
+    study::input_report exact = source().outline;
+    exact.diagnosed.reset();
+    return [this, exact, data = *source().data, asked = source().question(setup())](Task& task) {
       const auto show = [&](study::input_report input, std::vector<std::string> notes) {
         deliver(task, [this, input = std::move(input), notes = std::move(notes)] {
           store(input, notes);
         });
       };
       // The values come at once; bounds, times and the diagnosis take many times as long.
-      constexpr std::uint64_t leastWorthAPreview = 100'000;
+      if (data.info.count >= 100 * leastWorthAPreview) show(exact, {});
       if (data.info.count >= leastWorthAPreview)
         show(study::evaluate_once({data, asked}, task), {});
       study::report done = study::analyze(data, asked, task);

@@ -5,6 +5,9 @@
 
 namespace sumscope::gui {
 
+/// From this many values on, a view whose work takes long shows something cheaper first.
+inline constexpr std::uint64_t leastWorthAPreview = 100'000;
+
 View* makeOverview(Session& session);
 View* makeErrorView(Session& session);
 View* makeAlignmentView(Session& session);

@@ -6,7 +6,7 @@
 
 #include "strategy/job.hpp"
 #include "study/captions.hpp"
-#include "study/excerpt.hpp"
+#include "study/library_results.hpp"
 #include "study/sweep_export.hpp"
 #include "support/bits.hpp"
 
@@ -109,6 +109,21 @@ TEST(rows, a_slice_that_is_cut_out_keeps_the_order_that_a_library_gave_it) {
   const excerpt slice = worst_slice({array_of(x, {1000, 2}), {{strategy::parse("numpy")}, {}, 0}});
   EXPECT_EQ(slice.data.info.name, "[:, 1]");
   EXPECT_TRUE(test::same_bits(evaluate_once(slice).results.at(0).values.at(0), chained));
+}
+
+TEST(rows, the_libraries_results_are_grouped_by_value) {
+  const std::vector<float> x{1, 0x1p-24F, 0x1p-24F};
+  const explain_report done = library_results({array_of(x, {3}), {}});
+  const auto value_of = [&](std::string_view library) {
+    for (const distinct_result& o : done.outcomes.at(0)) {
+      const auto is_it = [&](const std::string& title) { return title.starts_with(library); };
+      if (std::ranges::any_of(o.libraries, is_it)) return o.value;
+    }
+    return 0.0;
+  };
+  // NumPy chains so few terms in f32, and Python adds in doubles.
+  EXPECT_TRUE(test::same_bits(value_of("NumPy"), 1));
+  EXPECT_TRUE(test::same_bits(value_of("Python"), 1 + 0x1p-23));
 }
 
 }  // namespace

@@ -95,7 +95,8 @@ struct pool {
   }
 
   std::optional<double> correlation() const {
-    if (!(var_a > 0 && var_b > 0)) return std::nullopt;
+    const bool both_vary = var_a > 0 && var_b > 0;
+    if (!both_vary) return std::nullopt;
     return static_cast<double>(cov / std::sqrt(var_a * var_b));
   }
 
