@@ -40,7 +40,7 @@ TEST(results_file, opens_the_stored_samples_of_schema_1) {
 
   const results_file bench = read_results_file("data/bench_epyc_avx2.json");
   EXPECT_EQ(bench.cpu, "AMD EPYC");
-  EXPECT_EQ(bench.rows.size(), 321U);
+  EXPECT_EQ(bench.rows.size(), 325U);
   for (const recorded_row& row : bench.rows) EXPECT_TRUE(row.time && row.distinct) << row.subject;
 }
 
