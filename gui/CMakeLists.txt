@@ -20,7 +20,7 @@ sumscope_library(gui
   LINK sumscope_study Qt6::Widgets Qt6::Svg)
 target_include_directories(sumscope_gui PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # The arithmetic is all in the core, and Qt's templates are slow to optimise.
-target_compile_options(sumscope_gui PRIVATE -O1)
+target_compile_options(sumscope_gui PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
 
 add_executable(sumscope-gui main.cpp)
 qt_add_resources(sumscope-gui icon PREFIX / FILES sumscope.svg)

@@ -53,8 +53,8 @@ class trial_writer {
   void torch_threads() {
     for (const sensitivity& s : facts_.sensitivities) {
       if (!is_told_as_torch(s)) continue;
-      return say("torch", "PyTorch's thread count picks its order. In simulation:",
-                 {outcomes_text(s)});
+      return say("torch",
+                 "PyTorch's thread count picks its order. In simulation:", {outcomes_text(s)});
     }
   }
 
