@@ -34,7 +34,7 @@ QString commandLine(const Setup& setup, const QString& select, const QString& ve
   QStringList words = QStringList{verb, setup.inputWord()} + flagWords(setup, select);
   for (const QString& name : setup.strategies) words << "--strategy" << name;
   if (!setup.at.given().empty()) words << "--at" << qs(setup.at.text());
-  const QString line = commandLine(words + more);
+  QString line = commandLine(words + more);
   if (setup.origin != Setup::Origin::Pasted) return line;
   return "printf %s " + shellWord(setup.pasted) + " | " + line;
 }

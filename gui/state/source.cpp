@@ -61,14 +61,14 @@ void readNumbers(Source& into, const Setup& setup, progress& monitor) {
   } else {
     // The columns of a text are known only once all of it has been read.
     const std::vector<std::string> patterns = std::exchange(wanted.select, {});
-    read([&](io::array data) {
+    read([&](const io::array& data) {
       into.names << qs(data.info.name);
       if (!into.data && (selected.isEmpty() || into.names.last() == selected)) into.data = data;
     });
     wanted.select = patterns;
   }
   if (!into.data) {
-    read([&](io::array data) {
+    read([&](const io::array& data) {
       if (!into.data) into.data = listed.empty() ? data : detached(data);
     });
   }

@@ -161,7 +161,7 @@ class DriftView : public View {
 
  private:
   Look lookOf(std::size_t run) const {
-    const QColor colours[] = {theme().text, theme().strategy(option("strategy")).colour,
+    const QColor colours[] = {theme().diverging(0), theme().strategy(option("strategy")).colour,
                               theme().faint};
     return {colours[run], Marker::None};
   }
