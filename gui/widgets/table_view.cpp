@@ -76,7 +76,8 @@ class CellDelegate : public QStyledItemDelegate {
     if (cell.isDigits) {
       paintDigits(*painter, cell, room, theme);
     } else {
-      painter->drawText(room, Qt::AlignVCenter | (cell.number ? Qt::AlignRight : Qt::AlignLeft),
+      const Qt::Alignment side = cell.number ? Qt::AlignRight : Qt::AlignLeft;
+      painter->drawText(room, static_cast<int>(side | Qt::AlignVCenter),
                         painter->fontMetrics().elidedText(cell.text, Qt::ElideMiddle,
                                                           static_cast<int>(room.width()) + 1));
     }
