@@ -1,7 +1,8 @@
 set(SUMSCOPE_PEER_ARCH native CACHE STRING "The -march of Eigen in the benchmarks")
 
-add_executable(sumscope-bench cases.cpp data.cpp eigen_peer.cpp main.cpp measure.cpp peers.cpp
-  price.cpp recorder.cpp suite.cpp targets.cpp text_rates.cpp)
+add_executable(sumscope-bench eigen_peer.cpp measure.cpp peers.cpp)
+sumscope_batch(sumscope-bench suite LIGHT
+  cases.cpp data.cpp main.cpp price.cpp recorder.cpp suite.cpp targets.cpp text_rates.cpp)
 sumscope_configure(sumscope-bench)
 set_target_properties(sumscope-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_link_libraries(sumscope-bench PRIVATE sumscope_study benchmark::benchmark

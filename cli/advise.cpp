@@ -10,15 +10,13 @@
 namespace sumscope::cli {
 namespace {
 
-using text = const std::string&;
-
 struct advise_settings {
   shared_settings shared;
   study::demands wanted;
   std::optional<std::string> timings;
 };
 
-void set_budget(study::demands& wanted, bool absolute, text value) {
+void set_budget(study::demands& wanted, bool absolute, word value) {
   if (wanted.budget) throw error("give --max-ulp or --max-error, not both");
   double limit = 0;
   const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), limit);
@@ -29,14 +27,14 @@ void set_budget(study::demands& wanted, bool absolute, text value) {
   wanted.budget = {limit, absolute};
 }
 
-void add_conditions(condition_set& set, text value) {
+void add_condition_names(condition_set& set, word value) {
   if (value.empty()) refuse("--same-across", "conditions such as threads,grid", value);
   for (const std::string_view name : split(value, ',')) set.insert(parse_condition(name));
 }
 
 // One of the three values of an enumeration.
 template <class Enum>
-Enum named(std::string_view option_name, text value) {
+Enum named(std::string_view option_name, word value) {
   std::vector<std::string> names;
   for (const Enum each : {Enum{0}, Enum{1}, Enum{2}}) {
     if (value == names.emplace_back(study::name_of(each))) return each;
@@ -50,18 +48,18 @@ std::vector<option> options_of(advise_settings& settings) {
       {"--same-across", "C,...",
        "Conditions that must not change the bits: simd, offset, threads, ranks, grid, block, sms, "
        "run, shuffle",
-       [&](text v) { add_conditions(wanted.same_across, v); }, true},
+       [&](word v) { add_condition_names(wanted.same_across, v); }, true},
       {"--max-ulp", "X", "The error budget, in ulps of the result",
-       [&](text v) { set_budget(wanted, false, v); }},
+       [&](word v) { set_budget(wanted, false, v); }},
       {"--max-error", "X", "The error budget, as an absolute error",
-       [&](text v) { set_budget(wanted, true, v); }},
+       [&](word v) { set_budget(wanted, true, v); }},
       {"--target", "cpu|gpu|both", "Where it must run; both means with the same bits. Default: cpu",
-       [&](text v) { wanted.where = named<study::target>("--target", v); }},
+       [&](word v) { wanted.where = named<study::target>("--target", v); }},
       {"--code", "cpp|cuda|python", "The language of the code to paste. Default: by the target",
-       [&](text v) { wanted.code = named<study::language>("--code", v); }},
+       [&](word v) { wanted.code = named<study::language>("--code", v); }},
       {"--timings", "FILE",
        "GPU times from elsewhere: the JSON of doctor --gpu, sweep, analyze or sumscope-bench",
-       [&](text v) { settings.timings = v; }},
+       [&](word v) { settings.timings = v; }},
   };
   for (option& o : all) o.group = "Demands";
   for (option& o : shared_options(settings.shared, "all that the target runs")) {

@@ -19,10 +19,7 @@ using study::advice;
 using study::candidate;
 using study::demands;
 using study::figure;
-using rows = std::vector<std::vector<std::string>>;
 
-constexpr auto left = column::side::left;
-constexpr auto right = column::side::right;
 constexpr std::size_t runners_up = 3;
 
 // The best, the runners-up, and the one that is right on any data.
@@ -61,7 +58,7 @@ std::string findings_text(const advice& a) {
 }
 
 std::string candidates_text(const advice& a, const demands& wanted) {
-  rows lines;
+  table_rows lines;
   std::size_t hidden = 0;
   for (const candidate& c : a.candidates) {
     const bool needs_a_reason = c.rival && (a.by_speed || !c.qualifies);
@@ -104,7 +101,7 @@ std::string harder_text(const advice& a, const demands& wanted) {
   if (a.harder.empty()) return "";
   std::vector<column> columns = {{"strategy"}, {"adds in"}};
   for (const study::harder_input& h : a.harder) columns.push_back({h.name, right});
-  rows lines;
+  table_rows lines;
   bool any_failed = false;
   for (const candidate& c : a.candidates) {
     if (!is_leader(c, a)) continue;
@@ -132,7 +129,7 @@ std::string share_cell(double share) {
 std::string tolerance_text(const study::tolerances& all) {
   std::string text = fmt::format("\nTest tolerance for two orders that add this data in {}\n",
                                  name_of(all.accumulator));
-  rows lines;
+  table_rows lines;
   for (const study::tolerance& t : all.found) {
     lines.push_back(
         {t.rigorous ? "rigorous" : "empirical", t.shallow ? "shallow trees" : "any order",
@@ -176,7 +173,7 @@ std::string code_text(const advice& a) {
 }
 
 std::string inputs_table(const study::advice_report& done) {
-  rows lines;
+  table_rows lines;
   for (std::size_t i = 0; i < done.inputs.size(); ++i) {
     const io::description& info = done.data.inputs[i].info;
     auto& line =

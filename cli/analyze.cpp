@@ -21,9 +21,6 @@ using study::figure;
 using study::input_report;
 using study::result;
 
-constexpr auto left = column::side::left;
-constexpr auto right = column::side::right;
-
 std::string types_text(const result& r) {
   const arithmetic& types = r.what.types;
   const std::string_view to = name_of(types.round_to);
@@ -39,7 +36,7 @@ std::string results_table(const input_report& input) {
   const bool types_vary = std::ranges::any_of(input.results, [&](const result& r) {
     return r.what.types.accumulate != input.info.type || r.what.types.round_to != input.info.type;
   });
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   bool any_simulated = false;
   for (const result& r : input.results) {
     const bool simulated = r.what.where == backend::model;
@@ -110,7 +107,7 @@ std::vector<std::string> summary_row(const input_report& input, int digits) {
 }
 
 std::string summary_text(const study::report& done) {
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   std::uint64_t count = 0;
   const bool long_names = std::ranges::any_of(
       done.inputs, [](const input_report& input) { return input.info.name.size() > 32; });

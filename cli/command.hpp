@@ -14,6 +14,9 @@ class console;
 
 enum class exit_status : std::uint8_t { done = 0, no = 1, bad_input = 2, interrupted = 130 };
 
+/// What an option is given.
+using word = const std::string&;
+
 struct option {
   std::string names;  ///< `-o,--output`, or a bare word for a required positional argument
   /// For its value in the help. Empty for a flag, which takes none. In brackets if the value may be
@@ -21,7 +24,7 @@ struct option {
   std::string placeholder;
   std::string help;
   /// Called with each value, or with an empty one for a flag. May throw `error`.
-  std::function<void(const std::string&)> take;
+  std::function<void(word)> take;
   bool repeats = false;
   std::string group = "Options";
 };

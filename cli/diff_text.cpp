@@ -13,10 +13,7 @@ namespace sumscope::cli {
 namespace {
 
 using study::tensor_label;
-using rows = std::vector<std::vector<std::string>>;
 
-constexpr auto left = column::side::left;
-constexpr auto right = column::side::right;
 constexpr std::size_t most_rows = 20;
 
 std::string more_text(std::size_t shown, std::size_t total) {
@@ -29,7 +26,7 @@ std::string tensor_table(const study::diff_report& done, bool all) {
   const bool is_line =
       order.size() == 1 && !done.values.empty() && done.values[0].name == order[0]->name;
   if (order.empty() || is_line) return "";
-  rows cells;
+  table_rows cells;
   for (const study::tensor_diff* t : order) {
     if (!all && cells.size() == most_rows) break;
     cells.push_back({tensor_label(t->name), share_text(t->apart), ulps_text(t->apart),
@@ -73,7 +70,7 @@ bool is_shown(std::size_t step, std::size_t first, std::size_t steps) {
 
 std::string step_table(const study::diff_report& done, bool all) {
   if (!done.first_step || done.steps.size() < 2) return "";
-  rows cells;
+  table_rows cells;
   for (std::size_t i = 0; i < done.steps.size(); ++i) {
     if (!all && !is_shown(i, *done.first_step, done.steps.size())) continue;
     const study::step_diff& s = done.steps[i];

@@ -40,7 +40,7 @@ std::string verdict_text(const study::kernel_check& c) {
 }
 
 std::string checks_text(const std::vector<study::kernel_check>& checks) {
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   rows.reserve(checks.size());
   for (const study::kernel_check& c : checks) {
     rows.push_back(
@@ -51,7 +51,7 @@ std::string checks_text(const std::vector<study::kernel_check>& checks) {
 }
 
 std::string card_text(const study::card_report& found) {
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   rows.reserve(found.trials.size());
   for (const study::card_trial& t : found.trials) {
     const auto bytes = static_cast<double>(size_of(t.type));
@@ -60,7 +60,6 @@ std::string card_text(const study::card_report& found) {
                     t.ns_per_element ? study::figure(bytes / *t.ns_per_element) : "",
                     t.times_cub ? fmt::format("{:.2f}", *t.times_cub) : ""});
   }
-  constexpr column::side right = column::side::right;
   return fmt::format(
       "{}\n{}\n",
       table({{""}, {""}},

@@ -20,9 +20,6 @@ namespace sumscope::cli {
 namespace {
 
 using study::drift_report;
-using text = const std::string&;
-
-constexpr auto right = column::side::right;
 
 struct drift_settings {
   study::drift_question asked;
@@ -44,7 +41,7 @@ std::string steps_table(const drift_report& done) {
   for (std::uint64_t i = 1; i <= parts; ++i) {
     shown.insert(std::max<std::uint64_t>(done.steps.size() * i / parts, 1));
   }
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   for (const std::uint64_t number : shown) {
     const study::drift_step& step = done.steps[number - 1];
     rows.push_back({std::to_string(number), study::printed_loss(step.loss[0]),
@@ -131,7 +128,7 @@ option count_option(const char* name, std::string_view help, std::uint64_t& coun
   return {name,
           "N",
           fmt::format("{}. Default: {}", help, count),
-          [name, &count](text v) {
+          [name, &count](word v) {
             if (!parse_count(v)) refuse(name, "a whole number", v);
             count = *parse_count(v);
           },
@@ -139,7 +136,7 @@ option count_option(const char* name, std::string_view help, std::uint64_t& coun
           "Training"};
 }
 
-double parse_rate(text value) {
+double parse_rate(word value) {
   double rate = 0;
   const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), rate);
   if (status != std::errc{} || end != value.data() + value.size()) {
@@ -152,32 +149,32 @@ std::vector<option> options_of(drift_settings& settings) {
   study::drift_question& asked = settings.asked;
   return {
       {"--strategy", "S", "What makes every sum, from sumscope list. Default: " + asked.how.text(),
-       [&](text v) { asked.how = strategy::parse(v); }},
+       [&](word v) { asked.how = strategy::parse(v); }},
       {"--at", "KEY=N,...", "The first run's conditions",
-       [&](text v) { add_conditions(asked.at, v); }, true},
+       [&](word v) { add_conditions(asked.at, v); }, true},
       {"--against", "KEY=N,...",
        "What changes for the second run. Default: a race's outcome, or else all that reaches the "
        "strategy and that --at does not set",
-       [&](text v) { add_conditions(asked.against, v); }, true},
+       [&](word v) { add_conditions(asked.against, v); }, true},
       {"--accumulate", "T", "The accumulator's type. Default: f32",
-       [&](text v) { asked.accumulate = type_named(v, "--accumulate"); }},
+       [&](word v) { asked.accumulate = type_named(v, "--accumulate"); }},
       {"--backend", "B", "auto, cpu, cuda, or model to simulate. auto simulates races and GPUs",
-       [&](text v) { asked.where = parse_backend(v); }},
+       [&](word v) { asked.where = parse_backend(v); }},
       {"--save", "FOLDER", "Write the three runs' final weights there, as .safetensors",
-       [&](text v) { settings.folder = v; }},
+       [&](word v) { settings.folder = v; }},
       json_option(settings.json),
       {"--data", "FILE", "An .npz of images and labels. Default: generated digits",
-       [&](text v) { asked.path = v; }, false, "Training"},
+       [&](word v) { asked.path = v; }, false, "Training"},
       {"--images", "NAME", "Its array of images. Default: detected",
-       [&](text v) { asked.images = v; }, false, "Training"},
+       [&](word v) { asked.images = v; }, false, "Training"},
       {"--labels", "NAME", "Its array of labels. Default: detected",
-       [&](text v) { asked.labels = v; }, false, "Training"},
+       [&](word v) { asked.labels = v; }, false, "Training"},
       count_option("--seed", "Of the initial weights and the batches", asked.seed),
       count_option("--steps", "Updates", asked.steps),
       count_option("--batch", "Images in a step", asked.batch),
       count_option("--hidden", "Hidden units", asked.hidden),
       {"--learning-rate", "X", fmt::format("At its peak. Default: {}", asked.learning_rate),
-       [&](text v) { asked.learning_rate = parse_rate(v); }, false, "Training"},
+       [&](word v) { asked.learning_rate = parse_rate(v); }, false, "Training"},
   };
 }
 

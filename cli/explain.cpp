@@ -14,8 +14,6 @@
 namespace sumscope::cli {
 namespace {
 
-using text = const std::string&;
-
 constexpr std::size_t most_libraries_shown = 12;
 constexpr std::size_t most_others_shown = 4;
 
@@ -26,7 +24,7 @@ struct explain_settings {
 };
 
 std::string matches_table(const study::explanation& e) {
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   std::size_t libraries = 0;
   std::size_t others = 0;
   for (const study::order_match& m : e.matches) {
@@ -48,15 +46,15 @@ std::vector<option> options_of(explain_settings& settings) {
   std::erase_if(all, [](const option& o) { return o.names == "--backend"; });
   option& input = all.front();
   input.help += ". Several narrow the answer down";
-  input.take = [&](text v) { settings.paths.push_back(v); };
+  input.take = [&](word v) { settings.paths.push_back(v); };
   input.repeats = true;
   all.insert(all.begin() + 1,
              {{"--value", "V|NAME=V",
                "The number as it was printed. Repeats: for one input each is explained apart, and "
                "several inputs take one each",
-               [&](text v) { settings.what.values.push_back(v); }, true},
+               [&](word v) { settings.what.values.push_back(v); }, true},
               {"--exhaustive", "", "Try the rare orders too, however long the input",
-               [&](text) { settings.what.exhaustive = true; }}});
+               [&](word) { settings.what.exhaustive = true; }}});
   return all;
 }
 

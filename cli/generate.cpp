@@ -40,7 +40,6 @@ exit_status generate(const generate_settings& asked, console& terminal) {
 command generate_command() {
   const auto settings = std::make_shared<generate_settings>();
   generate_settings& s = *settings;
-  using text = const std::string&;
   return {
       "generate",
       "Write seeded test data, with the same bits on any machine",
@@ -48,13 +47,13 @@ command generate_command() {
       "  sumscope generate uniform,shape=512x768 --dtype bf16 -o weights.safetensors\n"
       "  sumscope generate ill,n=100,cond=1e20 --dtype f64",
       {{"SPEC", "SPEC", "A generator from sumscope list, such as normal,n=1e6,seed=1",
-        [&s](text v) { s.spec = v; }},
+        [&s](word v) { s.spec = v; }},
        {"-o,--output", "FILE", "Written whole or not at all. Default: standard output",
-        [&s](text v) { s.path = v; }},
+        [&s](word v) { s.path = v; }},
        {"--dtype", "T", "f16, bf16, f32 or f64. Default: f32",
-        [&s](text v) { s.type = type_named(v, "--dtype"); }},
+        [&s](word v) { s.type = type_named(v, "--dtype"); }},
        {"--format", "F", "npy, safetensors, raw, text, csv or tsv. Default: by extension, or text",
-        [&s](text v) { s.format = v; }}},
+        [&s](word v) { s.format = v; }}},
       [settings](console& terminal) { return generate(*settings, terminal); }};
 }
 

@@ -22,8 +22,8 @@ void end_line(std::string& text) {
 }
 
 // The width of each column, or 0 for one that is left out.
-std::vector<std::size_t> fit(const std::vector<column>& columns,
-                             const std::vector<std::vector<std::string>>& rows, std::size_t room) {
+std::vector<std::size_t> fit(const std::vector<column>& columns, const table_rows& rows,
+                             std::size_t room) {
   std::vector<std::size_t> widths(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     for (const auto& row : rows) widths[i] = std::max(widths[i], display_width(row[i]));
@@ -93,8 +93,8 @@ std::string paragraph(std::string_view text, std::string_view lead) {
   return out;
 }
 
-std::string table(const std::vector<column>& columns,
-                  const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
+std::string table(const std::vector<column>& columns, const table_rows& rows,
+                  std::string_view indent) {
   const std::vector<std::size_t> widths = fit(columns, rows, page_width - indent.size());
   std::string out;
   const auto add = [&](const std::vector<std::string>& cells) {

@@ -33,9 +33,12 @@ struct column {
   int dispensable = 0;
 };
 
+using enum column::side;
+using table_rows = std::vector<std::vector<std::string>>;
+
 /// A column with nothing in it is left out. The last one wraps, and a first cell that leaves too
 /// little room for the others gets a line of its own.
-std::string table(const std::vector<column>& columns,
-                  const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+std::string table(const std::vector<column>& columns, const table_rows& rows,
+                  std::string_view indent = "");
 
 }  // namespace sumscope::cli

@@ -11,11 +11,9 @@
 namespace sumscope::cli {
 namespace {
 
-using rows = std::vector<std::vector<std::string>>;
-
 std::string strategies_text() {
-  rows lines;
-  rows libraries;
+  table_rows lines;
+  table_rows libraries;
   for (const strategy_info& info : all_strategies()) {
     std::vector<std::string_view> depends;
     for (const condition c : info.depends_on.members()) depends.push_back(name_of(c));
@@ -36,7 +34,7 @@ std::string strategies_text() {
 }
 
 std::string conditions_text() {
-  rows lines;
+  table_rows lines;
   for (const condition_info& c : all_conditions()) {
     lines.push_back({std::string(c.name), std::string(c.meaning)});
   }
@@ -44,7 +42,7 @@ std::string conditions_text() {
 }
 
 std::string generators_text() {
-  rows lines;
+  table_rows lines;
   for (const io::generator_info& g : io::generators()) {
     lines.push_back({fmt::format("{},{}", g.name, g.parameters), std::string(g.summary)});
   }
@@ -54,7 +52,7 @@ std::string generators_text() {
 }
 
 std::string types_text() {
-  rows lines;
+  table_rows lines;
   for (const dtype type : all_dtypes) {
     const format f = format_of(type);
     lines.push_back({std::string(name_of(type)), std::to_string(f.precision),

@@ -14,9 +14,7 @@
 namespace sumscope::cli {
 namespace {
 
-using text = const std::string&;
-
-std::int64_t parse_axis(text value) {
+std::int64_t parse_axis(word value) {
   std::int64_t axis = 0;
   const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), axis);
   if (status != std::errc{} || end != value.data() + value.size()) {
@@ -29,7 +27,7 @@ io::request& second_input(study::question& asked) {
   return asked.with ? *asked.with : asked.with.emplace();
 }
 
-void add_strategy(std::vector<strategy>& chosen, text value) {
+void add_strategy(std::vector<strategy>& chosen, word value) {
   const strategy how = strategy::parse(value);
   if (std::ranges::find(chosen, how) == chosen.end()) chosen.push_back(how);
 }
@@ -45,25 +43,25 @@ std::vector<option> reading_options(io::request& in) {
   return {
       {"--select", "NAME",
        "A tensor or column; * and ? are wildcards. Repeats. Default: all numeric ones",
-       [&](text v) { in.select.push_back(v); }, true},
+       [&](word v) { in.select.push_back(v); }, true},
       {"--dtype", "T", "The type of text (default f64), generated (f32), raw or untagged data",
-       [&](text v) { in.declared_type = v; }},
+       [&](word v) { in.declared_type = v; }},
       {"--convert", "T", "Round the values to f16, bf16, f32 or f64 after reading them",
-       [&](text v) { in.convert = type_named(v, "--convert"); }},
+       [&](word v) { in.convert = type_named(v, "--convert"); }},
       {"--format", "F", "npy, npz, safetensors, text or raw. Default: detected",
-       [&](text v) { in.format = v; }},
+       [&](word v) { in.format = v; }},
       {"--skip", "N", "Leading lines of text to pass over",
-       [&](text v) {
+       [&](word v) {
          if (!parse_count(v)) refuse("--skip", "a number of lines", v);
          in.skip = *parse_count(v);
        }},
       {"--delimiter", "C", "What separates columns. Default: detected",
-       [&](text v) { in.delimiter = v; }},
-      {"--decimal", "C", "The decimal mark. Default: detected", [&](text v) { in.decimal = v; }},
-      {"--thousands", "C", "The mark between groups of digits", [&](text v) { in.thousands = v; }},
+       [&](word v) { in.delimiter = v; }},
+      {"--decimal", "C", "The decimal mark. Default: detected", [&](word v) { in.decimal = v; }},
+      {"--thousands", "C", "The mark between groups of digits", [&](word v) { in.thousands = v; }},
       {"--header", "", "The first row names the columns. Default: detected",
-       [&](text) { set_header(in, true); }},
-      {"--no-header", "", "The first row is data", [&](text) { set_header(in, false); }},
+       [&](word) { set_header(in, true); }},
+      {"--no-header", "", "The first row is data", [&](word) { set_header(in, false); }},
   };
 }
 
@@ -77,7 +75,7 @@ dtype type_named(std::string_view name, std::string_view option_name) {
   return *type;
 }
 
-std::optional<backend> parse_backend(text value) {
+std::optional<backend> parse_backend(word value) {
   for (const backend where : {backend::model, backend::cpu, backend::cuda}) {
     if (value == name_of(where)) return where;
   }
@@ -85,7 +83,7 @@ std::optional<backend> parse_backend(text value) {
   return std::nullopt;
 }
 
-void add_conditions(conditions& at, text value) {
+void add_conditions(conditions& at, word value) {
   at = conditions::parse(at.given().empty() ? value : at.text() + ',' + value);
 }
 
@@ -100,7 +98,7 @@ void present(const study::report& done, const shared_settings& settings, console
 }
 
 option json_option(bool& json) {
-  return {"--json", "", "Print JSON", [&](text) { json = true; }};
+  return {"--json", "", "Print JSON", [&](word) { json = true; }};
 }
 
 std::vector<option> shared_options(shared_settings& settings, std::string_view strategies) {
@@ -108,34 +106,34 @@ std::vector<option> shared_options(shared_settings& settings, std::string_view s
   choices& chosen = asked.chosen;
   std::vector<option> all = {
       {"INPUT", "INPUT", "A file, - for standard input, or a generator such as gen:normal,n=1e6",
-       [&](text v) { settings.input.path = v; }},
+       [&](word v) { settings.input.path = v; }},
       {"--strategy", "S",
        fmt::format("NAME or NAME:KEY=VALUE, from sumscope list. Repeats. Default: {}", strategies),
-       [&](text v) { add_strategy(asked.strategies, v); }, true},
+       [&](word v) { add_strategy(asked.strategies, v); }, true},
       {"--op", "OP", "What to compute: sum, mean, var, std or dot. Default: sum",
-       [&](text v) {
+       [&](word v) {
          if (!choose_op(chosen, v)) refuse("--op", "sum, mean, var, std or dot", v);
        }},
       {"--ddof", "N", "For var and std: divide by n - N, so 1 gives the sample's. Default: 0",
-       [&](text v) {
+       [&](word v) {
          if (!parse_count(v)) refuse("--ddof", "a whole number, 0 or more", v);
          chosen.stat.ddof = *parse_count(v);
        }},
       {"--with", "INPUT", "For dot: the other factor, of the same shape or as long as the axis",
-       [&](text v) { second_input(asked).path = v; }},
+       [&](word v) { second_input(asked).path = v; }},
       {"--with-select", "NAME",
        "Its tensor or column. Default: its only one, or that of the same name",
-       [&](text v) { second_input(asked).select = {v}; }},
+       [&](word v) { second_input(asked).select = {v}; }},
       {"--axis", "K", "Reduce along one axis; -1 is the last. Default: the whole array",
-       [&](text v) { asked.axis = parse_axis(v); }},
+       [&](word v) { asked.axis = parse_axis(v); }},
       {"--accumulate", "T", "The accumulator's type. Default: f32 for 16-bit data, else the data's",
-       [&](text v) { chosen.accumulate = type_named(v, "--accumulate"); }},
+       [&](word v) { chosen.accumulate = type_named(v, "--accumulate"); }},
       {"--round-to", "T", "The result's type. Default: the accumulator's",
-       [&](text v) { chosen.round_to = type_named(v, "--round-to"); }},
+       [&](word v) { chosen.round_to = type_named(v, "--round-to"); }},
       {"--at", "KEY=N,...", "Conditions, from sumscope list: simd=256,threads=4",
-       [&](text v) { add_conditions(chosen.at, v); }, true},
+       [&](word v) { add_conditions(chosen.at, v); }, true},
       {"--backend", "B", "auto, cpu, cuda, or model to simulate. Default: auto",
-       [&](text v) { chosen.where = parse_backend(v); }},
+       [&](word v) { chosen.where = parse_backend(v); }},
       json_option(settings.json),
   };
   for (option& o : reading_options(settings.input)) {

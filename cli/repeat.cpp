@@ -19,7 +19,7 @@ struct repeat_settings : comparing_settings {
 };
 
 std::string run_table(const study::repeat_report& done) {
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   for (std::size_t i = 0; i < done.runs.size(); ++i) {
     const study::repeated_run& run = done.runs[i];
     std::string setting;
@@ -57,26 +57,25 @@ exit_status run_repeat(repeat_settings& settings, console& terminal) {
 }  // namespace
 
 command repeat_command() {
-  using text = const std::string&;
   const auto settings = std::make_shared<repeat_settings>();
   study::repeat_request& asked = settings->asked;
   std::vector<option> options = {
       {"--watch", "PATH",
        "The file or folder that the command writes. Default: its standard output",
-       [&](text v) {
+       [&](word v) {
          if (v.empty()) refuse("--watch", "a path", v);
          asked.watch = v == "-" ? "" : v;
        }},
       {"--runs", "N", "How many runs in all. Default: one for each value of --env, or 2",
-       [&](text v) {
+       [&](word v) {
          asked.runs = parse_count(v);
          if (!asked.runs) refuse("--runs", "a number", v);
        }},
       {"--env", "NAME=A,B,...",
        "Give the runs these values of an environment variable in turn. Repeats",
-       [&](text v) { asked.environment.push_back(study::varied_variable::parse(v)); }, true},
+       [&](word v) { asked.environment.push_back(study::varied_variable::parse(v)); }, true},
       {"--keep", "FOLDER", "A new or empty folder for the outputs. Default: a new sumscope-runs-N",
-       [&](text v) { asked.keep = v; }}};
+       [&](word v) { asked.keep = v; }}};
   add_comparing_options(options, *settings);
   return {"repeat",
           "Run the command after -- several times, and compare what the runs write",

@@ -12,7 +12,7 @@
 #include "console.hpp"
 #include "options.hpp"
 #include "plots.hpp"
-#include "study/sweep_export.hpp"
+#include "study/sweep/export.hpp"
 #include "sweep_text.hpp"
 
 namespace sumscope::cli {
@@ -110,7 +110,6 @@ double parse_seconds(const std::string& text) {
 command sweep_command() {
   const auto settings = std::make_shared<sweep_settings>();
   sweep_settings& s = *settings;
-  using text = const std::string&;
   std::vector<option> options =
       shared_options(s.shared, "those that depend on what is swept, and fixed and exact");
   options.insert(
@@ -118,15 +117,15 @@ command sweep_command() {
       {"--over", "NAME=VALUES",
        "A condition from sumscope list, or a generator's n or cond, with a list of values and "
        "ranges: a..b, a..b:step, a..b*factor. Repeats. Default: shuffle=0..31",
-       [&s](text v) { s.what.over.add(v); }, true});
+       [&s](word v) { s.what.over.add(v); }, true});
   options.insert(
       options.end(),
-      {{"--csv", "[FILE]", "Print CSV, or write it to FILE", [&s](text v) { s.csv = v; }},
+      {{"--csv", "[FILE]", "Print CSV, or write it to FILE", [&s](word v) { s.csv = v; }},
        {"-o,--output", "FILE", "Written whole or not at all; .json and .csv choose the format",
-        [&s](text v) { s.output = v; }},
-       {"--no-timing", "", "Take no times", [&s](text) { s.timing = false; }},
+        [&s](word v) { s.output = v; }},
+       {"--no-timing", "", "Take no times", [&s](word) { s.timing = false; }},
        {"--timing-seconds", "S", "About the most that the timings may take. Default: 10",
-        [&s](text v) { s.what.timing_seconds = parse_seconds(v); }}});
+        [&s](word v) { s.what.timing_seconds = parse_seconds(v); }}});
   return {"sweep", "Cross strategies with conditions: what moves the bits, and how far",
           "  sumscope sweep data.npy --over offset=0..15 --over simd=128,256,512\n"
           "  sumscope sweep gen:normal,n=1e6 --strategy gpu-block-atomic --over run=0..9999\n"

@@ -20,8 +20,6 @@ using study::figure;
 using study::input_report;
 using study::strategy_summary;
 
-constexpr auto left = column::side::left;
-constexpr auto right = column::side::right;
 constexpr std::size_t most_inputs_listed = 12;
 
 std::string size_text(double amount, std::optional<double> ulps) {
@@ -53,8 +51,8 @@ std::vector<std::string> summary_row(std::string label, const strategy_summary& 
 }
 
 std::string one_input(const input_report& input, const std::vector<strategy_summary>& all) {
-  std::vector<std::vector<std::string>> figures;
-  std::vector<std::vector<std::string>> verdicts;
+  table_rows figures;
+  table_rows verdicts;
   for (const strategy_summary& s : all) {
     std::vector<std::string>& row = figures.emplace_back(summary_row(strategy_label(s), s, input));
     row.push_back(s.median_row
@@ -121,7 +119,7 @@ std::string several_inputs(const study::sweep_report& done, const sweep_summarie
       title += fmt::format("; the {} with the {}", group.size(),
                            moved != 0 ? "widest range" : "worst error");
     }
-    std::vector<std::vector<std::string>> rows;
+    table_rows rows;
     for (const auto& [index, s] : group) {
       rows.push_back(summary_row(input_label(done, index), *s, done.found.inputs[index]));
       rows.back().push_back(short_verdict(*s));

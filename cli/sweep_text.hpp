@@ -2,7 +2,7 @@
 #pragma once
 
 #include "study/sweep.hpp"
-#include "study/sweep_summary.hpp"
+#include "study/sweep/summary.hpp"
 
 namespace sumscope::cli {
 

@@ -2,6 +2,7 @@
 
 option(SUMSCOPE_TOOLS "Build the command line; OFF leaves the libraries, which need only Highway"
   ${PROJECT_IS_TOP_LEVEL})
+option(SUMSCOPE_BATCHES "Compile related files together; OFF is slower from scratch, faster per edit" ON)
 option(SUMSCOPE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

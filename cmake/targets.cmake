@@ -22,6 +22,36 @@ function(sumscope_library name)
   target_link_libraries(sumscope_${name} PUBLIC ${library_LINK})
 endfunction()
 
+# sumscope_batch(target name [LIGHT | LEVEL -On] files...) adds files as one translation unit. Most
+# of a file's time goes on the standard library, fmt and Qt, which a batch pays for once, in the
+# compiler and in clang-tidy alike. So the files of a batch must not share a file-local name.
+# LIGHT is for code with no hot loop: it is hardly optimised, and outside a release build not at all.
+function(sumscope_batch target name)
+  cmake_parse_arguments(PARSE_ARGV 2 batch "LIGHT" "LEVEL" "")
+  set(files ${batch_UNPARSED_ARGUMENTS})
+  if(SUMSCOPE_BATCHES)
+    # Paths from the project's root let separate checkouts share ccache's entries.
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+    list(TRANSFORM files REPLACE "(.+)" "#include \"${folder}/\\1\"\n" OUTPUT_VARIABLE lines)
+    list(JOIN lines "" text)
+    set(files ${CMAKE_CURRENT_BINARY_DIR}/${name}.batch.cpp)
+    file(CONFIGURE OUTPUT ${files} CONTENT "@text@" @ONLY)
+    # GCC takes an included file for a header, and objects to its file-local types.
+    set_source_files_properties(${files} TARGET_DIRECTORY ${target} PROPERTIES
+      INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} SKIP_AUTOGEN ON
+      COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
+  if(batch_LIGHT)
+    set(level $<IF:$<CONFIG:Release>,-O1,-O0>)
+  elseif(batch_LEVEL)
+    set(level $<$<CONFIG:Release>:${batch_LEVEL}>)
+  else()
+    set(level "")
+  endif()
+  set_property(SOURCE ${files} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${level})
+  target_sources(${target} PRIVATE ${files})
+endfunction()
+
 # Kernels vectorise by hand. Without this, `simd=0` and the naive loop would not be scalar code.
 function(sumscope_kernel_sources)
   set_source_files_properties(${ARGN} PROPERTIES

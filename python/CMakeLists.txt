@@ -1,5 +1,6 @@
-nanobind_add_module(sumscope_python NB_SUPPRESS_WARNINGS
-  native/arguments.cpp native/checkpoints.cpp native/module.cpp native/studies.cpp native/sums.cpp)
+nanobind_add_module(sumscope_python NB_SUPPRESS_WARNINGS native/module.cpp)
+sumscope_batch(sumscope_python functions
+  native/arguments.cpp native/checkpoints.cpp native/studies.cpp native/sums.cpp)
 sumscope_configure(sumscope_python)
 target_link_libraries(sumscope_python PRIVATE sumscope_commands)
 if(NOT APPLE)

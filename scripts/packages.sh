@@ -9,9 +9,10 @@ bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
 gui_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 python_packages=(python3-dev python3-venv)
-lint_packages=(git clang-format-19 clang-tidy-19 shellcheck python3-venv)
+sanitize_packages=(clang-22 libclang-rt-22-dev)
+lint_packages=(git clang-format-19 clang-tidy-22 shellcheck python3-venv)
 
-# install_missing GROUP...   where a group is build, test, bench, gui, mpi, python or lint
+# install_missing GROUP...   where a group is build, test, bench, gui, mpi, python, sanitize or lint
 install_missing() {
   local wanted=() missing=() group package
   for group in "$@"; do
@@ -22,6 +23,7 @@ install_missing() {
       gui) wanted+=("${gui_packages[@]}") ;;
       mpi) wanted+=("${mpi_packages[@]}") ;;
       python) wanted+=("${python_packages[@]}") ;;
+      sanitize) wanted+=("${sanitize_packages[@]}") ;;
       lint) wanted+=("${lint_packages[@]}") ;;
     esac
   done

@@ -8,6 +8,7 @@ source scripts/packages.sh
 preset=${1:-release}
 
 install_missing build test bench gui mpi
+[[ $preset != sanitize ]] || install_missing sanitize
 cmake --preset "$preset" -DSUMSCOPE_TESTS=ON -DSUMSCOPE_GUI=ON -DSUMSCOPE_MPI=ON
 cmake --build --preset "$preset" -j "$(nproc)"
 "build/$preset/bin/sumscope" analyze data/tensorflow_normal.npy

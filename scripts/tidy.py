@@ -1,11 +1,14 @@
 """Runs clang-tidy on every C++ and CUDA file of a build, skipping those that passed unchanged.
 
 Usage: tidy.py BUILD_FOLDER [FILE...]
+
+Files that the build compiles as one batch are checked as one.
 """
 
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -15,7 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = "clang-tidy-19"
+# Earlier versions also search the system's headers, and take three times as long.
+TIDY = "clang-tidy-22"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sumscope-tidy"
 
 
@@ -23,6 +27,15 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sumsc
 class Unit:
     source: Path
     flags: list[str]
+
+    def files(self) -> set[Path]:
+        if not is_batch(self.source):
+            return {self.source}
+        return {ROOT / name for name in re.findall(r'"(.+)"', self.source.read_text())}
+
+
+def is_batch(source: Path) -> bool:
+    return source.name.endswith(".batch.cpp")
 
 
 def search_flags(command: str, folder: Path) -> list[str]:
@@ -42,7 +55,7 @@ def search_flags(command: str, folder: Path) -> list[str]:
 
 def cuda_flags(nvcc: str, build: Path) -> list[str]:
     toolkit = Path(shutil.which(nvcc) or nvcc).resolve().parent.parent
-    # Clang 19 includes this header, which CUDA 13 no longer has.
+    # Clang includes this header, which CUDA 13 no longer has.
     stubs = build / "tidy-stubs"
     stubs.mkdir(exist_ok=True)
     (stubs / "texture_fetch_functions.h").touch()
@@ -59,7 +72,7 @@ def units(build: Path) -> list[Unit]:
         flags = search_flags(entry["command"], Path(entry["directory"]))
         if source.suffix == ".cu":
             flags += cuda_flags(shlex.split(entry["command"])[0], build)
-        if build not in source.parents:
+        if build not in source.parents or is_batch(source):
             found.setdefault(source, Unit(source, flags))
     # The tests build these in a project of their own.
     for example, library in (
@@ -83,7 +96,8 @@ def fingerprint(unit: Unit) -> str:
         check=True,
     ).stdout
     digest = hashlib.sha256()
-    for folder in reversed(unit.source.parents):
+    digest.update(TIDY.encode())
+    for folder in sorted({folder for file in unit.files() for folder in file.parents}):
         if folder.is_relative_to(ROOT) and (folder / ".clang-tidy").exists():
             digest.update((folder / ".clang-tidy").read_bytes())
     digest.update(" ".join(unit.flags).replace(str(ROOT), "").encode())
@@ -109,11 +123,14 @@ def passes(unit: Unit) -> bool:
 
 def main() -> int:
     chosen = {Path(name).resolve() for name in sys.argv[2:]}
-    work = [u for u in units(Path(sys.argv[1]).resolve()) if not chosen or u.source in chosen]
+    work = [u for u in units(Path(sys.argv[1]).resolve()) if not chosen or u.files() & chosen]
+    # The longest first, so that no core idles at the end.
+    work.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.files()))
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(passes, work)).count(False)
-    print(f"clang-tidy: {len(work)} files, {failures} with findings")
+    files = sum(len(unit.files()) for unit in work)
+    print(f"clang-tidy: {files} files in {len(work)} units, {failures} units with findings")
     return 1 if failures else 0
 
 

@@ -15,8 +15,6 @@
 namespace sumscope::cli {
 namespace {
 
-constexpr auto right = column::side::right;
-
 struct cluster_settings {
   io::request input;
   study::cluster_question asked;
@@ -24,19 +22,18 @@ struct cluster_settings {
 };
 
 std::vector<option> cluster_options(cluster_settings& settings) {
-  using text = const std::string&;
   choices& chosen = settings.asked.chosen;
   std::vector<option> all = {
       {"INPUT", "INPUT", "A file that every rank can open, or a generator such as gen:normal,n=1e9",
-       [&](text v) { settings.input.path = v; }},
+       [&](word v) { settings.input.path = v; }},
       {"--compare", "", "Also sum with MPI's own floating-point all-reduce, and time both",
-       [&](text) { settings.asked.compare = true; }},
+       [&](word) { settings.asked.compare = true; }},
       {"--op", "OP", "What to compute: sum or mean. Default: sum",
-       [&](text v) {
+       [&](word v) {
          if (!choose_op(chosen, v) || chosen.stat) refuse("--op", "sum or mean", v);
        }},
       {"--round-to", "T", "The result's type. Default: f32 for 16-bit data, else the data's",
-       [&](text v) { chosen.round_to = type_named(v, "--round-to"); }},
+       [&](word v) { chosen.round_to = type_named(v, "--round-to"); }},
       json_option(settings.json),
   };
   for (option& o : reading_options(settings.input)) {
@@ -47,7 +44,7 @@ std::vector<option> cluster_options(cluster_settings& settings) {
 }
 
 std::string differences(const study::cluster_report& done) {
-  std::vector<std::vector<std::string>> rows;
+  table_rows rows;
   std::size_t differing = 0;
   for (std::size_t i = 0; i < done.arrays.size(); ++i) {
     const study::input_report& input = done.exact.inputs[i];

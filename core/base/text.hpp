@@ -7,6 +7,10 @@
 
 namespace sumscope {
 
+inline constexpr std::size_t npos = std::string_view::npos;
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /// `text` made safe for one line of a terminal: control characters, direction overrides and bytes
 /// that are not UTF-8 become escapes such as `\n` and `\x1b`.
 std::string printable(std::string_view text);

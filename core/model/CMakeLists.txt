@@ -1,8 +1,6 @@
-sumscope_library(model
-  SOURCES adders.cpp bounds.cpp compensated.cpp cpu_orders.cpp cub_order.cpp exact.cpp
-    gpu_orders.cpp model.cpp permutation.cpp reference.cpp reference_products.cpp sorted.cpp
-  LINK sumscope_base)
-set(library_orders eigen_orders.cpp jax_order.cpp loop_orders.cpp numpy_order.cpp torch_order.cpp)
-target_sources(sumscope_model PRIVATE ${library_orders} library_parts.cpp)
+sumscope_library(model SOURCES reference.cpp reference_products.cpp LINK sumscope_base)
+sumscope_batch(sumscope_model orders adders.cpp bounds.cpp compensated.cpp cpu_orders.cpp
+  cub_order.cpp exact.cpp gpu_orders.cpp model.cpp permutation.cpp sorted.cpp)
 # Each order is compiled for six adders, which at -O3 takes much longer.
-set_source_files_properties(${library_orders} PROPERTIES COMPILE_OPTIONS -O2)
+sumscope_batch(sumscope_model libraries LEVEL -O2
+  eigen_orders.cpp jax_order.cpp library_parts.cpp loop_orders.cpp numpy_order.cpp torch_order.cpp)

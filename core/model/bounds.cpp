@@ -4,10 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include "number/values.hpp"
+
 namespace sumscope {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double least = std::numeric_limits<double>::denorm_min();
 
 // (1+u)^height − 1 by squaring, kept as the excess over 1 so that nothing cancels.

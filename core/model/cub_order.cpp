@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/gpu_orders.hpp"
 #include "model/trees.hpp"
 #include "number/pieces.hpp"
 
@@ -9,7 +10,6 @@ namespace sumscope {
 namespace {
 
 constexpr std::size_t most_items = 16;
-constexpr std::size_t warp_size = 32;
 
 // One launch of CUB's kernel.
 struct pass {

@@ -11,8 +11,6 @@
 namespace sumscope {
 namespace {
 
-constexpr std::uint64_t warp_size = 32;
-
 std::uint64_t stride_of(gpu_grid grid) { return grid.blocks * grid.threads; }
 
 std::uint64_t busy_blocks(gpu_grid grid, std::uint64_t n) {

@@ -10,6 +10,8 @@
 
 namespace sumscope {
 
+inline constexpr std::size_t warp_size = 32;
+
 struct gpu_grid {
   std::uint64_t blocks;
   std::uint32_t threads;  ///< in a block

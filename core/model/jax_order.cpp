@@ -12,7 +12,7 @@ constexpr std::uint64_t least_for_ynnpack = 4096;
 constexpr std::uint64_t window = 32;
 constexpr std::uint64_t block_length = 1024;
 constexpr std::uint64_t bytes_for_a_thread = 128 << 10;
-constexpr std::size_t most_lanes = 16;
+constexpr std::size_t most_jax_lanes = 16;
 
 // The chain of each window, with the padding shared between the two ends.
 template <class Adder>
@@ -91,8 +91,8 @@ value_of<Adder> block_lane(Adder& a, std::uint64_t start, std::uint64_t last, st
 
 template <class Adder, class Term>
 value_of<Adder> ynnpack_sum(Adder& a, dtype type, std::uint64_t n, const Term& term) {
-  const std::size_t lanes = type == dtype::f64 ? most_lanes / 2 : most_lanes;
-  std::array<kahan_lane<Adder>, most_lanes> blocks;
+  const std::size_t lanes = type == dtype::f64 ? most_jax_lanes / 2 : most_jax_lanes;
+  std::array<kahan_lane<Adder>, most_jax_lanes> blocks;
   // The last block may be empty, and still takes a step.
   for (std::uint64_t start = 0; start <= n; start += block_length) {
     const std::uint64_t last = std::min(n, start + block_length);
@@ -100,7 +100,7 @@ value_of<Adder> ynnpack_sum(Adder& a, dtype type, std::uint64_t n, const Term& t
       blocks[l].add(a, type, block_lane(a, start, last, l, lanes, term));
     }
   }
-  std::array<value_of<Adder>, most_lanes> sums{};
+  std::array<value_of<Adder>, most_jax_lanes> sums{};
   for (std::size_t l = 0; l < lanes; ++l) sums[l] = blocks[l].total(a);
   return fold(a, std::span(sums).first(lanes), lanes);
 }

@@ -1,11 +1,10 @@
 #include "model/library_parts.hpp"
 
 #include "base/rational.hpp"
+#include "number/values.hpp"
 
 namespace sumscope {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 class loss_counter final : public trace_sink {
  public:

@@ -5,25 +5,25 @@
 namespace sumscope {
 namespace {
 
-constexpr std::uint64_t lanes = 8;
+constexpr std::uint64_t numpy_lanes = 8;
 constexpr std::uint64_t longest_leaf = 128;
 constexpr std::uint64_t buffer_length = 8192;
 
 template <class Adder>
 value_of<Adder> pairwise(Adder& a, std::uint64_t first, std::uint64_t n) {
-  if (n < lanes) return chain(a, first, first + n);
+  if (n < numpy_lanes) return chain(a, first, first + n);
   if (n > longest_leaf) {
-    const std::uint64_t half = n / 2 / lanes * lanes;
+    const std::uint64_t half = n / 2 / numpy_lanes * numpy_lanes;
     const value_of<Adder> left = pairwise(a, first, half);
     return a.add(left, pairwise(a, first + half, n - half));
   }
-  const std::uint64_t tail = first + n / lanes * lanes;
-  std::array<value_of<Adder>, lanes> sums{};
-  for (std::uint64_t l = 0; l < lanes; ++l) sums[l] = a.leaf(first + l);
-  for (std::uint64_t row = first + lanes; row < tail; row += lanes) {
-    for (std::uint64_t l = 0; l < lanes; ++l) sums[l] = a.add(sums[l], a.leaf(row + l));
+  const std::uint64_t tail = first + n / numpy_lanes * numpy_lanes;
+  std::array<value_of<Adder>, numpy_lanes> sums{};
+  for (std::uint64_t l = 0; l < numpy_lanes; ++l) sums[l] = a.leaf(first + l);
+  for (std::uint64_t row = first + numpy_lanes; row < tail; row += numpy_lanes) {
+    for (std::uint64_t l = 0; l < numpy_lanes; ++l) sums[l] = a.add(sums[l], a.leaf(row + l));
   }
-  return chain_onto(a, pair_up(a, sums.data(), lanes), tail, first + n);
+  return chain_onto(a, pair_up(a, sums.data(), numpy_lanes), tail, first + n);
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
 // Views of numbers whose type is known only at run time. They own nothing.
 #pragma once
 
+#include <limits>
 #include <span>
 
 #include "number/rounding.hpp"
 
 namespace sumscope {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Consecutive elements in native byte order, aligned to their size.
 struct values {

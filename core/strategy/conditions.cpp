@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::uint64_t any = ~std::uint64_t{0};
 
-constexpr condition_info table[] = {
+constexpr condition_info condition_table[] = {
     {condition::simd, "simd", "vector width in bits; 0 is scalar code", 0, 2048},
     {condition::offset, "offset", "elements between a 256-byte boundary and the first value", 0,
      65535},
@@ -27,17 +27,17 @@ constexpr condition_info table[] = {
     {condition::shuffle, "shuffle", "seed of a permutation of the data; 0 leaves it alone", 0, any},
 };
 
-const condition_info& info_of(condition c) { return table[static_cast<std::size_t>(c)]; }
+const condition_info& info_of(condition c) { return condition_table[static_cast<std::size_t>(c)]; }
 
 }  // namespace
 
-std::span<const condition_info> all_conditions() { return table; }
+std::span<const condition_info> all_conditions() { return condition_table; }
 
 std::string_view name_of(condition c) { return info_of(c).name; }
 
 condition parse_condition(std::string_view name) {
   std::vector<std::string> names;
-  for (const condition_info& info : table) {
+  for (const condition_info& info : condition_table) {
     if (info.name == name) return info.id;
     names.emplace_back(info.name);
   }
@@ -47,7 +47,7 @@ condition parse_condition(std::string_view name) {
 
 std::vector<condition> condition_set::members() const {
   std::vector<condition> found;
-  for (const condition_info& info : table) {
+  for (const condition_info& info : condition_table) {
     if (contains(info.id)) found.push_back(info.id);
   }
   return found;

@@ -7,13 +7,12 @@
 
 #include "model/bounds.hpp"
 #include "number/pieces.hpp"
+#include "number/values.hpp"
 #include "study/tolerance.hpp"
 #include "sum/gather.hpp"
 
 namespace sumscope::study {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // It is the width of a range of sums, compensated ones among them, so it also reaches the truth.
 double empirical_tolerance(const slices& x, dtype accumulator, bool shallow, progress& monitor) {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/array_buffer.hpp"
+#include "study/analyze/diagnose.hpp"
 #include "study/axis.hpp"
-#include "study/diagnose.hpp"
 #include "study/partner.hpp"
 #include "study/sweep.hpp"
 #include "sum/gather.hpp"

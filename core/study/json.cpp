@@ -13,7 +13,7 @@
 namespace sumscope::study {
 namespace {
 
-constexpr int schema = 1;
+constexpr int results_schema = 1;
 
 json machine_json() {
   const machine m = describe_machine();
@@ -179,8 +179,9 @@ class report_writer {
   explicit report_writer(const byte_sink& sink) : sink_(sink) {}
 
   void write(const report& done, const json_extras& extras) {
-    text_ =
-        '{' + members({{"schema", schema}, {"machine", machine_json(done)}, {"notes", done.notes}});
+    text_ = '{' + members({{"schema", results_schema},
+                           {"machine", machine_json(done)},
+                           {"notes", done.notes}});
     add_members(extras.report);
     text_ += ",\"inputs\":[";
     for (const input_report& input : done.inputs) {
@@ -262,7 +263,7 @@ std::vector<std::pair<std::string, std::string>> machine_fields(const report& do
 }
 
 std::string catalogue_json() {
-  json out = {{"schema", schema}};
+  json out = {{"schema", results_schema}};
   for (const strategy_info& info : all_strategies())
     out["strategies"].push_back(strategy_json(info));
   for (const condition_info& c : all_conditions()) {
@@ -284,7 +285,7 @@ std::string catalogue_json() {
 std::string checks_json(const std::vector<kernel_check>& checks,
                         const std::optional<card_report>& gpu) {
   const machine m = describe_machine();
-  json out = {{"schema", schema},
+  json out = {{"schema", results_schema},
               {"machine", machine_json()},
               {"rounding", m.rounding},
               {"flushes_subnormals", m.flushes_subnormals},

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "study/rows.hpp"
-#include "study/sweep_summary.hpp"
+#include "study/sweep/summary.hpp"
 
 namespace sumscope::study {
 namespace {

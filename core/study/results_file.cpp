@@ -12,7 +12,7 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "io/file.hpp"
-#include "study/sweep_grid.hpp"
+#include "study/sweep/grid.hpp"
 #include "study/truth.hpp"
 
 namespace sumscope::study {

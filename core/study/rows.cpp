@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
-#include "study/sweep_grid.hpp"
+#include "number/values.hpp"
+#include "study/sweep/grid.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
@@ -180,7 +180,6 @@ std::vector<recorded_row> rows_at(std::span<const recorded_row> rows, const cond
 }
 
 std::optional<double> error_size(const recorded_row& row, bool in_ulps) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   if (in_ulps && row.error_ulp) return std::abs(*row.error_ulp);
   if (!row.error) return std::nullopt;
   if (*row.error == 0) return 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "study/report.hpp"
-#include "study/sweep_grid.hpp"
+#include "study/sweep/grid.hpp"
 
 namespace sumscope::study {
 

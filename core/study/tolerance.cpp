@@ -10,6 +10,7 @@
 #include "base/number_text.hpp"
 #include "model/bounds.hpp"
 #include "model/permutation.hpp"
+#include "number/values.hpp"
 #include "strategy/cpu_kernels.hpp"
 #include "strategy/job.hpp"
 #include "study/wording.hpp"
@@ -19,7 +20,6 @@
 namespace sumscope::study {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 // The models of GPUs and clusters allocate for each slice, however short.
 constexpr std::uint64_t most_slices_to_simulate = 50'000;
 

@@ -10,7 +10,7 @@ namespace sumscope::gui {
 namespace {
 
 constexpr double gap = 5;
-constexpr double reach = 12;
+constexpr double hoverReach = 12;
 
 // The part of `line` inside `rect`, after Liang and Barsky.
 std::optional<QLineF> clipped(const QLineF& line, const QRectF& rect) {
@@ -138,7 +138,7 @@ QList<std::pair<int, QRectF>> ChartPainter::items() const {
 
 int ChartPainter::itemAt(const QPointF& position) const {
   int nearest = noItem;
-  double least = reach;
+  double least = hoverReach;
   for (const auto& [id, rect] : items()) {
     const QPointF closest = m_chart.boxes.isEmpty() ? rect.center() : nearestIn(rect, position);
     const double distance = QLineF(position, closest).length();

@@ -8,7 +8,7 @@
 namespace sumscope::gui {
 namespace {
 
-constexpr double margin = 10;
+constexpr double legendMargin = 10;
 constexpr double rampWidth = 120;
 
 }  // namespace
@@ -38,10 +38,11 @@ QList<QRectF> Legend::places(int width) const {
   const QFontMetricsF metrics(smallFont(font()));
   const double height = metrics.height() + 3;
   QList<QRectF> rects;
-  QPointF next(margin, 4);
+  QPointF next(legendMargin, 4);
   for (const LegendEntry& entry : m_entries) {
     const double needed = symbolWidth(entry) + metrics.horizontalAdvance(entry.label) + 2;
-    if (next.x() > margin && next.x() + needed > width - margin) next = {margin, next.y() + height};
+    if (next.x() > legendMargin && next.x() + needed > width - legendMargin)
+      next = {legendMargin, next.y() + height};
     rects << QRectF(next, QSizeF(needed, height));
     next.rx() += needed + 12;
   }

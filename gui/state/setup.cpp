@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
-#include "study/sweep_grid.hpp"
+#include "study/sweep/grid.hpp"
 
 namespace sumscope::gui {
 namespace {

@@ -11,7 +11,7 @@
 namespace sumscope::gui {
 namespace {
 
-constexpr double margin = 10;
+constexpr double bitsMargin = 10;
 
 bool hasBits(double value) { return std::isfinite(value) && value != 0; }
 
@@ -94,7 +94,7 @@ QString BitsPane::sentence() const {
 void BitsPane::paint(QPainter& painter, const Theme& theme) const {
   const double line = fontMetrics().height();
   painter.fillRect(QRectF(0, 0, width(), 1), theme.grid);
-  QRectF row(margin, 5, width() - 2 * margin, line);
+  QRectF row(bitsMargin, 5, width() - 2 * bitsMargin, line);
   painter.setPen(m_addition ? theme.text : theme.faint);
   if (!m_addition) return painter.drawText(rect(), Qt::AlignCenter, sentence());
   painter.drawText(
@@ -113,7 +113,8 @@ void BitsPane::paint(QPainter& painter, const Theme& theme) const {
     const QString text = label.leftJustified(2) + (std::signbit(value) ? "" : " ") +
                          qs(shortest_text(value, fits ? m_addition->accumulator : dtype::f64));
     painter.drawText(row, Qt::AlignVCenter, text);
-    room.setLeft(std::max(room.left(), row.left() + metrics.horizontalAdvance(text) + 2 * margin));
+    room.setLeft(
+        std::max(room.left(), row.left() + metrics.horizontalAdvance(text) + 2 * bitsMargin));
     row.translate(0, row.height());
   }
   paintBits(painter, theme, room);
@@ -133,7 +134,7 @@ void BitsPane::paintBits(QPainter& painter, const Theme& theme, const QRectF& ro
   // Operands can lie thousands of places apart.
   const int top = window->first;
   const int bottom = std::max(window->second, top - std::max(2 * format_of(type).precision, 60));
-  const double cell = std::min(15.0, (room.width() - 2 * margin) / (top - bottom + 1));
+  const double cell = std::min(15.0, (room.width() - 2 * bitsMargin) / (top - bottom + 1));
   const auto leftOf = [&](int place) { return room.left() + (top - place) * cell; };
   const int last = lastPlace().value_or(bottom);
 
@@ -155,8 +156,8 @@ void BitsPane::paintBits(QPainter& painter, const Theme& theme, const QRectF& ro
     }
     painter.setPen(theme.wrong);
     if (lowest < bottom)
-      painter.drawText(QRectF(leftOf(bottom - 1), y, 2 * margin, room.height()), Qt::AlignCenter,
-                       "…");
+      painter.drawText(QRectF(leftOf(bottom - 1), y, 2 * bitsMargin, room.height()),
+                       Qt::AlignCenter, "…");
   }
 
   painter.setFont(smallFont(font()));

@@ -16,7 +16,7 @@ namespace sumscope::gui {
 namespace {
 
 // The quick one first.
-enum Part : std::uint8_t { ByCondition, ByLength };
+enum ErrorPart : std::uint8_t { ByCondition, ByLength };
 
 constexpr std::uint64_t illLength = 10'000;
 
@@ -98,7 +98,7 @@ class ErrorView : public SweepView {
     m_byCondition->setChart(byCondition);
 
     QList<LegendEntry> entries;
-    for (const Part part : {ByCondition, ByLength}) addToLegend(entries, rows(part), theme());
+    for (const ErrorPart part : {ByCondition, ByLength}) addToLegend(entries, rows(part), theme());
     if (std::ranges::any_of(entries, &LegendEntry::hollow)) {
       entries << LegendEntry{"simulated", {theme().faint}, Qt::DashLine, true};
     }
@@ -111,7 +111,7 @@ class ErrorView : public SweepView {
   bool inUlps() const { return option("unit") != "absolute"; }
   bool showsBounds() const { return option("bounds") != "hidden"; }
 
-  Chart chartOf(Part part, const Coordinate& x) const {
+  Chart chartOf(ErrorPart part, const Coordinate& x) const {
     const bool ulps = inUlps();
     Chart chart;
     chart.x.logarithmic = chart.y.logarithmic = true;
@@ -138,7 +138,7 @@ class ErrorView : public SweepView {
   }
 
   // A generator follows the point. A file stays, since its numbers are what the user came for.
-  void choose(Part part, int id) {
+  void choose(ErrorPart part, int id) {
     if (!hasPicture()) return;
     const Row row = rows(part).at(id);
     const bool follows = !source().recording && generatesLengths(setup());

@@ -8,7 +8,7 @@
 #include "plot/plot.hpp"
 #include "strings.hpp"
 #include "study/rows.hpp"
-#include "study/sweep_grid.hpp"
+#include "study/sweep/grid.hpp"
 #include "study/wording.hpp"
 #include "views/row_text.hpp"
 #include "views/sweep_view.hpp"

@@ -10,8 +10,8 @@
 namespace sumscope::gui {
 namespace {
 
-constexpr double margin = 10;
-constexpr double side = 48;
+constexpr double paneMargin = 10;
+constexpr double imageSide = 48;
 
 }  // namespace
 
@@ -28,12 +28,13 @@ void PredictionsPane::setReport(std::shared_ptr<const study::drift_report> repor
 QList<QRectF> PredictionsPane::places() const {
   const double line = fontMetrics().height();
   QList<QRectF> rects;
-  QPointF next(margin, line + 1.5 * margin);
+  QPointF next(paneMargin, line + 1.5 * paneMargin);
   while (m_report && rects.size() < std::ssize(m_report->changed) &&
-         next.y() + side + line <= height()) {
-    rects << QRectF(next, QSizeF(side, side));
-    next.rx() += side + margin;
-    if (next.x() + side + margin > width()) next = {margin, next.y() + side + line + margin};
+         next.y() + imageSide + line <= height()) {
+    rects << QRectF(next, QSizeF(imageSide, imageSide));
+    next.rx() += imageSide + paneMargin;
+    if (next.x() + imageSide + paneMargin > width())
+      next = {paneMargin, next.y() + imageSide + line + paneMargin};
   }
   return rects;
 }
@@ -47,7 +48,7 @@ void PredictionsPane::paint(QPainter& painter, const Theme& theme) const {
   if (std::cmp_less(rects.size(), count)) title += QString(" (%1 shown)").arg(rects.size());
   painter.setPen(theme.text);
   painter.setFont(boldFont(font()));
-  painter.drawText(QRectF(margin, 5, width() - margin, fontMetrics().height() + 2),
+  painter.drawText(QRectF(paneMargin, 5, width() - paneMargin, fontMetrics().height() + 2),
                    Qt::AlignVCenter, title);
   painter.setFont(smallFont(font()));
   painter.setRenderHint(QPainter::Antialiasing, false);
@@ -60,8 +61,8 @@ void PredictionsPane::paint(QPainter& painter, const Theme& theme) const {
       image.setPixel(at % columns, at / columns, qRgb(level, level, level));
     }
     painter.drawImage(rects[i], image.scaled(4 * rects[i].size().toSize()));
-    painter.drawText(QRectF(rects[i].left() - margin / 2, rects[i].bottom(), side + margin,
-                            fontMetrics().height() + 2),
+    painter.drawText(QRectF(rects[i].left() - paneMargin / 2, rects[i].bottom(),
+                            imageSide + paneMargin, fontMetrics().height() + 2),
                      Qt::AlignCenter,
                      QString("%1 or %2").arg(changed.predicted[0]).arg(changed.predicted[1]));
   }

@@ -16,7 +16,7 @@
 namespace sumscope::gui {
 namespace {
 
-enum Part : std::uint8_t { Trade, ByWidth, ByThreads, BySize };
+enum SpeedPart : std::uint8_t { Trade, ByWidth, ByThreads, BySize };
 
 template <class Numbers>
 QString listed(const QString& name, const Numbers& settings) {
@@ -83,7 +83,7 @@ class SpeedView : public SweepView {
     m_plots[Trade]->setChart(trade());
 
     QList<LegendEntry> entries;
-    for (const Part part : {Trade, BySize, ByWidth, ByThreads})
+    for (const SpeedPart part : {Trade, BySize, ByWidth, ByThreads})
       addToLegend(entries, rows(part), theme());
     entries << LegendEntry{"Pareto front", {theme().faint, Marker::None}, Qt::SolidLine};
     m_legend->setEntries(entries);
@@ -105,7 +105,7 @@ class SpeedView : public SweepView {
     return chosen;
   }
 
-  Chart throughput(Part part, const QString& against, const Coordinate& x,
+  Chart throughput(SpeedPart part, const QString& against, const Coordinate& x,
                    const QString& ifEmpty) const {
     Chart chart;
     chart.title = "Throughput against " + against;
@@ -121,7 +121,7 @@ class SpeedView : public SweepView {
     return chart;
   }
 
-  Chart byCondition(Part part, condition varied, const QString& against,
+  Chart byCondition(SpeedPart part, condition varied, const QString& against,
                     const QString& title) const {
     const auto settingOf = [&](const Row& row) { return static_cast<double>(row.at[varied]); };
     Chart chart = throughput(

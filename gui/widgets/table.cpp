@@ -1,7 +1,7 @@
 #include "widgets/table.hpp"
 
 #include "strings.hpp"
-#include "study/sweep_export.hpp"
+#include "study/sweep/export.hpp"
 
 namespace sumscope::gui {
 namespace {

@@ -8,7 +8,7 @@
 #include "cli/sweep_text.hpp"
 #include "study/closeness.hpp"
 #include "study/json.hpp"
-#include "study/sweep_export.hpp"
+#include "study/sweep/export.hpp"
 
 namespace sumscope::python {
 namespace {

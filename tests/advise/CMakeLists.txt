@@ -12,8 +12,11 @@ endfunction()
 
 sumscope_write_snippets(cpp pasted.cpp)
 sumscope_test(advise
-  SOURCES advise_test.cpp results_file_test.cpp snippet_test.cpp tolerance_test.cpp pasted.cpp
+  SOURCES advise_test.cpp results_file_test.cpp snippet_test.cpp tolerance_test.cpp
   LINK sumscope_study)
+target_sources(test_advise PRIVATE pasted.cpp)
+# Users will optimise it, and its bits must survive that.
+set_source_files_properties(pasted.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(sumscope_with_cuda)
   sumscope_write_snippets(cuda pasted.cu)

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "study/advice_steps.hpp"
+#include "study/advise/steps.hpp"
 
 namespace sumscope::study {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "number/values.hpp"
 #include "pasted.hpp"
 #include "snippet_plans.hpp"
 #include "strategy/job.hpp"
@@ -13,7 +14,6 @@ namespace sumscope::test {
 template <class Run>
 void expect_bits_of_models(study::language written_in, const std::vector<pasted_function>& pasted,
                            Run run) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const std::vector<std::vector<double>> inputs = {
       {},         {-0.0, -0.0},          {1, infinity, 2},       {infinity, 1, -infinity},
       {6e4, 6e4}, {0x1p-24, 0x1p-23, 0}, order_sensitive(1, 67), order_sensitive(2, 13'001)};

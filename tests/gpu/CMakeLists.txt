@@ -3,15 +3,15 @@ if(NOT sumscope_with_cuda)
 endif()
 
 # The same tests run on the PTX interpreter, and on a card where there is one.
-set(sources exact_test.cpp fixed_test.cpp library_test.cpp)
 set(oracles sumscope_model sumscope_sum nlohmann_json::nlohmann_json)
-add_library(gpu_checks OBJECT ${sources})
+add_library(gpu_checks OBJECT)
+sumscope_batch(gpu_checks checks exact_test.cpp fixed_test.cpp library_test.cpp)
 sumscope_configure(gpu_checks)
-target_compile_options(gpu_checks PRIVATE -O1)
+target_compile_options(gpu_checks PRIVATE -O0)
 target_include_directories(gpu_checks PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests
   ${PROJECT_SOURCE_DIR}/gpu_kernels/include)
 target_include_directories(gpu_checks SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(gpu_checks PUBLIC GTest::gtest ${oracles})
 
 sumscope_test(gpu_interpreted SOURCES interpreter_only_test.cpp LINK gpu_checks sumscope_gpu_ptx)
-sumscope_test(gpu_card SOURCES $<TARGET_OBJECTS:gpu_checks> LINK sumscope_gpu ${oracles})
+sumscope_test(gpu_card LINK gpu_checks sumscope_gpu)

@@ -15,13 +15,13 @@ target_include_directories(sumscope_broken_kernel PRIVATE ${CMAKE_CURRENT_BINARY
 # The same objects run on the PTX interpreter, and on a card where there is one.
 add_library(backend_checks OBJECT backend_test.cpp)
 sumscope_configure(backend_checks)
-target_compile_options(backend_checks PRIVATE -O1)
+target_compile_options(backend_checks PRIVATE -O0)
 target_include_directories(backend_checks PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(backend_checks PRIVATE sumscope_base GTest::gtest)
 
-sumscope_test(backend_card SOURCES $<TARGET_OBJECTS:backend_checks> LINK sumscope_strategy)
-sumscope_test(backend_interpreted SOURCES $<TARGET_OBJECTS:backend_checks> interpreter_test.cpp
-  LINK sumscope_strategy sumscope_broken_kernel)
+sumscope_test(backend_card LINK backend_checks sumscope_strategy)
+sumscope_test(backend_interpreted SOURCES interpreter_test.cpp
+  LINK backend_checks sumscope_strategy sumscope_broken_kernel)
 set_target_properties(test_backend_interpreted PROPERTIES SUMSCOPE_ON_INTERPRETER ON)
 
 # The command line's own objects, linked a second time against the interpreter.

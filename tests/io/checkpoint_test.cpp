@@ -9,8 +9,6 @@
 namespace sumscope::test {
 namespace {
 
-double total(const read_array& a) { return std::accumulate(a.data.begin(), a.data.end(), 0.0); }
-
 /// An archive whose storage `0` holds 1, 2, 3 and 4.
 io::request checkpoint(const std::string& pickle, bool deflate = false) {
   return asking(saved("x.pt", zipped({{"x/data.pkl", "\x80\x02" + pickle + '.'},

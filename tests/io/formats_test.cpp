@@ -7,18 +7,16 @@
 namespace sumscope::test {
 namespace {
 
-using shape = std::vector<std::uint64_t>;
+using extents = std::vector<std::uint64_t>;
 
 std::vector<double> six() { return {1, 2, 3, 4, 5, 6.5}; }
-
-double total(const read_array& x) { return std::accumulate(x.data.begin(), x.data.end(), 0.0); }
 
 TEST(npy, samples_read_alike_from_files_and_pipes) {
   const struct {
     std::string stem;
     dtype type;
     const char* source_type;
-    shape lengths = {2, 3};
+    extents lengths = {2, 3};
     std::vector<double> data = six();
     const char* declared = "";
   } cases[] = {
@@ -163,7 +161,7 @@ TEST(safetensors, every_type) {
   }
   EXPECT_TRUE(same_values(got["float4_e2m1fn_x2"].data, {0.5, 1, 1.5, 2}));
   EXPECT_TRUE(same_values(got["scalar"].data, {2.5}));
-  EXPECT_EQ(got["empty"].info.shape, (shape{3, 0}));
+  EXPECT_EQ(got["empty"].info.shape, (extents{3, 0}));
   EXPECT_EQ(got["na\"me\\é\n😀"].info.count, 6U);
   EXPECT_TRUE(contains(got.notes, "'complex64' (complex numbers)"));
 }
@@ -213,7 +211,7 @@ TEST(raw, needs_a_type_and_whole_elements) {
   EXPECT_TRUE(contains(got.notes, "read as raw"));
   EXPECT_TRUE(refused(asking(saved("x.bin", bytes)), "--dtype f32"));
   EXPECT_TRUE(refused(asking(saved("x.bin", bytes + "x"), "f64"), "49 bytes are not a whole"));
-  EXPECT_EQ(read_both_ways(asking(saved("x.bin", ""), "f64"))["x"].info.shape, shape{0});
+  EXPECT_EQ(read_both_ways(asking(saved("x.bin", ""), "f64"))["x"].info.shape, extents{0});
 
   io::request wanted = asking("-", "f64");
   wanted.format = "raw";
@@ -221,7 +219,7 @@ TEST(raw, needs_a_type_and_whole_elements) {
     {
       const piped_input pipe(bytes);
       const read_array x = read(wanted)["stdin"];
-      EXPECT_EQ(x.info.shape, shape{6});
+      EXPECT_EQ(x.info.shape, extents{6});
       EXPECT_TRUE(same_values(x.data, six()));
     }
     const piped_input pipe(bytes + "x");

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <thread>
 
 #include "io/input.hpp"
@@ -13,6 +14,10 @@ struct read_array {
   io::description info;
   std::vector<double> data;
 };
+
+inline double total(const read_array& x) {
+  return std::accumulate(x.data.begin(), x.data.end(), 0.0);
+}
 
 struct reading {
   std::vector<read_array> arrays;

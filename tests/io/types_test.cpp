@@ -5,11 +5,10 @@
 
 #include "base/philox.hpp"
 #include "io/reading.hpp"
+#include "number/values.hpp"
 
 namespace sumscope::test {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 template <class T>
 reading read_raw(const std::vector<T>& x, const char* type, std::optional<dtype> convert = {}) {

@@ -2,10 +2,10 @@
 
 #include <mpi.h>
 
-#include <limits>
 #include <vector>
 
 #include "model/reference.hpp"
+#include "number/values.hpp"
 #include "support/samples.hpp"
 
 namespace sumscope::test {
@@ -28,7 +28,6 @@ inline std::uint64_t expected_bits(values x, dtype result) {
 
 /// `count` values of `type`, of one of several kinds that are hard in different ways.
 inline std::vector<double> hard_terms(philox_sequence& random, std::size_t count, dtype type) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const format f = format_of(type);
   const int least = f.quantum_exponent();
   const int greatest = f.max_exponent();

@@ -3,6 +3,7 @@
 #include <sumscope/mpi.hpp>
 
 #include "mpi/cases.hpp"
+#include "number/values.hpp"
 #include "support/bits.hpp"
 
 namespace sumscope::test {
@@ -29,7 +30,6 @@ TEST(sum, equals_the_reference_however_the_terms_are_dealt) {
 }
 
 TEST(sum, special_values_meet_across_ranks) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const auto sum_of_ends = [](double first, double last) {
     std::vector<double> mine;
     if (my_rank() == 0) mine.push_back(first);

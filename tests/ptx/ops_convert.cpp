@@ -175,7 +175,7 @@ void decode_comparison(statement& s) {
   s.bind(run, m.option == 0 ? 2 : 3);
 }
 
-constexpr opcode opcodes[] = {
+constexpr opcode convert_table[] = {
     {"cvt", decode_conversion},
     {"setp", decode_comparison},
     {"set", decode_comparison},
@@ -183,6 +183,6 @@ constexpr opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const opcode> convert_opcodes() { return opcodes; }
+std::span<const opcode> convert_opcodes() { return convert_table; }
 
 }  // namespace sumscope::ptx

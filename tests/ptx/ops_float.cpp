@@ -14,10 +14,10 @@ using mode = const modifiers&;
 // Each operation is generic over float and double. The 16-bit types compute in double, which has
 // bits enough that rounding twice does no harm, except in fma.
 
-constexpr auto add = [](auto a, auto b, auto) { return a + b; };
-constexpr auto subtract = [](auto a, auto b, auto) { return a - b; };
+constexpr auto float_add = [](auto a, auto b, auto) { return a + b; };
+constexpr auto float_subtract = [](auto a, auto b, auto) { return a - b; };
 constexpr auto multiply = [](auto a, auto b, auto) { return a * b; };
-constexpr auto quotient = [](auto a, auto b, auto) { return a / b; };
+constexpr auto float_quotient = [](auto a, auto b, auto) { return a / b; };
 constexpr auto reciprocal = [](auto a, auto, auto) { return 1 / a; };
 constexpr auto root = [](auto a, auto, auto) { return std::sqrt(a); };
 constexpr auto fused = [](auto a, auto b, auto c) { return std::fma(a, b, c); };
@@ -96,8 +96,8 @@ void arithmetic(statement& s) {
 word sign_bit(mode m) { return format_of(m.type.format).sign_bit(); }
 word operand_of(mode m, word x) { return m.flush ? flushed(x, m.type.format) : x; }
 
-word negate(mode m, inputs x) { return operand_of(m, x.a) ^ sign_bit(m); }
-word magnitude(mode m, inputs x) { return operand_of(m, x.a) & ~sign_bit(m); }
+word float_negate(mode m, inputs x) { return operand_of(m, x.a) ^ sign_bit(m); }
+word float_magnitude(mode m, inputs x) { return operand_of(m, x.a) & ~sign_bit(m); }
 /// The sign comes from the first operand, unlike C's.
 word copy_sign(mode m, inputs x) { return (x.a & sign_bit(m)) | (x.b & ~sign_bit(m)); }
 
@@ -135,17 +135,17 @@ word classify(mode m, inputs x) {
   return answers[m.variant] ? 1 : 0;
 }
 
-constexpr opcode opcodes[] = {
-    {"add", arithmetic<add, 2>},
-    {"sub", arithmetic<subtract, 2>},
+constexpr opcode float_table[] = {
+    {"add", arithmetic<float_add, 2>},
+    {"sub", arithmetic<float_subtract, 2>},
     {"mul", arithmetic<multiply, 2>},
-    {"div", arithmetic<quotient, 2>},
+    {"div", arithmetic<float_quotient, 2>},
     {"rcp", arithmetic<reciprocal, 1>},
     {"sqrt", arithmetic<root, 1>},
     {"fma", arithmetic<fused, 3, fused_narrow>},
     {"mad", arithmetic<fused, 3, fused_narrow>},
-    {"neg", unrounded<negate, 1>},
-    {"abs", unrounded<magnitude, 1>},
+    {"neg", unrounded<float_negate, 1>},
+    {"abs", unrounded<float_magnitude, 1>},
     {"copysign", unrounded<copy_sign, 2>},
     {"min", unrounded<extreme<false>, 2>},
     {"max", unrounded<extreme<true>, 2>},
@@ -160,6 +160,6 @@ constexpr opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const opcode> float_opcodes() { return opcodes; }
+std::span<const opcode> float_opcodes() { return float_table; }
 
 }  // namespace sumscope::ptx

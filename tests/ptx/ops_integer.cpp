@@ -201,7 +201,7 @@ void decode_move(statement& s) {
   }
 }
 
-constexpr opcode opcodes[] = {
+constexpr opcode integer_table[] = {
     {"mov", decode_move},
     {"selp", plain<choose, 3>},
     {"add", additive<add, carrying_add, 2>},
@@ -255,6 +255,6 @@ constexpr opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const opcode> integer_opcodes() { return opcodes; }
+std::span<const opcode> integer_opcodes() { return integer_table; }
 
 }  // namespace sumscope::ptx

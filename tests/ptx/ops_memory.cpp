@@ -114,34 +114,34 @@ void note_poll(const step& now, word address) {
 
 template <class T>
 void load(const instruction& in, step& now) {
-  const modifiers mode = in.mode;
+  const modifiers chosen = in.mode;
   const word* addresses = now.read(in.in[0]);
-  if (mode.strong) note_poll(now, addresses[std::countr_zero(now.lanes)] + in.offset);
+  if (chosen.strong) note_poll(now, addresses[std::countr_zero(now.lanes)] + in.offset);
   std::array<word*, 4> results{};
-  for (unsigned i = 0; i < mode.count; ++i) results[i] = now.write(in.out[i]);
+  for (unsigned i = 0; i < chosen.count; ++i) results[i] = now.write(in.out[i]);
   for_each_lane(now.lanes, [&](int lane) {
-    const request r = request_of(in, addresses, lane, mode.count * sizeof(T), false);
+    const request r = request_of(in, addresses, lane, chosen.count * sizeof(T), false);
     const location at = locate(now, r);
     if (at.shared != nullptr) {
-      check_race(now, r, at, mode.strong ? access::atomic_read : access::read);
+      check_race(now, r, at, chosen.strong ? access::atomic_read : access::read);
     }
-    for (unsigned i = 0; i < mode.count; ++i) {
+    for (unsigned i = 0; i < chosen.count; ++i) {
       T value;
       std::memcpy(&value, at.bytes + i * sizeof value, sizeof value);
-      results[i][lane] = mode.type.extend(value);
+      results[i][lane] = chosen.type.extend(value);
     }
   });
 }
 
 template <class T>
 void store(const instruction& in, step& now) {
-  const modifiers mode = in.mode;
+  const modifiers chosen = in.mode;
   const word* addresses = now.read(in.in[0]);
   for_each_lane(now.lanes, [&](int lane) {
-    const request r = request_of(in, addresses, lane, mode.count * sizeof(T), true);
+    const request r = request_of(in, addresses, lane, chosen.count * sizeof(T), true);
     const location at = locate(now, r);
     bool changed = false;
-    for (unsigned i = 0; i < mode.count; ++i) {
+    for (unsigned i = 0; i < chosen.count; ++i) {
       const auto value = static_cast<T>(now.read(in.in[i + 1])[lane]);
       changed |= std::memcmp(at.bytes + i * sizeof value, &value, sizeof value) != 0;
       std::memcpy(at.bytes + i * sizeof value, &value, sizeof value);
@@ -149,7 +149,7 @@ void store(const instruction& in, step& now) {
     if (changed) ++now.grid.changes;
     if (at.shared == nullptr) return;
     const access plain = changed ? access::write : access::rewrite;
-    check_race(now, r, at, mode.strong ? access::atomic_write : plain);
+    check_race(now, r, at, chosen.strong ? access::atomic_write : plain);
   });
 }
 
@@ -276,7 +276,7 @@ void is_in_space(const instruction& in, step& now) {
   });
 }
 
-constexpr opcode opcodes[] = {
+constexpr opcode memory_table[] = {
     {"ld", decode_transfer},
     {"ldu", decode_transfer},
     {"st", decode_transfer},
@@ -299,7 +299,7 @@ constexpr opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const opcode> memory_opcodes() { return opcodes; }
+std::span<const opcode> memory_opcodes() { return memory_table; }
 
 void fail_assertion(const instruction& in, step& now) {
   const int lane = std::countr_zero(now.lanes);

@@ -131,7 +131,7 @@ void trap(const instruction& /*in*/, step& /*now*/) { throw fault("trap", cudaEr
 
 void active_mask(const instruction& in, step& now) { give_all(now, in.out[0], now.lanes); }
 
-constexpr opcode opcodes[] = {
+constexpr opcode warp_table[] = {
     {"bar", decode_barrier},
     {"barrier", decode_barrier},
     {"membar", decode_fence},
@@ -175,6 +175,6 @@ constexpr opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const opcode> warp_opcodes() { return opcodes; }
+std::span<const opcode> warp_opcodes() { return warp_table; }
 
 }  // namespace sumscope::ptx

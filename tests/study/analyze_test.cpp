@@ -2,21 +2,11 @@
 
 #include "study/sum.hpp"
 #include "study/timing.hpp"
+#include "support/arrays.hpp"
 #include "support/bits.hpp"
 
 namespace sumscope::study {
 namespace {
-
-io::array array_of(const std::vector<float>& x, std::vector<std::uint64_t> shape) {
-  io::array a;
-  a.info.name = "x";
-  a.info.type = dtype::f32;
-  a.info.source_type = "f32";
-  a.info.shape = std::move(shape);
-  a.info.count = x.size();
-  a.data = values::of(std::span(x));
-  return a;
-}
 
 class stop_after final : public progress {
  public:

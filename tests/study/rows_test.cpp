@@ -7,7 +7,8 @@
 #include "strategy/job.hpp"
 #include "study/captions.hpp"
 #include "study/library_results.hpp"
-#include "study/sweep_export.hpp"
+#include "study/sweep/export.hpp"
+#include "support/arrays.hpp"
 #include "support/bits.hpp"
 
 namespace sumscope::study {
@@ -65,14 +66,6 @@ TEST(rows, a_line_holds_everything_else_fixed) {
   const auto nearest = rows_at(rows, conditions::parse("simd=128"));
   ASSERT_EQ(nearest.size(), 2);
   EXPECT_EQ(nearest[0].at[condition::simd], 128);
-}
-
-io::array array_of(const std::vector<float>& x, std::vector<std::uint64_t> shape) {
-  io::array data{{}, values::of(std::span(x)), nullptr};
-  data.info.type = dtype::f32;
-  data.info.count = x.size();
-  data.info.shape = std::move(shape);
-  return data;
 }
 
 // 1 + 2^-24 + 2^-24 is 1 unless the small terms meet first; the truth is one ulp above 1.

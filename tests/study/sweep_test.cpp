@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "study/sweep_summary.hpp"
-#include "study/sweep_timing.hpp"
+#include "study/sweep/summary.hpp"
+#include "study/sweep/timing.hpp"
 #include "support/bits.hpp"
 
 namespace sumscope::study {

@@ -12,10 +12,10 @@
 namespace sumscope::io {
 namespace {
 
-using kind = python_literal::kind;
+using literal = python_literal::kind;
 
 /// Room for a structured type of 200,000 fields. NumPy itself stops at 10,000 bytes by default.
-constexpr std::uint64_t longest_header = 4 << 20;
+constexpr std::uint64_t longest_npy_header = 4 << 20;
 
 constexpr std::string_view objects = "pickled Python objects";
 
@@ -58,10 +58,10 @@ class type_reader {
   }
 
   std::vector<std::uint64_t> shape(const python_literal& given) const {
-    if (given.is == kind::integer) return {given.number};
+    if (given.is == literal::integer) return {given.number};
     std::vector<std::uint64_t> lengths;
     for (const python_literal& length : given.items) {
-      if (length.is == kind::integer) lengths.push_back(length.number);
+      if (length.is == literal::integer) lengths.push_back(length.number);
     }
     if (!given.is_sequence() || lengths.size() != given.items.size()) {
       fail("a shape is not a tuple of whole numbers");
@@ -71,8 +71,8 @@ class type_reader {
 
   /// Adds the entries of one element that starts at `offset`, and returns its size.
   std::uint64_t add(const python_literal& descr, const std::string& name, std::uint64_t offset) {
-    if (descr.is == kind::string) return add_scalar(descr.text, name, offset);
-    if (descr.is != kind::list) fail("descr is neither a type nor a list of fields");
+    if (descr.is == literal::string) return add_scalar(descr.text, name, offset);
+    if (descr.is != literal::list) fail("descr is neither a type nor a list of fields");
     std::uint64_t size = 0;
     for (const python_literal& field : descr.items) {
       size += add_field(field, name, offset + size);
@@ -188,7 +188,7 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
   std::uint32_t length = 0;
   const std::string length_bytes = next(version == 1 ? 2 : 4);
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  if (length > longest_header) types.fail(fmt::format("it claims to be {} bytes long", length));
+  if (length > longest_npy_header) types.fail(fmt::format("it claims to be {} bytes long", length));
 
   const std::optional<python_literal> fields = parse_python_literal(next(length), version == 3);
   if (!fields) types.fail("it is not a Python literal of strings and whole numbers");
@@ -198,8 +198,8 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
     return *value;
   };
   const python_literal& order = field("fortran_order");
-  if (order.is != kind::boolean) types.fail("fortran_order is neither True nor False");
-  header.structured = field("descr").is == kind::list;
+  if (order.is != literal::boolean) types.fail("fortran_order is neither True nor False");
+  header.structured = field("descr").is == literal::list;
   const std::uint64_t item_size = types.add(field("descr"), "", 0);
   header.data_size = types.repeat(0, types.shape(field("shape")), item_size, order.number != 0);
 
@@ -216,7 +216,7 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
 
 std::uint64_t set_npy_type(entry& e, std::string_view descr, std::string_view label) {
   python_literal code;
-  code.is = kind::string;
+  code.is = literal::string;
   code.text = descr;
   std::vector<entry> entries;
   const std::uint64_t size = type_reader(label, entries).add(code, "", 0);

@@ -6,7 +6,7 @@
 namespace sumscope::io {
 namespace {
 
-using kind = python_literal::kind;
+using literal = python_literal::kind;
 
 void append_utf8(std::string& text, std::uint32_t code) {
   const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
@@ -22,18 +22,18 @@ class parser {
   bool value(python_literal& out, int depth) {
     constexpr int deepest = 32;
     if (depth > deepest) return false;
-    if (take("(")) return items(out, kind::tuple, ")", depth);
-    if (take("[")) return items(out, kind::list, "]", depth);
-    if (take("{")) return items(out, kind::dictionary, "}", depth);
+    if (take("(")) return items(out, literal::tuple, ")", depth);
+    if (take("[")) return items(out, literal::list, "]", depth);
+    if (take("{")) return items(out, literal::dictionary, "}", depth);
     if (take("None")) return true;
     if (const bool truth = take("True"); truth || take("False")) {
-      out = {kind::boolean, truth ? 1U : 0U};
+      out = {literal::boolean, truth ? 1U : 0U};
       return true;
     }
     // Python 2 wrote u'name' and 3L.
     if (take("'") || take("u'")) return string(out, '\'');
     if (take("\"") || take("u\"")) return string(out, '"');
-    out.is = kind::integer;
+    out.is = literal::integer;
     const auto [stop, status] = std::from_chars(rest_.begin(), rest_.end(), out.number);
     rest_.remove_prefix(static_cast<std::size_t>(stop - rest_.begin()));
     take("L");
@@ -50,11 +50,11 @@ class parser {
     return true;
   }
 
-  bool items(python_literal& out, kind is, std::string_view close, int depth) {
+  bool items(python_literal& out, literal is, std::string_view close, int depth) {
     out.is = is;
     while (!take(close)) {
       if (!value(out.items.emplace_back(), depth + 1)) return false;
-      if (is == kind::dictionary && !(take(":") && value(out.items.emplace_back(), depth + 1))) {
+      if (is == literal::dictionary && !(take(":") && value(out.items.emplace_back(), depth + 1))) {
         return false;
       }
       if (!take(",")) return take(close);
@@ -69,7 +69,7 @@ class parser {
   }
 
   bool string(python_literal& out, char quote) {
-    out.is = kind::string;
+    out.is = literal::string;
     while (!rest_.empty()) {
       const char c = next();
       if (c == quote) return true;
@@ -108,10 +108,10 @@ class parser {
 }  // namespace
 
 const python_literal* python_literal::find(std::string_view key) const {
-  if (is != kind::dictionary) return nullptr;
+  if (is != literal::dictionary) return nullptr;
   // As in Python, the last of a repeated key counts.
   for (std::size_t i = items.size(); i != 0; i -= 2) {
-    if (items[i - 2].is == kind::string && items[i - 2].text == key) return &items[i - 1];
+    if (items[i - 2].is == literal::string && items[i - 2].text == key) return &items[i - 1];
   }
   return nullptr;
 }

@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "io/text/options.hpp"
 
 namespace sumscope::io::text {
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 constexpr char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 /// Any byte of a character beyond ASCII counts.

@@ -6,13 +6,12 @@
 #include <charconv>
 #include <set>
 
+#include "base/text.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/sample.hpp"
 
 namespace sumscope::io::text {
 namespace {
-
-constexpr std::size_t npos = std::string_view::npos;
 
 std::optional<long> integer_of(std::string_view text) {
   long value = 0;

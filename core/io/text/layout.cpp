@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/readers.hpp"
 #include "io/text/sample.hpp"
 
 namespace sumscope::io::text {
 namespace {
-
-constexpr std::size_t npos = std::string_view::npos;
 
 std::size_t lines_of_content(std::string_view text) {
   std::size_t count = 0;

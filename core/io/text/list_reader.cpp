@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "io/text/column.hpp"
 #include "io/text/readers.hpp"
 #include "io/text/sample.hpp"
@@ -11,7 +12,6 @@
 namespace sumscope::io::text {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view openers = "[({";
 constexpr std::string_view closers = "])}";
 constexpr std::string_view spacing = " \t\n";

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <span>
 
+#include "base/text.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/unicode.hpp"
 
 namespace sumscope::io::text {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-constexpr std::string_view digits = "0123456789";
+constexpr std::string_view digit_characters = "0123456789";
 
 bool among(std::string_view word, std::span<const std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
@@ -84,7 +84,7 @@ std::optional<notation> special_value(std::string_view lower) {
 std::size_t exponent_length(std::string_view text, std::string_view letters) {
   if (text.size() < 2 || letters.find(text[0]) == npos) return 0;
   const std::size_t first = text[1] == '+' || text[1] == '-' ? 2 : 1;
-  const std::size_t last = std::min(text.find_first_not_of(digits, first), text.size());
+  const std::size_t last = std::min(text.find_first_not_of(digit_characters, first), text.size());
   return last == first ? 0 : last;
 }
 

@@ -1,3 +1,3 @@
-sumscope_library(cluster SOURCES json.cpp sum.cpp together.cpp LINK sumscope_study sumscope_mpi)
+sumscope_library(cluster LINK sumscope_study sumscope_mpi)
+sumscope_batch(sumscope_cluster cluster LIGHT json.cpp sum.cpp together.cpp)
 sumscope_skip_mpi_bindings(sumscope_cluster)
-set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -O1)

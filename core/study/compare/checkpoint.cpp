@@ -121,8 +121,6 @@ void sort_by_distinct_names(std::vector<Named>& items) {
   std::ranges::sort(items, naturally_before, &Named::name);
 }
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /// Takes the digits at the start of `text`, and returns them without leading zeros.
 std::string_view take_number(std::string_view& text) {
   const std::size_t end = std::min(text.find_first_not_of("0123456789"), text.size());

@@ -10,8 +10,6 @@
 namespace sumscope::study {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 io::region bytes_at(const std::string& path, progress& monitor) {
   return io::open_file(path, monitor).contents(monitor);
 }
@@ -30,7 +28,6 @@ std::size_t first_differing_byte(const io::region& a, const io::region& b, progr
   return a.size() == b.size() ? npos : common;
 }
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_'; }
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 

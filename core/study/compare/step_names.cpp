@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/number_text.hpp"
+#include "base/text.hpp"
 #include "io/text/cells.hpp"
 #include "study/compare/contents.hpp"
 
@@ -11,7 +12,6 @@ namespace sumscope::study {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
-constexpr std::size_t npos = std::string_view::npos;
 
 constexpr std::string_view step_words[] = {"step",  "steps",  "iter",       "iteration", "it",
                                            "batch", "update", "checkpoint", "ckpt",      "ck"};

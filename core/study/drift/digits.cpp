@@ -10,7 +10,7 @@
 namespace sumscope::study {
 namespace {
 
-constexpr std::size_t side = 8;
+constexpr std::size_t digit_side = 8;
 constexpr std::uint64_t training_count = 2000;
 constexpr std::uint64_t held_out_count = 500;
 constexpr std::uint64_t digit_stream = 0xd161'7500'0000'0000;
@@ -60,10 +60,10 @@ void add_digit(image_set& into, std::uint64_t index) {
       last = next;
     }
   }
-  for (std::size_t row = 0; row < side; ++row) {
-    for (std::size_t column = 0; column < side; ++column) {
+  for (std::size_t row = 0; row < digit_side; ++row) {
+    for (std::size_t column = 0; column < digit_side; ++column) {
       const point pixel{static_cast<double>(column), static_cast<double>(row)};
-      double nearest = side * side;
+      double nearest = digit_side * digit_side;
       for (const auto& [from, to] : lines) {
         nearest = std::min(nearest, squared_distance(pixel, from, to));
       }
@@ -78,7 +78,8 @@ void add_digit(image_set& into, std::uint64_t index) {
 }  // namespace
 
 labelled_images generate_digits() {
-  labelled_images made{"generated digits", side, side, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, {}, {}, {}};
+  labelled_images made{
+      "generated digits", digit_side, digit_side, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, {}, {}, {}};
   for (std::uint64_t i = 0; i < training_count + held_out_count; ++i) {
     add_digit(i < training_count ? made.training : made.held_out, i);
   }

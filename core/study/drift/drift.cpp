@@ -16,8 +16,6 @@
 namespace sumscope::study {
 namespace {
 
-using enum condition;
-
 void check_range(std::string_view name, std::uint64_t value, std::uint64_t most) {
   if (value >= 1 && value <= most) return;
   throw error(fmt::format("{} must be from 1 to {}, not {}", name, most, value));
@@ -39,7 +37,7 @@ plan plan_at(const drift_question& asked, const conditions& at) {
   choices chosen{asked.accumulate, dtype::f32, operation::sum, at, backend::model};
   const plan simulated = make_plan(asked.how, dtype::f32, chosen);
   // Sums this short seldom race for real, and a simulated race can be repeated.
-  const bool races = asked.how.info().depends_on.contains(run);
+  const bool races = asked.how.info().depends_on.contains(condition::run);
   chosen.where = asked.where.value_or(races || obstacle(simulated, backend::cpu) ? backend::model
                                                                                  : backend::cpu);
   return make_plan(asked.how, dtype::f32, chosen);
@@ -54,20 +52,22 @@ struct two_settings {
 std::vector<plan> plans_for(const drift_question& asked) {
   const strategy_info& info = asked.how.info();
   // Blocks of 8 spread these short sums over several blocks, as long ones are in blocks of 256.
-  const two_settings usual[] = {{simd, 128, 0}, {offset, 0, 3}, {threads, 4, 3}, {ranks, 8, 4},
-                                {grid, 528, 3}, {block, 8, 16}, {run, 0, 1}};
+  const two_settings usual[] = {{condition::simd, 128, 0},  {condition::offset, 0, 3},
+                                {condition::threads, 4, 3}, {condition::ranks, 8, 4},
+                                {condition::grid, 528, 3},  {condition::block, 8, 16},
+                                {condition::run, 0, 1}};
   conditions first = asked.at;
   conditions changes = asked.against;
-  const bool races = info.depends_on.contains(run);
+  const bool races = info.depends_on.contains(condition::run);
   for (auto [c, one, other] : usual) {
-    const bool on_gpu = c == grid || c == block;
-    const bool obeyed = info.obeys.contains(c) && c != offset && asked.where != backend::model &&
-                        on_gpu == (asked.where == backend::cuda);
+    const bool on_gpu = c == condition::grid || c == condition::block;
+    const bool obeyed = info.obeys.contains(c) && c != condition::offset &&
+                        asked.where != backend::model && on_gpu == (asked.where == backend::cuda);
     if (!info.depends_on.contains(c) && !obeyed) continue;
-    if (obeyed && c == block) std::tie(one, other) = std::pair(256, 64);
+    if (obeyed && c == condition::block) std::tie(one, other) = std::pair(256, 64);
     if (!asked.at.has(c)) first.set(c, one);
     if (!asked.against.given().empty()) continue;
-    if (c == run) changes.set(run, first[run] + 1);
+    if (c == condition::run) changes.set(condition::run, first[condition::run] + 1);
     if (!races && !asked.at.has(c)) changes.set(c, other);
   }
   conditions second = first;

@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "strategy/cpu_kernels.hpp"
+#include "study/advise/steps.hpp"
+
+namespace sumscope::study {
+namespace {
+
+// `sorted` takes 20 ns a value or more, as long as all the other kernels together.
+constexpr std::uint64_t most_for_a_slow_kernel = 200'000;
+
+void leave_out(advice& into, const std::string& name, const std::string& reason) {
+  auto group = std::ranges::find(into.left_out, reason, &omission::reason);
+  if (group == into.left_out.end()) group = into.left_out.insert(group, {{}, reason});
+  group->strategies.push_back(name);
+}
+
+bool has_kernels(const strategy_info& info, target where) {
+  return (where == target::gpu || info.cpu != nullptr) && (where == target::cpu || info.cuda);
+}
+
+// The plan on the backend that will give its value, or why it is no candidate.
+std::variant<candidate, std::string> enrol(const strategy& how, dtype storage, choices chosen,
+                                           const inquiry& q) {
+  const std::optional<backend> forced = std::exchange(chosen.where, backend::model);
+  const plan simulated = make_plan(how, storage, chosen);
+  const bool on_cpu = q.wanted.where != target::gpu;
+  if (on_cpu && forced != backend::model) {
+    if (std::optional<std::string> reason = obstacle(simulated, backend::cpu)) return *reason;
+  }
+  bool calls_library = true;
+  for (const language written_in : q.languages()) {
+    const std::optional<snippet> code = write_snippet(simulated, written_in);
+    if (!code) return fmt::format("there is no {} code to hand over", title_of(written_in));
+    calls_library = calls_library && code->calls_library;
+  }
+  const backend natural = on_cpu ? backend::cpu : backend::cuda;
+  chosen.where = forced.value_or(obstacle(simulated, natural) ? backend::model : natural);
+  candidate c{{make_plan(how, storage, chosen), {}}};
+  c.calls_library = calls_library;
+
+  // Two threads cannot race, but the count stays at two only if the user holds it there.
+  const bool threads_stay =
+      q.is_fixed(condition::threads) && !q.wanted.same_across.contains(condition::threads);
+  for (const condition d :
+       (threads_stay ? c.what().depends_on() : how.info().depends_on).members()) {
+    if (q.wanted.same_across.contains(d)) c.moves_with.insert(d);
+  }
+  return c;
+}
+
+}  // namespace
+
+std::vector<language> inquiry::languages() const {
+  if (wanted.code) return {*wanted.code};
+  if (wanted.where == target::both) return {language::cpp, language::cuda};
+  return {wanted.where == target::cpu ? language::cpp : language::cuda};
+}
+
+void gather_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q) {
+  const dtype storage = x.all.type;
+  const bool named = !q.asked.strategies.empty();
+  choices usual = q.asked.chosen;
+  usual.accumulate = usual.accumulate.value_or(default_accumulator(storage));
+  usual.round_to = usual.round_to.value_or(*usual.accumulate);
+  choices widened = usual;
+  widened.accumulate = dtype::f64;
+
+  for (const strategy& how : named ? q.asked.strategies : strategy::all()) {
+    const strategy_info& info = how.info();
+    if (!has_kernels(info, q.wanted.where)) {
+      constexpr const char* lacks[] = {"there is no CPU kernel", "there is no CUDA kernel",
+                                       "there is no pair of CPU and CUDA kernels"};
+      if (named) leave_out(into, how.text(), lacks[static_cast<int>(q.wanted.where)]);
+      continue;
+    }
+    const bool rounds = info.accumulator != accumulator_rule::exact;
+    if (!named && rounds && info.cpu == model_as_kernel &&
+        (how_deep == depth::summary || x.all.count > most_for_a_slow_kernel)) {
+      leave_out(into, how.text(), "it is slow, and exact promises more");
+      continue;
+    }
+    const bool widens = rounds && !q.asked.chosen.accumulate && storage != dtype::f64;
+    for (const bool wide : {false, true}) {
+      if (wide && !widens) break;
+      std::variant<candidate, std::string> made = enrol(how, storage, wide ? widened : usual, q);
+      if (auto* c = std::get_if<candidate>(&made)) {
+        into.candidates.push_back(std::move(*c));
+        continue;
+      }
+      leave_out(into, how.text() + (wide ? " in f64" : ""), std::get<std::string>(made));
+      break;
+    }
+  }
+}
+
+}  // namespace sumscope::study

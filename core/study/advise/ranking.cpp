@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <cmath>
+
+#include "study/advise/steps.hpp"
+
+namespace sumscope::study {
+namespace {
+
+// Samples taken in one process can agree closely and still miss what differs between processes,
+// such as where the memory lies.
+constexpr double least_noise = 0.05;
+// A disturbance only ever adds time. On a busy machine it spread one kernel's samples by ±128%,
+// which must not make that a match for one twelve times as fast.
+constexpr double most_noise = 0.2;
+
+// The lesser is the stronger.
+auto strength(const candidate& c) {
+  const condition_set depends = c.what().how.info().depends_on;
+  return std::tuple(depends.contains(condition::run), depends.members().size(), !c.never_rounds(),
+                    -static_cast<int>(c.basis), !c.calls_library,
+                    !c.what().how.info().obeys.contains(condition::threads), c.worst.size);
+}
+
+}  // namespace
+
+std::optional<speed> ranking_time(const candidate& c, target where) {
+  if (where != target::both || !c.cpu || !c.gpu)
+    return where == target::gpu || !c.cpu ? c.gpu : c.cpu;
+  // The geometric mean, so that a ratio counts the same on either device.
+  const double ns = std::sqrt(c.cpu->ns * c.gpu->ns);
+  return speed{ns, ns * (c.cpu->noise / c.cpu->ns + c.gpu->noise / c.gpu->ns) / 2};
+}
+
+bool is_tie(speed a, speed b) {
+  const double noise = std::min(a.noise, most_noise * a.ns) + std::min(b.noise, most_noise * b.ns);
+  return std::abs(a.ns - b.ns) <= std::max(noise, least_noise * std::min(a.ns, b.ns));
+}
+
+void rank_candidates(advice& into, bool informative, target where) {
+  std::vector<candidate>& all = into.candidates;
+  const auto ns_of = [&](const candidate& c) {
+    const std::optional<speed> time = ranking_time(c, where);
+    return time ? time->ns : std::numeric_limits<double>::infinity();
+  };
+  std::ranges::stable_sort(all, {},
+                           [&](const candidate& c) { return std::pair(!c.qualifies, ns_of(c)); });
+  const auto end = std::ranges::find(all, false, &candidate::qualifies);
+  into.by_speed = informative && end != all.begin() && ranking_time(all[0], where);
+
+  // Each place goes to the strongest of those that tie with the fastest one left. Those with no
+  // time come last, and all tie.
+  for (auto place = all.begin(); place != end; ++place) {
+    const std::optional<speed> fastest = into.by_speed ? ranking_time(*place, where) : std::nullopt;
+    auto winner = place;
+    for (auto other = place + 1; other != end; ++other) {
+      const std::optional<speed> time = ranking_time(*other, where);
+      const bool ties = !fastest || (time && is_tie(*fastest, *time));
+      if (ties && strength(*other) < strength(*winner)) winner = other;
+    }
+    std::rotate(place, winner, winner + 1);
+  }
+  for (candidate& c : all) {
+    c.rival = !into.by_speed || !ranking_time(c, where) || ns_of(c) < ns_of(all[0]);
+  }
+}
+
+}  // namespace sumscope::study

@@ -1,0 +1,125 @@
+// Where nothing qualifies: each single change to the demands that would let something through.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "study/advise/steps.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+using suggestions = std::vector<std::string>;
+
+template <class Test, class Cost>
+const candidate* cheapest(const advice& a, Test passes, Cost cost) {
+  const candidate* found = nullptr;
+  for (const candidate& c : a.candidates) {
+    if (passes(c) && (found == nullptr || cost(c) < cost(*found))) found = &c;
+  }
+  return found;
+}
+
+void relax_budget(suggestions& into, const advice& a, const inquiry& q) {
+  const candidate* closest = cheapest(
+      a, [](const candidate& c) { return c.moves_with.empty(); },
+      [](const candidate& c) {
+        return std::tuple(c.worst.size, c.worst.error.rank, !c.never_rounds());
+      });
+  if (closest == nullptr) return;
+  const trial_error& worst = closest->worst;
+  const std::string name = candidate_text(*closest);
+  const dtype result = closest->what().types.round_to;
+  const bool absolute = q.wanted.absolute();
+  if (!worst.error.absolute.finite) {
+    if (!worst.error.correctly_rounded) return;
+    into.push_back(
+        result == dtype::f64
+            ? fmt::format("No type holds this result: scale the data down{}.",
+                          q.asked.chosen.stat ? "" : ", or use --op mean")
+            : fmt::format("Use --round-to f64: the true result overflows {}.", name_of(result)));
+  } else if (std::isinf(worst.size)) {
+    into.push_back(fmt::format(
+        "Use --max-error in place of --max-ulp: a true result of 0 has no ulps, and {} misses it "
+        "by {}.",
+        name, bound_figure(worst.error.rank.size)));
+  } else {
+    into.push_back(fmt::format("Raise --max-{} to {}, which {} meets.", absolute ? "error" : "ulp",
+                               bound_figure(worst.size), name));
+    if (!closest->never_rounds()) return;
+    into.back() += fmt::format(" No {} value is nearer the true result.", name_of(result));
+    if (!absolute) into.back() += " At 0.5, it is guaranteed for any data.";
+    // Rounding to f64 errs by at most 2^-53 of the result.
+    const double truth = std::abs(closest->measured.worst->truth.round_to(dtype::f64));
+    if (absolute && result != dtype::f64 && !q.asked.axis &&
+        truth * 0x1p-52 <= q.wanted.budget->limit) {
+      into.emplace_back("Use --round-to f64, which holds more of the result.");
+    }
+  }
+}
+
+void relax_sameness(suggestions& into, const advice& a, const inquiry& q) {
+  // Every condition implies `run`, so a race is admitted only if they all go.
+  const auto dropped = [&](const candidate& c) {
+    return c.moves_with.contains(condition::run) ? q.wanted.same_across : c.moves_with;
+  };
+  const candidate* nearest = cheapest(
+      a, [](const candidate& c) { return !c.moves_with.empty() && c.worst.holds; },
+      [&](const candidate& c) { return dropped(c).members().size(); });
+  if (nearest == nullptr) return;
+  into.push_back(fmt::format("{} --same-across, which admits {}.",
+                             dropped(*nearest) == q.wanted.same_across
+                                 ? "Leave out"
+                                 : fmt::format("Drop {} from", conditions_text(dropped(*nearest))),
+                             candidate_text(*nearest)));
+}
+
+// `exact` meets whatever can be met, so its absence is worth a word.
+void admit_exact(suggestions& into, const advice& a, const input_report& input, const inquiry& q) {
+  if (std::ranges::any_of(a.candidates, &candidate::never_rounds)) return;
+  const auto omitted = std::ranges::find_if(
+      a.left_out, [](const omission& o) { return std::ranges::count(o.strategies, "exact") != 0; });
+  choices simulated = q.asked.chosen;
+  simulated.where = backend::model;
+  const plan exact = make_plan(strategy::parse("exact"), input.info.type, simulated);
+  const bool has_code = q.wanted.where == target::cpu || write_snippet(exact, language::cuda);
+  if (omitted == a.left_out.end() && has_code) {
+    into.emplace_back(
+        "Leave out --strategy, which admits exact: it is correctly rounded, and nothing changes "
+        "its bits.");
+  } else if (omitted != a.left_out.end() && !omitted->reason.ends_with("hand over")) {
+    into.push_back(
+        fmt::format("Change --at, or simulate with --backend model: {}.", omitted->reason));
+  } else {
+    into.push_back(fmt::format("{}{}: on a GPU, the library's exact gives only a sum, in {}.",
+                               input.op == operation::mean ? "Use --op sum, and divide afterwards"
+                               : q.asked.chosen.round_to   ? "Leave out --round-to"
+                                                           : "Leave out --accumulate",
+                               omitted == a.left_out.end() ? ", with no --strategy" : "",
+                               name_of(default_accumulator(input.info.type))));
+  }
+}
+
+}  // namespace
+
+finding relaxations(const advice& failed, const input_report& input, const inquiry& q) {
+  suggestions found;
+  if (q.wanted.budget) relax_budget(found, failed, q);
+  relax_sameness(found, failed, q);
+  if (failed.candidates.empty() && !q.asked.strategies.empty() &&
+      failed.left_out.front().reason.find("kernel") != std::string::npos) {
+    found.push_back(fmt::format("Change --target: for {}, {}.",
+                                join_words(failed.left_out.front().strategies, "and"),
+                                failed.left_out.front().reason));
+  }
+  admit_exact(found, failed, input, q);
+  return {"relax",
+          found.size() > 1 ? "Nothing meets these demands. Relax one of them:"
+                           : "Nothing meets these demands.",
+          found};
+}
+
+}  // namespace sumscope::study

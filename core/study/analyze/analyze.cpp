@@ -1,0 +1,154 @@
+#include "study/analyze.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "strategy/cpu_kernels.hpp"
+#include "strategy/library.hpp"
+#include "study/analyze/diagnose.hpp"
+#include "study/axis.hpp"
+#include "study/partner.hpp"
+#include "study/subject.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+// Multiple-precision arithmetic costs microseconds for each slice, however short.
+constexpr std::uint64_t most_slices_for_an_oracle = 50'000;
+
+class analysis {
+ public:
+  analysis(const question& asked, const io::request* wanted, progress& monitor)
+      : asked_(asked), monitor_(monitor), partner_(asked, wanted, monitor) {}
+
+  void add(io::array data, depth how_deep) {
+    std::optional<input_report> input = start_report(data.info, asked_);
+    if (!input) {
+      lacking_axis_.push_back(data.info);
+      return;
+    }
+    const std::string name = printable(data.info.name);
+    monitor_.report(name, 0);
+    subject tested(slices_of(data.data, *input), partner_.for_input(*input), asked_.chosen,
+                   asked_.chosen.at[condition::offset]);
+    data.owner.reset();
+
+    const std::vector<plan> plans = plans_for(tested.data(), how_deep);
+    for (const plan& p : plans) {
+      monitor_.report(
+          fmt::format("{}: {}", name, p.how.text()),
+          static_cast<double>(input->results.size()) / static_cast<double>(plans.size()));
+      input->results.push_back(how_deep == depth::full ? tested.measure(p) : tested.evaluate(p));
+      done_.note_doubt(input->results.back().what, tested.data().length);
+    }
+    if (const result* worst = input->worst()) {
+      input->worst_slice = worst->worst->slice;
+      input->truth = worst->worst->truth;
+      input->diagnosed =
+          input->stat ? diagnose_statistic(*input, tested.data(), tested.with(), how_deep, monitor_)
+                      : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
+      if (how_deep == depth::full) {
+        input->diagnosed->findings = put_in_words(*input);
+        recommend(*input);
+      }
+    }
+    done_.inputs.push_back(std::move(*input));
+  }
+
+  report finish(const std::vector<std::string>& reading_notes) {
+    note_missing_axis(done_, lacking_axis_, asked_);
+    done_.notes.insert(done_.notes.begin(), reading_notes.begin(), reading_notes.end());
+    partner_.add_notes(done_);
+    return std::move(done_);
+  }
+
+ private:
+  std::vector<plan> plans_for(const slices& x, depth how_deep) {
+    std::vector<plan> plans;
+    plans.reserve(asked_.strategies.size());
+    for (const strategy& how : asked_.strategies) {
+      plans.push_back(make_plan(how, x.all.type, asked_.chosen));
+    }
+    if (!plans.empty()) return plans;
+
+    choices simulated = asked_.chosen;
+    simulated.where = backend::model;
+    std::vector<std::string> unable;
+    std::string first_reason;
+    for (const strategy& how : strategy::all()) {
+      if (!shown_by_default(how, asked_.chosen)) continue;
+      const std::optional<std::string> reason = obstacle(
+          make_plan(how, x.all.type, simulated), asked_.chosen.where.value_or(backend::model));
+      if (reason) {
+        if (unable.empty()) first_reason = *reason;
+        unable.push_back(how.text());
+        continue;
+      }
+      const plan p = make_plan(how, x.all.type, asked_.chosen);
+      const bool slow = how.info().cpu == model_as_kernel;
+      const bool only_simulated = how.info().cpu == nullptr && p.where == backend::model;
+      if (how_deep == depth::summary && (slow || only_simulated)) continue;
+      if (slow && how.info().accumulator == accumulator_rule::exact &&
+          x.count() > most_slices_for_an_oracle) {
+        done_.note(fmt::format(
+            "left out {0}, which is slow on so many slices; --strategy {0} runs it", how.text()));
+        continue;
+      }
+      plans.push_back(p);
+    }
+    if (unable.empty()) return plans;
+    const std::string_view where = name_of(*asked_.chosen.where);
+    if (plans.empty()) {
+      throw error(
+          fmt::format("--backend {}: {}; --backend model simulates it", where, first_reason));
+    }
+    done_.note(fmt::format("left out {}, which --backend {} cannot run here",
+                           join_words(unable, "and"), where));
+    return plans;
+  }
+
+  const question& asked_;
+  progress& monitor_;
+  partner partner_;
+  report done_;
+  std::vector<io::description> lacking_axis_;
+};
+
+}  // namespace
+
+void load_to_depth(io::input& source, depth several,
+                   const std::function<void(io::array, depth)>& use) {
+  // The first array waits until it is known whether it is the only one.
+  std::optional<io::array> first;
+  bool any = false;
+  source.load_each([&](io::array data) {
+    if (!std::exchange(any, true)) {
+      first = std::move(data);
+      return;
+    }
+    if (first) use(*std::exchange(first, std::nullopt), several);
+    use(std::move(data), several);
+  });
+  if (first) use(std::move(*first), depth::full);
+}
+
+report analyze(io::request wanted, const question& asked, depth several, progress& monitor) {
+  wanted.sum_as_typed = true;
+  analysis work(asked, &wanted, monitor);
+  const std::unique_ptr<io::input> source = io::open(wanted, monitor);
+  load_to_depth(*source, several,
+                [&](io::array data, depth how_deep) { work.add(std::move(data), how_deep); });
+  return work.finish(source->notes());
+}
+
+report analyze(io::array data, const question& asked, progress& monitor) {
+  analysis work(asked, nullptr, monitor);
+  work.add(std::move(data), depth::full);
+  return work.finish({});
+}
+
+}  // namespace sumscope::study

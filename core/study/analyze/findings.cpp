@@ -1,0 +1,386 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "study/analyze/findings_parts.hpp"
+#include "study/axis.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+std::string size_text(const rational& x) { return figure({x.abs()}); }
+
+std::string largest(dtype type) { return figure(to_double(format_of(type).infinity() - 1, type)); }
+
+std::string some_of(std::vector<std::string> names) {
+  constexpr std::size_t most = 4;
+  if (names.size() > most) {
+    const std::size_t others = names.size() - (most - 1);
+    names.resize(most - 1);
+    names.push_back(counted(others, "other"));
+  }
+  return join_words(names, "and");
+}
+
+class findings_writer {
+ public:
+  explicit findings_writer(const input_report& input)
+      : input_(input),
+        facts_(*input.diagnosed),
+        truth_(*input.truth),
+        rows_(input.comparable()),
+        op_(input.op_title()),
+        storage_(input.info.type),
+        sliced_(input.results.front().values.size() > 1) {}
+
+  std::vector<finding> write() {
+    if (input_.stat) {
+      said_ = facts_.findings;
+      if (truth_.finite) result_range();
+      add_trial_findings(said_, input_);
+      return std::move(said_);
+    }
+    if (input_.info.count == 0) {
+      say("empty", input_.op == operation::sum ? "There are no values, and the empty sum is 0."
+                                               : "There are no values, so their mean is nan.");
+      return std::move(said_);
+    }
+    non_finite();
+    input_error();
+    if (!truth_.finite) return std::move(said_);
+    result_range();
+    overflow();
+    // A stall is the main cause, unless the sum is so ill-conditioned that any rounding ruins it.
+    if (truth_.is_zero()) conditioning();
+    stalls();
+    if (!truth_.is_zero()) conditioning();
+    split();
+    drifting();
+    variance();
+    narrow_accumulator();
+    rounding_back();
+    add_trial_findings(said_, input_);
+    return std::move(said_);
+  }
+
+ private:
+  void say(std::string topic, std::string text, std::vector<std::string> details = {}) {
+    said_.push_back({std::move(topic), std::move(text), std::move(details)});
+  }
+
+  std::string index_text(std::uint64_t index) const {
+    const bool shuffled = rows_.front()->what.at[condition::shuffle] != 0;
+    return fmt::format("index {}{}", index, shuffled ? " of the shuffled terms" : "");
+  }
+
+  // NumPy's own row, where there is one, has a finding with its values.
+  bool warns_of_numpy() const {
+    return !facts_.numpy_axis && input_.axis && slices_of({}, input_).inner > 1;
+  }
+
+  void non_finite() {
+    if (!facts_.non_finite) return;
+    const non_finite_values& found = *facts_.non_finite;
+    std::vector<std::string> kinds;
+    if (found.nans != 0) kinds.push_back(counted(found.nans, "NaN"));
+    if (found.plus_infinities != 0) kinds.push_back(fmt::format("{} inf", found.plus_infinities));
+    if (found.minus_infinities != 0)
+      kinds.push_back(fmt::format("{} -inf", found.minus_infinities));
+    std::string text = fmt::format(
+        "The data holds {}{} at index {}", join_words(kinds, "and"),
+        found.count() == 1
+            ? ","
+            : fmt::format("; the first is {},", value_text(found.first_value, storage_)),
+        found.first_index);
+    if (input_.info.shape.size() > 1) {
+      text += ", which is " + element_text(found.first_index, input_.info.shape);
+    }
+    if (input_.info.skipped != 0) text += " (not counting missing cells)";
+    if (sliced_) {
+      text += fmt::format(". A slice that holds one has no finite {} in any order.", op_);
+    } else {
+      text += fmt::format(". The {} is therefore {}.", op_, truth_.text(1));
+      if (found.count() != input_.info.count) {
+        text += fmt::format(" The finite values add up to {}.", found.sum_of_the_rest.decimal(17));
+      }
+    }
+    say("non_finite", text);
+    if (found.nans == 0 && (found.plus_infinities == 0 || found.minus_infinities == 0)) {
+      say("compensation",
+          fmt::format("Compensation must not turn {} into nan. The textbook Kahan loop does, since "
+                      "it subtracts infinities: keep the plain sum when that is not finite.",
+                      value_text(found.first_value, storage_)));
+    }
+  }
+
+  void input_error() {
+    const io::description& info = input_.info;
+    const std::string_view type = name_of(storage_);
+    std::string text;
+    if (info.rounded != 0) {
+      text = fmt::format("Converting to {} changed {} of the {} values.", type, info.rounded,
+                         info.count);
+    }
+    if (info.source_sum && !sliced_) {
+      const rational source = sum_or_mean(*info.source_sum, info.count, input_.op);
+      const bool typed = info.source_type == "text";
+      const std::string_view as = typed ? "As typed" : "Before conversion";
+      if (!text.empty()) text += ' ';
+      if (!truth_.finite) {
+        if (info.rounded != 0) {
+          text +=
+              fmt::format("{} the finite values add up to {}.", as, info.source_sum->decimal(17));
+        }
+      } else if (source != *truth_.finite &&
+                 source.round_to(facts_.round_to) == truth_.round_to(facts_.round_to)) {
+        text += fmt::format("{} moved the true {} by {}, too little to change it in {}.",
+                            typed ? "Reading decimals into binary" : "That", op_,
+                            size_text(*truth_.finite - source), name_of(facts_.round_to));
+      } else if (source != *truth_.finite) {
+        text += fmt::format(
+            "{} the {} is {}, but that of the {} values is {}. The difference, {}, "
+            "comes from {}, not from adding: no strategy can remove it.",
+            as, op_, source.decimal(17), type, truth_.text(17), size_text(*truth_.finite - source),
+            typed ? "reading decimals into binary" : "the conversion");
+      }
+    }
+    if (text.ends_with(' ')) text.pop_back();
+    if (!text.empty()) say("input", text);
+  }
+
+  void result_range() {
+    const double rounded = truth_.round_to(facts_.round_to);
+    if (rounded == 0 && !truth_.is_zero()) {
+      say("range",
+          fmt::format("The true {} is too small for {}, so even the correctly rounded result is 0.",
+                      op_, name_of(facts_.round_to)));
+    }
+    if (std::isfinite(rounded)) return;
+    say("range", fmt::format("The true {} is beyond the largest {}, {}, so even the correctly "
+                             "rounded result is {}.",
+                             op_, name_of(facts_.round_to), largest(facts_.round_to),
+                             value_text(rounded, dtype::f64)));
+  }
+
+  static std::string reach_text(const overflow_risk& risk) {
+    return fmt::format(
+        "the {} terms add up to {}, and {} ends at {}",
+        risk.reach.sign() < 0 ? "negative" : "positive", risk.reach.decimal(5),
+        name_of(risk.accumulator),
+        rational::of(to_double(format_of(risk.accumulator).infinity() - 1, risk.accumulator))
+            .decimal(5));
+  }
+
+  void overflow() {
+    if (!facts_.overflow || std::isinf(truth_.round_to(facts_.round_to))) return;
+    const overflow_risk& risk = *facts_.overflow;
+    std::string text =
+        risk.beyond_range || !risk.strategies.empty()
+            ? fmt::format("Some orders overflow although the {} is finite: {}.", op_,
+                          reach_text(risk))
+            : fmt::format("Rounding errors could make some order overflow: {}.", reach_text(risk));
+    if (risk.strategies.empty()) {
+      text += " None of these strategies did.";
+    } else {
+      text += fmt::format(" Here {} did", some_of(risk.strategies));
+      if (risk.index) {
+        text += fmt::format(", {}at {}",
+                            risk.strategies.size() > 1 ? risk.strategies.front() + ' ' : "",
+                            index_text(*risk.index));
+      }
+      text += '.';
+    }
+    say("overflow", text);
+  }
+
+  std::string stall_text(const stall& s) const {
+    std::string text = fmt::format(
+        "stalls at {}: from {} on, {} in a row are too small to change it",
+        value_text(s.value, s.accumulator), index_text(s.index), counted(s.terms, "term"));
+    return s.swallowed == s.terms ? text + " and are lost."
+                                  : text + fmt::format(", and {} are lost in all.", s.swallowed);
+  }
+
+  void stalls() {
+    if (facts_.stalls.empty()) return;
+    const stall& first = facts_.stalls.front();
+    std::string text = fmt::format("The {} accumulator of {} {}", name_of(first.accumulator),
+                                   first.strategy, stall_text(first));
+    std::vector<std::string> others;
+    for (const stall& s : std::span(facts_.stalls).subspan(1)) others.push_back(s.strategy);
+    if (!others.empty()) text += fmt::format(" It also happens in {}.", some_of(others));
+    if (warns_of_numpy()) {
+      text +=
+          " In a C-order array NumPy adds left to right over this axis, although it is pairwise "
+          "over the last.";
+    }
+    say("stall", text);
+  }
+
+  void conditioning() {
+    if (!facts_.condition_number) {
+      say("condition", "Every term is zero.");
+      return;
+    }
+    const exact_number& kappa = *facts_.condition_number;
+    if (!kappa.finite) {
+      say("condition",
+          "The terms cancel to exactly 0, so the condition number is infinite: a result other than "
+          "0 is all rounding error, and no digit of it can be trusted.");
+      return;
+    }
+    const double has = format_of(facts_.accumulator).precision * std::log10(2.0);
+    const double lost = std::log10(kappa.round_to(dtype::f64));
+    std::string text = fmt::format("The condition number is {}: ", figure(kappa));
+    if (*kappa.finite == rational::of_integer(1)) {
+      text += "nothing cancels.";
+    } else if (lost < 0.5) {
+      text += "little cancels.";
+    } else if (lost < has) {
+      text += fmt::format("cancellation costs about {:.1f} of the {:.1f} digits of {}.", lost, has,
+                          name_of(facts_.accumulator));
+    } else {
+      text += fmt::format("cancellation can cost all {:.1f} digits of {}.", has,
+                          name_of(facts_.accumulator));
+    }
+    const double right = truth_.round_to(facts_.round_to);
+    if (all_rows_give(input_, right, facts_.round_to)) {
+      if (std::isfinite(right) && right != 0) {
+        text += fmt::format(" Every digit that {} holds can be trusted here.",
+                            name_of(facts_.round_to));
+      }
+    } else if (*facts_.trusted_digits == 0) {
+      text += " No digit can be trusted unless you know the order.";
+    } else {
+      text += fmt::format(" Trust {}: {} gets that many right.",
+                          counted(*facts_.trusted_digits, "digit"), these());
+    }
+    say("condition", text);
+  }
+
+  /// The strategies that the findings are about, as the subject of a singular verb.
+  std::string these() const {
+    if (rows_.size() == 1) return rows_.front()->what.how.text();
+    if (rows_.size() == input_.results.size()) return "every strategy here";
+    return fmt::format("every strategy here that adds in {}", name_of(facts_.accumulator));
+  }
+
+  void split() {
+    if (!facts_.split) return;
+    const error_split& parts = *facts_.split;
+    const double right = truth_.round_to(facts_.round_to);
+    const rational computed = parts.accumulation + parts.result_rounding;
+    if (all_rows_give(input_, right, facts_.round_to)) {
+      if (computed.sign() == 0) {
+        say("split",
+            fmt::format("Adding and rounding cost nothing: {} returns the true {}{}.", these(), op_,
+                        parts.input.sign() != 0 ? " of the stored values" : ""));
+      } else {
+        say("split", fmt::format("The result of {} is already correctly rounded. It is off by {}, "
+                                 "and only a wider result type helps.",
+                                 these(), size_text(computed)));
+      }
+      return;
+    }
+    if (computed.sign() == 0) return;
+    const std::string subject = rows_.size() == 1
+                                    ? "The error of " + parts.strategy
+                                    : fmt::format("The largest {}error, that of {},",
+                                                  facts_.overflow ? "finite " : "", parts.strategy);
+    if (parts.input.sign() == 0 && parts.result_rounding.sign() == 0) {
+      say("split", fmt::format("{} is {}: all from accumulation, and none from the input or from "
+                               "rounding the result.",
+                               subject, figure({parts.accumulation})));
+      return;
+    }
+    say("split", fmt::format("{} splits into {} from the input, {} from accumulation and {} from "
+                             "rounding the result.",
+                             subject, figure({parts.input}), figure({parts.accumulation}),
+                             figure({parts.result_rounding})));
+  }
+
+  void drifting() {
+    if (!facts_.drifted) return;
+    const std::string plain = value_text(facts_.drifted->plain, facts_.accumulator);
+    say("drift",
+        fmt::format("Rounding errors pile up in a plain loop, which gives {} where Kahan's "
+                    "gives {}.{}",
+                    plain, value_text(facts_.drifted->compensated, facts_.accumulator),
+                    input_.op == operation::mean
+                        ? ""
+                        : fmt::format(" If your own Kahan loop returns {}, the compiler has "
+                                      "removed its compensation, as -ffast-math allows.",
+                                      plain)));
+  }
+
+  void variance() {
+    if (input_.op != operation::mean || !facts_.split) return;
+    if (!facts_.drifted && facts_.stalls.empty()) return;
+    const rational gap = facts_.split->accumulation + facts_.split->result_rounding;
+    say("variance",
+        fmt::format("A variance inherits the error of its mean: about the mean from {}, the "
+                    "standard deviation is at least {}, even if all the values are equal.",
+                    facts_.split->strategy, gap.abs().decimal(3)));
+  }
+
+  void narrow_accumulator() {
+    if (!facts_.narrow || facts_.accumulator == storage_) return;
+    const narrow_storage& narrow = *facts_.narrow;
+    // No accumulator helps a result that its own type cannot hold.
+    if (std::isinf(truth_.round_to(facts_.round_to))) return;
+    const bool overflows = narrow.overflow && narrow.overflow->beyond_range;
+    if (same_number(narrow.chained, narrow.rounded_back) && !overflows) return;
+    std::string text = fmt::format(
+        "The accumulator type matters: left to right in {} instead of {}, the {} would be {}.",
+        name_of(storage_), name_of(facts_.accumulator), op_, value_text(narrow.chained, storage_));
+    if (narrow.stalled) text += " That accumulator " + stall_text(*narrow.stalled);
+    if (overflows) text += fmt::format(" Some orders overflow: {}.", reach_text(*narrow.overflow));
+    if (narrow.stalled && warns_of_numpy() && storage_ == dtype::f16) {
+      text +=
+          " In a C-order array NumPy adds in f16 over this axis, but in f32 over the last or in a "
+          "single column.";
+    }
+    say("accumulator", text);
+  }
+
+  void rounding_back() {
+    if (!facts_.narrow || facts_.round_to == storage_) return;
+    const narrow_storage& narrow = *facts_.narrow;
+    const std::string_view type = name_of(storage_);
+    const std::string value = value_text(narrow.rounded_back, storage_);
+    const deviation& cost = narrow.rounding_cost;
+    if (cost.absolute.is_zero()) {
+      say("storage", fmt::format("Rounding the {} back to {} costs nothing.", op_, type));
+    } else if (!cost.absolute.finite) {
+      say("storage", fmt::format("Rounded back to {}, which ends at {}, the {} is {}: only a wider "
+                                 "result type helps.",
+                                 type, largest(storage_), op_, value));
+    } else {
+      say("storage",
+          fmt::format("Rounded back to {} the {} is {}, off by {}. That is already correctly "
+                      "rounded: only a wider result type helps.",
+                      type, op_, value, size_text(*cost.absolute.finite)));
+    }
+  }
+
+  const input_report& input_;
+  const diagnosis& facts_;
+  const exact_number& truth_;
+  std::vector<const result*> rows_;
+  std::string_view op_;
+  dtype storage_;
+  bool sliced_;
+  std::vector<finding> said_;
+};
+
+}  // namespace
+
+std::vector<finding> put_in_words(const input_report& input) {
+  return findings_writer(input).write();
+}
+
+}  // namespace sumscope::study

@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/array_buffer.hpp"
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "study/axis.hpp"
+#include "study/explain/steps.hpp"
+#include "study/wording.hpp"
+#include "sum/gather.hpp"
+
+namespace sumscope::study {
+namespace {
+
+struct claim {
+  std::optional<std::string> name;
+  printed_number printed;
+};
+
+std::vector<claim> read_claims(const std::vector<std::string>& values) {
+  if (values.empty()) throw error("--value is required: the number to explain, as it was printed");
+  std::vector<claim> claims;
+  for (const std::string& text : values) {
+    const std::size_t sign = text.rfind('=');
+    const bool named = sign != std::string::npos;
+    claims.push_back({named ? std::optional(text.substr(0, sign)) : std::nullopt,
+                      printed_number(named ? text.substr(sign + 1) : text)});
+    if (claims.front().name.has_value() != named) {
+      throw error("give every --value as NAME=V, or none");
+    }
+  }
+  return claims;
+}
+
+std::string some_names(std::vector<std::string> names) {
+  constexpr std::size_t most = 6;
+  if (const std::size_t count = names.size(); count > most) {
+    names.resize(most - 1);
+    names.push_back(fmt::format("{} more", count - (most - 1)));
+  }
+  return join_words(names, "and");
+}
+
+io::array copy_of(const io::description& info, values x) {
+  const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(x));
+  return {info, copy->view(), copy};
+}
+
+input_report cut_of(const io::description& info, const question& asked) {
+  const std::optional<input_report> cut = start_report(info, asked);
+  report empty;
+  if (!cut) note_missing_axis(empty, {info}, asked);
+  return cut.value();
+}
+
+io::array other_factor(const io::array& first, const question& asked, partner& factors) {
+  input_report input = cut_of(first.info, asked);
+  const values second = factors.for_input(input);
+  return copy_of(input.with.value(), second);
+}
+
+io::array slice_of(const io::array& whole, const input_report& cut, std::uint64_t slice) {
+  io::array one;
+  for_each_slice(slices_of(whole.data, cut), slice, slice + 1,
+                 [&](std::uint64_t, values terms) { one = copy_of(whole.info, terms); });
+  if (whole.info.shape == cut.info.shape) one.info.name += slice_text(slice, cut);
+  one.info.source_sum.reset();
+  one.info.rounded = 0;
+  one.info.count = one.data.count;
+  one.info.shape = {one.data.count};
+  return one;
+}
+
+std::vector<explain_input> pair_slices(const explain_input& whole, const std::vector<claim>& claims,
+                                       const question& asked) {
+  const input_report cut = cut_of(whole.array.info, asked);
+  const slices x = slices_of(whole.array.data, cut);
+  std::vector<explain_input> inputs;
+  for (std::size_t i = 0; i < claims.size(); ++i) {
+    const auto& [name, printed] = claims[i];
+    const std::optional<std::uint64_t> slice = name ? parse_count(*name) : x.count() == 1 ? 0 : i;
+    if (!slice || *slice >= x.count()) {
+      throw error(fmt::format("{} has {} along this axis, numbered from 0, so none is {}",
+                              quote(whole.array.info.name), counted(x.count(), "slice"),
+                              quote(name.value_or(std::to_string(i)))));
+    }
+    auto same = std::ranges::find(inputs, *slice, [](const auto& in) { return in.place.slice; });
+    if (same == inputs.end()) {
+      same = inputs.insert(same, {slice_of(whole.array, cut, *slice)});
+      if (asked.chosen.stat.is_dot()) same->with = slice_of(whole.with, cut, *slice);
+      same->place = {x.outer, x.inner, *slice};
+    }
+    same->printed.push_back(printed);
+  }
+  return inputs;
+}
+
+void pair_arrays(std::vector<explain_input>& inputs, const std::vector<claim>& claims,
+                 const std::vector<std::string>& names) {
+  if (!claims.front().name && names.size() != 1 && names.size() != claims.size()) {
+    throw error(fmt::format(
+        "there are {} inputs, {}, but {}: give one for each, in order, or pick with --value NAME=V",
+        names.size(), some_names(names), counted(claims.size(), "value")));
+  }
+  for (std::size_t i = 0; i < claims.size(); ++i) {
+    const std::optional<std::string>& name = claims[i].name;
+    if (!name) {
+      inputs[inputs.size() == 1 ? 0 : i].printed.push_back(claims[i].printed);
+      continue;
+    }
+    const auto name_of_input = [](const explain_input& in) { return in.array.info.name; };
+    const auto found = std::ranges::count(inputs, *name, name_of_input);
+    if (found != 1) {
+      throw error(fmt::format("{} input is named {}: the inputs are {}",
+                              found == 0 ? "no" : "more than one", quote(*name),
+                              some_names(names)));
+    }
+    std::ranges::find(inputs, *name, name_of_input)->printed.push_back(claims[i].printed);
+  }
+}
+
+}  // namespace
+
+std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_question& what,
+                                       partner& factors) {
+  const std::vector<claim> claims = read_claims(what.values);
+  const question& asked = what.asked;
+  std::vector<explain_input> inputs;
+  std::vector<std::string> names;
+  // A checkpoint can hold far more than is wanted, so only what a value can pair with is kept.
+  feed([&](io::array data) {
+    names.push_back(quote(data.info.name));
+    const bool wanted = claims.front().name && !asked.axis
+                            ? std::ranges::count(claims, data.info.name, &claim::name) != 0
+                            : inputs.size() < claims.size();
+    if (wanted) inputs.push_back({std::move(data)});
+  });
+  if (names.empty()) throw error("there is no input to explain");
+  if (asked.chosen.stat.is_dot()) {
+    for (explain_input& input : inputs) input.with = other_factor(input.array, asked, factors);
+  }
+  if (!asked.axis) {
+    pair_arrays(inputs, claims, names);
+  } else if (names.size() == 1) {
+    inputs = pair_slices(inputs.front(), claims, asked);
+  } else {
+    throw error(
+        fmt::format("with --axis the values are for the slices of one array: --select one "
+                    "of {}",
+                    some_names(names)));
+  }
+  if (inputs.size() > 1 && claims.size() != inputs.size()) {
+    throw error("with several inputs, each takes one --value");
+  }
+  return inputs;
+}
+
+}  // namespace sumscope::study

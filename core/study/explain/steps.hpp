@@ -1,0 +1,94 @@
+// What the files behind `explain` share.
+#pragma once
+
+#include "study/explain.hpp"
+#include "study/explain/printed_number.hpp"
+#include "study/partner.hpp"
+
+namespace sumscope::study {
+
+/// One array, or one slice of an array, and the values to explain for it.
+struct explain_input {
+  io::array array;
+  io::array with = {};  ///< the other factor of a dot product
+  slice_place place = {};
+  std::vector<printed_number> printed = {};
+};
+
+/// Hands each array to its argument.
+using array_feed = std::function<void(const std::function<void(io::array)>&)>;
+
+/// Pairs the values with the arrays that `feed` hands over. Throws `error` if they do not pair.
+std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_question& what,
+                                       partner& factors);
+
+/// One order to try.
+struct explain_candidate {
+  /// How often users meet it.
+  enum class rarity : std::uint8_t { usual, occasional, rare };
+
+  strategy how;
+  choices chosen;
+  rarity met = rarity::usual;
+  bool own_types = true;
+
+  bool is_library() const;
+  /// Lower is better: libraries, then other fixed orders, then races.
+  std::pair<int, rarity> rank() const;
+  plan plan_for(const explain_input& input) const;
+  /// The work for each element, where a plain chain takes 1.
+  double cost(dtype storage) const;
+};
+
+/// The most usual first, and otherwise by rank and in the order of the table.
+std::vector<explain_candidate> explain_candidates(const std::vector<explain_input>& inputs,
+                                                  const question& asked);
+
+/// `NumPy from 2.3`; empty for a plan that is no library's.
+std::string library_title(const plan& p);
+
+/// As `doubt_about`, for all that `library_title` names.
+std::optional<std::string> library_doubt(const plan& p, std::uint64_t length);
+
+/// Calls work(0), ..., work(count − 1) on all cores, reporting between batches. One call handles
+/// about `elements`.
+void run_in_batches(std::size_t count, std::uint64_t elements, std::string_view activity,
+                    progress& monitor, const std::function<void(std::size_t)>& work);
+
+/// What the search found on one input.
+struct explain_evidence {
+  const explain_input& input;
+  const question& asked;
+  const std::vector<explain_candidate>& candidates;
+  std::vector<double> values = {};  ///< of each candidate
+  std::vector<dtype> types = {};    ///< of those
+  exact_number truth = {};
+
+  /// The result type of the strategies that have no rule of their own.
+  dtype usual_type() const;
+};
+
+/// Fills in all but the shuffles and the nudges.
+value_reading take_reading(const explain_evidence& on, const printed_number& printed);
+
+hit_count try_shuffles(const explain_evidence& on, const explain_candidate& best,
+                       const printed_number& printed, std::uint64_t work, progress& monitor);
+
+hit_count try_nudges(const explain_evidence& on, const printed_number& printed, std::uint64_t work,
+                     progress& monitor);
+
+/// The topic of the one slip that needs no other data: a variance taken as E[x²] − E[x]².
+inline constexpr const char* one_pass_topic = "one_pass";
+
+/// Slips that would account for a value that is not of rounding size.
+std::vector<finding> likely_slips(const explain_evidence& on, const printed_number& printed,
+                                  const value_reading& taken);
+
+/// Sets the headline and the findings. `slips` has an entry for each reading.
+void put_in_words(explanation& into, const explain_report& done,
+                  const std::vector<std::vector<finding>>& slips);
+
+/// As `order_match::where`.
+std::string settings_text(const order_match& m, bool own_types, condition_set chosen);
+
+}  // namespace sumscope::study

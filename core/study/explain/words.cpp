@@ -1,0 +1,307 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "study/explain/steps.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+// The usual level of significance.
+constexpr double unlikely = 0.05;
+
+std::string percent(double share) {
+  if (share > 0.99) return "over 99%";
+  return share < 0.001 ? "under 0.1%" : fmt::format("about {}%", figure(100 * share));
+}
+
+std::string of_text(const hit_count& t) { return fmt::format("{} of {}", t.hits, t.trials); }
+
+std::string capitalised(std::string text) {
+  if (text.starts_with("the ") || text.starts_with("a ")) text[0] = static_cast<char>(text[0] - 32);
+  return text;
+}
+
+class explanation_writer {
+ public:
+  explanation_writer(explanation& into, const explain_report& done)
+      : e_(into), done_(done), joint_(into.readings.size() > 1) {
+    for (const order_match& m : e_.matches) {
+      if (!m.library.empty() && std::ranges::count(libraries_, m.library) == 0) {
+        libraries_.push_back(m.library);
+      }
+    }
+  }
+
+  void write(const std::vector<std::vector<finding>>& slips) {
+    e_.headline = e_.explained() ? match_headline() + shared_accumulator() : miss_headline(slips);
+    if (e_.explained()) {
+      chance();
+      doubt();
+      digits();
+    }
+    for (std::size_t i = 0; i < e_.readings.size(); ++i) {
+      const value_reading& r = e_.readings[i];
+      if (r.alone > explain_verdict::order) size(r);
+      for (const finding& slip : slips[i]) say(slip.topic, about(r) + slip.text);
+      if (r.alone == explain_verdict::order || r.alone == explain_verdict::rounding_size) {
+        last_bits(r);
+        nearest_libraries(r);
+      }
+    }
+    if (joint_ && !e_.explained()) each_alone();
+  }
+
+ private:
+  void say(std::string topic, std::string text, std::vector<std::string> details = {}) {
+    e_.findings.push_back({std::move(topic), std::move(text), std::move(details)});
+  }
+
+  const input_report& input_of(const value_reading& r) const { return done_.data.inputs[r.input]; }
+
+  std::string about(const value_reading& r) const {
+    return joint_ ? printable(input_of(r).info.name) + ": " : "";
+  }
+
+  std::string values_text() const {
+    if (!joint_) return e_.readings.front().printed;
+    return e_.readings.size() == 2 ? "both values"
+                                   : fmt::format("all {} values", e_.readings.size());
+  }
+
+  bool says_little() const {
+    return 2 * e_.orders.hits > e_.orders.trials && e_.matches.size() > 3;
+  }
+
+  std::string match_headline() const {
+    if (says_little()) {
+      return fmt::format("Most orders print {}, so that cannot tell which was used.",
+                         values_text());
+    }
+    const std::string_view ending = *e_.chance < unlikely ? "."
+                                    : *e_.chance < 0.5    ? ", though that could be luck."
+                                                          : ", which luck alone would explain.";
+    if (libraries_.empty()) {
+      const order_match& best = e_.matches.front();
+      return fmt::format("No library tried prints {}, but {}{} does{}", values_text(),
+                         best.plans.front().how.text(),
+                         best.where.empty() ? "" : " (" + best.where + ")", ending);
+    }
+    constexpr std::size_t most = 3;
+    std::vector<std::string> names = libraries_;
+    if (names.size() > most) {
+      names.resize(most - 1);
+      names.push_back(fmt::format("{} more libraries", libraries_.size() - (most - 1)));
+    }
+    return fmt::format("{} print{} {}{}", capitalised(join_words(names, "and")),
+                       names.size() == 1 ? "s" : "", values_text(), ending);
+  }
+
+  std::string shared_accumulator() const {
+    const auto accumulator = [](const order_match& m) { return m.plans.front().types.accumulate; };
+    const dtype usual = input_of(e_.readings.front()).accumulator;
+    const dtype first = accumulator(e_.matches.front());
+    const bool shared = std::ranges::all_of(
+        e_.matches, [&](const order_match& m) { return accumulator(m) == first; });
+    if (!shared || first == usual) return "";
+    return fmt::format(" Every match adds in {}, not {}.", name_of(first), name_of(usual));
+  }
+
+  bool one_pass_fits_all(const std::vector<std::vector<finding>>& slips) const {
+    return std::ranges::all_of(e_.readings, [&](const value_reading& r) {
+      return r.alone <= explain_verdict::rounding_size ||
+             (!slips[r.input].empty() && slips[r.input].front().topic == one_pass_topic);
+    });
+  }
+
+  std::string miss_headline(const std::vector<std::vector<finding>>& slips) const {
+    const std::string start = fmt::format("No order tried prints {}", values_text());
+    if (e_.found == explain_verdict::rounding_size) {
+      return start + (joint_ ? ", but each is off only by an amount of rounding size."
+                             : ", but it is off only by an amount of rounding size.");
+    }
+    if (one_pass_fits_all(slips)) {
+      return start + ". The likely cause is a one-pass variance, E[x^2] - E[x]^2.";
+    }
+    return start + (e_.found == explain_verdict::too_far
+                        ? ", and rounding is an unlikely cause: the data probably differs."
+                        : ", and none can: the data, its type or the operation must differ.");
+  }
+
+  void chance() {
+    std::vector<std::string> shuffles;
+    for (const value_reading& r : e_.readings) {
+      if (r.shuffles.trials != 0) shuffles.push_back(of_text(r.shuffles));
+    }
+    std::string text =
+        fmt::format("{} orders tried print {}.", of_text(e_.orders), joint_ ? "them" : "it");
+    if (!shuffles.empty()) {
+      text += fmt::format(" Among unrelated orders, made by shuffling the data, {} match{}.",
+                          join_words(shuffles, "and"), joint_ ? ", input by input" : "");
+    }
+    text += fmt::format(" Luck alone gives a match that ranks as high {} of the time.",
+                        percent(*e_.chance));
+    if (*e_.chance >= unlikely || libraries_.size() > 1) {
+      text += " Another input with its value would narrow it down.";
+    }
+    say("chance", text);
+    if (joint_) return;
+    const value_reading& r = e_.readings.front();
+    const input_report& input = input_of(r);
+    const dtype type = e_.matches.front().plans.front().types.round_to;
+    if (input.truth->finite &&
+        printed_number(r.printed).matches(input.truth->round_to(type), type)) {
+      say("correct", fmt::format("The correctly rounded {} in {} prints so too, as any accurate "
+                                 "method may.",
+                                 input.op_title(), name_of(type)));
+    }
+  }
+
+  void doubt() {
+    const order_match& best = e_.matches.front();
+    if (!best.doubt) return;
+    say("unconfirmed",
+        fmt::format("The model of {} is unconfirmed here: {}.", best.library, *best.doubt));
+  }
+
+  void digits() {
+    const dtype type = e_.matches.front().plans.front().types.round_to;
+    for (const value_reading& r : e_.readings) {
+      const printed_number printed(r.printed);
+      const auto fitting =
+          std::ranges::count_if(done_.outcomes[r.input], [&](const distinct_result& o) {
+            return o.type == type && printed.matches(o.value, type);
+          });
+      if (fitting < 2) continue;
+      say("digits",
+          fmt::format("{}{} different {} results print as {}. Give {} significant digits, "
+                      "trailing zeros included, or the hexadecimal form.",
+                      about(r), fitting, name_of(type), r.printed, type == dtype::f64 ? 17 : 9));
+    }
+  }
+
+  void size(const value_reading& r) {
+    const input_report& input = input_of(r);
+    if (!input.truth->finite) {
+      return say("size", fmt::format("{}The true {} is {}, and no order changes that.{}", about(r),
+                                     input.op_title(), input.truth->text(1),
+                                     input.info.count == 0
+                                         ? ""
+                                         : " The other program may have skipped some values."));
+    }
+    if (!r.error.absolute.finite) {
+      return say("size", fmt::format("{}The true {} is finite, and no order tried overflows to {}. "
+                                     "The other data may hold a NaN or an infinity, or its "
+                                     "accumulator may be narrower.",
+                                     about(r), input.op_title(), r.printed));
+    }
+    std::string text = fmt::format("{}It is {} from the true {}", about(r),
+                                   figure({r.error.absolute.finite->abs()}), input.op_title());
+    if (r.error.ulps) text += fmt::format(" ({})", ulps_text(*r.error.ulps));
+    text += fmt::format(". The orders tried err by up to {}", figure(r.usual_error));
+    if (r.bound && r.alone != explain_verdict::rounding_size) {
+      text += fmt::format(", and no order that adds in {} can err by more than {}",
+                          name_of(input.accumulator), bound_figure(*r.bound));
+    }
+    say("size", text + '.');
+  }
+
+  void last_bits(const value_reading& r) {
+    std::string text = about(r) +
+                       "It may come from an order that is not modelled, or from data that differs "
+                       "in its last bits, as when another platform's log or sin made it.";
+    if (r.nudges.trials != 0) {
+      text += fmt::format(
+          " With one value in 20 moved by an ulp, some library printed it in {} "
+          "trials.",
+          of_text(r.nudges));
+    }
+    say("last_bits", text);
+  }
+
+  void nearest_libraries(const value_reading& r) {
+    const printed_number printed(r.printed);
+    std::vector<distinct_result> near = done_.outcomes[r.input];
+    std::erase_if(near, [](const distinct_result& o) { return o.libraries.empty(); });
+    std::ranges::stable_sort(near, {},
+                             [&](const distinct_result& o) { return printed.distance(o.value); });
+    near.resize(std::min<std::size_t>(near.size(), 3));
+    std::vector<std::string> details;
+    details.reserve(near.size());
+    for (const distinct_result& o : near) {
+      details.push_back(
+          fmt::format("{}: {}", shortest_text(o.value, o.type), join_words(o.libraries, "and")));
+    }
+    if (!near.empty()) say("nearest", about(r) + "The nearest results of libraries:", details);
+  }
+
+  void each_alone() {
+    std::vector<std::string> details;
+    details.reserve(e_.readings.size());
+    for (const value_reading& r : e_.readings) {
+      details.push_back(
+          fmt::format("{}{} orders print {}{}", about(r), of_text(r.orders), r.printed,
+                      r.alone == explain_verdict::library ? ", a library among them" : ""));
+    }
+    say("alone", "The values may come from different orders or from a race. Taken alone:", details);
+  }
+
+  explanation& e_;
+  const explain_report& done_;
+  bool joint_;
+  std::vector<std::string> libraries_;
+};
+
+// `1,3..128`, cut short if it is long.
+std::string ranges_text(const order_match& m, condition varied) {
+  std::vector<std::uint64_t> values;
+  values.reserve(m.plans.size());
+  for (const plan& p : m.plans) values.push_back(p.at[varied]);
+  std::ranges::sort(values);
+  constexpr std::size_t widest = 14;
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < values.size(); first = ++last) {
+    if (text.size() > widest) return text + fmt::format(" and {} more", values.size() - first);
+    while (last + 1 < values.size() && values[last + 1] == values[last] + 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ",", values[first]);
+    if (last != first) text += fmt::format("..{}", values[last]);
+  }
+  return text;
+}
+
+std::string conditions_text(const order_match& m, condition_set chosen) {
+  std::vector<condition> free = m.plans.front().how.info().depends_on.members();
+  std::erase_if(free, [&](condition c) { return c == condition::shuffle || chosen.contains(c); });
+  if (free.empty()) return "";
+  const bool only_threads = free == std::vector{condition::threads};
+  if (m.plans.size() == m.settings_tried &&
+      (m.settings_tried > 1 || (only_threads && !m.library.empty()))) {
+    return free.size() == 1 ? fmt::format("any {}", name_of(free[0])) : "every setting tried";
+  }
+  if (free.size() == 1) return fmt::format("{}={}", name_of(free[0]), ranges_text(m, free[0]));
+  conditions first;
+  for (const condition c : free) first.set(c, m.plans.front().at[c]);
+  return first.text() + (m.plans.size() > 1 ? fmt::format(" and {} more", m.plans.size() - 1) : "");
+}
+
+}  // namespace
+
+void put_in_words(explanation& into, const explain_report& done,
+                  const std::vector<std::vector<finding>>& slips) {
+  explanation_writer(into, done).write(slips);
+}
+
+std::string settings_text(const order_match& m, bool own_types, condition_set chosen) {
+  std::string text = conditions_text(m, chosen);
+  if (own_types) return text;
+  const arithmetic& types = m.plans.front().types;
+  text += fmt::format("{}in {}", text.empty() ? "" : ", ", name_of(types.accumulate));
+  if (types.round_to != types.accumulate) text += fmt::format(" then {}", name_of(types.round_to));
+  return text;
+}
+
+}  // namespace sumscope::study

@@ -1,0 +1,38 @@
+// The Python package runs the very kernels that were timed, where an order spelled out in NumPy can
+// be a thousand times slower.
+#include <fmt/core.h>
+
+#include "base/number_text.hpp"
+#include "study/snippet/draft.hpp"
+
+namespace sumscope::study {
+
+std::optional<snippet_draft> draft_python(const plan& p) {
+  const strategy_info& info = p.how.info();
+  // The package would copy an array to put it at an offset, and so lose the speed.
+  if (info.cpu == nullptr || info.depends_on.contains(condition::offset) ||
+      info.name == "reference") {
+    return std::nullopt;
+  }
+  const std::string_view data = p.stat.is_dot() ? "x, y" : "x";
+  std::string arguments = fmt::format("{}, \"{}\", axis", data, p.how.text());
+  const unsigned threads = p.cpu_execution().threads;
+  if (threads != 1) arguments += fmt::format(", threads={}", threads);
+  if (p.stat.ddof != 0) arguments += fmt::format(", ddof={}", p.stat.ddof);
+  const plan usual = make_plan(p.how, p.storage);
+  if (p.types.accumulate != usual.types.accumulate) {
+    arguments += fmt::format(", accumulate=\"{}\"", name_of(p.types.accumulate));
+  }
+  if (p.types.round_to != p.types.accumulate) {
+    arguments += fmt::format(", round_to=\"{}\"", name_of(p.types.round_to));
+  }
+  if (arguments.size() > 70) arguments = "\n        " + arguments + "\n    ";
+  return snippet_draft{
+      .imports = {"import sumscope  # pip install . in sumscope's folder; it runs on the CPU\n"},
+      .text = fmt::format("def $F({}, axis=None):\n    return sumscope.{}({})\n", data, op_name(p),
+                          arguments),
+      .blanks = {},
+      .calls_library = true};
+}
+
+}  // namespace sumscope::study

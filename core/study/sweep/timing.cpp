@@ -1,0 +1,66 @@
+#include "study/sweep/timing.hpp"
+
+#include <algorithm>
+
+#include "study/timing.hpp"
+
+namespace sumscope::study {
+namespace {
+
+constexpr int least_rounds = 3;
+constexpr int most_rounds = 9;
+constexpr double noisy_spread = 0.1;
+
+struct sampled {
+  std::uint64_t repeats = 0;  // 0 until the first sample has set it
+  std::vector<double> seconds;
+};
+
+void sample(staging& data, const plan& p, sampled& into) {
+  job work = data.job_for(p);
+  work.run();
+  const bool first = into.repeats == 0;
+  if (first) into.repeats = 1;
+  std::optional<double> spent = work.time(into.repeats);
+  while (first && spent && *spent < shortest_sample) spent = work.time(into.repeats *= 4);
+  if (spent) into.seconds.push_back(*spent / static_cast<double>(into.repeats));
+}
+
+}  // namespace
+
+plan_time median_and_spread(std::vector<double> seconds) {
+  std::ranges::sort(seconds);
+  const std::size_t last = seconds.size() - 1;
+  const double median = (seconds[last / 2] + seconds[last - last / 2]) / 2;
+  const double quartiles = seconds[last - last / 4] - seconds[last / 4];
+  const double relative = median > 0 ? quartiles / median : 0;
+  return {median, {relative, static_cast<std::uint32_t>(seconds.size()), relative > noisy_spread}};
+}
+
+std::vector<std::optional<plan_time>> time_interleaved(staging& data,
+                                                       std::span<const plan* const> plans,
+                                                       std::size_t essential, double budget,
+                                                       progress& monitor) {
+  const stopwatch clock;
+  std::vector<sampled> all;
+  for (const plan* p : plans) {
+    if (all.size() >= essential && clock.seconds() * least_rounds > budget) break;
+    monitor.report("timing", 0);
+    sample(data, *p, all.emplace_back());
+  }
+  for (int round = 1; round < most_rounds; ++round) {
+    // Further rounds are a luxury, and get only part of the budget.
+    if (round >= least_rounds && clock.seconds() / round * (round + 1) > budget / 3) break;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      monitor.report("timing", static_cast<double>(round) / most_rounds);
+      if (!all[i].seconds.empty()) sample(data, *plans[i], all[i]);
+    }
+  }
+  std::vector<std::optional<plan_time>> times(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].seconds.empty()) times[i] = median_and_spread(std::move(all[i].seconds));
+  }
+  return times;
+}
+
+}  // namespace sumscope::study
