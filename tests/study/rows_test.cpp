@@ -100,7 +100,7 @@ TEST(rows, a_slice_that_is_cut_out_keeps_the_order_that_a_library_gave_it) {
   float chained = 0;
   for (std::size_t i = 1; i < x.size(); i += 2) chained += x[i] = 0.1F;
   const excerpt slice = worst_slice({array_of(x, {1000, 2}), {{strategy::parse("numpy")}, {}, 0}});
-  EXPECT_EQ(slice.data.info.name, "[:, 1]");
+  EXPECT_EQ(slice.data.info.name, "x[:, 1]");
   EXPECT_TRUE(test::same_bits(evaluate_once(slice).results.at(0).values.at(0), chained));
 }
 
