@@ -27,7 +27,7 @@ study::checkpoint_source in_memory(
     views.push_back({name, type, shape, strides, std::bit_cast<const void*>(address)});
   }
   study::checkpoint_source source = study::checkpoint_source::of(std::move(views), label);
-  for (const auto& [name, text] : others) source.values.push_back({name, text});
+  for (const auto& [name, shown] : others) source.values.push_back({name, shown});
   return source;
 }
 
