@@ -2,7 +2,7 @@
 # tests/ptx. CMAKE_CUDA_ARCHITECTURES or CUDAARCHS overrides the default architectures.
 
 set(sumscope_nvcc_found FALSE)
-if(NOT DEFINED SUMSCOPE_CUDA OR SUMSCOPE_CUDA)
+if(SUMSCOPE_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)

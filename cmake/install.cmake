@@ -1,37 +1,46 @@
-# Installs the public libraries and headers, and a package for find_package(sumscope).
+# Installs the programs, the public libraries and headers, and a package for find_package(sumscope).
+# The components are cli, gui, mpi, bench and dev.
 
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sumscope)
 
-install(TARGETS sumscope_sum EXPORT sumscope-targets)
-install(DIRECTORY core/include/sumscope TYPE INCLUDE)
-install(EXPORT sumscope-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
+function(sumscope_install_library target export headers)
+  install(TARGETS ${target} EXPORT ${export} COMPONENT dev)
+  install(DIRECTORY ${headers}/sumscope TYPE INCLUDE COMPONENT dev)
+  install(EXPORT ${export} NAMESPACE sumscope:: DESTINATION ${package_folder} COMPONENT dev)
+endfunction()
+
+sumscope_install_library(sumscope_sum sumscope-targets core/include)
 if(sumscope_with_cuda)
-  install(TARGETS sumscope_gpu EXPORT sumscope-gpu-targets)
-  install(DIRECTORY gpu_kernels/include/sumscope TYPE INCLUDE)
-  install(EXPORT sumscope-gpu-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
+  sumscope_install_library(sumscope_gpu sumscope-gpu-targets gpu_kernels/include)
 endif()
 if(sumscope_with_mpi)
-  install(TARGETS sumscope_mpi EXPORT sumscope-mpi-targets)
-  install(DIRECTORY core/mpi/include/sumscope TYPE INCLUDE)
-  install(EXPORT sumscope-mpi-targets NAMESPACE sumscope:: DESTINATION ${package_folder})
-  if(TARGET sumscope-mpi)
-    # A cluster's MPI is seldom on the loader's own path.
-    set_target_properties(sumscope-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS sumscope-mpi)
-  endif()
+  sumscope_install_library(sumscope_mpi sumscope-mpi-targets core/mpi/include)
+  install(FILES cmake/sumscope-find-mpi.cmake DESTINATION ${package_folder} COMPONENT dev)
 endif()
 
-configure_package_config_file(cmake/sumscope-config.cmake.in sumscope-config.cmake
-  INSTALL_DESTINATION ${package_folder})
 write_basic_package_version_file(sumscope-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/sumscope-config.cmake
-  ${PROJECT_BINARY_DIR}/sumscope-config-version.cmake DESTINATION ${package_folder})
+install(FILES cmake/sumscope-config.cmake ${PROJECT_BINARY_DIR}/sumscope-config-version.cmake
+  DESTINATION ${package_folder} COMPONENT dev)
 install(FILES LICENSE TYPE DOC)
 
-foreach(program sumscope sumscope-gui sumscope-bench)
-  if(TARGET ${program})
-    install(TARGETS ${program})
+function(sumscope_install_program target component)
+  if(TARGET ${target})
+    # A cluster's MPI, or a library in the user's own folder, is not on the loader's path.
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${target} COMPONENT ${component})
   endif()
-endforeach()
+endfunction()
+
+sumscope_install_program(sumscope cli)
+sumscope_install_program(sumscope-gui gui)
+sumscope_install_program(sumscope-mpi mpi)
+sumscope_install_program(sumscope-bench bench)
+
+if(sumscope_with_gui)
+  set(share ${CMAKE_INSTALL_DATADIR})
+  install(DIRECTORY data/ DESTINATION ${share}/sumscope COMPONENT gui)
+  install(FILES gui/sumscope.desktop DESTINATION ${share}/applications COMPONENT gui)
+  install(FILES gui/sumscope.svg DESTINATION ${share}/icons/hicolor/scalable/apps COMPONENT gui)
+endif()

@@ -2,8 +2,18 @@
 
 option(SUMSCOPE_TOOLS "Build the command line; OFF leaves the libraries, which need only Highway"
   ${PROJECT_IS_TOP_LEVEL})
+option(SUMSCOPE_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SUMSCOPE_BATCHES "Compile related files together; OFF is slower from scratch, faster per edit" ON)
 option(SUMSCOPE_WERROR "Treat warnings as errors" OFF)
+
+# A parent project gets only what it asks for, and waits for no search that it did not.
+set(sumscope_part_default OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  set(sumscope_part_default AUTO)
+endif()
+foreach(part BENCHMARKS CUDA GUI HDF5 MPI PYTHON TESTS)
+  set(SUMSCOPE_${part} ${sumscope_part_default} CACHE STRING "Build this part: AUTO, ON or OFF")
+endforeach()
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -17,12 +27,11 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-# Declares the option SUMSCOPE_<NAME> and sets sumscope_with_<name>. FOUND lists variables that
-# must all be true; NEEDS says in words what they stand for.
+# Sets sumscope_with_<name> from the option SUMSCOPE_<NAME>. FOUND lists variables that must all
+# be true; NEEDS says in words what they stand for.
 function(sumscope_optional_part name)
   cmake_parse_arguments(PARSE_ARGV 1 part "" "NEEDS" "FOUND")
   string(TOUPPER "SUMSCOPE_${name}" option)
-  set(${option} AUTO CACHE STRING "Build the ${name} part: AUTO, ON or OFF")
   set(state "yes")
   foreach(found IN LISTS part_FOUND)
     if(NOT ${found})

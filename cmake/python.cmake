@@ -1,7 +1,7 @@
 # Finds Python and nanobind. `pip install .` brings nanobind; a plain build uses it if the
 # interpreter has it. Python_EXECUTABLE chooses the interpreter.
 
-if(NOT DEFINED SUMSCOPE_PYTHON OR SUMSCOPE_PYTHON)
+if(SUMSCOPE_PYTHON)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
   if(Python_FOUND)
     execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir

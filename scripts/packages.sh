@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: installs missing Debian or Ubuntu packages, saying so first.
 
-build_packages=(g++ cmake ninja-build ccache pkg-config libhwy-dev libboost-dev libcli11-dev
-  libfast-float-dev libfmt-dev nlohmann-json3-dev libzip-dev libdeflate-dev libxxhash-dev
-  libhdf5-dev)
+library_packages=(libhwy-dev libboost-dev libcli11-dev libfast-float-dev libfmt-dev
+  nlohmann-json3-dev libzip-dev libdeflate-dev libxxhash-dev)
+build_packages=(g++ cmake ninja-build ccache pkg-config "${library_packages[@]}" libhdf5-dev)
 test_packages=(libeigen3-dev libgtest-dev python3-pytest python3-numpy)
 bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
 gui_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core)
@@ -11,8 +11,10 @@ mpi_packages=(libopenmpi-dev openmpi-bin)
 python_packages=(python3-dev python3-venv)
 sanitize_packages=(clang-22 libclang-rt-22-dev)
 lint_packages=(git clang-format-19 clang-tidy-22 shellcheck python3-venv)
+deb_packages=(dpkg-dev file)
+aarch64_packages=(g++-aarch64-linux-gnu qemu-user python3)
 
-# install_missing GROUP...   where a group is build, test, bench, gui, mpi, python, sanitize or lint
+# install_missing GROUP...   where each group names one of the lists above
 install_missing() {
   local wanted=() missing=() group package
   for group in "$@"; do
@@ -25,6 +27,8 @@ install_missing() {
       python) wanted+=("${python_packages[@]}") ;;
       sanitize) wanted+=("${sanitize_packages[@]}") ;;
       lint) wanted+=("${lint_packages[@]}") ;;
+      deb) wanted+=("${deb_packages[@]}") ;;
+      aarch64) wanted+=("${aarch64_packages[@]}") ;;
     esac
   done
   if ! command -v apt-get >/dev/null; then

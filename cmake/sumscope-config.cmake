@@ -1,8 +1,8 @@
-@PACKAGE_INIT@
-
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
-find_dependency(hwy)
+if(NOT TARGET hwy::hwy)
+  find_dependency(hwy)
+endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/sumscope-targets.cmake")
 set(sumscope_sum_FOUND TRUE)
@@ -21,7 +21,7 @@ endif()
 if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/sumscope-mpi-targets.cmake" AND
     (NOT sumscope_FIND_COMPONENTS OR ";${sumscope_FIND_COMPONENTS};" MATCHES ";mpi;"))
   if(NOT TARGET MPI::MPI_CXX)
-    find_package(MPI QUIET COMPONENTS CXX)
+    include("${CMAKE_CURRENT_LIST_DIR}/sumscope-find-mpi.cmake")
   endif()
   if(TARGET MPI::MPI_CXX)
     include("${CMAKE_CURRENT_LIST_DIR}/sumscope-mpi-targets.cmake")
@@ -29,4 +29,11 @@ if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/sumscope-mpi-targets.cmake" AND
   endif()
 endif()
 
-check_required_components(sumscope)
+foreach(sumscope_part IN LISTS sumscope_FIND_COMPONENTS)
+  if(sumscope_FIND_REQUIRED_${sumscope_part} AND NOT sumscope_${sumscope_part}_FOUND)
+    set(sumscope_FOUND FALSE)
+    string(CONCAT sumscope_NOT_FOUND_MESSAGE "There is no sumscope::${sumscope_part}. The gpu "
+      "component needs the CUDA toolkit, and mpi needs MPI's headers, both here and where sumscope "
+      "was built.")
+  endif()
+endforeach()

@@ -1,0 +1,21 @@
+# Run by CPack. Adds the packages of files that the programs use without linking to them.
+
+function(depend_on_owner component file)
+  file(REAL_PATH ${file} file)
+  execute_process(COMMAND dpkg-query --search ${file} OUTPUT_VARIABLE owner ERROR_QUIET)
+  if(NOT owner MATCHES "^([^:, ]+)[:,]")
+    message(FATAL_ERROR "The build uses ${file}, which belongs to no Debian package.")
+  endif()
+  set(variable CPACK_DEBIAN_${component}_PACKAGE_DEPENDS)
+  string(JOIN ", " packages ${${variable}} ${CMAKE_MATCH_1})
+  set(${variable} "${packages}" PARENT_SCOPE)
+endfunction()
+
+if(CPACK_GENERATOR STREQUAL "DEB")
+  if(CPACK_SUMSCOPE_HDF5)
+    depend_on_owner(CLI ${CPACK_SUMSCOPE_HDF5})
+  endif()
+  if(CPACK_SUMSCOPE_MPIEXEC)
+    depend_on_owner(MPI ${CPACK_SUMSCOPE_MPIEXEC})
+  endif()
+endif()
