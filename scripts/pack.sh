@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 source scripts/packages.sh
+# shellcheck source=scripts/bundle.sh
+source scripts/bundle.sh
 install_missing build bench
 
 # Eigen, a peer in the benchmarks, is otherwise built for this machine's CPU.
@@ -16,43 +18,36 @@ peer_arch=x86-64-v3
 # build-time one ends in an empty entry, which would search the working folder.
 build=build/pack
 # shellcheck disable=SC2016
-cmake --preset release -B "$build" -DSUMSCOPE_CUDA=ON -DSUMSCOPE_BENCHMARKS=ON -DSUMSCOPE_TESTS=OFF \
+cmake --preset release -B "$build" -DSUMSCOPE_BENCHMARKS=ON -DSUMSCOPE_{GUI,MPI,PYTHON,TESTS}=OFF \
   -DSUMSCOPE_PEER_ARCH="$peer_arch" -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib' \
   -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags "$@" >&2
 cmake --build "$build" --target sumscope sumscope-bench \
   -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 
-version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$build/CMakeCache.txt")
-name=sumscope-$version-linux-$machine
+name=sumscope-$(cached "$build" CMAKE_PROJECT_VERSION)-linux-$machine
 stage=$build/$name
 rm -rf "$stage"
-mkdir -p "$stage"/{bin,lib,licenses}
+mkdir -p "$stage"/{bin,lib}
 cp LICENSE "$stage"
 for program in sumscope sumscope-bench; do
   strip -o "$stage/bin/$program" "$build/bin/$program"
 done
 
-# The libraries that the programs in a folder load, bar glibc's.
-libraries_of() {
-  ldd "$1"/sumscope "$1"/sumscope-bench |
-    sed -n 's/.* => \(.*\) (0x.*/\1/p; s/^\t\(.*\) => not found/\1/p' |
-    grep -Ev '/(ld-linux[^/]*|lib(c|m|mvec|dl|rt|pthread)\.so[^/]*)$' | sort -u
-}
+mapfile -t libraries < <(hdf5_of "$build")
+mapfile -t -O "${#libraries[@]}" libraries < <(libraries_of "$stage"/bin/* "${libraries[@]}")
+cp -L "${libraries[@]}" "$stage/lib"
+copy_notices "$build" "$stage/licenses" "${libraries[@]}"
 
-while read -r library; do
-  cp -L "$library" "$stage/lib"
-  package=$(dpkg-query -S "*/$(basename "$library")" 2>/dev/null | sed -n '1s/[:,].*//p') || true
-  if [[ -f /usr/share/doc/$package/copyright ]]; then
-    cp -L "/usr/share/doc/$package/copyright" "$stage/licenses/$package"
-  fi
-done < <(libraries_of "$build/bin")
-
-if strays=$(libraries_of "$stage/bin" | grep -Fv "$name/bin/../lib/"); then
+if strays=$(libraries_of "$stage"/bin/* | grep -Fv "$name/bin/../lib/"); then
   echo "These would come from the system, not from the tarball: $strays" >&2
   exit 1
 fi
 
 glibc=$(objdump -T "$stage"/bin/* "$stage"/lib/* | grep -o 'GLIBC_[0-9][0-9.]*' | sort -V | tail -1)
 tar -C "$build" --owner=0 --group=0 -czf "build/$name.tar.gz" "$name"
-echo "It needs glibc ${glibc#GLIBC_} or later and, to use a GPU, NVIDIA's driver." >&2
+if [[ -f $(cached "$build" CMAKE_CUDA_COMPILER) && $(cached "$build" SUMSCOPE_CUDA) != OFF ]]; then
+  echo "It needs glibc ${glibc#GLIBC_} or later and, to use a GPU, NVIDIA's driver." >&2
+else
+  echo "It needs glibc ${glibc#GLIBC_} or later. Built without CUDA, it can only simulate a GPU." >&2
+fi
 echo "$PWD/build/$name.tar.gz"
