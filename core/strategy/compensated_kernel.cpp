@@ -75,7 +75,8 @@ HWY_INLINE void add_strip(lane_states<Accumulator>& state, std::size_t lane, con
   const T* ahead = x + rows * lane;
 #pragma GCC unroll 1
   for (std::size_t row = 0; row < rows; ++row) {
-    prefetch_for<Vectors * n * sizeof(T)>(ahead + row * std::min(Vectors * n, width), from_memory);
+    prefetch_for<Vectors * n * sizeof(T), vector_bytes>(ahead + row * std::min(Vectors * n, width),
+                                                        from_memory);
 #pragma GCC unroll 4
     for (std::size_t v = 0; v < Vectors; ++v) {
       vector_step<Method>(sums[v], corrections[v], load(d, x + row * width + lane + v * n));

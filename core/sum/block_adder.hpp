@@ -16,12 +16,27 @@ class block_adder {
   block_adder(long_accumulator& total, unsigned simd, std::uint64_t count)
       : total_(total),
         kernels_(exact_kernels_for(storage, simd)),
-        bins_(total, simd),
+        bins_(total, simd, count),
         simd_(simd),
         may_allocate_(count > exact_block_size),
         from_memory_(beyond_cache(count * sizeof(T))) {}
 
-  void add(const T* x, std::size_t count) {
+  void add(const T* x, std::uint64_t count) {
+    while (count != 0) {
+      const std::size_t taken = std::min<std::uint64_t>(count, stretch_);
+      add_stretch(x, taken);
+      x += taken;
+      count -= taken;
+    }
+  }
+
+  void finish() { bins_.flush(); }
+
+ private:
+  static constexpr dtype storage = dtype_of<T>;
+
+  void add_stretch(const T* x, std::size_t count) {
+    const std::size_t stretch = std::exchange(stretch_, exact_block_size);
     total_.note(0, count);
     if ((total_.flags() & seen::nan) != 0) return;
     block_sum block;
@@ -40,6 +55,12 @@ class block_adder {
       binning_ = next.levels == 0;
     } else if (route_.covers(span, storage)) {
       add_levels(block, route_);
+      // A quick route that holds stays where it is, so the next stretch need not wait for this
+      // one's exponents, and is trusted with more.
+      if (next.levels == route_.levels && next.levels <= 2) [[likely]] {
+        stretch_ = std::min(2 * stretch, longest_stretch);
+        return;
+      }
     } else if (next.levels != 0) {
       kernels_.with_levels[next.levels].sum(x, count, next.top, false, block);
       add_levels(block, next);
@@ -48,11 +69,6 @@ class block_adder {
     }
     route_ = next;
   }
-
-  void finish() { bins_.flush(); }
-
- private:
-  static constexpr dtype storage = dtype_of<T>;
 
   void note_flags(const T* x, std::size_t count, block_span span) {
     if (span.all_zero && (total_.flags() & seen::not_minus_zero) != 0) return;
@@ -84,11 +100,15 @@ class block_adder {
     if constexpr (sizeof(T) == 2) {
       // Levels of doubles are wider than levels of floats, and cover all of f32.
       float widened[exact_block_size];
-      kernels_.widen(x, count, widened);
       const exact_kernels& wide = exact_kernels_for(dtype::f32, simd_);
       const route used = route::covering(block_span::of(block, storage), dtype::f32, wide, 0);
-      wide.with_levels[used.levels].sum(widened, count, used.top, false, block);
-      return add_levels(block, used, dtype::f32);
+      for (std::size_t first = 0; first < count; first += exact_block_size) {
+        const std::size_t taken = std::min(count - first, exact_block_size);
+        kernels_.widen(x + first, taken, widened);
+        wide.with_levels[used.levels].sum(widened, taken, used.top, false, block);
+        add_levels(block, used, dtype::f32);
+      }
+      return;
     }
     binning_ = add_to_bins(x, count, false, block);
     if (binning_) return;
@@ -102,6 +122,7 @@ class block_adder {
   exponent_bins bins_;
   route_planner<storage> planner_;
   route route_;
+  std::size_t stretch_ = exact_block_size;
   unsigned simd_;
   bool may_allocate_;
   bool from_memory_;

@@ -15,9 +15,7 @@ namespace {
 void add_on_this_thread(long_accumulator& total, values x, unsigned simd) {
   with_type(x.type, [&]<class T>(T) {
     block_adder<T> adder(total, simd, x.count);
-    for (std::uint64_t first = 0; first < x.count; first += exact_block_size) {
-      adder.add(x.as<T>() + first, std::min<std::uint64_t>(exact_block_size, x.count - first));
-    }
+    adder.add(x.as<T>(), x.count);
     adder.finish();
   });
 }

@@ -46,7 +46,9 @@ class level_sums {
   static constexpr std::size_t lanes = vector_lanes<number>;
   static constexpr format level_format = format_of(dtype_of<number>);
   // Independent sets of levels, as many as hide an addition's latency and fit in 16 registers.
-  static constexpr std::size_t chains = Levels <= 2 ? 4 : Levels == 3 ? 2 : 1;
+  // AVX-512 has room for more, and each doubling leaves a level one more bit.
+  static constexpr bool roomy = HWY_TARGET == HWY_AVX3 && sizeof(T) >= 4 && Levels <= 3;
+  static constexpr std::size_t chains = (Levels <= 2 ? 4 : Levels == 3 ? 2 : 1) * (roomy ? 2 : 1);
 
  public:
   /// A term takes 10 cycles to pass a level, and a CPU cannot look far enough ahead to overlap
@@ -54,12 +56,16 @@ class level_sums {
   /// the levels work at once.
   static constexpr bool deep = Levels > 3;
   /// Terms that `add` takes. Short loops take more, or their own overhead would show: 3% for f16.
-  static constexpr std::size_t step = (Levels > 2 || lanes <= 2 ? 4 : 32 / sizeof(T)) * lanes;
+  static constexpr std::size_t step =
+      std::max(chains, Levels > 2 || lanes <= 2 ? 4 : 32 / sizeof(T)) * lanes;
   /// The most terms between two calls of `collect`. Fewer terms leave each level more bits, which
   /// in a deep set often saves a level.
   static constexpr std::size_t run = deep ? 64 * lanes : exact_block_size;
   static constexpr int level_bits =
       level_format.fraction_bits() - std::countr_zero(run / (chains * lanes));
+
+  static_assert(level_bits + std::countr_zero(longest_stretch) < 8 * sizeof(bits),
+                "a level's total must fit its integers");
 
   HWY_INLINE explicit level_sums(int top) {
 #pragma GCC unroll 8
@@ -69,7 +75,7 @@ class level_sums {
       start_[level] = (2 * static_cast<bits>(field) + 1) << (level_format.fraction_bits() - 1);
       waiting_[level] = hn::Zero(tag());
       quanta_[level] = hn::Zero(bits_tag());
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (auto& chain : sums_) chain[level] = hn::Set(tag(), from_bits<number>(start_[level]));
     }
   }
@@ -92,21 +98,25 @@ class level_sums {
 #pragma GCC unroll 8
     for (int level = 0; level < Levels; ++level) {
       const auto start = hn::Set(bits_tag(), start_[level]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (auto& chain : sums_) {
         const auto gained = hn::Sub(hn::BitCast(bits_tag(), chain[level]), start);
         quanta_[level] = hn::Add(quanta_[level], gained);
+        if (level == 0) collected_ = hn::Add(collected_, chain[level]);
         chain[level] = hn::BitCast(tag(), start);
       }
     }
   }
 
+  /// Whether the first level held a NaN when it was collected.
+  HWY_INLINE bool met_nan() const { return !hn::AllTrue(tag(), hn::Eq(collected_, collected_)); }
+
   HWY_INLINE void report(block_sum& out) {
     if constexpr (deep) {
 #pragma GCC unroll 8
       for (int level = 1; level < Levels; ++level) deposit(sums_[0], hn::Zero(tag()));
+      collect();
     }
-    collect();
 #pragma GCC unroll 8
     for (int level = 0; level < Levels; ++level) {
       const bits quanta = hn::GetLane(hn::SumOfLanes(bits_tag(), quanta_[level]));
@@ -141,6 +151,8 @@ class level_sums {
   }
 
   vector sums_[chains][std::max(Levels, 1)];
+  // Levels in their place are positive, so their sum can overflow but not become a NaN.
+  vector collected_ = hn::Zero(tag());
   vector waiting_[std::max(Levels, 1)];
   hn::Vec<bits_tag> quanta_[std::max(Levels, 1)];
   bits start_[std::max(Levels, 1)];
@@ -154,7 +166,7 @@ HWY_INLINE void pad(const T* x, std::size_t count, std::size_t before, T* padded
   constexpr std::size_t n = vector_lanes<bits_type<T>>;
   const auto* from = reinterpret_cast<const bits_type<T>*>(x);
   auto* to = reinterpret_cast<bits_type<T>*>(padded);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (std::size_t i = 0; i < Step; i += n) {
     hn::Store(i + n <= count ? hn::LoadU(d, from + i) : hn::Zero(d), d, to + i);
   }
@@ -174,36 +186,34 @@ void sum_block(const void* data, std::size_t count, int top, bool from_memory, b
   constexpr std::size_t step = levels::step;
   const T* x = static_cast<const T*>(data);
   levels sums(top);
-  exponent_range<T> range;
+  std::conditional_t<Levels == 0 || levels::deep, exponent_range<T>, quickest_exponent_range<T>>
+      range;
+  const std::size_t all = count;
   HWY_ALIGN T padded[step];
   // A second round takes the last terms, padded with zeros, through the same loop.
   while (true) {
-    if constexpr (levels::deep) {
-      // Six levels need all of 16 registers, so the exponents then get a loop of their own.
-      constexpr bool together = Levels < 6;
-      while (count >= step) {
-        const T* const end = x + std::min(count - count % step, levels::run);
-        count -= end - x;
-        for (const T* at = x; at != end; at += step) {
-          prefetch_for<step * sizeof(T)>(at, from_memory);
-          if constexpr (together) range.template include<step>(at);
-          sums.add(at);
-        }
-        sums.collect();
-        for (const T* at = x; !together && at != end; at += step) range.template include<step>(at);
-        x = end;
+    // Six levels need all of 16 registers, so the exponents then get a loop of their own.
+    constexpr bool together = Levels < 6;
+    while (count >= step) {
+      const T* const end = x + std::min(count - count % step, levels::run);
+      count -= end - x;
+      for (const T* at = x; at != end; at += step) {
+        prefetch_for<step * sizeof(T), vector_bytes>(at, from_memory);
+        if constexpr (together) range.template include<step>(at);
+        sums.add(at);
       }
-    } else {
-      for (; count >= step; count -= step, x += step) {
-        prefetch_for<step * sizeof(T)>(x, from_memory);
-        range.template include<step>(x);
-        sums.add(x);
-      }
+      sums.collect();
+      for (const T* at = x; !together && at != end; at += step) range.template include<step>(at);
+      x = end;
     }
     if (count == 0) break;
     pad<step>(x, count, x - static_cast<const T*>(data), padded);
     x = padded;
     count = step;
+  }
+  if constexpr (!decltype(range)::sees_nans) {
+    // A term was not finite or lay far above the levels, so only the exponents matter.
+    if (sums.met_nan()) return sum_block<T, 0>(data, all, top, false, out);
   }
   range.report(out);
   sums.report(out);

@@ -18,6 +18,9 @@ namespace sumscope {
 
 /// 16 KiB of f64, so that a block which must be summed again is still in L1.
 inline constexpr std::size_t exact_block_size = 2048;
+/// The most that a kernel takes at once. Between two calls lie about 120 cycles on Zen 5, a fifth
+/// of the time for one block.
+inline constexpr std::size_t longest_stretch = 4 * exact_block_size;
 /// Seven levels cover all of f32. On Zen 3 an eighth would be slower than the bins of f64.
 inline constexpr int max_levels = 7;
 

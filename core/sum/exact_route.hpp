@@ -78,7 +78,7 @@ class route_planner {
   }
 
  private:
-  static constexpr int headroom = size_of(Storage) == 8 ? 8 : 4;
+  static constexpr int headroom = size_of(Storage) == 8 ? 8 : 2;
   /// In bits a block.
   static constexpr int fading = 1;
 

@@ -3,44 +3,34 @@
 #include <algorithm>
 #include <new>
 
+#include "sum/prefetch.hpp"
+
 namespace sumscope {
-namespace {
-
-// Adds the bins of the fields in [begin, end), whose weights double from each to the next.
-void add_fields(long_accumulator& total, const bin_table& table, int begin, int end) {
-  int128 sum = 0;
-  for (int field = end - 1; field >= begin; --field) {
-    int128 row = 0;
-    for (const std::int64_t bin : table.bins[field]) row += bin;
-    sum = 2 * sum + row;
-  }
-  const auto magnitude = static_cast<uint128>(sum < 0 ? -sum : sum);
-  const int exponent = bin_table::exponent_of(begin);
-  total.add_part({sum < 0, static_cast<std::uint64_t>(magnitude), exponent});
-  total.add_part({sum < 0, static_cast<std::uint64_t>(magnitude >> 64), exponent + 64});
-}
-
-}  // namespace
 
 bool exponent_bins::open() {
-  if (!table_) table_.reset(new (std::nothrow) bin_table());
+  if (table_ != nullptr) return true;
+  kernels_ = &bin_kernels_for(simd_, count_);
+  // No row may straddle two cache lines.
+  const std::size_t bytes = bin_rows * kernels_->copies * sizeof(std::int64_t);
+  std::size_t room = bytes + cache_line;
+  storage_.reset(new (std::nothrow) std::int64_t[room / sizeof(std::int64_t)]());
+  void* start = storage_.get();
+  if (start != nullptr)
+    table_ = static_cast<std::int64_t*>(std::align(cache_line, bytes, start, room));
   return table_ != nullptr;
 }
 
 void exponent_bins::add(const double* x, std::size_t count, bool from_memory, block_sum& block) {
-  bin_kernel_for(simd_)(x, count, from_memory, *table_, total_, block);
+  kernels_->add(x, count, from_memory, table_, total_, block);
   begin_ = std::min(begin_, block.least_field);
   end_ = std::max(end_, block.greatest_field + 1);
 }
 
 void exponent_bins::flush() {
-  if (!table_) return;
-  // This many neighbouring exponents fit in one 128-bit integer.
-  constexpr int group = 48;
-  add_fields(total_, *table_, 0, 1);
-  for (int first = std::max(begin_, 1); first < end_; first += group) {
-    add_fields(total_, *table_, first, std::min(first + group, end_));
-  }
+  if (table_ == nullptr) return;
+  // The subnormals' row weighs as much as the next, not half.
+  kernels_->gather(table_, 0, 1, total_);
+  kernels_->gather(table_, std::max(begin_, 1), end_, total_);
 }
 
 }  // namespace sumscope

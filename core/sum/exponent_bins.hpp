@@ -10,7 +10,9 @@ namespace sumscope {
 /// one addition a term. The idea is that of Neal's large superaccumulator (arXiv:1505.05571).
 class exponent_bins {
  public:
-  exponent_bins(long_accumulator& total, unsigned simd) : total_(total), simd_(simd) {}
+  /// `count` is the number of terms to expect.
+  exponent_bins(long_accumulator& total, unsigned simd, std::uint64_t count)
+      : total_(total), simd_(simd), count_(count) {}
 
   /// Call before `add`. Returns false if there is no memory for the bins.
   bool open();
@@ -25,9 +27,12 @@ class exponent_bins {
  private:
   long_accumulator& total_;
   unsigned simd_;
-  std::unique_ptr<bin_table> table_;
+  std::uint64_t count_;
+  const bin_kernels* kernels_ = nullptr;
+  std::unique_ptr<std::int64_t[]> storage_;
+  std::int64_t* table_ = nullptr;
   // The fields outside [begin_, end_) hold zeros.
-  int begin_ = bin_table::fields;
+  int begin_ = bin_rows;
   int end_ = 0;
 };
 

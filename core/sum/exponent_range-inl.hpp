@@ -20,6 +20,8 @@ class exponent_range {
   using tag = hn::ScalableTag<bits>;
 
  public:
+  static constexpr bool sees_nans = true;
+
   /// Below AVX-512 there is no 64-bit maximum, but the upper halves hold the exponents.
   using compare_tag = hn::ScalableTag<
       std::conditional_t<sizeof(T) == 8 && HWY_TARGET != HWY_SCALAR, std::uint32_t, bits>>;
@@ -35,11 +37,15 @@ class exponent_range {
     for (std::size_t i = 0; i < Count; i += vector_lanes<bits>) {
       const auto terms = hn::LoadU(d, reinterpret_cast<const bits*>(x + i));
       const auto magnitudes = hn::Add(terms, terms);
-      greatest_ = hn::Max(greatest_, hn::BitCast(compare_tag(), magnitudes));
       // Subtracting one sends zero to the top, out of the way.
-      const auto below = hn::Add(magnitudes, hn::Not(hn::Zero(d)));
-      least_ = hn::Min(least_, hn::BitCast(compare_tag(), below));
+      include(magnitudes, hn::Add(magnitudes, hn::Not(hn::Zero(d))));
     }
+  }
+
+  /// Takes bits without their sign, and the same less a little.
+  HWY_INLINE void include(hn::Vec<tag> magnitudes, hn::Vec<tag> below) {
+    greatest_ = hn::Max(greatest_, hn::BitCast(compare_tag(), magnitudes));
+    least_ = hn::Min(least_, hn::BitCast(compare_tag(), below));
   }
 
   HWY_INLINE void report(block_sum& out) const {
@@ -60,6 +66,72 @@ class exponent_range {
   hn::Vec<compare_tag> greatest_;
   hn::Vec<compare_tag> least_;
 };
+
+#if HWY_TARGET == HWY_AVX3
+// The same in three operations a vector, not four, for f32 and f64. VRANGE compares magnitudes and
+// passes over quiet NaNs, and subtracting one from the bits of either zero makes one. Highway has
+// no such operation. If a term is a NaN, the report means nothing.
+template <class T>
+class quick_exponent_range {
+  using tag = hn::ScalableTag<bits_type<T>>;
+  using vector = hn::Vec<tag>;
+  // VRANGE's codes for the lesser and the greater magnitude, without its sign.
+  static constexpr int lesser = 0b1010;
+  static constexpr int greater = 0b1011;
+
+ public:
+  static constexpr bool sees_nans = false;
+
+  HWY_INLINE quick_exponent_range() : greatest_(hn::Zero(tag())), least_(hn::Not(greatest_)) {}
+
+  /// Takes `Count` terms, which fill whole pairs of vectors. A pair is compared apart, since one
+  /// chain of comparisons would be bound by their latency.
+  template <std::size_t Count>
+  HWY_INLINE void include(const T* x) {
+    const tag d;
+    constexpr std::size_t lanes = vector_lanes<T>;
+    static_assert(Count % (2 * lanes) == 0);
+    const vector minus_one = hn::Not(hn::Zero(d));
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Count; i += 2 * lanes) {
+      const vector a = hn::BitCast(d, hn::LoadU(hn::ScalableTag<T>(), x + i));
+      const vector b = hn::BitCast(d, hn::LoadU(hn::ScalableTag<T>(), x + i + lanes));
+      greatest_ = pick<greater>(greatest_, pick<greater>(a, b));
+      least_ = pick<lesser>(least_, pick<lesser>(hn::Add(a, minus_one), hn::Add(b, minus_one)));
+    }
+  }
+
+  HWY_INLINE void report(block_sum& out) const {
+    exponent_range<T> range;
+    range.include(hn::Add(greatest_, greatest_), hn::Add(least_, least_));
+    range.report(out);
+  }
+
+ private:
+  template <int Code>
+  static HWY_INLINE vector pick(vector a, vector b) {
+    const hn::ScalableTag<T> d;
+    auto picked = hn::BitCast(d, a);
+    if constexpr (sizeof(T) == 8) {
+      picked.raw = _mm512_range_pd(picked.raw, hn::BitCast(d, b).raw, Code);
+    } else {
+      picked.raw = _mm512_range_ps(picked.raw, hn::BitCast(d, b).raw, Code);
+    }
+    return hn::BitCast(tag(), picked);
+  }
+
+  vector greatest_;
+  vector least_;
+};
+
+/// For a loop that will notice a NaN by other means.
+template <class T>
+using quickest_exponent_range =
+    std::conditional_t<sizeof(T) >= 4, quick_exponent_range<T>, exponent_range<T>>;
+#else
+template <class T>
+using quickest_exponent_range = exponent_range<T>;
+#endif
 
 }  // namespace sumscope::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -60,7 +60,8 @@ HWY_INLINE void chain_rows(const T* x, std::size_t rows, Accumulator* lanes,
     for (std::size_t row = 0; row < rows; row += pass) {
 #pragma GCC unroll 1
       for (std::size_t v = 0; v < vectors; v += strip) {
-        if (from_memory) prefetch_far<pass * strip * n * sizeof(T)>(x + row * Width + v * n * pass);
+        if (from_memory)
+          prefetch_far<pass * strip * n * sizeof(T), vector_bytes>(x + row * Width + v * n * pass);
         add_strip<Width, strip>(d, x + row * Width + v * n, std::min(pass, rows - row), sums + v);
       }
     }

@@ -19,6 +19,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
 constexpr std::size_t vector_lanes = hn::MaxLanes(hn::ScalableTag<T>());
+constexpr std::size_t vector_bytes = vector_lanes<std::uint8_t>;
 
 template <class D>
 HWY_INLINE hn::Vec<D> load_f16(D d, const f16* x) {

@@ -136,6 +136,44 @@ TEST(exact_routes, change_from_block_to_block) {
   }
 }
 
+// Once a route holds, a kernel is given several blocks at once. One term then breaks it, in every
+// way that a term can, and the terms before it fill the levels to the brim.
+TEST(exact_routes, one_term_ends_a_long_stretch) {
+  philox_sequence random(18);
+  for (const dtype type : all_dtypes) {
+    const format f = format_of(type);
+    const double full = 2 - std::ldexp(1, -f.fraction_bits());
+    const double largest = std::ldexp(full, f.max_exponent());
+    const double least = std::ldexp(1, f.quantum_exponent());
+    for (const double intruder : {full, 4 * full, -256 * full, 0.0, least, largest, -largest,
+                                  HUGE_VAL, -HUGE_VAL, double{NAN}}) {
+      for (const int lift : {0, 1, 2, 8}) {
+        std::vector<double> x(3 * longest_stretch + random.below(100), std::ldexp(full, lift));
+        std::fill_n(x.begin(), exact_block_size, full);
+        // A second, 64 terms on, meets the same lane, where the two can overflow.
+        const std::size_t at = longest_stretch + random.below(2 * longest_stretch - 64);
+        x[at] = x[at + 64] = intruder;
+        ASSERT_TRUE(exact_everywhere(x, type)) << hex_text(intruder) << " at " << at;
+      }
+    }
+  }
+}
+
+TEST(exact_routes, a_signalling_nan_is_found_in_a_long_stretch) {
+  for (const unsigned simd : simd_widths()) {
+    for (std::size_t at = 0; at < 2 * longest_stretch; at += 997) {
+      std::vector<float> narrow(2 * longest_stretch, 1);
+      std::vector<double> wide(narrow.size(), 1);
+      narrow[at] = from_bits<float>(0x7f800001);
+      wide[at] = from_bits<double>(0xfff0000000000001);
+      EXPECT_EQ(exact_bits(values::of<float>(narrow), dtype::f32, operation::sum, {simd}),
+                0x7fc00000);
+      EXPECT_EQ(exact_bits(values::of<double>(wide), dtype::f32, operation::sum, {simd}),
+                0x7fc00000);
+    }
+  }
+}
+
 TEST(exact_routes, short_sums_of_every_length) {
   philox_sequence random(12);
   for (std::size_t count = 0; count <= 300; ++count) {
@@ -181,7 +219,7 @@ TEST(exact_routes, bins_take_any_block_after_a_wide_one) {
 // change sign and take it back over the same edge.
 TEST(exact_routes, bins_wrap_in_both_directions) {
   for (const double value : {1.0, -1.0, 0x1.fffffffffffffp+1023, -0x0.fffffffffffffp-1022}) {
-    for (const std::size_t rising : {8192, 8200, 8300, 30000}) {
+    for (const std::size_t rising : {8192, 8200, 8300, 16384, 16400, 16500, 30000}) {
       std::vector<double> x(2 * rising + 5, -value);
       std::fill_n(x.begin(), rising, value);
       for (std::size_t i = 0; i < x.size(); i += exact_block_size) x[i] = 0x1p-600;
