@@ -14,8 +14,7 @@ template <element T>
 accumulator_of<T> sum_of(std::span<const T> x, MPI_Comm comm, sum_options options) {
   long_accumulator total;
   try {
-    exact_add(total, values::of(x),
-              {.threads = options.threads == 0 ? available_cores() : options.threads});
+    exact_add(total, values::of(x), {.threads = allowed_threads(options.threads)});
   } catch (const std::exception&) {
     // The other ranks are waiting, and one thread cannot fail.
     total.clear();

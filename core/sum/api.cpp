@@ -12,7 +12,7 @@ namespace sumscope {
 namespace {
 
 execution execution_for(sum_options options) {
-  return {.threads = options.threads == 0 ? available_cores() : options.threads};
+  return {.threads = allowed_threads(options.threads)};
 }
 
 template <element T>

@@ -48,7 +48,10 @@ class level_sums {
   // Independent sets of levels, as many as hide an addition's latency and fit in 16 registers.
   // AVX-512 has room for more, and each doubling leaves a level one more bit.
   static constexpr bool roomy = HWY_TARGET == HWY_AVX3 && sizeof(T) >= 4 && Levels <= 3;
-  static constexpr std::size_t chains = (Levels <= 2 ? 4 : Levels == 3 ? 2 : 1) * (roomy ? 2 : 1);
+  static constexpr std::size_t chains = std::size_t{Levels <= 2   ? 4
+                                                    : Levels == 3 ? 2
+                                                                  : 1} *
+                                        (roomy ? 2 : 1);
 
  public:
   /// A term takes 10 cycles to pass a level, and a CPU cannot look far enough ahead to overlap

@@ -10,9 +10,7 @@
 namespace sumscope {
 namespace {
 
-execution on_threads(sum_options options) {
-  return {.threads = options.threads == 0 ? available_cores() : options.threads};
-}
+execution on_threads(sum_options options) { return {.threads = allowed_threads(options.threads)}; }
 
 double spread_of(values x, std::uint64_t ddof, sum_options options, dtype type, bool root) {
   return exact_variance(x, ddof, on_threads(options)).round(type, root);

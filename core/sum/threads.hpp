@@ -9,6 +9,11 @@ namespace sumscope {
 /// The cores that this process may use.
 unsigned available_cores();
 
+/// The threads that `sum_options::threads` allows, where 0 stands for all cores.
+inline unsigned allowed_threads(unsigned option) {
+  return option == 0 ? available_cores() : option;
+}
+
 /// How many of `wanted` threads are worth starting for `bytes` of input.
 inline unsigned useful_threads(unsigned wanted, std::uint64_t bytes) {
   // Starting and joining a thread takes about as long as summing this much from memory.

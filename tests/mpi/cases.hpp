@@ -46,7 +46,7 @@ inline std::vector<double> hard_terms(philox_sequence& random, std::size_t count
     case 3: return drawn_from({1, half_ulp, -half_ulp, 0, 0, tiny, -tiny, std::ldexp(1, -30)});
     case 4: return drawn_from({huge, -huge, std::ldexp(half_ulp, greatest), -tiny, 0});
     case 5: return drawn_from({-0.0, -0.0, -0.0, random.below(2) == 0 ? 0.0 : -0.0});
-    case 6: return drawn_from({1, -1, -0.0, 2, 3, infinity, -infinity, infinity - infinity});
+    case 6: return drawn_from({1, -1, -0.0, 2, 3, infinity, -infinity, double{NAN}});
     default: return spread(random, count, -6, 4);
   }
 }

@@ -1,4 +1,6 @@
 // The table's declarations, both ways: what is promised holds, and the rest has a counter-example.
+#include <map>
+
 #include "strategy/job.hpp"
 #include "support/bits.hpp"
 #include "support/samples.hpp"
@@ -21,19 +23,28 @@ std::vector<std::uint64_t> trial_values(condition c) {
   }
 }
 
+// Made once, since making them takes longer than most sums of them.
+const array_buffer& trial_data(std::uint64_t seed, std::size_t length) {
+  static std::map<std::pair<std::uint64_t, std::size_t>, array_buffer> made;
+  const auto [found, is_new] = made.try_emplace({seed, length});
+  if (is_new) {
+    std::vector<double> numbers = order_sensitive(seed, length + seed);
+    // Compensation hides the order unless the terms cancel.
+    for (std::size_t i = 0; seed >= 4 && i < 4000; ++i) numbers[8999 - i] = -(numbers[i] *= 0x1p60);
+    found->second = typed(numbers, seed % 2 == 0 ? dtype::f32 : dtype::f64);
+  }
+  return found->second;
+}
+
 bool moves_bits(const strategy& how, conditions base, condition varied,
                 std::optional<backend> where) {
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
-    const dtype type = seed % 2 == 0 ? dtype::f32 : dtype::f64;
     // CUB's order ignores the multiprocessors until it has more than 40 tiles for each.
     // A library starts no thread for a short input.
     const bool needs_length =
         (varied == sms && seed < 2) || (varied == threads && how.info().library != nullptr);
-    const std::size_t length = needs_length ? 170'000 : 9000;
-    std::vector<double> numbers = order_sensitive(seed, length + seed);
-    // Compensation hides the order unless the terms cancel.
-    for (std::size_t i = 0; seed >= 4 && i < 4000; ++i) numbers[8999 - i] = -(numbers[i] *= 0x1p60);
-    const array_buffer x = typed(numbers, type);
+    const array_buffer& x = trial_data(seed, needs_length ? 170'000 : 9000);
+    const dtype type = x.view().type;
     choices chosen;
     chosen.at = base;
     chosen.where = where;
