@@ -1,9 +1,5 @@
-#include <charconv>
-#include <cmath>
-
 #include "advise_text.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "console.hpp"
 #include "options.hpp"
 
@@ -16,47 +12,20 @@ struct advise_settings {
   std::optional<std::string> timings;
 };
 
-void set_budget(study::demands& wanted, bool absolute, word value) {
-  if (wanted.budget) throw error("give --max-ulp or --max-error, not both");
-  double limit = 0;
-  const auto [end, status] = std::from_chars(value.data(), value.data() + value.size(), limit);
-  if (status != std::errc{} || end != value.data() + value.size() || !std::isfinite(limit) ||
-      std::signbit(limit)) {
-    refuse(absolute ? "--max-error" : "--max-ulp", "a number, 0 or more", value);
-  }
-  wanted.budget = {limit, absolute};
-}
-
-void add_condition_names(condition_set& set, word value) {
-  if (value.empty()) refuse("--same-across", "conditions such as threads,grid", value);
-  for (const std::string_view name : split(value, ',')) set.insert(parse_condition(name));
-}
-
-// One of the three values of an enumeration.
-template <class Enum>
-Enum named(std::string_view option_name, word value) {
-  std::vector<std::string> names;
-  for (const Enum each : {Enum{0}, Enum{1}, Enum{2}}) {
-    if (value == names.emplace_back(study::name_of(each))) return each;
-  }
-  refuse(option_name, join_words(names, "or"), value);
-}
-
 std::vector<option> options_of(advise_settings& settings) {
   study::demands& wanted = settings.wanted;
   std::vector<option> all = {
-      {"--same-across", "C,...",
-       "Conditions that must not change the bits: simd, offset, threads, ranks, grid, block, sms, "
-       "run, shuffle",
-       [&](word v) { add_condition_names(wanted.same_across, v); }, true},
-      {"--max-ulp", "X", "The error budget, in ulps of the result",
-       [&](word v) { set_budget(wanted, false, v); }},
-      {"--max-error", "X", "The error budget, as an absolute error",
-       [&](word v) { set_budget(wanted, true, v); }},
-      {"--target", "cpu|gpu|both", "Where it must run; both means with the same bits. Default: cpu",
-       [&](word v) { wanted.where = named<study::target>("--target", v); }},
-      {"--code", "cpp|cuda|python", "The language of the code to paste. Default: by the target",
-       [&](word v) { wanted.code = named<study::language>("--code", v); }},
+      option_for(wanted, "--same-across", "C,...",
+                 "Conditions that must not change the bits: simd, offset, threads, ranks, grid, "
+                 "block, sms, "
+                 "run, shuffle",
+                 true),
+      option_for(wanted, "--max-ulp", "X", "The error budget, in ulps of the result"),
+      option_for(wanted, "--max-error", "X", "The error budget, as an absolute error"),
+      option_for(wanted, "--target", "cpu|gpu|both",
+                 "Where it must run; both means with the same bits. Default: cpu"),
+      option_for(wanted, "--code", "cpp|cuda|python",
+                 "The language of the code to paste. Default: by the target"),
       {"--timings", "FILE",
        "GPU times from elsewhere: the JSON of doctor --gpu, sweep, analyze or sumscope-bench",
        [&](word v) { settings.timings = v; }},

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "layout.hpp"
 #include "report_text.hpp"
+#include "study/advise_cells.hpp"
 #include "study/axis.hpp"
 #include "study/wording.hpp"
 
@@ -34,12 +35,6 @@ std::string time_cell(const std::optional<study::speed>& time) {
   return fmt::format("{} ±{:.0f}%", figure(time->ns), std::ceil(100 * time->noise / time->ns));
 }
 
-std::string error_cell(const study::trial_error& e, const demands& wanted) {
-  if (e.trials == 0) return "";
-  const std::string text = study::error_text(e, wanted.absolute());
-  return text.substr(0, text.find(' ')) + (text.ends_with(')') ? " abs" : "");
-}
-
 std::string accumulator_cell(const candidate& c) {
   return std::string(c.never_rounds() ? "-" : name_of(c.what().types.accumulate));
 }
@@ -48,7 +43,7 @@ std::string error_title(const demands& wanted) {
   return wanted.absolute() ? "worst error" : "worst ulps";
 }
 
-std::string findings_text(const advice& a) {
+std::string choice_text(const advice& a) {
   std::string text;
   for (const study::finding& f : a.findings) {
     text += paragraph(f.text, text.empty() ? "" : "- ");
@@ -67,7 +62,7 @@ std::string candidates_text(const advice& a, const demands& wanted) {
       continue;
     }
     lines.push_back({c.what().how.text(), accumulator_cell(c), time_cell(c.cpu), time_cell(c.gpu),
-                     error_cell(c.worst, wanted), (c.qualifies ? "" : "no: ") + c.verdict});
+                     error_cell(c.worst, wanted.absolute()), verdict_cell(c)});
   }
   std::string text;
   if (!lines.empty()) {
@@ -89,9 +84,7 @@ std::string candidates_text(const advice& a, const demands& wanted) {
       })) {
     notes.emplace_back("The errors are simulated.");
   }
-  for (const study::omission& o : a.left_out) {
-    notes.push_back(fmt::format("Left out {}: {}.", join_words(o.strategies, "and"), o.reason));
-  }
+  for (const study::omission& o : a.left_out) notes.push_back(omission_text(o));
   std::string all;
   for (const std::string& note : notes) all += (all.empty() ? "" : " ") + note;
   return all.empty() ? text : text + paragraph(all);
@@ -107,35 +100,23 @@ std::string harder_text(const advice& a, const demands& wanted) {
     if (!is_leader(c, a)) continue;
     auto& line = lines.emplace_back(std::vector{c.what().how.text(), accumulator_cell(c)});
     for (const study::trial_error& e : c.harder) {
-      const bool failed = wanted.budget && !e.holds;
-      line.push_back((failed ? "! " : "") + error_cell(e, wanted));
+      const bool failed = is_over_budget(e, wanted);
+      line.push_back((failed ? "! " : "") + error_cell(e, wanted.absolute()));
       any_failed = any_failed || failed;
     }
   }
-  return fmt::format("\n{} on harder data of the same {}{}\n",
-                     wanted.absolute() ? "Errors" : "Ulps",
-                     wanted.absolute() ? "size and scale" : "size",
+  return fmt::format("\n{} {}{}\n", wanted.absolute() ? "Errors" : "Ulps", harder_caption(wanted),
                      any_failed ? " (!: over budget, and not correctly rounded)" : "") +
          table(columns, lines);
 }
 
-// Never rounded to all or none.
-std::string share_cell(double share) {
-  if (share == 0 || share == 1) return share == 0 ? "none" : "all";
-  if (share < 0.0001 || share > 0.999) return share < 0.5 ? "<0.01%" : ">99.9%";
-  return share > 0.99 ? fmt::format("{:.1f}%", 100 * share) : figure(100 * share) + '%';
-}
-
 std::string tolerance_text(const study::tolerances& all) {
-  std::string text = fmt::format("\nTest tolerance for two orders that add this data in {}\n",
-                                 name_of(all.accumulator));
+  std::string text = '\n' + study::tolerance_caption(all) + '\n';
   table_rows lines;
   for (const study::tolerance& t : all.found) {
-    lines.push_back(
-        {t.rigorous ? "rigorous" : "empirical", t.shallow ? "shallow trees" : "any order",
-         fmt::format("{:g}", t.absolute), fmt::format("{:g}", t.catches_above), share_cell(t.share),
-         t.rigorous ? "both orders' bounds"
-                    : fmt::format("{} x the range of {} sums", study::empirical_margin, t.sums)});
+    const study::tolerance_cells cells(t);
+    lines.push_back({cells.kind, t.shallow ? "shallow trees" : "any order", cells.absolute,
+                     cells.catches_above, cells.share, cells.origin});
   }
   if (lines.empty()) return text + paragraph(all.missing);
   text += table({{"kind"},
@@ -184,7 +165,7 @@ std::string inputs_table(const study::advice_report& done) {
       continue;
     }
     line.insert(line.end(), {best->what().how.text(), accumulator_cell(*best),
-                             error_cell(best->worst, done.wanted),
+                             error_cell(best->worst, done.wanted.absolute()),
                              std::string(done.wanted.budget ? name_of(best->basis) : "")});
   }
   return table({{"name"},
@@ -204,7 +185,7 @@ std::string several_text(const study::advice_report& done) {
       paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + inputs_table(done) + '\n';
   if (all.best() != nullptr) {
     text +=
-        fmt::format("For all {}s together\n", noun) + findings_text(all) +
+        fmt::format("For all {}s together\n", noun) + choice_text(all) +
         candidates_text(all, done.wanted) + '\n' +
         paragraph("--select NAME adds the rejected strategies, harder data and a test tolerance.");
     return text + code_text(all);
@@ -214,9 +195,9 @@ std::string several_text(const study::advice_report& done) {
   for (std::size_t i = 0; i < done.inputs.size(); ++i) {
     if (done.inputs[i].best() != nullptr || ++failed > most_explained) continue;
     text += paragraph(printable(done.data.inputs[i].info.name) + ':') +
-            findings_text(done.inputs[i]) + '\n';
+            choice_text(done.inputs[i]) + '\n';
   }
-  if (failed == 0) return text + findings_text(all);
+  if (failed == 0) return text + choice_text(all);
   return text + paragraph(fmt::format("Nothing qualifies for {}. --select NAME shows the evidence.",
                                       study::counted(failed, noun)));
 }
@@ -227,7 +208,7 @@ std::string advice_text(const study::advice_report& done) {
   if (done.overall) return several_text(done);
   const advice& a = done.inputs.front();
   return heading(done.data.inputs.front()) +
-         paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + findings_text(a) +
+         paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + choice_text(a) +
          candidates_text(a, done.wanted) + harder_text(a, done.wanted) +
          (a.tolerance ? tolerance_text(*a.tolerance) : "") + code_text(a);
 }

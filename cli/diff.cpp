@@ -28,27 +28,14 @@ exit_status run_diff(const diff_settings& settings, console& terminal) {
 
 }  // namespace
 
-void add_comparing_options(std::vector<option>& options, comparing_settings& settings) {
-  options.push_back({"--select", "NAME",
-                     "Only these tensors and values; * and ? are wildcards. Repeats",
-                     [&](const std::string& v) { settings.wanted.select.push_back(v); }, true});
-  options.push_back({"--ignore", "NAME", "Leave these out, such as a time stamp. Repeats",
-                     [&](const std::string& v) { settings.wanted.ignore.push_back(v); }, true});
-  options.push_back(json_option(settings.json));
-  for (option& o : reading_options(settings.reading)) {
-    o.group = "Reading";
-    if (o.names != "--select" && o.names != "--convert") options.push_back(std::move(o));
-  }
-}
-
 command diff_command() {
   const auto settings = std::make_shared<diff_settings>();
   std::vector<option> options = {
       {"A", "A", "A checkpoint, any other INPUT, or a folder of checkpoints",
-       [settings](const std::string& v) { settings->a = v; }},
-      {"B", "B", "What to compare it with", [settings](const std::string& v) { settings->b = v; }},
+       [settings](word v) { settings->a = v; }},
+      {"B", "B", "What to compare it with", [settings](word v) { settings->b = v; }},
       {"--all", "", "List every tensor and step that differs, however many",
-       [settings](const std::string&) { settings->all = true; }}};
+       [settings](word) { settings->all = true; }}};
   add_comparing_options(options, *settings);
   return {"diff", "Say whether two checkpoints or runs agree, and how large the gap is",
           "  sumscope diff first/model.pt second/model.pt\n"

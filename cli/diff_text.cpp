@@ -84,6 +84,24 @@ std::string step_table(const study::diff_report& done, bool all) {
          more_text(cells.size(), done.steps.size());
 }
 
+std::string run_table(const study::repeat_report& done) {
+  table_rows rows;
+  for (std::size_t i = 0; i < done.runs.size(); ++i) {
+    const study::repeated_run& run = done.runs[i];
+    std::string setting;
+    for (const auto& [name, value] : run.environment) {
+      setting +=
+          fmt::format("{}{}={}", setting.empty() ? "" : " ", printable(name), printable(value));
+    }
+    rows.push_back({std::to_string(i + 1), setting, fmt::format("{:.2f}", run.seconds),
+                    i == 0 ? ""
+                    : run.same_as != i
+                        ? fmt::format("same as run {}", run.same_as + 1)
+                        : fmt::format("differs from run 1: {}", name_of(run.judged))});
+  }
+  return table({{"run"}, {"setting"}, {"seconds", column::side::right}, {"output"}}, rows, "  ");
+}
+
 }  // namespace
 
 std::string diff_text(const study::diff_report& done, bool all) {
@@ -93,6 +111,11 @@ std::string diff_text(const study::diff_report& done, bool all) {
   if (!done.try_next.empty()) text += "\nTry next:\n";
   for (const std::string& sentence : done.try_next) text += paragraph(sentence, "  - ");
   return text;
+}
+
+std::string repeat_text(const study::repeat_report& done) {
+  return fmt::format("{}\n{}\nThe outputs are kept in {}\n", diff_text(done.comparison, false),
+                     run_table(done), printable(done.kept));
 }
 
 }  // namespace sumscope::cli

@@ -1,21 +1,13 @@
-// What fingerprint, diff and repeat share.
 #pragma once
 
-#include "command.hpp"
-#include "study/diff.hpp"
+#include "study/repeat.hpp"
 
 namespace sumscope::cli {
 
-struct comparing_settings {
-  io::request reading;
-  study::selection wanted;
-  bool json = false;
-};
-
-/// --select, --ignore, --json and the options for reading, which write to `settings`.
-void add_comparing_options(std::vector<option>& options, comparing_settings& settings);
-
 /// The verdict, the evidence, the tables and what to try. Long tables are cut unless `all`.
 std::string diff_text(const study::diff_report& done, bool all);
+
+/// That of the runs' comparison, and then a line for each run.
+std::string repeat_text(const study::repeat_report& done);
 
 }  // namespace sumscope::cli

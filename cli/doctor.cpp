@@ -111,7 +111,7 @@ command doctor_command() {
           "  sumscope doctor\n  sumscope doctor --json\n  sumscope doctor --gpu",
           {json_option(asked->json),
            {"--gpu", "", "Also check the CUDA kernels on the GPU, and time them beside CUB",
-            [&gpu = asked->gpu](const std::string&) { gpu = true; }}},
+            [&gpu = asked->gpu](word) { gpu = true; }}},
           [asked](console& terminal) { return examine(*asked, terminal); }};
 }
 

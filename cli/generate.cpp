@@ -51,7 +51,7 @@ command generate_command() {
        {"-o,--output", "FILE", "Written whole or not at all. Default: standard output",
         [&s](word v) { s.path = v; }},
        {"--dtype", "T", "f16, bf16, f32 or f64. Default: f32",
-        [&s](word v) { s.type = type_named(v, "--dtype"); }},
+        [&s](word v) { s.type = study::read_type("--dtype", v); }},
        {"--format", "F", "npy, safetensors, raw, text, csv or tsv. Default: by extension, or text",
         [&s](word v) { s.format = v; }}},
       [settings](console& terminal) { return generate(*settings, terminal); }};

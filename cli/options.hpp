@@ -1,11 +1,29 @@
-// What the commands on data share: their options, and how a report leaves the program.
+// The options that several commands share.
 #pragma once
 
 #include "command.hpp"
-#include "study/report.hpp"
+#include "study/checkpoint.hpp"
+#include "study/options.hpp"
 
 namespace sumscope::cli {
 
+/// An option whose values `study::set_option` writes to `target`.
+template <class Target>
+option option_for(Target& target, const char* name, const char* placeholder, std::string help,
+                  bool repeats = false) {
+  return {name, placeholder, std::move(help),
+          [&target, name](word v) { study::set_option(target, name, v); }, repeats};
+}
+
+option json_option(bool& json);
+
+/// Appends `more`, to be listed under `heading` in the help.
+void add_group(std::vector<option>& options, const char* heading, std::vector<option> more);
+
+/// --select, --dtype and the others that say how to read a file.
+std::vector<option> reading_options(io::request& in);
+
+/// For the commands on data.
 struct shared_settings {
   io::request input;
   study::question asked;
@@ -16,25 +34,14 @@ struct shared_settings {
 /// none is named.
 std::vector<option> shared_options(shared_settings& settings, std::string_view strategies);
 
-/// --select, --dtype and the others that say how to read a file.
-std::vector<option> reading_options(io::request& in);
+/// For fingerprint, diff and repeat.
+struct comparing_settings {
+  io::request reading;
+  study::selection wanted;
+  bool json = false;
+};
 
-/// Writes the report's notes, and then the report as JSON or through `print_text`.
-void present(const study::report& done, const shared_settings& settings, console& terminal,
-             void (*print_text)(const study::report&, console&));
-
-option json_option(bool& json);
-
-/// Throws the error for a value that option `name` cannot take.
-[[noreturn]] void refuse(std::string_view name, std::string_view allowed, std::string_view value);
-
-/// Throws `error`, naming the option.
-dtype type_named(std::string_view name, std::string_view option_name);
-
-/// Nothing for `auto`. Throws `error`.
-std::optional<backend> parse_backend(const std::string& value);
-
-/// Takes one more `--at`. Throws `error`.
-void add_conditions(conditions& at, const std::string& value);
+/// --select, --ignore, --json and the options for reading, which write to `settings`.
+void add_comparing_options(std::vector<option>& options, comparing_settings& settings);
 
 }  // namespace sumscope::cli

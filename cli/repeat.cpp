@@ -1,14 +1,10 @@
 #include "study/repeat.hpp"
 
-#include <fmt/core.h>
-
 #include <csignal>
 
 #include "base/number_text.hpp"
-#include "base/text.hpp"
 #include "console.hpp"
 #include "diff_text.hpp"
-#include "layout.hpp"
 #include "options.hpp"
 
 namespace sumscope::cli {
@@ -17,24 +13,6 @@ namespace {
 struct repeat_settings : comparing_settings {
   study::repeat_request asked;
 };
-
-std::string run_table(const study::repeat_report& done) {
-  table_rows rows;
-  for (std::size_t i = 0; i < done.runs.size(); ++i) {
-    const study::repeated_run& run = done.runs[i];
-    std::string setting;
-    for (const auto& [name, value] : run.environment) {
-      setting +=
-          fmt::format("{}{}={}", setting.empty() ? "" : " ", printable(name), printable(value));
-    }
-    rows.push_back({std::to_string(i + 1), setting, fmt::format("{:.2f}", run.seconds),
-                    i == 0 ? ""
-                    : run.same_as != i
-                        ? fmt::format("same as run {}", run.same_as + 1)
-                        : fmt::format("differs from run 1: {}", name_of(run.judged))});
-  }
-  return table({{"run"}, {"setting"}, {"seconds", column::side::right}, {"output"}}, rows, "  ");
-}
 
 exit_status run_repeat(repeat_settings& settings, console& terminal) {
   std::signal(SIGCHLD, SIG_DFL);  // If ignoring it was inherited, no exit status could be had.
@@ -47,9 +25,7 @@ exit_status run_repeat(repeat_settings& settings, console& terminal) {
   if (settings.json) {
     study::write_repeat_json(done, terminal.output());
   } else {
-    terminal.print(fmt::format("{}\n{}\nThe outputs are kept in {}\n",
-                               diff_text(done.comparison, false), run_table(done),
-                               printable(done.kept)));
+    terminal.print(repeat_text(done));
   }
   return done.comparison.judged == study::verdict::identical ? exit_status::done : exit_status::no;
 }
@@ -63,13 +39,13 @@ command repeat_command() {
       {"--watch", "PATH",
        "The file or folder that the command writes. Default: its standard output",
        [&](word v) {
-         if (v.empty()) refuse("--watch", "a path", v);
+         if (v.empty()) study::refuse_value("--watch", "a path", v);
          asked.watch = v == "-" ? "" : v;
        }},
       {"--runs", "N", "How many runs in all. Default: one for each value of --env, or 2",
        [&](word v) {
          asked.runs = parse_count(v);
-         if (!asked.runs) refuse("--runs", "a number", v);
+         if (!asked.runs) study::refuse_value("--runs", "a number", v);
        }},
       {"--env", "NAME=A,B,...",
        "Give the runs these values of an environment variable in turn. Repeats",

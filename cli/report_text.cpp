@@ -13,19 +13,10 @@
 
 namespace sumscope::cli {
 
-std::string error_text(const study::deviation& error) {
-  return study::error_cell(error.absolute, error.ulps, error.correctly_rounded);
-}
-
 std::string heading(const study::input_report& input) {
-  const io::description& info = input.info;
-  const std::size_t slices = study::slices_of({nullptr, info.type, info.count}, input).count();
   std::string text = paragraph(study::input_caption(input));
   if (!input.truth) return text;
-  return text + paragraph(fmt::format("true {}{}: {}", input.op_title(),
-                                      slices > 1 ? " of the worst slice, " +
-                                                       study::slice_text(input.worst_slice, input)
-                                                 : "",
+  return text + paragraph(fmt::format("true {}: {}", study::truth_caption(input),
                                       input.truth->text(input.truth_digits())));
 }
 

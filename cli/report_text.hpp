@@ -7,9 +7,6 @@ namespace sumscope::cli {
 
 class console;
 
-/// In ulps where there are any, and otherwise the absolute error.
-std::string error_text(const study::deviation& error);
-
 /// The name, the size and the true result of an input.
 std::string heading(const study::input_report& input);
 

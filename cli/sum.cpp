@@ -3,6 +3,7 @@
 #include "console.hpp"
 #include "options.hpp"
 #include "report_text.hpp"
+#include "study/json.hpp"
 
 namespace sumscope::cli {
 
@@ -18,7 +19,12 @@ command sum_command() {
       shared_options(*settings, "exact"), [settings](console& terminal) {
         terminal.expect_input(settings->input.path);
         const study::report done = study::sum(settings->input, settings->asked, terminal);
-        present(done, *settings, terminal, print_values);
+        for (const std::string& note : done.notes) terminal.note(note);
+        if (settings->json) {
+          study::write_json(done, terminal.output());
+        } else {
+          print_values(done, terminal);
+        }
         return exit_status::done;
       }};
 }

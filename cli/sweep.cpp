@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-#include <cmath>
 #include <filesystem>
 #include <list>
 
@@ -47,11 +45,13 @@ std::vector<destination> destinations(const sweep_settings& s) {
                                                                               : form::text;
   all.push_back({kind, s.output});
   if (s.output != "-" && kind != form::text) all.push_back({form::text, "-"});
-  for (const destination& d : all) {
-    std::error_code ignored;
-    if (d.path == "-" || !std::filesystem::equivalent(d.path, s.shared.input.path, ignored))
-      continue;
-    throw error(fmt::format("{} is the input, and would be overwritten", quote(d.path)));
+  const std::optional<io::request>& with = s.shared.asked.with;
+  for (const std::string& input : {s.shared.input.path, with ? with->path : ""}) {
+    for (const destination& d : all) {
+      std::error_code ignored;
+      if (d.path == "-" || !std::filesystem::equivalent(d.path, input, ignored)) continue;
+      throw error(fmt::format("{} is the input, and would be overwritten", quote(d.path)));
+    }
   }
   return all;
 }
@@ -95,16 +95,6 @@ exit_status sweep(const sweep_settings& s, console& terminal) {
   return done.complete ? exit_status::done : exit_status::interrupted;
 }
 
-double parse_seconds(const std::string& text) {
-  double seconds = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), seconds);
-  if (status != std::errc{} || end != text.data() + text.size() || !std::isfinite(seconds) ||
-      seconds < 0) {
-    throw error("--timing-seconds must be a number of seconds, not " + quote(text));
-  }
-  return seconds;
-}
-
 }  // namespace
 
 command sweep_command() {
@@ -125,7 +115,7 @@ command sweep_command() {
         [&s](word v) { s.output = v; }},
        {"--no-timing", "", "Take no times", [&s](word) { s.timing = false; }},
        {"--timing-seconds", "S", "About the most that the timings may take. Default: 10",
-        [&s](word v) { s.what.timing_seconds = parse_seconds(v); }}});
+        [&s](word v) { s.what.timing_seconds = study::read_amount("--timing-seconds", v); }}});
   return {"sweep", "Cross strategies with conditions: what moves the bits, and how far",
           "  sumscope sweep data.npy --over offset=0..15 --over simd=128,256,512\n"
           "  sumscope sweep gen:normal,n=1e6 --strategy gpu-block-atomic --over run=0..9999\n"

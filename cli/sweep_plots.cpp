@@ -7,8 +7,8 @@
 #include "base/number_text.hpp"
 #include "layout.hpp"
 #include "plots.hpp"
-#include "report_text.hpp"
 #include "study/axis.hpp"
+#include "study/captions.hpp"
 #include "study/wording.hpp"
 #include "sweep_text.hpp"
 
@@ -115,7 +115,7 @@ std::string map_of(measure shown, const std::string& subject, const std::vector<
                                     })->worst->error;
     any_ulps = any_ulps || worst.ulps;
     cell = {worst.rank.kind == study::severity::grade::not_finite ? HUGE_VAL : worst.rank.size,
-            error_text(worst)};
+            error_cell(worst)};
   }
   if (shown == measure::time) {
     map.title = shared ? "median time in ns/value" : "time in ns/value";
@@ -167,12 +167,12 @@ std::string time_map(std::vector<point> points, const std::vector<side>& sides, 
 }
 
 std::string histogram_of(const strategy_summary& s, const input_report& input, bool colour) {
-  const bool sliced = input.results[s.rows[0]].values.size() > 1;
+  const bool sliced = is_sliced(input);
   const auto span = [](const std::string& a, const std::string& b) {
     return a == b ? a : a + " to " + b;
   };
   const auto error_of = [&](double value) {
-    return error_text(study::deviation_of(value, *input.truth, s.round_to));
+    return error_cell(study::deviation_of(value, *input.truth, s.round_to));
   };
   std::vector<bar> bars;
   bool spans = false;

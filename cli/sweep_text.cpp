@@ -10,6 +10,7 @@
 #include "layout.hpp"
 #include "report_text.hpp"
 #include "study/axis.hpp"
+#include "study/captions.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::cli {
@@ -42,7 +43,7 @@ std::vector<std::string> summary_row(std::string label, const strategy_summary& 
     const study::result& worst = input.results[*s.worst_row];
     row.insert(row.end(),
                {size_text(s.range, s.range_ulps), size_text(s.deviation, s.deviation_ulps),
-                error_text(worst.worst->error), "", s.stable_text == "?" ? "none" : s.stable_text});
+                error_cell(worst.worst->error), "", s.stable_text == "?" ? "none" : s.stable_text});
     if (worst.values.size() > 1) row[6] = study::slice_text(s.slice, input);
   }
   row.resize(8);

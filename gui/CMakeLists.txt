@@ -8,9 +8,10 @@ sumscope_batch(sumscope_gui window LIGHT
   state/command_line.cpp state/examples.cpp state/runner.cpp state/session.cpp state/setup.cpp
   state/setup_file.cpp state/source.cpp)
 sumscope_batch(sumscope_gui widgets LIGHT
-  plot/canvas.cpp plot/chart_painter.cpp plot/legend.cpp plot/plot.cpp plot/scale.cpp plot/theme.cpp
-  widgets/banner.cpp widgets/controls.cpp widgets/path_field.cpp widgets/prose.cpp
-  widgets/table.cpp widgets/table_view.cpp)
+  plot/canvas.cpp plot/chart_layout.cpp plot/chart_painter.cpp plot/legend.cpp plot/plot.cpp
+  plot/scale.cpp plot/theme.cpp
+  widgets/app_style.cpp widgets/banner.cpp widgets/controls.cpp widgets/path_field.cpp
+  widgets/prose.cpp widgets/table.cpp widgets/table_view.cpp)
 sumscope_batch(sumscope_gui sweep_views LIGHT
   views/error_view.cpp views/heat_map_view.cpp views/line_chart.cpp views/overview.cpp
   views/row_text.cpp views/speed_view.cpp views/sweep_view.cpp views/variance_view.cpp

@@ -11,6 +11,7 @@
 #include "export.hpp"
 #include "main_window.hpp"
 #include "study/output_file.hpp"
+#include "widgets/app_style.hpp"
 
 namespace sumscope::gui {
 namespace {

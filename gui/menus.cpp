@@ -15,6 +15,7 @@
 #include "state/setup_file.hpp"
 #include "strings.hpp"
 #include "study/machine.hpp"
+#include "widgets/app_style.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -181,19 +182,16 @@ void addExamplesMenu(MainWindow& window) {
 void addHelpMenu(MainWindow& window) {
   QMenu* menu = window.menuBar()->addMenu("&Help");
   addAction(window, menu, "&Reading the plots", Qt::Key_F1, [&window] {
-    QMessageBox::information(&window, "Reading the plots",
-                             "<p>An <b>ulp</b> is the spacing of the result type at the true sum. "
-                             "Half an ulp or less is "
-                             "correctly rounded.</p><p><b>Hollow markers, dashed lines and "
-                             "hatching</b> are simulated: a model "
-                             "gave the bits, and there is no time. Everything else really "
-                             "ran.</p><p><b>Hover</b> for exact "
-                             "values. <b>Click</b> a cell, a bar or a point to use its conditions "
-                             "in every view, or a name "
-                             "in the legend to hide it.</p><p>The <b>wheel</b> or + and − zoom, "
-                             "dragging pans, and a double "
-                             "click or 0 shows the whole. The arrow keys move among a plot's "
-                             "items, and Enter clicks one.</p>");
+    QMessageBox::information(
+        &window, "Reading the plots",
+        "<p>An <b>ulp</b> is the spacing of the result type at the true sum. Half an ulp or less "
+        "is correctly rounded.</p>"
+        "<p><b>Hollow markers, dashed lines and hatching</b> are simulated: a model gave the "
+        "bits, and there is no time. Everything else really ran.</p>"
+        "<p><b>Hover</b> for exact values. <b>Click</b> a cell, a bar or a point to use its "
+        "conditions in every view, or a name in the legend to hide it.</p>"
+        "<p>The <b>wheel</b> or + and − zoom, dragging pans, and a double click or 0 shows the "
+        "whole. The arrow keys move among a plot's items, and Enter clicks one.</p>");
   });
   addAction(window, menu, "&About sumscope", {}, [&window] {
     QMessageBox::about(&window, "About sumscope",

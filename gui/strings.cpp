@@ -8,6 +8,12 @@
 
 namespace sumscope::gui {
 
+QStringList listOf(const std::vector<std::string>& texts) {
+  QStringList list;
+  for (const std::string& text : texts) list << qs(text);
+  return list;
+}
+
 QString displayed(const QString& text) { return qs(printable(text.toStdString())); }
 
 QString plainTip(const QString& text) {

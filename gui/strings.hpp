@@ -2,16 +2,18 @@
 // escaped wherever it would guess.
 #pragma once
 
-#include <QList>
-#include <QString>
+#include <QStringList>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace sumscope::gui {
 
 inline QString qs(std::string_view text) {
   return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
+
+QStringList listOf(const std::vector<std::string>& texts);
 
 /// For a file name or a tensor's name: control characters and direction overrides become escapes.
 QString displayed(const QString& text);

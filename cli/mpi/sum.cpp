@@ -9,6 +9,7 @@
 #include "layout.hpp"
 #include "options.hpp"
 #include "report_text.hpp"
+#include "study/captions.hpp"
 #include "study/cluster/together.hpp"
 #include "study/wording.hpp"
 
@@ -30,16 +31,13 @@ std::vector<option> cluster_options(cluster_settings& settings) {
        [&](word) { settings.asked.compare = true; }},
       {"--op", "OP", "What to compute: sum or mean. Default: sum",
        [&](word v) {
-         if (!choose_op(chosen, v) || chosen.stat) refuse("--op", "sum or mean", v);
+         if (!choose_op(chosen, v) || chosen.stat) study::refuse_value("--op", "sum or mean", v);
        }},
       {"--round-to", "T", "The result's type. Default: f32 for 16-bit data, else the data's",
-       [&](word v) { chosen.round_to = type_named(v, "--round-to"); }},
+       [&](word v) { chosen.round_to = study::read_type("--round-to", v); }},
       json_option(settings.json),
   };
-  for (option& o : reading_options(settings.input)) {
-    o.group = "Reading";
-    all.push_back(std::move(o));
-  }
+  add_group(all, "Reading", reading_options(settings.input));
   return all;
 }
 
@@ -54,7 +52,7 @@ std::string differences(const study::cluster_report& done) {
     differing += error.correctly_rounded ? 0 : 1;
     rows.push_back({printable(input.info.name), std::to_string(input.info.count),
                     shortest_text(exact.values[0], type), shortest_text(value, type),
-                    error_text(error)});
+                    error_cell(error)});
   }
   const std::vector<column> columns = {{"array"},
                                        {"count", right, 1},

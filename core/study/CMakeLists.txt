@@ -16,7 +16,8 @@ sumscope_batch(sumscope_study compare_loops
 
 sumscope_batch(sumscope_study analyze LIGHT
   captions.cpp card_check.cpp chunk_store.cpp figures.cpp library_results.cpp output_file.cpp
-  partner.cpp report.cpp analyze/analyze.cpp analyze/diagnose_statistic.cpp analyze/findings.cpp
+  kernel_check.cpp partner.cpp report.cpp
+  analyze/analyze.cpp analyze/diagnose_statistic.cpp analyze/findings.cpp analyze/findings_data.cpp
   analyze/findings_trials.cpp analyze/recommend.cpp analyze/vary.cpp
   explain/candidates.cpp explain/explain.cpp explain/inputs.cpp explain/printed_number.cpp
   explain/words.cpp)
@@ -24,15 +25,15 @@ sumscope_batch(sumscope_study sweep LIGHT
   lattice.cpp results_file.cpp rows.cpp tree_file.cpp sweep/csv.cpp sweep/grid.cpp sweep/rows.cpp
   sweep/schedule.cpp sweep/summary.cpp sweep/sweep.cpp sweep/timing.cpp)
 sumscope_batch(sumscope_study advise LIGHT
-  advise/advise.cpp advise/candidates.cpp advise/ranking.cpp advise/relax.cpp advise/timing.cpp
-  advise/trials.cpp advise/words.cpp
+  options.cpp advise/advise.cpp advise/candidates.cpp advise/cells.cpp advise/ranking.cpp
+  advise/relax.cpp advise/timing.cpp advise/trials.cpp advise/words.cpp
   snippet/cpp.cpp snippet/cuda.cpp snippet/python.cpp snippet/snippet.cpp snippet/statistic.cpp)
 sumscope_batch(sumscope_study compare LIGHT
   compare/cells.cpp compare/folders.cpp compare/process.cpp compare/repeat.cpp compare/series.cpp
   compare/step_names.cpp compare/verdict.cpp compare/watched.cpp drift/words.cpp)
 sumscope_batch(sumscope_study json LIGHT
-  json.cpp advise/json.cpp compare/json.cpp drift/export.cpp
-  explain/json.cpp sweep/json.cpp)
+  catalogue_json.cpp checks_json.cpp json.cpp advise/json.cpp analyze/json.cpp compare/json.cpp
+  drift/export.cpp explain/json.cpp sweep/json.cpp)
 
 if(sumscope_with_mpi)
   add_subdirectory(cluster)

@@ -139,9 +139,6 @@ struct advice_report {
 /// `fixed`, or `fixed with an f64 accumulator` where that is not the usual one.
 std::string candidate_text(const candidate& c);
 
-/// `4.6 ulps`, `0.0012`, `inf`, or for a missed zero in ulps, `0.0012 (absolute)`.
-std::string error_text(const trial_error& e, bool absolute);
-
 /// `the same bits across threads and run, within 1 ulp, on a CPU`.
 std::string demands_text(const demands& wanted);
 

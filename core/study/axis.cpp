@@ -37,6 +37,13 @@ void note_missing_axis(report& into, const std::vector<io::description>& lacking
                         *asked.axis));
 }
 
+input_report start_lone_report(const io::description& info, const question& asked) {
+  std::optional<input_report> input = start_report(info, asked);
+  report nothing;
+  if (!input) note_missing_axis(nothing, {info}, asked);
+  return std::move(input).value();
+}
+
 slices slices_of(values x, const input_report& input) {
   if (!input.axis) return slices::whole(x);
   const std::vector<std::uint64_t>& shape = input.info.shape;

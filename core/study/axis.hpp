@@ -8,11 +8,19 @@ namespace sumscope::study {
 /// A report on `info` with no results yet. Nothing if the array lacks the question's axis.
 std::optional<input_report> start_report(const io::description& info, const question& asked);
 
+/// The same for the only array. Throws `error` if it lacks the axis.
+input_report start_lone_report(const io::description& info, const question& asked);
+
 /// Says which arrays were left out for lack of the axis. Throws `error` if that was all of them.
 void note_missing_axis(report& into, const std::vector<io::description>& lacking,
                        const question& asked);
 
 slices slices_of(values x, const input_report& input);
+
+/// Whether its results have several values each.
+inline bool is_sliced(const input_report& input) {
+  return !input.results.empty() && input.results.front().values.size() > 1;
+}
 
 /// The coordinates of the element numbered `index` in C order.
 std::vector<std::uint64_t> coordinates(std::uint64_t index, std::span<const std::uint64_t> shape);

@@ -28,6 +28,23 @@ std::string input_caption(const input_report& input) {
   return text;
 }
 
+std::string truth_caption(const input_report& input) {
+  const std::string_view op = input.op_title();
+  // An input that nothing qualifies for has slices, but no results.
+  if (slices_of({nullptr, input.info.type, input.info.count}, input).count() < 2) {
+    return std::string(op);
+  }
+  return fmt::format("{} of the worst slice, {}", op, slice_text(input.worst_slice, input));
+}
+
+std::string diagnosis_caption(const input_report& input) {
+  return is_sliced(input) ? "Diagnosis of " + slice_text(input.worst_slice, input) : "Diagnosis";
+}
+
+std::string error_cell(const deviation& error) {
+  return error_cell(error.absolute, error.ulps, error.correctly_rounded);
+}
+
 std::string error_cell(const exact_number& absolute, std::optional<double> ulps,
                        bool correctly_rounded) {
   if (absolute.is_zero() && ulps.value_or(0) == 0) return "0";

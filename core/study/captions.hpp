@@ -8,9 +8,16 @@ namespace sumscope::study {
 /// `weights: 10000 f32 values, shape 100x100, 100 sums along axis 0`. Safe to print.
 std::string input_caption(const input_report& input);
 
+/// `sum`, or `sum of the worst slice, [:, 17]`.
+std::string truth_caption(const input_report& input);
+
+/// `Diagnosis`, or `Diagnosis of [:, 17]`.
+std::string diagnosis_caption(const input_report& input);
+
 /// An error for a table: in ulps, or `0.0012 abs` where the truth is zero, or `overflow`.
 std::string error_cell(const exact_number& absolute, std::optional<double> ulps,
                        bool correctly_rounded);
+std::string error_cell(const deviation& error);
 
 /// A number as it is printed, with the digits in [first_wrong, end_wrong) wrong.
 struct marked_number {

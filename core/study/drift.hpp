@@ -38,6 +38,7 @@ namespace drift_run {
 inline constexpr std::size_t first = 0;
 inline constexpr std::size_t second = 1;
 inline constexpr std::size_t reseeded = 2;  ///< as the first, from the next seed
+inline constexpr std::array names = {"first", "second", "reseeded"};
 }  // namespace drift_run
 
 struct drift_step {

@@ -34,14 +34,10 @@ void take_slice(io::array& data, const input_report& input) {
 
 io::array other_factor(const io::array& data, const question& asked, const io::request& first,
                        progress& monitor) {
-  std::optional<input_report> input = start_report(data.info, asked);
-  if (!input) {
-    report nothing;
-    note_missing_axis(nothing, {data.info}, asked);
-  }
+  input_report input = start_lone_report(data.info, asked);
   partner second(asked, &first, monitor);
-  const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(second.for_input(*input)));
-  io::description info = *input->with;
+  const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(second.for_input(input)));
+  io::description info = *input.with;
   info.shape = data.info.shape;
   info.count = data.info.count;
   return {std::move(info), copy->view(), copy};
@@ -97,6 +93,7 @@ input_report evaluate_once(const excerpt& whole, progress& monitor) {
 input_report outline(excerpt whole, progress& monitor) {
   whole.asked.strategies = {strategy::parse("exact")};
   whole.asked.chosen.at = {};
+  whole.asked.chosen.where.reset();
   input_report input = evaluate_once(whole, monitor);
   if (input.truth && !input.stat) {
     input.diagnosed =

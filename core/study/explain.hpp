@@ -29,6 +29,11 @@ enum class explain_verdict : std::uint8_t {
 
 std::string_view name_of(explain_verdict v);
 
+/// A library's title as a table shows it.
+inline std::string label_library(const std::string& title, bool unconfirmed) {
+  return unconfirmed ? title + " (unconfirmed)" : title;
+}
+
 /// One strategy with one pair of types, under each setting of the conditions that matched.
 struct order_match {
   /// For the first input, the most usual setting first.
@@ -40,6 +45,8 @@ struct order_match {
   std::optional<std::string> doubt;
   /// The settings and any types that are not its own, in words: `threads=4, 6`, `any threads`.
   std::string where;
+
+  std::string library_label() const { return label_library(library, doubt.has_value()); }
 };
 
 /// Trials of one kind, and how many of them printed the value.

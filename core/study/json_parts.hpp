@@ -4,11 +4,17 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "study/diagnosis.hpp"
+#include "study/report.hpp"
 
 namespace sumscope::study {
 
 using json = nlohmann::ordered_json;
+
+inline constexpr int results_schema = 1;
+
+json machine_json();
+/// The input must have been diagnosed.
+json diagnosis_json(const input_report& input);
 
 template <class T>
 json or_null(const std::optional<T>& value) {

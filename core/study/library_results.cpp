@@ -20,8 +20,8 @@ explain_report library_results(excerpt whole, progress& monitor) {
     if (known == outcomes.end())
       known = outcomes.insert(known, {value, r.what.types.round_to, 0, {}});
     ++known->orders;
-    known->libraries.push_back(r.what.how.info().library->title(r.what) +
-                               (doubt_about(r.what, input.info.count) ? " (unconfirmed)" : ""));
+    known->libraries.push_back(label_library(r.what.how.info().library->title(r.what),
+                                             doubt_about(r.what, input.info.count).has_value()));
   }
   return done;
 }

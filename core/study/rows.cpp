@@ -179,6 +179,16 @@ std::vector<recorded_row> rows_at(std::span<const recorded_row> rows, const cond
   return chosen;
 }
 
+bool has_ulps(std::span<const recorded_row> rows) {
+  return std::ranges::any_of(rows,
+                             [](const recorded_row& row) { return row.error_ulp.has_value(); });
+}
+
+std::optional<double> bound_size(const recorded_row& row, bool in_ulps) {
+  if (!row.bound || (in_ulps && !row.ulp)) return std::nullopt;
+  return in_ulps ? *row.bound / *row.ulp : *row.bound;
+}
+
 std::optional<double> error_size(const recorded_row& row, bool in_ulps) {
   if (in_ulps && row.error_ulp) return std::abs(*row.error_ulp);
   if (!row.error) return std::nullopt;

@@ -40,9 +40,15 @@ std::vector<recorded_row> rows_along(std::span<const recorded_row> rows, const p
 /// are nearest to `wanted`, or else first.
 std::vector<recorded_row> rows_at(std::span<const recorded_row> rows, const conditions& wanted);
 
+/// Whether any error is known in ulps. Otherwise a plot shows absolute errors.
+bool has_ulps(std::span<const recorded_row> rows);
+
 /// The size of the error in ulps or absolutely. Infinite for an overflow, a wrong NaN, or a missed
 /// zero in ulps.
 std::optional<double> error_size(const recorded_row& row, bool in_ulps);
+
+/// The bound in ulps or absolutely, where there is one.
+std::optional<double> bound_size(const recorded_row& row, bool in_ulps);
 
 /// The timed rows that no other beats in both time and error, fastest first.
 std::vector<std::size_t> pareto_front(std::span<const recorded_row> rows, bool in_ulps);

@@ -113,7 +113,7 @@ class envelope {
   tolerance summary(bool shallow) const {
     double gap = finite_ && sums_ != 0 ? 0 : infinity;
     for (std::size_t i = 0; i < low_.size(); ++i) gap = std::max(gap, high_[i] - low_[i]);
-    return {false, shallow, gap * empirical_margin, 0, 0, sums_, gap};
+    return {false, shallow, gap * empirical_margin, 0, 0, sums_};
   }
 
  private:

@@ -19,9 +19,8 @@ struct tolerance {
   double catches_above = 0;
   /// The fraction of the elements that are so large.
   double share = 0;
-  /// For an empirical one: how many sums of each slice it rests on, and the widest gap among them.
+  /// For an empirical one: how many sums of each slice it rests on.
   std::uint64_t sums = 0;
-  double widest_gap = 0;
 };
 
 struct tolerances {

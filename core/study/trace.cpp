@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/number_text.hpp"
 #include "model/adders.hpp"
 #include "number/compensation.hpp"
 #include "number/pieces.hpp"
@@ -126,6 +127,41 @@ bool bit_at(double value, int place) {
   const scaled parts = decode(bits_of(value), format_of(dtype::f64));
   const int position = place - parts.exponent;
   return position >= 0 && position < 64 && (parts.significand >> position & 1) != 0;
+}
+
+std::optional<bit_places> places_of(double value, dtype type) {
+  if (!std::isfinite(value) || value == 0) return std::nullopt;
+  const int highest = std::ilogb(value);
+  int lowest = spacing_exponent(highest, type);
+  for (int place = lowest - 1; place > highest - format_of(dtype::f64).precision; --place) {
+    if (bit_at(value, place)) lowest = place;
+  }
+  return bit_places{highest, lowest};
+}
+
+step_loss loss_in(const trace_step& step, dtype accumulator) {
+  const auto& [left, right, result] = step;
+  step_loss loss;
+  if (!std::isfinite(result.sum)) return loss;
+  const int last = result.sum == 0 ? format_of(accumulator).quantum_exponent()
+                                   : spacing_exponent(std::ilogb(result.sum), accumulator);
+  loss.last_place = last;
+  loss.swallowed =
+      left.sum != 0 && right.sum != 0 && (result.sum == left.sum || result.sum == right.sum);
+  loss.error_ulps = std::ldexp(error_of(step), -last);
+  for (const double operand : {left.sum, right.sum}) {
+    const std::optional<bit_places> places = places_of(operand, accumulator);
+    if (!places) continue;
+    for (int place = places->lowest; place <= std::min(places->highest, last - 1); ++place) {
+      loss.bits_lost += bit_at(operand, place) ? 1 : 0;
+    }
+  }
+  return loss;
+}
+
+std::string operand_text(double value, dtype accumulator) {
+  const bool fits = same_number(round_to(value, accumulator), value);
+  return shortest_text(value, fits ? accumulator : dtype::f64);
 }
 
 std::vector<error_so_far> running_error(const plan& p, values x, std::size_t samples,

@@ -52,6 +52,29 @@ double error_of(const trace_step& step);
 /// Whether the bit of weight 2^place is set in a finite |value|.
 bool bit_at(double value, int place);
 
+/// Places are powers of two.
+struct bit_places {
+  int highest = 0;
+  int lowest = 0;
+};
+
+/// Those of a value's significand in `type`, and any lower set bits of a term that is wider.
+/// Nothing for a zero, or for what is not finite.
+std::optional<bit_places> places_of(double value, dtype type);
+
+/// What one step did to the bits of its operands.
+struct step_loss {
+  std::optional<int> last_place;  ///< of the result, unless that is not finite
+  int bits_lost = 0;              ///< the operands' set bits below it
+  bool swallowed = false;         ///< whether one operand left the other unchanged
+  double error_ulps = 0;          ///< in units of the last place
+};
+
+step_loss loss_in(const trace_step& step, dtype accumulator);
+
+/// In the shortest digits of `accumulator`, or of f64 for a term that it cannot hold.
+std::string operand_text(double value, dtype accumulator);
+
 struct error_so_far {
   std::uint64_t terms = 0;
   double error = 0;  ///< of all the steps that involve no later term

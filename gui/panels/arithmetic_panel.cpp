@@ -34,7 +34,11 @@ class ArithmeticPanel : public QWidget {
             [this](const QString& type) { flagSetter(m_session, storageFlag())(type); })),
         m_accumulate(
             new ChoiceBox("accumulate", typeChoices("auto"), flagSetter(session, "accumulate"))),
-        m_result(new ChoiceBox("round-to", typeChoices("auto"), flagSetter(session, "round-to"))) {
+        m_result(new ChoiceBox("round-to", typeChoices("auto"), flagSetter(session, "round-to"))),
+        m_backend(new ChoiceBox(
+            "backend",
+            {{"", "auto"}, {"cpu", "cpu"}, {"cuda", "cuda"}, {"model", "model: simulate"}},
+            flagSetter(session, "backend"))) {
     m_form->addRow("Compute", m_op);
     m_form->addRow("ddof", m_ddof);
     m_form->addRow("With", m_with);
@@ -56,6 +60,7 @@ class ArithmeticPanel : public QWidget {
       types->setColumnStretch(column++, 1);
     }
     m_form->addRow(types);
+    m_form->addRow("Backend", m_backend);
     follow(session, this, [this] { showSetup(); });
   }
 
@@ -72,12 +77,13 @@ class ArithmeticPanel : public QWidget {
     m_storage->setValue(qs(name_of(row.type)));
     m_accumulate->setValue(row.accumulate ? qs(name_of(*row.accumulate)) : QString());
     m_result->setValue(row.round_to ? qs(name_of(*row.round_to)) : QString());
-    for (QWidget* extra : std::initializer_list<QWidget*>{m_ddof, m_with, m_withSelect})
+    for (QWidget* extra : std::initializer_list<QWidget*>{m_ddof, m_with, m_withSelect, m_backend})
       m_form->setRowVisible(extra, false);
   }
 
   void showSetup() {
-    const QMap<QString, QString>& flags = m_session.setup().flags;
+    const Setup& setup = m_session.setup();
+    const QMap<QString, QString>& flags = setup.flags;
     if (const auto& source = m_session.source()) {
       if (source->data) m_isText = source->data->info.source_type == "text";
       setEnabled(!source->recording);
@@ -87,13 +93,15 @@ class ArithmeticPanel : public QWidget {
     m_op->setValue(op == "sum" ? QString() : op);
     m_ddof->setValue(flags.value("ddof"));
     m_with->setValue(flags.value("with"));
-    m_form->setRowVisible(m_ddof, op == "var" || op == "std");
+    m_form->setRowVisible(m_ddof, setup.applies("ddof"));
     m_withSelect->setValue(flags.value("with-select"));
-    m_form->setRowVisible(m_with, op == "dot");
-    m_form->setRowVisible(m_withSelect, op == "dot");
+    m_form->setRowVisible(m_with, setup.applies("with"));
+    m_form->setRowVisible(m_withSelect, setup.applies("with-select"));
     m_storage->setValue(flags.value(storageFlag()));
     m_accumulate->setValue(flags.value("accumulate"));
     m_result->setValue(flags.value("round-to"));
+    m_backend->setValue(flags.value("backend") == "auto" ? QString() : flags.value("backend"));
+    m_form->setRowVisible(m_backend, true);
   }
 
   Session& m_session;
@@ -105,6 +113,7 @@ class ArithmeticPanel : public QWidget {
   ChoiceBox* m_storage;
   ChoiceBox* m_accumulate;
   ChoiceBox* m_result;
+  ChoiceBox* m_backend;
   bool m_isText = false;
 };
 

@@ -1,33 +1,16 @@
 #pragma once
 
-#include <QFont>
-#include <QRectF>
-#include <QSet>
-
-#include "plot/scale.hpp"
+#include "plot/chart_layout.hpp"
 
 namespace sumscope::gui {
 
-/// A chart laid out at one size and zoom. The chart and `hidden` must outlive it.
-class ChartPainter {
+class ChartPainter : private ChartLayout {
  public:
-  ChartPainter(const Chart& chart, const QSet<QString>& hidden, const QSizeF& size,
-               const QFont& font, const Zoom& zoomX, const Zoom& zoomY);
+  explicit ChartPainter(ChartLayout layout) : ChartLayout(std::move(layout)) {}
 
   void paint(QPainter& painter, const Theme& theme, int hovered) const;
 
-  const QRectF& area() const { return m_area; }
-  /// The items in view, each with the rectangle that it takes.
-  QList<std::pair<int, QRectF>> items() const;
-  /// The box under `position`, or the nearest point within reach.
-  int itemAt(const QPointF& position) const;
-
  private:
-  QPointF pixel(double x, double y) const { return {m_x.pixel(x), m_y.pixel(y)}; }
-  bool shows(const Point& point) const { return m_x.shows(point.x) && m_y.shows(point.y); }
-  QRectF rectOf(const Box& box) const;
-  QList<const Series*> visibleSeries() const;
-
   void paintHeading(QPainter& painter, const Theme& theme) const;
   void paintAxes(QPainter& painter, const Theme& theme) const;
   void paintBoxes(QPainter& painter, const Theme& theme) const;
@@ -35,16 +18,6 @@ class ChartPainter {
   void paintRules(QPainter& painter, const Theme& theme) const;
   void paintLabels(QPainter& painter, const Theme& theme) const;
   void paintMessage(QPainter& painter, const Theme& theme) const;
-
-  const Chart& m_chart;
-  const QSet<QString>& m_hidden;
-  QSizeF m_size;
-  QFont m_font;
-  double m_lineHeight;
-  Scale m_x;
-  Scale m_y;
-  QList<Tick> m_ticksY;
-  QRectF m_area;
 };
 
 /// Diagonal lines over `rect`: the mark of a simulated result.

@@ -5,6 +5,8 @@
 #include <QToolTip>
 #include <cmath>
 
+#include "plot/chart_painter.hpp"
+
 namespace sumscope::gui {
 
 Plot::Plot(const QString& name, QWidget* parent) : Canvas(parent) {
@@ -32,7 +34,7 @@ void Plot::resetZoom() {
   update();
 }
 
-ChartPainter Plot::laidOut() const { return {m_chart, m_hidden, size(), font(), m_zoomX, m_zoomY}; }
+ChartLayout Plot::laidOut() const { return {m_chart, m_hidden, size(), font(), m_zoomX, m_zoomY}; }
 
 QRectF Plot::rectOf(int id) const {
   for (const auto& [item, rect] : laidOut().items()) {
@@ -42,7 +44,7 @@ QRectF Plot::rectOf(int id) const {
 }
 
 void Plot::paint(QPainter& painter, const Theme& theme) const {
-  laidOut().paint(painter, theme, m_hovered);
+  ChartPainter(laidOut()).paint(painter, theme, m_hovered);
 }
 
 void Plot::hover(int id, const QPointF& position) {

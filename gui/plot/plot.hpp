@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plot/canvas.hpp"
-#include "plot/chart_painter.hpp"
+#include "plot/chart_layout.hpp"
 
 namespace sumscope::gui {
 
@@ -36,7 +36,7 @@ class Plot : public Canvas {
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
-  ChartPainter laidOut() const;
+  ChartLayout laidOut() const;
   void hover(int id, const QPointF& position);
   void magnify(double factorX, double factorY, const QPointF& position);
   void moveHover(const QPointF& direction);

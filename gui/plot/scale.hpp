@@ -13,7 +13,6 @@ struct Zoom {
   void magnify(double factor, double fraction);
   /// By a fraction of what is shown.
   void pan(double fraction);
-  bool isWhole() const { return low == 0 && high == 1; }
 };
 
 /// Maps one axis to pixels.

@@ -40,11 +40,11 @@ struct Theme {
   static QColor inkOn(const QColor& fill);
 };
 
+/// `from` at a share of 0, and `to` at 1.
+QColor mix(const QColor& from, const QColor& to, double share);
+
 /// A hollow marker stands for a simulated result.
 void drawMarker(QPainter& painter, const QPointF& centre, const Look& look, double radius,
                 bool hollow, const Theme& theme);
-
-/// `system`, `light` or `dark`, for the whole application.
-void applyTheme(const QString& name);
 
 }  // namespace sumscope::gui

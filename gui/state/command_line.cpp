@@ -12,12 +12,9 @@ QString commandLine(const QStringList& words) {
 
 QStringList flagWords(const Setup& setup, const QString& select) {
   QStringList words;
-  const QString op = setup.flags.value("op");
   for (const QString& name : readingFlags() + questionFlags()) {
     const QString value = name == "select" ? select : setup.flags.value(name);
-    const bool applies =
-        (name != "ddof" || op == "var" || op == "std") && (!name.startsWith("with") || op == "dot");
-    if (value.isEmpty() || !applies) continue;
+    if (value.isEmpty() || !setup.applies(name)) continue;
     if (name == "header") {
       words << (value == "yes" ? "--header" : "--no-header");
     } else if (value.startsWith('-')) {

@@ -54,8 +54,7 @@ QList<Example> whatMovesASum() {
             .view = "launch",
             .options = {{"launch.colour", "distinct"}}},
            "A two-pass reduction has no race, yet its bits follow the grid and the block, and so "
-           "the "
-           "card. fixed has one result for every shape."),
+           "the card. fixed has one result for every shape."),
       make("threads", "The thread count picks the answer",
            {.input = "gen:ramp,n=4096000,start=-2047999.5",
             .strategies = {"naive", "threads-static", "pairwise:leaf=256", "fixed", "exact"},
@@ -166,13 +165,11 @@ QList<Example> twoMachines() {
       make("libm", "One seed, two C libraries",
            {.input = "tensorflow_normal.npy", .view = "compare"},
            "The same seed under two versions of glibc. Their logarithms and sines round "
-           "differently, so the "
-           "tensors differ in their last bits before anything is summed."),
+           "differently, so the tensors differ in their last bits before anything is summed."),
       make("training", "One last bit becomes another model",
            {.input = "tensorflow_normal.npy", .view = "drift"},
            "Two trainings from one seed part at the first racing sum, long before the printed loss "
-           "shows it. "
-           "Sum with fixed or exact, and they stay identical."),
+           "shows it. Sum with fixed or exact, and they stay identical."),
   };
 }
 

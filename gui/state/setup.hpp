@@ -4,7 +4,7 @@
 #include <QMap>
 #include <QStringList>
 
-#include "study/report.hpp"
+#include "study/options.hpp"
 
 namespace sumscope::gui {
 
@@ -36,6 +36,8 @@ struct Setup {
   /// A path, a generator, or `-` for pasted numbers.
   QString inputWord() const;
   bool readsTheSameAs(const Setup& other) const;
+  /// False for a flag of another operation than the chosen one, which is kept but not used.
+  bool applies(const QString& flag) const;
 
   // Both throw `error` for a flag that is not valid.
   io::request request() const;
@@ -43,6 +45,12 @@ struct Setup {
 
   friend bool operator==(const Setup&, const Setup&) = default;
 };
+
+/// `study::set_option` for Qt's strings.
+template <class Target>
+void setCoreOption(Target& target, const QString& option, const QString& value) {
+  study::set_option(target, option.toStdString(), value.toStdString());
+}
 
 /// The flags that say how to read the input, and those that say what to compute.
 const QStringList& readingFlags();

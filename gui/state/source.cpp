@@ -46,14 +46,13 @@ void readNumbers(Source& into, const Setup& setup, progress& monitor) {
                                                  ? openPasted(setup.pasted, wanted, monitor)
                                                  : io::open(wanted, monitor);
     input->load_each(use);
-    into.notes.clear();
-    for (const std::string& note : input->notes()) into.notes << qs(note);
+    into.notes = listOf(input->notes());
   };
 
   const std::vector<std::string> listed = setup.origin == Setup::Origin::File
                                               ? io::array_names(wanted, monitor)
                                               : std::vector<std::string>();
-  for (const std::string& name : listed) into.names << qs(name);
+  into.names = listOf(listed);
   if (!listed.empty()) {
     const qsizetype index = selected.isEmpty() ? 0 : into.names.indexOf(selected);
     into.chosen = std::max<qsizetype>(index, 0);
@@ -115,9 +114,9 @@ void readOtherFactor(Source& into, const Setup& setup, progress& monitor) {
     throw error("a dot product needs a second input: give one beside With, in the side panel");
   }
   study::question asked = setup.question();
-  asked.with.emplace().path = setup.flags["with"].toStdString();
-  if (setup.flags.contains("with-select"))
-    asked.with->select = {setup.flags["with-select"].toStdString()};
+  for (const QString name : {"with", "with-select"}) {
+    if (setup.flags.contains(name)) setCoreOption(asked, "--" + name, setup.flags[name]);
+  }
   into.with = study::other_factor(*into.data, asked, setup.request(), monitor);
 }
 

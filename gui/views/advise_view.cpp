@@ -6,14 +6,11 @@
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QSplitter>
-#include <cmath>
 
-#include "base/error.hpp"
 #include "base/number_text.hpp"
-#include "base/text.hpp"
 #include "plot/canvas.hpp"
 #include "strings.hpp"
-#include "study/advise.hpp"
+#include "study/advise_cells.hpp"
 #include "study/wording.hpp"
 #include "views/row_text.hpp"
 #include "views/views.hpp"
@@ -31,8 +28,7 @@ Cell timeCell(const std::optional<study::speed>& time) {
 
 Cell nameCell(const candidate& c) {
   const QString name = qs(c.what().how.text());
-  const bool widened =
-      !c.never_rounds() && c.what().types.accumulate != default_accumulator(c.what().storage);
+  const bool widened = has_unusual_accumulator(c);
   return {.text = name + (widened ? " in " + qs(name_of(c.what().types.accumulate)) : ""),
           .strategy = name,
           .simulated = c.what().where == backend::model};
@@ -49,9 +45,8 @@ Table candidatesTable(const advice& given, const study::demands& wanted) {
     QList<Cell> cells{nameCell(c)};
     if (onCpu) cells << timeCell(c.cpu);
     if (onGpu) cells << timeCell(c.gpu);
-    cells << numericCell(c.worst.trials == 0 ? "-"
-                                             : qs(study::error_text(c.worst, wanted.absolute())))
-          << Cell{(c.qualifies ? "" : "no: ") + qs(c.verdict)};
+    const QString worst = qs(study::error_text(c.worst, wanted.absolute()));
+    cells << numericCell(worst.isEmpty() ? "-" : worst) << Cell{qs(verdict_cell(c))};
     for (Cell& cell : cells) cell.isFaint = !c.qualifies;
     table.rows << TableRow{cells};
   }
@@ -65,7 +60,7 @@ Table harderTable(const advice& given, const study::demands& wanted) {
     if (c.harder.empty()) continue;
     QList<Cell> cells{nameCell(c)};
     for (const study::trial_error& trial : c.harder) {
-      cells << numericCell((wanted.budget && !trial.holds ? "over: " : "") +
+      cells << numericCell((is_over_budget(trial, wanted) ? "over: " : "") +
                            qs(study::error_text(trial, wanted.absolute())));
     }
     table.rows << TableRow{cells};
@@ -76,11 +71,12 @@ Table harderTable(const advice& given, const study::demands& wanted) {
 Table toleranceTable(const study::tolerances& all) {
   Table table{{"kind", "covers", "atol", "catches a dropped element above"}};
   for (const study::tolerance& t : all.found) {
+    const study::tolerance_cells cells(t);
     table.rows << TableRow{
-        {{t.rigorous ? "rigorous" : "empirical"},
+        {{qs(cells.kind)},
          {t.shallow ? QString("trees up to %1 high").arg(all.height) : "any order"},
-         numericCell(QString::number(t.absolute)),
-         numericCell(QString::number(t.catches_above))}};
+         numericCell(qs(cells.absolute)),
+         numericCell(qs(cells.catches_above))}};
   }
   return table;
 }
@@ -198,9 +194,8 @@ class AdviseView : public View {
     QString html;
     if (!findings.empty()) {
       html = "<h3>" + qs(findings[0].text).toHtmlEscaped() + "</h3>";
-      QStringList details;
-      for (const std::string& detail : findings[0].details) details << qs(detail);
-      html += listHtml({}, details) + findingsHtml({}, {findings.begin() + 1, findings.end()});
+      html += listHtml({}, listOf(findings[0].details)) +
+              findingsHtml({}, {findings.begin() + 1, findings.end()});
     }
     if (m_isFirstLook)
       html +=
@@ -209,9 +204,7 @@ class AdviseView : public View {
       if (!table.rows.isEmpty()) html += headingHtml(heading) + toHtml(table, theme());
     };
     if (given.tolerance) {
-      section("Test tolerance for two orders that add this data in " +
-                  qs(name_of(given.tolerance->accumulator)),
-              toleranceTable(*given.tolerance));
+      section(qs(tolerance_caption(*given.tolerance)), toleranceTable(*given.tolerance));
       html += paragraphHtml(qs(given.tolerance->missing));
     }
     section("Candidates, with times for each value", candidatesTable(given, wanted));
@@ -220,10 +213,9 @@ class AdviseView : public View {
       html += paragraphHtml("○ marks a simulated strategy.");
     }
     for (const study::omission& left : given.left_out) {
-      html += paragraphHtml("Left out " + qs(join_words(left.strategies, "and")) + ": " +
-                            qs(left.reason) + '.');
+      html += paragraphHtml(qs(omission_text(left)));
     }
-    section("Errors on harder data of the same size", harderTable(given, wanted));
+    section("Errors " + qs(harder_caption(wanted)), harderTable(given, wanted));
     m_advice->setContent(html);
 
     QStringList code;
@@ -282,31 +274,21 @@ class AdviseView : public View {
   bool isAbsolute() const { return option("unit") == "absolute"; }
 
   condition_set sameAcross() const {
-    condition_set set;
-    for (const QString& name : ticked()) set.insert(parse_condition(name.toStdString()));
+    study::demands wanted;
+    for (const QString& name : ticked()) setCoreOption(wanted, "--same-across", name);
     // Any of them implies the run.
-    if (!set.empty()) set.insert(condition::run);
-    return set;
+    if (!wanted.same_across.empty()) wanted.same_across.insert(condition::run);
+    return wanted.same_across;
   }
 
   study::demands demands() const {
     study::demands wanted;
     wanted.same_across = sameAcross();
     if (const QString text = option("budget"); !text.isEmpty()) {
-      bool valid = false;
-      const double limit = text.toDouble(&valid);
-      if (!valid || !std::isfinite(limit) || std::signbit(limit)) {
-        throw error("the error budget must be a number, 0 or more, not " +
-                    quote(text.toStdString()));
-      }
-      wanted.budget = {limit, isAbsolute()};
+      wanted.budget = {study::read_amount("the error budget", text.toStdString()), isAbsolute()};
     }
-    for (const auto where : {study::target::gpu, study::target::both}) {
-      if (option("target") == qs(name_of(where))) wanted.where = where;
-    }
-    for (const auto language :
-         {study::language::cpp, study::language::cuda, study::language::python}) {
-      if (option("code") == qs(name_of(language))) wanted.code = language;
+    for (const char* key : {"target", "code"}) {
+      if (!option(key).isEmpty()) setCoreOption(wanted, key, option(key));
     }
     return wanted;
   }

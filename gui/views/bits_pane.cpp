@@ -13,18 +13,6 @@ namespace {
 
 constexpr double bitsMargin = 10;
 
-bool hasBits(double value) { return std::isfinite(value) && value != 0; }
-
-// The places of a value's significand in its type, highest first.
-std::pair<int, int> placesOf(double value, dtype type) {
-  int lowest = study::spacing_exponent(std::ilogb(value), type);
-  // A term that is wider than the accumulator.
-  for (int place = lowest - 1; place > std::ilogb(value) - 53; --place) {
-    if (study::bit_at(value, place)) lowest = place;
-  }
-  return {std::ilogb(value), lowest};
-}
-
 }  // namespace
 
 BitsPane::BitsPane(QWidget* parent) : Canvas(parent) {
@@ -46,26 +34,6 @@ QList<BitsPane::Line> BitsPane::lines() const {
   return {{"", left.sum}, {"+", right.sum}, {"=", result.sum}};
 }
 
-std::optional<int> BitsPane::lastPlace() const {
-  const double sum = m_addition->step.result.sum;
-  if (!std::isfinite(sum)) return std::nullopt;
-  const dtype type = m_addition->accumulator;
-  return sum == 0 ? format_of(type).quantum_exponent()
-                  : study::spacing_exponent(std::ilogb(sum), type);
-}
-
-int BitsPane::bitsLost() const {
-  if (!m_addition || !lastPlace()) return 0;
-  int lost = 0;
-  for (const double operand : {m_addition->step.left.sum, m_addition->step.right.sum}) {
-    if (!hasBits(operand)) continue;
-    const auto [highest, lowest] = placesOf(operand, m_addition->accumulator);
-    for (int place = lowest; place <= highest && place < *lastPlace(); ++place)
-      lost += study::bit_at(operand, place) ? 1 : 0;
-  }
-  return lost;
-}
-
 QString BitsPane::sentence() const {
   if (!m_addition) return "Click a node to see its operands' bits.";
   const auto& [left, right, result] = m_addition->step;
@@ -74,12 +42,11 @@ QString BitsPane::sentence() const {
     return error == 0 ? "An operand was not finite already."
                       : "This is where the sum became " + exactText(result.sum) + '.';
   }
-  const bool swallowed = right.node != traced::no_node && left.sum != 0 && right.sum != 0 &&
-                         (result.sum == left.sum || result.sum == right.sum);
-  QString text = swallowed         ? "The smaller operand fell off whole."
-                 : bitsLost() != 0 ? qs(study::counted(bitsLost(), "set bit")) +
-                                         " lay below the result's last place."
-                                   : "No bit fell off.";
+  const study::step_loss loss = study::loss_in(m_addition->step, m_addition->accumulator);
+  QString text = loss.swallowed        ? "The smaller operand fell off whole."
+                 : loss.bits_lost != 0 ? qs(study::counted(loss.bits_lost, "set bit")) +
+                                             " lay below the result's last place."
+                                       : "No bit fell off.";
   if (result.correction != 0) {
     text += " The correction keeps " +
             qs(shortest_text(result.correction, m_addition->accumulator)) + '.';
@@ -87,8 +54,8 @@ QString BitsPane::sentence() const {
     text += " The correction is used up.";
   }
   if (error == 0) return text + " The step is exact.";
-  return text + " The error is " + exactText(error) + " (" +
-         qs(study::ulps_text(std::ldexp(error, -*lastPlace()))) + " of this result).";
+  return text + " The error is " + exactText(error) + " (" + qs(study::ulps_text(loss.error_ulps)) +
+         " of this result).";
 }
 
 void BitsPane::paint(QPainter& painter, const Theme& theme) const {
@@ -109,9 +76,8 @@ void BitsPane::paint(QPainter& painter, const Theme& theme) const {
   row.setHeight(1.25 * line);
   QRectF room = row;
   for (const auto& [label, value] : lines()) {
-    const bool fits = !std::isfinite(value) || round_to(value, m_addition->accumulator) == value;
     const QString text = label.leftJustified(2) + (std::signbit(value) ? "" : " ") +
-                         qs(shortest_text(value, fits ? m_addition->accumulator : dtype::f64));
+                         qs(study::operand_text(value, m_addition->accumulator));
     painter.drawText(row, Qt::AlignVCenter, text);
     room.setLeft(
         std::max(room.left(), row.left() + metrics.horizontalAdvance(text) + 2 * bitsMargin));
@@ -123,26 +89,27 @@ void BitsPane::paint(QPainter& painter, const Theme& theme) const {
 void BitsPane::paintBits(QPainter& painter, const Theme& theme, const QRectF& room) const {
   const dtype type = m_addition->accumulator;
   const QList<Line> all = lines();
-  std::optional<std::pair<int, int>> window;
+  std::optional<study::bit_places> window;
   for (const Line& each : all) {
-    if (!hasBits(each.value)) continue;
-    const auto [highest, lowest] = placesOf(each.value, type);
-    window = {std::max(highest, window ? window->first : highest),
-              std::min(lowest, window ? window->second : lowest)};
+    const std::optional<study::bit_places> places = study::places_of(each.value, type);
+    if (!places) continue;
+    const study::bit_places before = window.value_or(*places);
+    window = {std::max(places->highest, before.highest), std::min(places->lowest, before.lowest)};
   }
   if (!window) return;
   // Operands can lie thousands of places apart.
-  const int top = window->first;
-  const int bottom = std::max(window->second, top - std::max(2 * format_of(type).precision, 60));
+  const int top = window->highest;
+  const int bottom = std::max(window->lowest, top - std::max(2 * format_of(type).precision, 60));
   const double cell = std::min(15.0, (room.width() - 2 * bitsMargin) / (top - bottom + 1));
   const auto leftOf = [&](int place) { return room.left() + (top - place) * cell; };
-  const int last = lastPlace().value_or(bottom);
+  const int last = study::loss_in(m_addition->step, type).last_place.value_or(bottom);
 
   painter.setFont(smallFont(fixedFont(font())));
   const bool hasRoomForDigits = QFontMetricsF(painter.font()).horizontalAdvance('0') <= cell;
   for (qsizetype i = 0; i < all.size(); ++i) {
-    if (!hasBits(all[i].value)) continue;
-    const auto [highest, lowest] = placesOf(all[i].value, type);
+    const std::optional<study::bit_places> places = study::places_of(all[i].value, type);
+    if (!places) continue;
+    const auto [highest, lowest] = *places;
     const double y = room.top() + static_cast<double>(i) * room.height();
     for (int place = highest; place >= std::max(lowest, bottom); --place) {
       const bool isSet = study::bit_at(all[i].value, place);

@@ -23,8 +23,6 @@ class BitsPane : public Canvas {
   void show(std::optional<Addition> addition);
   /// What the addition did, in words.
   QString sentence() const;
-  /// How many set bits of the operands lie below the result's last place.
-  int bitsLost() const;
   QSize sizeHint() const override;
 
  protected:
@@ -37,8 +35,6 @@ class BitsPane : public Canvas {
   };
 
   QList<Line> lines() const;
-  /// The power of two of the result's last place, unless it is not finite.
-  std::optional<int> lastPlace() const;
   void paintBits(QPainter& painter, const Theme& theme, const QRectF& room) const;
 
   std::optional<Addition> m_addition;

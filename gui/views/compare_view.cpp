@@ -18,12 +18,6 @@ namespace {
 using study::diff_report;
 using study::tensor_diff;
 
-QStringList listOf(const std::vector<std::string>& sentences) {
-  QStringList list;
-  for (const std::string& sentence : sentences) list << qs(sentence);
-  return list;
-}
-
 QString gapTip(const QString& heading, const study::gap& apart, const QString& remark) {
   return detailTip(
       heading, {{"differ", QString("%1 of %2").arg(apart.differing).arg(apart.count)},

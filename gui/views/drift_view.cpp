@@ -1,8 +1,6 @@
 #include <QGridLayout>
 
-#include "base/error.hpp"
 #include "base/number_text.hpp"
-#include "base/text.hpp"
 #include "plot/legend.hpp"
 #include "plot/plot.hpp"
 #include "state/command_line.hpp"
@@ -10,6 +8,7 @@
 #include "study/drift.hpp"
 #include "study/timing.hpp"
 #include "views/predictions_pane.hpp"
+#include "views/row_text.hpp"
 #include "views/views.hpp"
 #include "widgets/prose.hpp"
 
@@ -20,6 +19,9 @@ using study::drift_report;
 using study::drift_step;
 
 constexpr const char* runNames[] = {"first run", "second run", "another seed"};
+
+// The view's options, which are those of the command.
+constexpr const char* trainingKeys[] = {"strategy", "against", "seed", "steps", "data"};
 
 QString lossText(float loss) { return qs(shortest_text(loss, dtype::f32)); }
 
@@ -71,7 +73,7 @@ class DriftView : public View {
 
   QString command() const override {
     QStringList words{"drift"};
-    for (const char* key : {"strategy", "against", "seed", "steps", "data"}) {
+    for (const char* key : trainingKeys) {
       if (!option(key).isEmpty()) words << QString("--") + key << option(key);
     }
     if (!setup().at.given().empty()) words << "--at" << qs(setup().at.text());
@@ -93,20 +95,11 @@ class DriftView : public View {
 
  protected:
   Work work() override {
-    const auto count = [&](const char* key) {
-      const std::optional<std::uint64_t> number = parse_count(option(key).toStdString());
-      if (!number)
-        throw error(std::string(key) + " must be a whole number, not " +
-                    quote(option(key).toStdString()));
-      return *number;
-    };
     study::drift_question asked;
-    asked.how = strategy::parse(option("strategy").toStdString());
     asked.at = setup().at;
-    asked.against = conditions::parse(option("against").toStdString());
-    asked.path = option("data").toStdString();
-    asked.seed = count("seed");
-    asked.steps = count("steps");
+    for (const char* key : trainingKeys) {
+      if (!option(key).isEmpty()) setCoreOption(asked, key, option(key));
+    }
     return [this, asked](Task& task) {
       const auto show = [&](const drift_report& report) {
         deliver(task,
@@ -128,9 +121,7 @@ class DriftView : public View {
     distance.series = {lineOf(2, &drift_step::reseeded_distance), lineOf(1, &drift_step::distance)};
     // Room above the lines for the marks' labels.
     distance.series << Series{.name = {}, .look = {{}, Marker::None}, .points = {{0, 30}}};
-    distance.badge = done.plans.at(0).where == backend::model ? "simulated"
-                     : done.plans[0].where == backend::cuda   ? "run on a GPU"
-                                                              : "run on a CPU";
+    distance.badge = badgeOf(done.plans.at(0).where);
     const auto mark = [](Chart& chart, std::optional<std::uint64_t> step, const QString& what) {
       if (step)
         chart.rules << Rule{static_cast<double>(*step),
@@ -152,9 +143,7 @@ class DriftView : public View {
 
     const bool hasEnded = !done.findings.empty();
     m_predictions->setReport(hasEnded ? m_report : nullptr);
-    QStringList setting;
-    for (const std::string& line : study::drift_setup(done)) setting << qs(line);
-    for (const std::string& note : done.notes) setting << qs(note);
+    const QStringList setting = listOf(study::drift_setup(done)) + listOf(done.notes);
     m_findings->setContent((hasEnded ? findingsHtml("What happened", done.findings) : QString()) +
                            listHtml("The training", setting));
   }

@@ -35,8 +35,8 @@ class ErrorView : public SweepView {
     plots->addWidget(m_byLength);
     plots->addWidget(m_byCondition);
     body()->addLayout(plots, 1);
-    connect(m_byLength, &Plot::clicked, this, [this](int id) { choose(ByLength, id); });
-    connect(m_byCondition, &Plot::clicked, this, [this](int id) { choose(ByCondition, id); });
+    selectOnClick(m_byLength, ByLength, Follow::Length);
+    selectOnClick(m_byCondition, ByCondition, Follow::Generator);
   }
 
  protected:
@@ -117,9 +117,8 @@ class ErrorView : public SweepView {
     chart.x.logarithmic = chart.y.logarithmic = true;
     chart.y.title = ulps ? "|error| in ulps" : "|error|";
     chart.describe = describer(part);
-    const auto bound = [&](const Row& row) -> std::optional<double> {
-      if (!showsBounds() || !row.bound || (ulps && !row.ulp)) return std::nullopt;
-      return ulps ? *row.bound / *row.ulp : *row.bound;
+    const auto bound = [&](const Row& row) {
+      return showsBounds() ? study::bound_size(row, ulps) : std::nullopt;
     };
     for (Series line : linesOf(rows(part), x, bound, theme())) {
       line.look.marker = Marker::None;
@@ -135,20 +134,6 @@ class ErrorView : public SweepView {
                                            : "The file records errors only in ulps.";
     }
     return chart;
-  }
-
-  // A generator follows the point. A file stays, since its numbers are what the user came for.
-  void choose(ErrorPart part, int id) {
-    if (!hasPicture()) return;
-    const Row row = rows(part).at(id);
-    const bool follows = !source().recording && generatesLengths(setup());
-    session().select(row);
-    if (!follows) return;
-    session().edit([&](Setup& next) {
-      next.generator = part == ByCondition
-                           ? qs(row.input)
-                           : withGeneratorSetting(next.generator, "n", QString::number(row.count));
-    });
   }
 
   Legend* m_legend;

@@ -23,8 +23,7 @@ using study::explanation;
 
 QString verdictText(const explanation& e) {
   switch (e.found) {
-    case study::explain_verdict::library:
-      return qs(e.matches[0].library) + (e.matches[0].doubt ? " (unconfirmed)" : "");
+    case study::explain_verdict::library: return qs(e.matches[0].library_label());
     case study::explain_verdict::order:
       return "no library; " + qs(e.matches[0].plans[0].how.text());
     case study::explain_verdict::rounding_size: return "nothing; of rounding size";
@@ -44,7 +43,7 @@ Table matchesTable(const explanation& e, qsizetype most) {
   for (const study::order_match& match : e.matches) {
     const QString name = qs(match.plans[0].how.text());
     table.rows << TableRow{{{.text = name, .strategy = name, .simulated = true},
-                            {qs(match.library) + (match.doubt ? " (unconfirmed)" : "")},
+                            {qs(match.library_label())},
                             {qs(match.where)}}};
   }
   table.rows = table.rows.mid(0, most);
@@ -79,13 +78,10 @@ class ExplainView : public View {
   }
 
   QString command() const override {
-    Setup chosen = setup();
-    chosen.strategies.clear();
-    chosen.at = {};
     QStringList more;
     if (!option("second").isEmpty()) more << option("second");
     for (const QString& value : values()) more << "--value=" + value;
-    return commandFor(chosen, "explain", more);
+    return commandFor(searched(), "explain", more);
   }
 
   Table data() const override {
@@ -115,9 +111,7 @@ class ExplainView : public View {
   QString workKey() const override { return command() + option("values"); }
 
   Work work() override {
-    study::explain_question what{source().question(setup()), {}};
-    what.asked.strategies.clear();
-    what.asked.chosen.at = {};
+    study::explain_question what{source().question(searched()), {}};
     const io::array& first = numbers();
     if (!isAsked() && (source().outline.axis || !option("second").isEmpty())) {
       throw error(source().outline.axis
@@ -153,8 +147,7 @@ class ExplainView : public View {
     if (isAsked() && !isAnswered())
       return m_details->setContent(
           paragraphHtml("Searching. Meanwhile, the table shows what the libraries usually give."));
-    QStringList notes;
-    for (const std::string& note : m_report->data.notes) notes << qs(note);
+    const QStringList notes = listOf(m_report->data.notes);
     m_details->setContent(
         isAsked() ? detailsOf(m_report->explanations.at(m_shown)) + listHtml("Notes", notes)
                   : headingHtml("Type the number that you saw") +
@@ -166,6 +159,15 @@ class ExplainView : public View {
   }
 
  private:
+  /// The search simulates every order, whatever the side panel has chosen.
+  Setup searched() const {
+    Setup all = setup();
+    all.strategies.clear();
+    all.at = {};
+    all.setFlag("backend", {});
+    return all;
+  }
+
   bool isAsked() const { return !option("values").trimmed().isEmpty(); }
 
   bool isAnswered() const { return isAsked() && !m_report->explanations.empty(); }

@@ -36,7 +36,7 @@ class Shading {
  public:
   Shading(const QString& mode, const Rows& rows, bool gpuTimesOnly, const Theme& theme)
       : m_mode(mode), m_gpuTimesOnly(gpuTimesOnly), m_theme(theme) {
-    m_inUlps = std::ranges::any_of(rows, [](const Row& row) { return row.error_ulp.has_value(); });
+    m_inUlps = study::has_ulps(rows);
     for (const Row& row : rows) {
       if (row.number) m_results.try_emplace(row.digest, m_results.size());
       const std::optional<double> amount = amountOf(row);

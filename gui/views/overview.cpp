@@ -32,8 +32,7 @@ Cell digitsCell(const Row& row) {
 }
 
 Table resultsTable(const Rows& rows) {
-  const bool inUlps =
-      std::ranges::any_of(rows, [](const Row& row) { return row.error_ulp.has_value(); });
+  const bool inUlps = study::has_ulps(rows);
   const bool typesVary = std::ranges::any_of(rows, [](const Row& row) {
     return row.accumulate.value_or(row.type) != row.type ||
            row.round_to.value_or(row.type) != row.type;
@@ -142,16 +141,12 @@ class Overview : public View {
       m_split->setSizes({tableHeight, std::max(m_split->height() - tableHeight, 1)});
     }
     if (source().recording) return drawRecorded();
-    const bool sliced = !m_input.results.empty() && m_input.results[0].values.size() > 1;
-    const QString slice = sliced ? qs(study::slice_text(m_input.worst_slice, m_input)) : QString();
-    m_truthTitle->setText("True " + qs(m_input.op_title()) +
-                          (sliced ? " of the worst slice, " + slice : ""));
+    m_truthTitle->setText("True " + qs(study::truth_caption(m_input)));
     m_truth->setText(m_input.truth ? qs(m_input.truth->text(m_input.truth_digits())) : "none");
 
     QString html = listHtml("Notes", source().notes + m_notes);
     if (m_input.diagnosed) {
-      html += findingsHtml(sliced ? "Diagnosis of " + slice : "Diagnosis",
-                           m_input.diagnosed->findings) +
+      html += findingsHtml(qs(study::diagnosis_caption(m_input)), m_input.diagnosed->findings) +
               findingsHtml("What to use", m_input.diagnosed->advice);
     } else {
       html +=
@@ -167,9 +162,8 @@ class Overview : public View {
     for (const study::result& r : input.results) {
       if (r.worst) m_rows.push_back(study::row_of(input, r));
     }
-    m_notes.clear();
-    for (const std::string& note : notes) m_notes << qs(note);
-    if (!m_rows.empty() && input.results[0].values.size() > 1) {
+    m_notes = listOf(notes);
+    if (!m_rows.empty() && is_sliced(input)) {
       m_notes << "Each row shows the slice in which that strategy erred most; hover for its true "
                  "result.";
     }

@@ -21,16 +21,17 @@ QString backendText(const Row& row) {
   return isSimulated(row) ? "simulated" : row.where == backend::cuda ? "GPU" : "CPU";
 }
 
+QString badgeOf(backend where) {
+  return where == backend::model  ? "simulated"
+         : where == backend::cuda ? "run on a GPU"
+                                  : "run on a CPU";
+}
+
 QString badgeOf(std::span<const Row> rows) {
   if (rows.empty()) return {};
-  const auto allOn = [&](backend where) {
-    return std::ranges::all_of(rows, [&](const Row& row) { return row.where == where; });
-  };
-  if (std::ranges::any_of(rows, isSimulated))
-    return allOn(backend::model) ? "simulated" : "partly simulated";
-  return allOn(backend::cpu)    ? "run on a CPU"
-         : allOn(backend::cuda) ? "run on a GPU"
-                                : "run on CPU and GPU";
+  const backend first = rows[0].where;
+  if (std::ranges::count(rows, first, &Row::where) == std::ssize(rows)) return badgeOf(first);
+  return std::ranges::any_of(rows, isSimulated) ? "partly simulated" : "run on CPU and GPU";
 }
 
 QString errorText(const Row& row) {

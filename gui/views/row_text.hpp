@@ -15,6 +15,7 @@ inline bool isSimulated(const Row& row) { return row.where == backend::model; }
 QString backendText(const Row& row);
 /// Where some rows come from, for a plot's corner.
 QString badgeOf(std::span<const Row> rows);
+QString badgeOf(backend where);
 /// In ulps, as the command line's tables have it.
 QString errorText(const Row& row);
 double gigabytesPerSecond(const Row& row);

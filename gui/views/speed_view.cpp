@@ -31,7 +31,8 @@ class SpeedView : public SweepView {
       : SweepView(session, "speed", "Speed", "What does each cure cost?"), m_legend(addLegend()) {
     for (const char* name : {"trade", "byWidth", "byThreads", "bySize"}) {
       m_plots << makePlot(name);
-      selectOnClick(m_plots.last(), m_plots.size() - 1);
+      const qsizetype part = m_plots.size() - 1;
+      selectOnClick(m_plots.last(), part, part == BySize ? Follow::Length : Follow::Nothing);
     }
     auto* top = new QHBoxLayout;
     top->addWidget(m_plots[BySize], 4);
@@ -140,8 +141,7 @@ class SpeedView : public SweepView {
 
   Chart trade() const {
     const Rows& all = rows(Trade);
-    const bool inUlps =
-        std::ranges::any_of(all, [](const Row& row) { return row.error_ulp.has_value(); });
+    const bool inUlps = study::has_ulps(all);
     const auto timeOf = [](const Row& row) {
       return row.time ? std::optional(row.time->ns) : std::nullopt;
     };

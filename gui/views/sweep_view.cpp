@@ -185,9 +185,19 @@ Work SweepView::work() {
   };
 }
 
-void SweepView::selectOnClick(Plot* plot, std::size_t part) {
-  connect(plot, &Plot::clicked, this, [this, part](int id) {
-    if (hasPicture()) session().select(Row(rows(part).at(id)));
+void SweepView::selectOnClick(Plot* plot, std::size_t part, Follow follow) {
+  connect(plot, &Plot::clicked, this, [this, part, follow](int id) {
+    if (!hasPicture()) return;
+    const Row row = rows(part).at(id);
+    const bool follows =
+        follow != Follow::Nothing && !source().recording && generatesLengths(setup());
+    session().select(row);
+    if (!follows) return;
+    session().edit([&](Setup& next) {
+      next.generator = follow == Follow::Generator
+                           ? qs(row.input)
+                           : withGeneratorSetting(next.generator, "n", QString::number(row.count));
+    });
   });
 }
 

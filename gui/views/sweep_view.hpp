@@ -27,6 +27,10 @@ class SweepView : public View {
   Table data() const override;
 
  protected:
+  /// What a generated input takes from a point. A file stays, since its numbers are what the user
+  /// came for.
+  enum class Follow : std::uint8_t { Nothing, Length, Generator };
+
   /// One for each part. A plan with no strategies gives no rows.
   virtual QList<SweepPlan> plans() const = 0;
   /// The same parts from a file. Throws `error` if it has nothing for this view.
@@ -36,7 +40,7 @@ class SweepView : public View {
   /// Whether more rows are on their way.
   bool isFilling() const { return m_filling; }
   /// Selects the conditions of the row whose index a plot's item has for its id.
-  void selectOnClick(Plot* plot, std::size_t part);
+  void selectOnClick(Plot* plot, std::size_t part, Follow follow);
   std::function<QString(int)> describer(std::size_t part) const;
   /// Whether the lengths of a plan would be generated.
   static bool generatesLengths(const Setup& setup);

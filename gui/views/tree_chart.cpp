@@ -11,9 +11,7 @@ namespace {
 
 QString nodeTip(const study::addition_tree& tree, const std::vector<double>& terms, int node) {
   const auto text = [&](double value) {
-    const bool fits = round_to(value, tree.accumulator) == value;
-    return qs(shortest_text(value, fits ? tree.accumulator : dtype::f64)) + "   " +
-           qs(hex_text(value));
+    return qs(study::operand_text(value, tree.accumulator)) + "   " + qs(hex_text(value));
   };
   if (node < std::ssize(terms))
     return detailTip(nodeName(tree, node), {{"value", text(terms[node])}});
@@ -61,7 +59,7 @@ Chart treeChart(const std::shared_ptr<const study::addition_tree>& tree, double 
                 const Theme& theme) {
   Chart chart;
   const study::deviation& error = tree->error;
-  QString off = qs(study::error_cell(error.absolute, error.ulps, error.correctly_rounded));
+  QString off = qs(study::error_cell(error));
   if (error.ulps) off += " ulps";
   chart.title = QString("%1 gives %2, error %3")
                     .arg(qs(tree->label), qs(shortest_text(tree->value, tree->round_to)), off);

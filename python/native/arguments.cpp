@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
-#include "base/text.hpp"
+#include "study/options.hpp"
 #include "sum/environment.hpp"
 
 namespace sumscope::python {
@@ -37,29 +37,19 @@ class signal_watch final : public progress {
   std::exception_ptr raised_;
 };
 
-std::optional<backend> backend_named(text name) {
-  for (const backend where : {backend::model, backend::cpu, backend::cuda}) {
-    if (name == name_of(where)) return where;
-  }
-  if (name == "auto") return std::nullopt;
-  throw error("backend must be 'auto', 'model', 'cpu' or 'cuda', not " + quote(name));
-}
-
 study::question question_of(const std::vector<std::string>& strategies, text op, std::uint64_t ddof,
                             std::optional<std::int64_t> axis, optional_text accumulate,
                             optional_text round_to, text at, text where) {
   study::question asked;
-  for (text name : strategies) asked.strategies.push_back(strategy::parse(name));
-  asked.axis = axis;
-  if (!choose_op(asked.chosen, op)) {
-    throw error("op must be 'sum', 'mean', 'var', 'std' or 'dot', not " + quote(op));
-  }
+  for (text name : strategies) study::set_option(asked, "strategy", name);
+  study::set_option(asked, "op", op);
   if (ddof != 0 && !asked.chosen.stat.is_spread()) throw error("ddof is for var and std");
   asked.chosen.stat.ddof = ddof;
-  if (accumulate) asked.chosen.accumulate = type_named(*accumulate);
-  if (round_to) asked.chosen.round_to = type_named(*round_to);
-  asked.chosen.at = conditions::parse(at);
-  asked.chosen.where = backend_named(where);
+  asked.axis = axis;
+  if (accumulate) study::set_option(asked, "accumulate", *accumulate);
+  if (round_to) study::set_option(asked, "round_to", *round_to);
+  study::set_option(asked, "at", at);
+  study::set_option(asked, "backend", where);
   return asked;
 }
 
@@ -70,11 +60,7 @@ study::question with_factor(study::question asked, const buffer& data, text type
 
 }  // namespace
 
-dtype type_named(const std::string& name) {
-  const std::optional<dtype> type = parse_dtype(name);
-  if (!type) throw error("the type must be f16, bf16, f32 or f64, not " + quote(name));
-  return *type;
-}
+dtype type_named(const std::string& name) { return study::read_type("the type", name); }
 
 values values_of(const buffer& data, const std::string& type) {
   const values x{data.data(), type_named(type), data.size()};

@@ -1,13 +1,13 @@
 // The studies of an array in memory.
 #include "arguments.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "cli/advise_text.hpp"
 #include "cli/analyze_text.hpp"
 #include "cli/explain_text.hpp"
 #include "cli/sweep_text.hpp"
 #include "study/closeness.hpp"
 #include "study/json.hpp"
+#include "study/options.hpp"
 #include "study/sweep/export.hpp"
 
 namespace sumscope::python {
@@ -56,24 +56,14 @@ page explain(const std::vector<std::tuple<buffer, std::string, std::string>>& in
   return out;
 }
 
-// One of the three values of an enumeration.
-template <class Enum>
-Enum named(text argument, text value) {
-  std::vector<std::string> names;
-  for (const Enum each : {Enum{0}, Enum{1}, Enum{2}}) {
-    if (value == names.emplace_back(study::name_of(each))) return each;
-  }
-  throw error(argument + " must be " + join_words(names, "or") + ", not " + quote(value));
-}
-
 page advise(const buffer& data, text type, text name, const study::question& asked,
             texts same_across, std::optional<double> budget, bool absolute, text target, text code,
             const std::optional<std::string>& timings) {
   study::demands wanted;
-  for (text each : same_across) wanted.same_across.insert(parse_condition(each));
+  for (text each : same_across) study::set_option(wanted, "same_across", each);
   if (budget) wanted.budget = {*budget, absolute};
-  wanted.where = named<study::target>("target", target);
-  wanted.code = named<study::language>("code", code);
+  study::set_option(wanted, "target", target);
+  study::set_option(wanted, "code", code);
   page out;
   without_gil([&](progress& monitor) {
     if (timings) wanted.timings = study::read_results_file(*timings);

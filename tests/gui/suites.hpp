@@ -17,6 +17,8 @@ class ViewsTest : public QObject {
   void zeroErrorHasItsOwnPlace();
   void barSelectsItsRun();
   void speedTimesOnlyWhatRan();
+  void sizePointSetsTheLength();
+  void backendDecidesWhatRuns();
   void nodeShowsTheBitsThatFellOff();
   void opensAProbedTree();
   void advisesAndCopiesCode();

@@ -239,6 +239,33 @@ void ViewsTest::speedTimesOnlyWhatRan() {
   QCOMPARE(app.text("simd"), "0");
 }
 
+void ViewsTest::sizePointSetsTheLength() {
+  App app;
+  app.window.session().edit([](Setup& setup) { setup.strategies = {"fixed"}; });
+  app.clickTab("Generator");
+  app.clickTab("Speed");
+  const Point thousand = app.chart("bySize").series[0].points[2];
+  QCOMPARE(thousand.x, 1000);
+  app.clickItem("bySize", thousand.id);
+  QCOMPARE(app.text("n"), "1000");
+}
+
+void ViewsTest::backendDecidesWhatRuns() {
+  App app;
+  const QString value = app.cell("fixed").text;
+  app.choose("backend", "model");
+  QCOMPARE(app.cell("fixed", "ran on").text, "simulated");
+  QCOMPARE(app.cell("fixed").text, value);
+  app.press("Ctrl+Shift+C");
+  QVERIFY(shell(QApplication::clipboard()->text()).contains("fixed *"));
+
+  app.choose("backend", "cpu");
+  QVERIFY(app.text("message").contains("--backend cpu"));
+  app.clickTab("Explain");
+  app.press("Ctrl+Shift+C");
+  QVERIFY(shell(QApplication::clipboard()->text()).contains("true sum"));
+}
+
 void ViewsTest::nodeShowsTheBitsThatFellOff() {
   App app;
   app.chooseExample("steps");
@@ -246,7 +273,6 @@ void ViewsTest::nodeShowsTheBitsThatFellOff() {
   QVERIFY(app.chart("rightTree").title.startsWith("sorted gives 1.0039062,"));
   const auto* bits = app.find<BitsPane>("bits");
   app.clickItem("leftTree", 10);
-  QCOMPARE(bits->bitsLost(), 1);
   QVERIFY(bits->sentence().contains("fell off whole. The error is -0.00048828125"));
   app.clickItem("rightTree", 9);
   QCOMPARE(bits->sentence(), "No bit fell off. The step is exact.");

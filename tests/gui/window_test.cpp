@@ -7,6 +7,7 @@
 #include "state/examples.hpp"
 #include "strings.hpp"
 #include "suites.hpp"
+#include "widgets/app_style.hpp"
 
 namespace sumscope::gui::test {
 

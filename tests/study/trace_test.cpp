@@ -2,9 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/philox.hpp"
 #include "strategy/job.hpp"
 #include "support/bits.hpp"
 #include "support/samples.hpp"
@@ -78,6 +80,48 @@ TEST(trace, only_the_step_that_overflows_is_blamed) {
   const addition_tree tree =
       trace_tree(simulated(strategy::parse("naive"), dtype::f64, {}), values::of(std::span(x)));
   EXPECT_EQ(tree.errors, (std::vector<double>{HUGE_VAL, 0, 0}));
+}
+
+trace_step step_of(double left, double right, double result) {
+  return {{0, 0, left}, {1, 1, right}, {2, 1, result}};
+}
+
+// The operands are whole numbers, so the bits below a place are those of a remainder.
+TEST(trace, the_bits_lost_are_those_below_the_last_place) {
+  philox_sequence random(1);
+  int lossy = 0;
+  for (int i = 0; i < 2000; ++i) {
+    std::uint64_t terms[2];
+    for (std::uint64_t& term : terms) {
+      term = random.below(1 << 24) | 1;
+      term <<= random.below(28);
+    }
+    const float sum = static_cast<float>(terms[0]) + static_cast<float>(terms[1]);
+    const auto whole = static_cast<std::uint64_t>(sum);
+    const int last = static_cast<int>(std::bit_width(whole)) - 24;
+    const std::uint64_t unit = std::uint64_t{1} << std::max(last, 0);
+    const auto error = static_cast<std::int64_t>(whole - terms[0] - terms[1]);
+    const double sign = i % 2 == 0 ? 1 : -1;
+    const step_loss loss = loss_in(step_of(sign * static_cast<double>(terms[0]),
+                                           sign * static_cast<double>(terms[1]), sign * sum),
+                                   dtype::f32);
+    EXPECT_EQ(loss.last_place, last);
+    EXPECT_EQ(loss.bits_lost, std::popcount(terms[0] % unit) + std::popcount(terms[1] % unit));
+    EXPECT_EQ(loss.swallowed, whole == terms[0] || whole == terms[1]);
+    EXPECT_EQ(loss.error_ulps, sign * static_cast<double>(error) / static_cast<double>(unit));
+    lossy += loss.swallowed ? 1 : 0;
+  }
+  EXPECT_GT(lossy, 10);
+}
+
+TEST(trace, a_wider_term_loses_its_low_bits_and_an_overflow_has_no_last_place) {
+  const double term = 1 + 0x1p-30 + 0x1p-52;
+  EXPECT_EQ(places_of(term, dtype::f16).value().lowest, -52);
+  EXPECT_EQ(places_of(1, dtype::f16).value().lowest, -10);
+  EXPECT_EQ(loss_in({{0, 0, term}, {}, {1, 0, 1}}, dtype::f16).bits_lost, 2);
+  EXPECT_EQ(loss_in(step_of(1, -1, 0), dtype::f16).last_place, -24);
+  EXPECT_FALSE(loss_in(step_of(65504, 65504, HUGE_VAL), dtype::f16).last_place);
+  EXPECT_FALSE(places_of(0, dtype::f16));
 }
 
 tree_file tree_with(std::string_view count, std::string_view additions) {

@@ -7,6 +7,7 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "study/advise/steps.hpp"
+#include "study/advise_cells.hpp"
 #include "study/axis.hpp"
 #include "study/wording.hpp"
 
@@ -286,14 +287,8 @@ std::string conditions_text(condition_set set, std::string_view last) {
 
 std::string candidate_text(const candidate& c) {
   const plan& p = c.what();
-  if (c.never_rounds() || p.types.accumulate == default_accumulator(p.storage)) return p.how.text();
+  if (!has_unusual_accumulator(c)) return p.how.text();
   return fmt::format("{} with an {} accumulator", p.how.text(), name_of(p.types.accumulate));
-}
-
-std::string error_text(const trial_error& e, bool absolute) {
-  if (!e.error.absolute.finite) return e.error.absolute.text(1);
-  if (absolute) return figure(e.size);
-  return std::isfinite(e.size) ? ulps_text(e.size) : figure(e.error.rank.size) + " (absolute)";
 }
 
 std::string demands_text(const demands& wanted) {

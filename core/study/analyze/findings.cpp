@@ -12,8 +12,6 @@
 namespace sumscope::study {
 namespace {
 
-std::string size_text(const rational& x) { return figure({x.abs()}); }
-
 std::string largest(dtype type) { return figure(to_double(format_of(type).infinity() - 1, type)); }
 
 std::string some_of(std::vector<std::string> names) {
@@ -34,8 +32,7 @@ class findings_writer {
         truth_(*input.truth),
         rows_(input.comparable()),
         op_(input.op_title()),
-        storage_(input.info.type),
-        sliced_(input.results.front().values.size() > 1) {}
+        storage_(input.info.type) {}
 
   std::vector<finding> write() {
     if (input_.stat) {
@@ -49,8 +46,7 @@ class findings_writer {
                                                : "There are no values, so their mean is nan.");
       return std::move(said_);
     }
-    non_finite();
-    input_error();
+    add_data_findings(said_, input_);
     if (!truth_.finite) return std::move(said_);
     result_range();
     overflow();
@@ -80,76 +76,6 @@ class findings_writer {
   // NumPy's own row, where there is one, has a finding with its values.
   bool warns_of_numpy() const {
     return !facts_.numpy_axis && input_.axis && slices_of({}, input_).inner > 1;
-  }
-
-  void non_finite() {
-    if (!facts_.non_finite) return;
-    const non_finite_values& found = *facts_.non_finite;
-    std::vector<std::string> kinds;
-    if (found.nans != 0) kinds.push_back(counted(found.nans, "NaN"));
-    if (found.plus_infinities != 0) kinds.push_back(fmt::format("{} inf", found.plus_infinities));
-    if (found.minus_infinities != 0)
-      kinds.push_back(fmt::format("{} -inf", found.minus_infinities));
-    std::string text = fmt::format(
-        "The data holds {}{} at index {}", join_words(kinds, "and"),
-        found.count() == 1
-            ? ","
-            : fmt::format("; the first is {},", value_text(found.first_value, storage_)),
-        found.first_index);
-    if (input_.info.shape.size() > 1) {
-      text += ", which is " + element_text(found.first_index, input_.info.shape);
-    }
-    if (input_.info.skipped != 0) text += " (not counting missing cells)";
-    if (sliced_) {
-      text += fmt::format(". A slice that holds one has no finite {} in any order.", op_);
-    } else {
-      text += fmt::format(". The {} is therefore {}.", op_, truth_.text(1));
-      if (found.count() != input_.info.count) {
-        text += fmt::format(" The finite values add up to {}.", found.sum_of_the_rest.decimal(17));
-      }
-    }
-    say("non_finite", text);
-    if (found.nans == 0 && (found.plus_infinities == 0 || found.minus_infinities == 0)) {
-      say("compensation",
-          fmt::format("Compensation must not turn {} into nan. The textbook Kahan loop does, since "
-                      "it subtracts infinities: keep the plain sum when that is not finite.",
-                      value_text(found.first_value, storage_)));
-    }
-  }
-
-  void input_error() {
-    const io::description& info = input_.info;
-    const std::string_view type = name_of(storage_);
-    std::string text;
-    if (info.rounded != 0) {
-      text = fmt::format("Converting to {} changed {} of the {} values.", type, info.rounded,
-                         info.count);
-    }
-    if (info.source_sum && !sliced_) {
-      const rational source = sum_or_mean(*info.source_sum, info.count, input_.op);
-      const bool typed = info.source_type == "text";
-      const std::string_view as = typed ? "As typed" : "Before conversion";
-      if (!text.empty()) text += ' ';
-      if (!truth_.finite) {
-        if (info.rounded != 0) {
-          text +=
-              fmt::format("{} the finite values add up to {}.", as, info.source_sum->decimal(17));
-        }
-      } else if (source != *truth_.finite &&
-                 source.round_to(facts_.round_to) == truth_.round_to(facts_.round_to)) {
-        text += fmt::format("{} moved the true {} by {}, too little to change it in {}.",
-                            typed ? "Reading decimals into binary" : "That", op_,
-                            size_text(*truth_.finite - source), name_of(facts_.round_to));
-      } else if (source != *truth_.finite) {
-        text += fmt::format(
-            "{} the {} is {}, but that of the {} values is {}. The difference, {}, "
-            "comes from {}, not from adding: no strategy can remove it.",
-            as, op_, source.decimal(17), type, truth_.text(17), size_text(*truth_.finite - source),
-            typed ? "reading decimals into binary" : "the conversion");
-      }
-    }
-    if (text.ends_with(' ')) text.pop_back();
-    if (!text.empty()) say("input", text);
   }
 
   void result_range() {
@@ -282,7 +208,7 @@ class findings_writer {
       } else {
         say("split", fmt::format("The result of {} is already correctly rounded. It is off by {}, "
                                  "and only a wider result type helps.",
-                                 these(), size_text(computed)));
+                                 these(), magnitude_text(computed)));
       }
       return;
     }
@@ -363,7 +289,7 @@ class findings_writer {
       say("storage",
           fmt::format("Rounded back to {} the {} is {}, off by {}. That is already correctly "
                       "rounded: only a wider result type helps.",
-                      type, op_, value, size_text(*cost.absolute.finite)));
+                      type, op_, value, magnitude_text(*cost.absolute.finite)));
     }
   }
 
@@ -373,7 +299,6 @@ class findings_writer {
   std::vector<const result*> rows_;
   std::string_view op_;
   dtype storage_;
-  bool sliced_;
   std::vector<finding> said_;
 };
 

@@ -8,8 +8,14 @@ namespace sumscope::study {
 /// In full for the 16-bit types, whose values are short.
 std::string value_text(double value, dtype type);
 
+/// |x| as a `figure`.
+std::string magnitude_text(const rational& x);
+
 /// Whether every comparable result for the worst slice, rounded to `type`, is `value`.
 bool all_rows_give(const input_report& input, double value, dtype type);
+
+/// What was wrong before anything was added: values that are not finite, or that reading rounded.
+void add_data_findings(std::vector<finding>& said, const input_report& input);
 
 /// The findings from simulated trials: all-reduces, single steps, libraries and conditions.
 void add_trial_findings(std::vector<finding>& said, const input_report& input);

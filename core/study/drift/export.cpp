@@ -11,7 +11,6 @@ namespace {
 json finite_or_null(double value) { return std::isfinite(value) ? json(value) : json(); }
 
 json run_json(const drift_report& done, std::size_t run) {
-  constexpr const char* names[] = {"first", "second", "reseeded"};
   const bool reseeded = run == drift_run::reseeded;
   const plan& p = done.plans[reseeded ? drift_run::first : run];
   json losses = json::array();
@@ -20,7 +19,7 @@ json run_json(const drift_report& done, std::size_t run) {
     losses.push_back(finite_or_null(step.loss[run]));
     distances.push_back(finite_or_null(reseeded ? step.reseeded_distance : step.distance));
   }
-  json out = {{"name", names[run]},
+  json out = {{"name", drift_run::names[run]},
               {"strategy", p.how.text()},
               {"accumulate", name_of(p.types.accumulate)},
               {"conditions", conditions_json(p.at)},

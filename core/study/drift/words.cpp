@@ -60,8 +60,7 @@ std::string why_identical(const drift_report& done) {
                        names_text(causes(done)),
                        races && p.at.has(condition::block)
                            ? " A race needs a sum that spans three blocks or more, and these sums "
-                             "are short: try a "
-                             "smaller block."
+                             "are short: try a smaller block."
                            : " These sums may be too short to show it.");
   }
   condition_set depends = p.how.info().depends_on;

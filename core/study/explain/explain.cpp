@@ -97,7 +97,7 @@ class search {
       if (!candidates_[i].is_library() || candidates_[i].met != rarity::usual) continue;
       const plan p = candidates_[i].plan_for(on.input);
       const std::string title =
-          library_title(p) + (library_doubt(p, on.input.array.data.count) ? " (unconfirmed)" : "");
+          label_library(library_title(p), library_doubt(p, on.input.array.data.count).has_value());
       if (std::ranges::count(o.libraries, title) == 0) o.libraries.push_back(title);
     }
     std::vector<distinct_result> all;

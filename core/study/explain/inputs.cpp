@@ -48,15 +48,8 @@ io::array copy_of(const io::description& info, values x) {
   return {info, copy->view(), copy};
 }
 
-input_report cut_of(const io::description& info, const question& asked) {
-  const std::optional<input_report> cut = start_report(info, asked);
-  report empty;
-  if (!cut) note_missing_axis(empty, {info}, asked);
-  return cut.value();
-}
-
 io::array other_factor(const io::array& first, const question& asked, partner& factors) {
-  input_report input = cut_of(first.info, asked);
+  input_report input = start_lone_report(first.info, asked);
   const values second = factors.for_input(input);
   return copy_of(input.with.value(), second);
 }
@@ -75,7 +68,7 @@ io::array slice_of(const io::array& whole, const input_report& cut, std::uint64_
 
 std::vector<explain_input> pair_slices(const explain_input& whole, const std::vector<claim>& claims,
                                        const question& asked) {
-  const input_report cut = cut_of(whole.array.info, asked);
+  const input_report cut = start_lone_report(whole.array.info, asked);
   const slices x = slices_of(whole.array.data, cut);
   std::vector<explain_input> inputs;
   for (std::size_t i = 0; i < claims.size(); ++i) {

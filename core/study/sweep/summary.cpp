@@ -230,9 +230,7 @@ void fill(const input_report& input, strategy_summary& s) {
   const auto time_of = [&](std::size_t row) { return *input.results[row].ns_per_element; };
   const auto middle = timed.begin() + (std::ssize(timed) - 1) / 2;
   std::ranges::nth_element(timed, middle, {}, time_of);
-  s.fastest_row = std::ranges::min(timed, {}, time_of);
   s.median_row = *middle;
-  s.slowest_row = std::ranges::max(timed, {}, time_of);
 }
 
 }  // namespace

@@ -61,10 +61,7 @@ struct strategy_summary {
   std::string stable_text;
 
   std::optional<std::size_t> worst_row;
-  /// Of the timed rows.
-  std::optional<std::size_t> fastest_row;
-  std::optional<std::size_t> median_row;
-  std::optional<std::size_t> slowest_row;
+  std::optional<std::size_t> median_row;  ///< of the timed rows
 
   /// The conditions that had this effect.
   std::vector<condition> having(effect e) const;

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "base/number_text.hpp"
+#include "base/text.hpp"
+#include "study/analyze/findings_parts.hpp"
+#include "study/axis.hpp"
+#include "study/wording.hpp"
+
+namespace sumscope::study {
+namespace {
+
+void tell_non_finite(std::vector<finding>& said, const input_report& input) {
+  const diagnosis& facts = *input.diagnosed;
+  const exact_number& truth = *input.truth;
+  if (!facts.non_finite) return;
+  const non_finite_values& found = *facts.non_finite;
+  std::vector<std::string> kinds;
+  if (found.nans != 0) kinds.push_back(counted(found.nans, "NaN"));
+  if (found.plus_infinities != 0) kinds.push_back(fmt::format("{} inf", found.plus_infinities));
+  if (found.minus_infinities != 0) kinds.push_back(fmt::format("{} -inf", found.minus_infinities));
+  std::string text = fmt::format(
+      "The data holds {}{} at index {}", join_words(kinds, "and"),
+      found.count() == 1
+          ? ","
+          : fmt::format("; the first is {},", value_text(found.first_value, input.info.type)),
+      found.first_index);
+  if (input.info.shape.size() > 1) {
+    text += ", which is " + element_text(found.first_index, input.info.shape);
+  }
+  if (input.info.skipped != 0) text += " (not counting missing cells)";
+  if (is_sliced(input)) {
+    text +=
+        fmt::format(". A slice that holds one has no finite {} in any order.", input.op_title());
+  } else {
+    text += fmt::format(". The {} is therefore {}.", input.op_title(), truth.text(1));
+    if (found.count() != input.info.count) {
+      text += fmt::format(" The finite values add up to {}.", found.sum_of_the_rest.decimal(17));
+    }
+  }
+  said.push_back({"non_finite", text});
+  if (found.nans == 0 && (found.plus_infinities == 0 || found.minus_infinities == 0)) {
+    said.push_back(
+        {"compensation",
+         fmt::format("Compensation must not turn {} into nan. The textbook Kahan loop does, since "
+                     "it subtracts infinities: keep the plain sum when that is not finite.",
+                     value_text(found.first_value, input.info.type))});
+  }
+}
+
+void tell_input_error(std::vector<finding>& said, const input_report& input) {
+  const diagnosis& facts = *input.diagnosed;
+  const exact_number& truth = *input.truth;
+  const io::description& info = input.info;
+  const std::string_view type = name_of(input.info.type);
+  std::string text;
+  if (info.rounded != 0) {
+    text = fmt::format("Converting to {} changed {} of the {} values.", type, info.rounded,
+                       info.count);
+  }
+  if (info.source_sum && !is_sliced(input)) {
+    const rational source = sum_or_mean(*info.source_sum, info.count, input.op);
+    const bool typed = info.source_type == "text";
+    const std::string_view as = typed ? "As typed" : "Before conversion";
+    if (!text.empty()) text += ' ';
+    if (!truth.finite) {
+      if (info.rounded != 0) {
+        text += fmt::format("{} the finite values add up to {}.", as, info.source_sum->decimal(17));
+      }
+    } else if (source != *truth.finite &&
+               source.round_to(facts.round_to) == truth.round_to(facts.round_to)) {
+      text += fmt::format("{} moved the true {} by {}, too little to change it in {}.",
+                          typed ? "Reading decimals into binary" : "That", input.op_title(),
+                          magnitude_text(*truth.finite - source), name_of(facts.round_to));
+    } else if (source != *truth.finite) {
+      text += fmt::format(
+          "{} the {} is {}, but that of the {} values is {}. The difference, {}, "
+          "comes from {}, not from adding: no strategy can remove it.",
+          as, input.op_title(), source.decimal(17), type, truth.text(17),
+          magnitude_text(*truth.finite - source),
+          typed ? "reading decimals into binary" : "the conversion");
+    }
+  }
+  if (text.ends_with(' ')) text.pop_back();
+  if (!text.empty()) said.push_back({"input", text});
+}
+
+}  // namespace
+
+std::string magnitude_text(const rational& x) { return figure({x.abs()}); }
+
+void add_data_findings(std::vector<finding>& said, const input_report& input) {
+  tell_non_finite(said, input);
+  tell_input_error(said, input);
+}
+
+}  // namespace sumscope::study
