@@ -10,8 +10,8 @@ from ._check import Check, Variation, check
 from ._checkpoints import Diff, Fingerprint, TensorDiff, TensorFingerprint, diff, fingerprint
 from ._explain import Explanation, Match, explain
 from ._probe import Probe, probe
-from ._reports import Advice, Analysis, Result, Sweep
 from ._studies import advise, analyze, sweep
+from ._study_reports import Advice, Analysis, Result, Sweep
 from ._sums import dot, mean, std, sum, var
 from ._tree import Tree
 

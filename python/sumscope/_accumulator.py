@@ -41,7 +41,7 @@ class ExactAccumulator:
         if x is not None:
             self.add(x)
 
-    def add(self, x: Any, threads: int = 1) -> "ExactAccumulator":
+    def add(self, x: Any, *, threads: int = 1) -> "ExactAccumulator":
         """Adds a number, or every element of an array or a list. Returns `self`."""
         self._total.merge(exact_total(*floats_of(x), threads))
         return self

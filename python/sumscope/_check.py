@@ -13,14 +13,13 @@ from . import _html, _native
 from ._arrays import SHORT_NAMES, Tensor
 from ._gaps import Gap, Output, gap_between, nudged, output_of, rounding_limits, spacing_at_one
 from ._placing import LAYOUTS, Placer, on_threads, thread_pools
-from ._probe import label_of
-from ._question import Names, names_of
+from ._question import Names, label_of, names_of
 
 FACTORS = ("run", "offset", "layout", "threads", "batch")
 _OFFSETS = (1, 2, 3, 4, 5, 7, 8, 16)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Variation:
     """What one factor did to the output."""
 
@@ -59,7 +58,7 @@ class Variation:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
     """What `check` returns. `report["threads"]` is one of its `factors`."""
 
@@ -84,6 +83,9 @@ class Check:
 
     def __getitem__(self, factor: str) -> Variation:
         return self.factors[factor]
+
+    # Python would otherwise iterate by calling __getitem__ with 0.
+    __iter__ = None
 
     def _heading(self) -> str:
         if self.invariant:
@@ -230,7 +232,7 @@ class _Trials:
             return Variation(skipped="no other setting applies, or f refused them all")
         changed = {setting: gap for setting, gap in gaps.items() if gap.differing}
         if not changed:
-            return Variation(tuple(gaps))
+            return Variation(tried=tuple(gaps))
         # The part of the output that is furthest beyond its limit speaks for all.
         widest = np.max([gap.widest for gap in changed.values()], axis=0).tolist()
         error, limit = max(
@@ -238,7 +240,13 @@ class _Trials:
             key=lambda pair: pair[0] / pair[1] if pair[1] else math.inf if pair[0] else 0,
         )
         share = max(gap.differing / gap.size for gap in changed.values())
-        return Variation(tuple(gaps), tuple(changed), share, error, limit)
+        return Variation(
+            tried=tuple(gaps),
+            changed=tuple(changed),
+            differing=share,
+            max_error=error,
+            rounding_limit=limit,
+        )
 
 
 def check(
@@ -280,5 +288,7 @@ def check(
         else:
             factors[name] = trials.variation(name)
     return Check(
-        label_of(f) if label is None else label, factors, list(dict.fromkeys(trials.notes))
+        label=label_of(f) if label is None else label,
+        factors=factors,
+        notes=list(dict.fromkeys(trials.notes)),
     )

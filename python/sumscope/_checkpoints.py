@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from . import _html, _native
 from ._question import Names, names_of
-from ._reports import Report
+from ._report import Report
 from ._state import State, is_keras_model
 
 Verdict: TypeAlias = Literal[
@@ -19,7 +19,7 @@ Verdict: TypeAlias = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TensorFingerprint:
     """One tensor of a `Fingerprint`."""
 
@@ -43,7 +43,9 @@ class Fingerprint(Report):
     def tensors(self) -> dict[str, TensorFingerprint]:
         """By name. A lone array's name is empty."""
         return {
-            t["name"]: TensorFingerprint(t["digest"], t["dtype"], tuple(t["shape"]), t["exact"])
+            t["name"]: TensorFingerprint(
+                digest=t["digest"], dtype=t["dtype"], shape=tuple(t["shape"]), exact=t["exact"]
+            )
             for t in self._document["tensors"]
         }
 
@@ -59,7 +61,7 @@ class Fingerprint(Report):
         return [_html.title(self.digest), _html.table(titles, rows)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TensorDiff:
     """One tensor of a `Diff`."""
 
@@ -99,11 +101,11 @@ class Diff(Report):
         """All of them, by name."""
         return {
             t["name"]: TensorDiff(
-                t["status"],
-                t["share"],
-                t["max_ulps"],
-                t["relative"],
-                tuple(t["first"]["coordinates"]) if t["first"] else None,
+                status=t["status"],
+                share=t["share"],
+                max_ulps=t["max_ulps"],
+                relative=t["relative"],
+                first=tuple(t["first"]["coordinates"]) if t["first"] else None,
             )
             for t in self._document["tensors"]
         }

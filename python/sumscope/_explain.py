@@ -11,13 +11,13 @@ import numpy as np
 from . import _html, _native
 from ._arrays import doubles_of, float_type, floats_of, is_array
 from ._question import Conditions, Names, Operation
-from ._reports import Report, sentences, settings_text
+from ._report import Report, sentences, settings_text
 from ._studies import Follow, subject
 
 Verdict: TypeAlias = Literal["library", "order", "rounding_size", "too_far", "different_data"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Match:
     """A simulated order that gives the value."""
 

@@ -12,8 +12,8 @@ import numpy as np
 from . import _experiments, _html, _native
 from ._arrays import PRECISION, Array, float_type
 from ._black_box import BlackBox, stored
-from ._question import question
-from ._reports import settings_text
+from ._question import label_of, question
+from ._report import settings_text
 from ._sums import run
 from ._tree import ACCUMULATORS, Tree, replay, rounded
 
@@ -31,7 +31,7 @@ _PARAMETERS = {
 _SETTINGS = {"simd": (128, 256, 512), "threads": tuple(range(1, 17)), "ranks": (2, 4, 8, 16)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Probe:
     """What `probe` returns."""
 
@@ -84,15 +84,6 @@ class Probe:
         table = _html.table(["same bits as", "at"], self._rows())
         words = _html.title(self._heading()) + _html.paragraph(self.summary)
         return f"<div>{words}{order}{table}</div>"
-
-
-def label_of(f: object) -> str:
-    """`numpy.sum`, from wherever in NumPy it is defined."""
-    name = str(getattr(f, "__name__", type(f).__name__))
-    module = str(getattr(f, "__module__", None) or "builtins").partition("._")[0]
-    if module in ("builtins", "__main__") or name == "<lambda>" or not hasattr(f, "__name__"):
-        return name
-    return f"{module}.{name}"
 
 
 def _is_pytorchs(thing: object) -> bool:
@@ -278,7 +269,13 @@ def probe(
         kind, summary, additions, precision = inquiry.finding()
         tree = None
         if additions and precision:
-            tree = Tree(label, n, name, ACCUMULATORS[precision], additions)
+            tree = Tree(
+                label=label,
+                count=n,
+                dtype=name,
+                accumulate=ACCUMULATORS[precision],
+                additions=additions,
+            )
             summary = (
                 f"It is a tree of height {tree.height} that adds in {tree.accumulate} ({precision} "
                 f"bits). Replayed, the tree gave its bits for all {_TRIALS} random inputs."
@@ -287,4 +284,14 @@ def probe(
         other = tree.accumulate if tree else None if kind == "exact" else "f64"
         accumulators = [None, *([other] if other in PRECISION else [])]
         matches = {} if kind == "racing" else inquiry.matches(accumulators)
-    return Probe(label, n, name, kind, summary, tree, precision, matches, box.calls)
+    return Probe(
+        label=label,
+        n=n,
+        dtype=name,
+        kind=kind,
+        summary=summary,
+        tree=tree,
+        precision=precision,
+        conditions=matches,
+        calls=box.calls,
+    )

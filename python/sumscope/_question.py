@@ -26,6 +26,15 @@ def names_of(names: Names, argument: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(several))
 
 
+def label_of(f: object) -> str:
+    """`numpy.sum`, from wherever in NumPy it is defined."""
+    name = str(getattr(f, "__name__", type(f).__name__))
+    module = str(getattr(f, "__module__", None) or "builtins").partition("._")[0]
+    if module in ("builtins", "__main__") or name == "<lambda>" or not hasattr(f, "__name__"):
+        return name
+    return f"{module}.{name}"
+
+
 def thread_count(threads: int) -> int:
     count = operator.index(threads)
     if not 0 <= count <= 4096:

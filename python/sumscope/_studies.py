@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 from . import _native
 from ._arrays import Array, axes_in_memory, factor_of, floats_of, packed
 from ._question import Backend, Conditions, Names, Operation, names_of, question
-from ._reports import Advice, Analysis, Sweep
 from ._slices import axis_of
+from ._study_reports import Advice, Analysis, Sweep
 
 # When a study takes an array as it lies in memory: if that leaves each slice and their order as
 # they are, or also if there is no axis, which changes the order of the terms.
@@ -194,9 +194,7 @@ def advise(
         budget = _amount(max_ulp, "max_ulp")
     if max_error is not None:
         budget = _amount(max_error, "max_error")
-    steady = tuple(
-        part for each in names_of(same_across, "same_across") for part in each.split(",")
-    )
+    steady = names_of(same_across, "same_across")
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
     # Its code must name the caller's own axis.
     asked, notes = subject(x, name, strategies, op, axis, y, "never", ddof=ddof, **options)

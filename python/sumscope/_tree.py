@@ -27,7 +27,7 @@ def rounded(x: Array, dtype: str) -> Array:
         return x.astype(_ADDED_IN.get(dtype, np.longdouble))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tree:
     """Node i < `count` is term i, and node `count` + k is `additions[k]`. The last is the root."""
 

@@ -1,7 +1,5 @@
-"""What the studies return: the command line's JSON and text, behind typed attributes."""
+"""What `analyze`, `sweep` and `advise` return."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,9 +8,11 @@ import numpy as np
 
 from . import _html
 from ._arrays import Array
+from ._question import conditions_text
+from ._report import Report, sentences
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
     """One strategy under one set of conditions. With an axis, the errors are its worst slice's."""
 
@@ -20,7 +20,7 @@ class Result:
     """Spelled out in full."""
     conditions: dict[str, int]
     backend: str
-    """`cpu` if it ran, and `model` if it was simulated."""
+    """`cpu` or `cuda` if it ran, and `model` if it was simulated."""
     accumulate: str
     round_to: str
     value: float | Array
@@ -34,58 +34,6 @@ class Result:
     """A rigorous bound on the size of the error."""
     ns_per_element: float | None
     """Measured; None for a model."""
-
-
-class Report:
-    """Prints as the command of the same name does, and shows as tables in Jupyter."""
-
-    def __init__(self, page: tuple[str, str], notes: Sequence[str] = ()) -> None:
-        self._json, self._text = page
-        if notes:
-            document = self.to_dict()
-            document["notes"] = [*notes, *document.get("notes", [])]
-            self._json = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-
-    def to_json(self) -> str:
-        """What the command prints with `--json`."""
-        return self._json
-
-    def to_dict(self) -> dict[str, Any]:
-        """That JSON, parsed."""
-        parsed: dict[str, Any] = json.loads(self._json)
-        return parsed
-
-    @property
-    def notes(self) -> list[str]:
-        """What to know about the run, a sentence each."""
-        return list(self._document.get("notes", []))
-
-    @cached_property
-    def _document(self) -> dict[str, Any]:
-        return self.to_dict()
-
-    def __repr__(self) -> str:
-        return "".join([self._text, *(f"note: {note}\n" for note in self.notes)]).rstrip("\n")
-
-    def _parts(self) -> list[str]:
-        raise NotImplementedError
-
-    def _repr_html_(self) -> str:
-        notes = _html.bullets(f"Note: {note}" for note in self.notes)
-        return f"<div>{''.join(self._parts())}{notes}</div>"
-
-
-def conditions_text(conditions: dict[str, int]) -> str:
-    return ",".join(f"{name}={value}" for name, value in conditions.items())
-
-
-def settings_text(settings: list[dict[str, int]]) -> str:
-    more = f" and {len(settings) - 2} more settings" if len(settings) > 2 else ""
-    return " or ".join(map(conditions_text, settings[:2])) + more
-
-
-def sentences(findings: list[dict[str, Any]]) -> list[str]:
-    return [" ".join([each["text"], *each["details"]]) for each in findings]
 
 
 class Study(Report):
