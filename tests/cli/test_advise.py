@@ -260,3 +260,12 @@ def test_two_threads_are_not_said_to_race():
     words = " ".join(said(entry["advice"]).values())
     assert "change with threads" in words
     assert "threads and run" not in words
+
+
+def test_the_answer_is_no_when_each_column_needs_another_strategy():
+    # Left to right, b loses its ones. Sorted, a loses its one.
+    table = "a,b\n1e16,1e16\n-1e16,1\n1,1\n"
+    demands = ["--max-ulp", 0.5, "--at", "shuffle=0", *strategies("naive", "sorted")]
+    done = document("advise", "-", *demands, stdin=table, status=1)
+    assert [each["advice"]["recommended"] for each in done["inputs"]] == ["naive", "sorted"]
+    assert done["advice"]["recommended"] is None

@@ -239,6 +239,7 @@ std::string_view name_of(assurance basis) {
 }
 
 bool advice_report::met() const {
+  if (overall) return overall->best() != nullptr;
   return std::ranges::all_of(inputs, [](const advice& a) { return a.best() != nullptr; });
 }
 
