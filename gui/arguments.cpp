@@ -84,12 +84,26 @@ void takeInput(Arguments& into, const QString& input) {
   }
 }
 
+void refuseWhatWouldBeIgnored(const Setup& setup, const QCommandLineParser& parser) {
+  if (parser.values("select").size() > 1) throw error("the app takes one --select");
+  if (parser.isSet("header") && parser.isSet("no-header")) {
+    throw error("--header and --no-header contradict each other");
+  }
+  for (const QString& name : questionFlags()) {
+    if (!parser.isSet(name) || setup.applies(name)) continue;
+    throw error(QString("--%1 does not apply to --op %2")
+                    .arg(name, setup.flags.value("op", "sum"))
+                    .toStdString());
+  }
+}
+
 void takeSharedOptions(Setup& setup, const QCommandLineParser& parser) {
   for (const QString& name : readingFlags() + questionFlags()) {
     if (!parser.isSet(name)) continue;
     const QString value = name == "header" ? "yes" : parser.value(name);
     setup.setFlag(name, name == "with" ? absoluteInput(value) : value);
   }
+  refuseWhatWouldBeIgnored(setup, parser);
   if (parser.isSet("value")) setup.options["explain.values"] = parser.values("value").join(' ');
   if (parser.isSet("no-header")) setup.setFlag("header", "no");
   if (parser.isSet("at")) setup.at = conditions::parse(parser.values("at").join(',').toStdString());

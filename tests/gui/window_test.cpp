@@ -267,6 +267,8 @@ void WindowTest::takesAScreenshotWithoutADisplay() {
   QVERIFY(run("--view nothing --screenshot " + picture).contains("must be one of overview, error"));
   QVERIFY(run("--screenshot " + folder.filePath("no/such/folder.png")).startsWith("2 "));
   QVERIFY(run("--view drift --axis 0 --screenshot " + picture).contains("does not apply"));
+  QVERIFY(run("--with gen:normal --screenshot " + picture).contains("does not apply to --op sum"));
+  QVERIFY(run("--select a --select b --screenshot " + picture).contains("one --select"));
   QVERIFY(run("").contains("there is no display"));
   QVERIFY(run("--help").contains("--screenshot"));
 }
