@@ -217,3 +217,8 @@ def test_narrow_results_and_special_values():
     for wrong, x in ((np.nan, [1, 2]), (1.0, [1, np.inf]), (np.inf, [1e308, 1e308, -1e308])):
         with pytest.raises(AssertionError):
             assert_close_to_exact(wrong, x)
+
+
+def test_a_report_is_no_sequence():
+    with pytest.raises(TypeError, match="not iterable"):
+        list(sumscope.check(np.sum, X, "run"))
