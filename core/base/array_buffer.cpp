@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/memory.hpp"
 #include "base/number_text.hpp"
 
 namespace sumscope {
@@ -20,6 +21,7 @@ void array_buffer::release::operator()(void* memory) const { std::free(memory); 
 
 array_buffer::array_buffer(dtype type, std::uint64_t count, std::uint64_t offset)
     : type_(type), count_(count) {
+  require_memory(type, count);
   const std::size_t lead = offset * size_of(type) % alignment;
   const std::size_t bytes = lead + count * size_of(type);
   // Huge pages make the first touch of a large buffer several times cheaper.

@@ -3,6 +3,7 @@
 #include <bit>
 #include <boost/sort/spreadsort/integer_sort.hpp>
 
+#include "base/memory.hpp"
 #include "model/trees.hpp"
 
 namespace sumscope {
@@ -12,6 +13,7 @@ namespace {
 // order as unsigned integers do.
 template <class Use>
 auto with_sorted(values x, Use use) {
+  require_memory(x.type, x.count);
   return with_type(x.type, [&]<class T>(T) {
     std::vector<bits_type<T>> keys(x.count);
     for (std::uint64_t i = 0; i < x.count; ++i) keys[i] = std::rotl(bits_of(x.as<T>()[i]), 1);

@@ -1,38 +1,16 @@
-"""Ctrl-C, progress, failed writes and memory."""
+"""Ctrl-C, progress and memory."""
 
-import contextlib
 import os
 import pty
-import resource
 import select
+import shlex
 import signal
 import subprocess
-import sys
-import time
 from pathlib import Path
 
 import pytest
-from harness import PROGRAM, run
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc and /dev/full")
-
-PIPE = subprocess.PIPE
-
-
-@contextlib.contextmanager
-def started(*args, **options):
-    with subprocess.Popen([PROGRAM, *map(str, args)], **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+from harness import PROGRAM
+from processes import PIPE, in_namespace, started, wait_until
 
 
 def status_field(process, name):
@@ -52,14 +30,6 @@ def test_ctrl_c_while_blocked_on_standard_input():
         assert process.communicate() == (b"", b"")
 
 
-def test_ctrl_c_leaves_no_half_written_file(tmp_path):
-    (tmp_path / "x.txt").write_text("old")
-    with started("generate", "normal,n=1e9", "-o", tmp_path / "x.txt") as process:
-        wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
-        interrupt(process)
-    assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
-
-
 def test_a_terminal_sees_progress_and_ctrl_c_clears_it_inside_a_long_kernel():
     ours, theirs = pty.openpty()
     args = ["sum", "gen:normal,shape=2e7x1", "--axis", "1", "--strategy", "reference"]
@@ -77,39 +47,6 @@ def test_a_terminal_sees_progress_and_ctrl_c_clears_it_inside_a_long_kernel():
     assert b"\n" not in shown
 
 
-def test_a_closed_pipe_is_an_error():
-    with started("generate", "normal,n=1e7", stdout=PIPE, stderr=PIPE) as process:
-        process.stdout.close()
-        assert process.wait(timeout=60) == 2
-        assert b"cannot write standard output" in process.stderr.read()
-
-
-@pytest.mark.parametrize("args", ["sum gen:normal,n=9", "analyze gen:normal,n=9 --json", "--help"])
-def test_a_full_disk_is_an_error(args):
-    with (
-        open("/dev/full", "w") as full,
-        started(*args.split(), stdout=full, stderr=PIPE) as process,
-    ):
-        assert process.wait(timeout=60) == 2
-        assert b"No space left" in process.stderr.read()
-
-
-def test_a_file_that_cannot_be_finished_is_not_left(tmp_path):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
-    done = run("generate", "normal,n=1e5", "-o", tmp_path / "x.npy", status=2, preexec_fn=limit)
-    assert "cannot write" in done.stderr
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_named_pipe_is_written_directly(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    with started("generate", "constant,value=2,n=2", "-o", tmp_path / "pipe"):
-        assert (tmp_path / "pipe").read_text() == "2\n2\n"
-    assert (tmp_path / "pipe").is_fifo()
-
-
 @pytest.mark.parametrize("name", ["exact", "fixed", "naive"])
 def test_text_is_summed_in_bounded_memory(name, tmp_path):
     options = {"ASAN_OPTIONS": "quarantine_size_mb=1", "TMPDIR": str(tmp_path)}
@@ -124,3 +61,43 @@ def test_text_is_summed_in_bounded_memory(name, tmp_path):
         assert process.communicate()[0] == b"10000000\n"
     # Keeping the six million doubles would take 47,000 kB.
     assert peaks[1] - peaks[0] < 16_000
+
+
+def with_memory(folder, words, free_kb, group_files):
+    """Runs the program where the kernel's files say how much memory there is."""
+    (folder / "meminfo").write_text(f"MemTotal: 99999999 kB\nMemAvailable: {free_kb} kB\n")
+    (folder / "groups/memory").mkdir(parents=True)
+    for name, text in group_files.items():
+        (folder / "groups" / name).write_text(text)
+    mounts = f"cd {shlex.quote(str(folder))} && mount --bind meminfo /proc/meminfo"
+    mounts += " && mount --bind groups /sys/fs/cgroup"
+    command = in_namespace(mounts, shlex.join([str(PROGRAM), *words.split()]))
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command", ["analyze", "sweep", "sum --strategy sorted"])
+def test_what_would_not_fit_in_memory_is_refused(command, tmp_path):
+    with open(tmp_path / "x.f32", "wb") as file:
+        file.truncate(80_000_000)
+    done = with_memory(tmp_path, f"{command} x.f32 --dtype f32", 50_000, {})
+    assert done.returncode == 2
+    assert "not enough memory for 20000000 f32 values: they take 0.08 GB, and 0.05" in done.stderr
+
+
+# The files of cgroups 1 and 2, for a limit of which 30 MB are in use and the rest holds files.
+def limited_to(size):
+    return {
+        "memory/memory.limit_in_bytes": f"{size}\n",
+        "memory/memory.stat": f"rss 1\ntotal_cache {size}\ntotal_rss 30000000\n",
+        "memory.max": f"{size}\n",
+        "memory.stat": f"anon 30000000\nfile {size}\n",
+    }
+
+
+@pytest.mark.parametrize(
+    ("group", "status"),
+    [(limited_to(10**8), 2), (limited_to(12 * 10**7), 0), ({"memory.max": "max"}, 0)],
+)
+def test_a_containers_limit_counts(group, status, tmp_path):
+    done = with_memory(tmp_path, "sum gen:constant,n=2e7 --strategy simd", 10**7, group)
+    assert done.returncode == status, done.stderr
