@@ -1,8 +1,10 @@
 #include "study/chunk_store.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -22,10 +24,9 @@ std::string temporary_folder() {
 
 [[noreturn]] void fail() {
   const char* reason = std::strerror(errno);
-  throw error(
-      fmt::format("cannot keep the values in a temporary file in {}: {}; set TMPDIR to "
-                  "another folder, or use exact or fixed, which need none",
-                  quote(temporary_folder()), reason));
+  throw error(fmt::format(
+      "cannot keep the values in a temporary file in {}: {}; set TMPDIR to another folder",
+      quote(temporary_folder()), reason));
 }
 
 }  // namespace
@@ -43,7 +44,7 @@ void chunk_store::append(std::size_t index, values chunk) {
 void chunk_store::spill() {
   if (!file_) {
     std::string path = temporary_folder() + "/sumscope-XXXXXX";
-    const int descriptor = mkstemp(path.data());
+    const int descriptor = mkostemp(path.data(), O_CLOEXEC);
     if (descriptor < 0) fail();
     unlink(path.c_str());
     file_.reset(fdopen(descriptor, "w+b"));
@@ -66,13 +67,26 @@ void chunk_store::read(std::uint64_t start, std::span<char> out) {
   }
 }
 
-io::region chunk_store::gather(std::size_t index, progress& monitor) {
+std::vector<io::region> chunk_store::gather(std::size_t count, progress& monitor) {
   if (file_ && !recent_.empty()) spill();
-  std::vector<extent> left = std::move(extents_[index]);
-  auto next = left.begin();
+  std::vector<extent> order;   // in the store
+  std::vector<extent> places;  // in the result
+  std::uint64_t total = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const auto found = extents_.extract(index);
+    std::uint64_t bytes = 0;
+    if (found) {
+      // Any bytes will do to align the values, and the first of the store are always there.
+      for (; total % alignof(double) != 0; total += 2) order.push_back({0, 2});
+      for (const extent& piece : found.mapped()) bytes += order.emplace_back(piece).bytes;
+    }
+    places.push_back({total, bytes});
+    total += bytes;
+  }
+  auto next = order.begin();
   const auto reader = [&](std::span<char> out) {
     std::size_t filled = 0;
-    while (filled < out.size() && next != left.end()) {
+    while (filled < out.size() && next != order.end()) {
       const std::size_t length = std::min<std::uint64_t>(out.size() - filled, next->bytes);
       read(next->start, out.subspan(filled, length));
       filled += length;
@@ -81,7 +95,11 @@ io::region chunk_store::gather(std::size_t index, progress& monitor) {
     }
     return filled;
   };
-  return io::spool(reader, "the values read", monitor);
+  const io::region all = io::spool(reader, "the values read", monitor);
+  std::vector<io::region> arrays;
+  arrays.reserve(count);
+  for (const extent& place : places) arrays.push_back(all.part(place.start, place.bytes));
+  return arrays;
 }
 
 }  // namespace sumscope::study

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <map>
+#include <vector>
 
 #include "io/file.hpp"
 
@@ -13,8 +14,9 @@ class chunk_store {
  public:
   void append(std::size_t index, values chunk);
 
-  /// The chunks of one array, end to end. Call it after the last `append`.
-  io::region gather(std::size_t index, progress& monitor);
+  /// For each index below `count`, its chunks end to end. They share one more temporary file if
+  /// they are large. Call it once, after the last `append`.
+  std::vector<io::region> gather(std::size_t count, progress& monitor);
 
  private:
   struct extent {

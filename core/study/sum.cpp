@@ -129,14 +129,16 @@ class summation {
       }
       if (keep) store.append(index, chunk);
     });
+    const std::vector<io::region> kept = store.gather(infos.size(), monitor_);
     for (std::size_t index = 0; index < infos.size(); ++index) {
+      // Moved out, so that the report can have their memory.
+      rows sums = std::move(arrays[index]);
       if (!infos[index]) continue;
       const io::description& info = *infos[index];
-      rows& sums = arrays[index];
       if (sums.empty()) sums = start(info.type, true);
-      const io::region kept = store.gather(index, monitor_);
-      const std::span<const char> bytes = kept.bytes();
+      const std::span<const char> bytes = kept[index].bytes();
       finish(info, sums, {bytes.data(), info.type, bytes.size() / size_of(info.type)});
+      kept[index].done_with(0, bytes.size());
     }
   }
 

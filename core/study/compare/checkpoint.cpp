@@ -66,6 +66,7 @@ io::catalogue catalogue_of_memory(const checkpoint_source& source) {
 io::catalogue catalogue_of_stream(io::input& source, const std::string& path, progress& monitor) {
   chunk_store store;
   const auto columns = source.stream([&](std::size_t i, values chunk) { store.append(i, chunk); });
+  const std::vector<io::region> kept = store.gather(columns.size(), monitor);
   io::catalogue found{printable(path)};
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (!columns[i]) continue;
@@ -74,10 +75,7 @@ io::catalogue catalogue_of_stream(io::input& source, const std::string& path, pr
     e.unnamed = path.starts_with("gen:");
     e.type = &io::element_type_of(columns[i]->type);
     e.shape = columns[i]->shape;
-    // A region in memory reserves far more than a short column needs.
-    const io::region bytes = store.gather(i, monitor);
-    e.source = io::byte_source::of(
-        bytes.size() < (1 << 20) ? io::region::holding(std::string(bytes.bytes())) : bytes);
+    e.source = io::byte_source::of(kept[i]);
   }
   *found.notes = source.notes();
   return found;
