@@ -1,5 +1,6 @@
 import json
 import struct
+from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
@@ -127,6 +128,38 @@ def test_the_padding_of_long_doubles_does_not_count(tmp_path):
     expected = whole_digest({"": tensor_digest("f80", [2], x.tobytes())})
     x.view(np.uint8).reshape(2, 16)[:, 10:] = 0xAB
     assert digest(saved(tmp_path, x)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "fraction_bits", "bias", "finite"), [("F8_E4M3", 3, 7, 0x7F), ("F8_E5M2", 2, 15, 0x7C)]
+)
+def test_the_sums_of_8_bit_floats(tmp_path, name, fraction_bits, bias, finite):
+    def value(code):
+        exponent, fraction = divmod(code & 0x7F, 2**fraction_bits)
+        significand = Fraction(fraction, 2**fraction_bits) + (exponent != 0)
+        return (-1) ** (code >> 7) * significand * Fraction(2) ** (max(exponent, 1) - bias)
+
+    codes = [code for code in range(256) if code & 0x7F < finite]
+    mixed = bytes(np.random.default_rng(1).choice(codes[:40] + codes[-9:], 70001).tolist())
+    tensors = [bytes([code]) * 33 for code in codes] + [mixed, mixed + bytes([finite])]
+    header, start = {}, 0
+    for i, data in enumerate(tensors):
+        header[i] = {
+            "dtype": name,
+            "shape": [len(data)],
+            "data_offsets": [start, start + len(data)],
+        }
+        start += len(data)
+    text = json.dumps(header).encode()
+    (tmp_path / "x.safetensors").write_bytes(
+        len(text).to_bytes(8, "little") + text + b"".join(tensors)
+    )
+    *sums, special = (
+        t["exact"] for t in document("fingerprint", tmp_path / "x.safetensors")["tensors"]
+    )
+    expected = [sum(value(c) * n for c, n in Counter(data).items()) for data in tensors[:-1]]
+    assert list(map(float, sums)) == list(map(float, expected))
+    assert special == ("nan" if name == "F8_E4M3" else "inf")
 
 
 def test_selecting_and_what_is_left_out(tmp_path):

@@ -59,6 +59,8 @@ class true_total {
       case stored_type::u32: return add_integers<std::uint32_t>(bytes, count);
       case stored_type::i64: return add_integers<std::int64_t>(bytes, count);
       case stored_type::u64: return add_integers<std::uint64_t>(bytes, count);
+      case stored_type::f8e4m3: return add_as_f16<7, 0x7f>(bytes, count);
+      case stored_type::f8e5m2: return add_as_f16<8, 0x7c>(bytes, count);
       default:
         return type_.bits <= 8 ? count_codes(bytes, type_.bytes_of(count))
                                : add_floats(bytes, count);
@@ -99,8 +101,27 @@ class true_total {
     exact_add(floats_, copy_.view().part(0, count));
   }
 
-  /// Counting each code is far quicker than widening. Neighbours go to different tables, so that a
-  /// run of one code does not wait on its own count.
+  /// Moving a code's magnitude up by `Shift` bits makes it an f16, subnormals included, of the same
+  /// value but for a factor that `total_of_codes` puts back. Codes from `Special` up are not
+  /// finite.
+  template <unsigned Shift, std::uint8_t Special>
+  void add_as_f16(const char* bytes, std::uint64_t count) {
+    if (copy_.view().count < count) copy_ = array_buffer(dtype::f16, count);
+    auto* __restrict const out = static_cast<std::uint16_t*>(copy_.data());
+    std::uint8_t largest = 0;
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const auto code = static_cast<std::uint8_t>(bytes[i]);
+      largest = std::max<std::uint8_t>(largest, code & 0x7f);
+      // The sign's copies fill the bits that the shift leaves above the magnitude.
+      out[i] = static_cast<std::uint16_t>(static_cast<std::int8_t>(code) * (1 << Shift) &
+                                          (0x8000 | 0x7f << Shift));
+    }
+    if (largest >= Special) return count_codes(bytes, count);
+    exact_add(floats_, copy_.view().part(0, count));
+  }
+
+  /// Counting each code is far quicker than converting it. Neighbours go to different tables, so
+  /// that a run of one code does not wait on its own count.
   void count_codes(const char* bytes, std::uint64_t size) {
     codes_.resize(8);
     const auto* code = reinterpret_cast<const unsigned char*>(bytes);
@@ -114,7 +135,9 @@ class true_total {
   }
 
   exact_number total_of_codes() {
-    rational sum;
+    // The exponent's bias is 7 in e4m3, and 15 in f16.
+    rational sum = *true_result(floats_).finite *
+                   rational::of_integer(type_.id == stored_type::f8e4m3 ? 256 : 1);
     double special = 0;
     for (unsigned code = 0; code < 256; ++code) {
       std::uint64_t count = 0;
