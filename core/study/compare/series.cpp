@@ -175,8 +175,7 @@ class series {
     if (&last != &first && first.apart.relative > 0 && last.apart.relative) {
       evidence.push_back(
           fmt::format("Over all tensors, the distance goes from {} there to {} at {}. Only the "
-                      "first is judged, since a "
-                      "gap grows whatever began it.",
+                      "first is judged, since a gap grows whatever began it.",
                       figure(*first.apart.relative), figure(*last.apart.relative), quote(last.a)));
     }
   }

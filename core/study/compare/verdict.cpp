@@ -197,8 +197,7 @@ class writer {
             : ""));
     if (started_equal()) {
       say("The runs were identical before, so this is not the initial seed. Over many steps, even "
-          "a "
-          "last-bit difference can grow as large.");
+          "a last-bit difference can grow as large.");
       suggest("Save more checkpoints after " + past_->previous + ", and compare again.");
       return suggest(check_data);
     }
@@ -229,8 +228,7 @@ class writer {
     say(fmt::format("Not floating-point: {}.", some_of(names)));
     suggest(
         "A step counter suggests different steps, and a generator's state different seeds or "
-        "draws. "
-        "For labels, indices or quantised weights, compare the floats that they came from.");
+        "draws. For labels, indices or quantised weights, compare the floats that they came from.");
   }
 
   /// A few tensors far apart, among many that differ only in their last bits.
@@ -249,9 +247,8 @@ class writer {
     say(fmt::format("In {} the relative distance is at most {}.", counted(close, "other tensor"),
                     figure(worst)));
     say("Rounding can do this: where a gradient is nothing but rounding noise, as for a bias "
-        "before "
-        "a normalisation, an optimiser such as Adam scales it up to a full step. So can a bug that "
-        "touches little else.");
+        "before a normalisation, an optimiser such as Adam scales it up to a full step. So can a "
+        "bug that touches little else.");
     suggest(fmt::format("To judge the rest, leave out {} with --ignore.", some_of(far)));
     suggest(
         "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
@@ -271,8 +268,7 @@ class writer {
       return suggest("Print every digit, or better, save the arrays and compare those.");
     }
     say("A last-bit difference can grow to this over many steps. Another order of the data, "
-        "another "
-        "setting or a bug can also give it.");
+        "another setting or a bug can also give it.");
     if (sized_.coarsest->bits <= 16) {
       say(fmt::format("{} is too coarse to show a small gap as it is; f32 weights show more.",
                       sized_.coarsest->name));

@@ -1,0 +1,146 @@
+// Pairs the tensors and values of two opened checkpoints, and adds up their gaps.
+#include "study/compare/measure.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace sumscope::study {
+namespace {
+
+/// Calls `use` with each item of two lists in natural order, and its namesake or null.
+template <class Named, class F>
+void each_pair(const std::vector<Named>& a, const std::vector<Named>& b, const F& use) {
+  for (auto x = a.begin(), y = b.begin(); x != a.end() || y != b.end();) {
+    const bool take_x = y == b.end() || (x != a.end() && !naturally_before(y->name, x->name));
+    const bool take_y = x == a.end() || (y != b.end() && !naturally_before(x->name, y->name));
+    const Named* from_a = take_x ? &*x++ : nullptr;
+    use(from_a, take_y ? &*y++ : nullptr);
+  }
+}
+
+void compare_values(const io::plain_value* a, const io::plain_value* b,
+                    std::vector<value_diff>& out) {
+  if (a != nullptr && b != nullptr && a->text == b->text) return;
+  // Long lists may differ only near their ends.
+  std::size_t skipped = 0;
+  if (a != nullptr && b != nullptr) {
+    const auto common =
+        static_cast<std::size_t>(std::ranges::mismatch(a->text, b->text).in1 - a->text.begin());
+    if (common > 40) skipped = std::min(a->text.find(' ', common - 30), common);
+  }
+  const auto shown = [&](const io::plain_value* v) -> std::optional<std::string> {
+    if (v == nullptr) return std::nullopt;
+    return (skipped == 0 ? "" : "...") + shortened(std::string_view(v->text).substr(skipped));
+  };
+  out.push_back({(a != nullptr ? a : b)->name, shown(a), shown(b)});
+}
+
+void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+void append_new(std::vector<std::string>& to, const std::vector<std::string>& more) {
+  for (const std::string& text : more) {
+    if (std::ranges::find(to, text) == to.end()) to.push_back(text);
+  }
+}
+
+}  // namespace
+
+std::string shortened(std::string_view text) {
+  std::size_t most = 120;
+  if (text.size() <= most) return std::string(text);
+  while (most != 0 && (text[most] & 0xc0) == 0x80) --most;
+  return std::string(text.substr(0, most)) + "...";
+}
+
+void measured_pair::absorb(measured_pair more, const std::string& prefix) {
+  const auto rename = [&](std::string& name) {
+    if (!prefix.empty()) name = name.empty() ? prefix : prefix + ':' + name;
+  };
+  for (measured_tensor& t : more.tensors) {
+    rename(t.shown.name);
+    tensors.push_back(std::move(t));
+  }
+  for (value_diff& v : more.values) {
+    rename(v.name);
+    values.push_back(std::move(v));
+  }
+  append(unread, more.unread);
+  append(names, more.names);
+  append_new(notes, more.notes);
+  is_text |= more.is_text;
+  is_log = more.is_log && (is_log || !anything_compared);
+  anything_compared |= more.anything_compared;
+}
+
+gap measured_pair::total() const {
+  gap all;
+  long double aa = 0, bb = 0, dd = 0;
+  for (const measured_tensor& t : tensors) {
+    const gap& g = t.shown.apart;
+    all.count += g.count;
+    all.differing += g.differing;
+    all.non_finite += g.non_finite;
+    all.nan_payloads += g.nan_payloads;
+    all.nans += g.nans;
+    all.max_ulps = std::max(all.max_ulps, g.max_ulps);
+    all.ulp_histogram.resize(std::max(all.ulp_histogram.size(), g.ulp_histogram.size()));
+    for (std::size_t k = 0; k < g.ulp_histogram.size(); ++k) {
+      all.ulp_histogram[k] += g.ulp_histogram[k];
+    }
+    if (!t.floating) continue;
+    // An optimiser counts its steps in a float, which would soon outweigh all the weights.
+    if (g.count > 1 || g.differing != 0) aa += t.sums.aa, bb += t.sums.bb, dd += t.sums.dd;
+    all.relative = dd == 0 ? 0 : static_cast<double>(std::sqrt(dd / std::max(aa, bb)));
+  }
+  return all;
+}
+
+bool measured_pair::tensors_differ() const {
+  return std::ranges::any_of(
+      tensors, [](const measured_tensor& t) { return t.shown.status != tensor_status::identical; });
+}
+
+measured_pair measure(contents a, contents b, const selection& wanted, progress& monitor) {
+  measured_pair out;
+  out.is_text = a.is_text || b.is_text;
+  if (!wanted.select.empty()) {
+    out.names = a.names();
+    append(out.names, b.names());
+  }
+  a.keep(wanted);
+  b.keep(wanted);
+  out.anything_compared = !(a.tensors.empty() && b.tensors.empty() && a.values.empty() &&
+                            b.values.empty() && a.unread.empty() && b.unread.empty());
+
+  byte_meter meter{monitor, "comparing"};
+  for (const stored_tensor& t : a.tensors) meter.total += static_cast<double>(t.bytes());
+  io::source_cache cache_a(a.label, monitor);
+  io::source_cache cache_b(b.label, monitor);
+  const auto add = [&](const stored_tensor* x, const stored_tensor* y) {
+    out.tensors.push_back(measure(x, y, cache_a, cache_b, meter));
+  };
+  const bool lone = a.tensors.size() == 1 && b.tensors.size() == 1;
+  if (lone && (a.tensors[0].name.empty() || b.tensors[0].name.empty())) {
+    add(a.tensors.data(), b.tensors.data());
+  } else {
+    each_pair(a.tensors, b.tensors, add);
+  }
+  each_pair(a.values, b.values, [&](auto* x, auto* y) { compare_values(x, y, out.values); });
+  for (const contents* side : {&a, &b}) {
+    for (const io::plain_value& v : side->unread) {
+      out.unread.push_back(fmt::format("{} ({})", quote(v.name), v.text));
+    }
+    append_new(out.notes, *side->notes);
+  }
+  std::ranges::sort(out.unread);
+  out.unread.erase(std::unique(out.unread.begin(), out.unread.end()), out.unread.end());
+  return out;
+}
+
+}  // namespace sumscope::study
