@@ -1,5 +1,6 @@
 #include "console.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -7,6 +8,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <system_error>
+#include <utility>
 
 #include "command.hpp"
 #include "layout.hpp"
@@ -40,6 +43,14 @@ void catch_signals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
+// A file opened later would take the number of a closed stream, and notes would be written into it.
+// The stand-in is open the wrong way, so that using it still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 // There is nowhere to report a failure of standard error.
 void to_standard_error(std::string_view text) {
   while (!text.empty()) {
@@ -63,8 +74,13 @@ std::size_t terminal_width() {
 
 console::console()
     : shows_progress_(can_repaint()), output_is_terminal_(isatty(STDOUT_FILENO) != 0) {
+  occupy_closed_streams();
   catch_signals();
-  watcher_ = std::thread([this] { watch(); });
+  try {
+    watcher_ = std::thread([this] { watch(); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // At a limit on threads, there is no line of progress and Ctrl-C waits for the next report.
+  }
 }
 
 console::~console() {
@@ -74,7 +90,7 @@ console::~console() {
     erase();
   }
   wake_.notify_one();
-  watcher_.join();
+  if (watcher_.joinable()) watcher_.join();
   // Ctrl-C also ends whatever feeds a pipe, so work that seemed to finish may have been cut short.
   if (interrupts != 0) std::_Exit(128 + last_signal);
 }
@@ -95,7 +111,19 @@ void console::print(std::string_view text) {
     if (interrupts != 0 && !cancellation_thrown_ && !has_work_) throw cancelled();
     if (output_is_terminal_) restart();
   }
+  if (file_ != nullptr) return file_->write(text);
   study::write_all(STDOUT_FILENO, text, "standard output");
+}
+
+void console::print_to(study::output_file& file, const std::function<void()>& work) {
+  file_ = &file;
+  try {
+    work();
+  } catch (...) {
+    file_ = nullptr;
+    throw;
+  }
+  std::exchange(file_, nullptr)->commit();
 }
 
 void console::note(std::string_view sentence) { tell("note: ", sentence); }

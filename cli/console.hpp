@@ -32,6 +32,9 @@ class console final : public progress {
     return [this](std::string_view text) { print(text); };
   }
 
+  /// Sends what `work` prints to `file` in place of standard output, and commits it.
+  void print_to(study::output_file& file, const std::function<void()>& work);
+
   void note(std::string_view sentence);
   void complain(std::string_view message);
 
@@ -51,6 +54,7 @@ class console final : public progress {
   void restart();
   void tell(std::string_view prefix, std::string_view text);
 
+  study::output_file* file_ = nullptr;
   std::atomic<bool> has_work_ = false;
   std::mutex lock_;  // over all that follows
   std::condition_variable wake_;

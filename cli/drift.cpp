@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <list>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -24,14 +25,19 @@ exit_status run(const drift_settings& settings, console& terminal) {
   std::error_code failure;
   if (!folder.empty()) std::filesystem::create_directories(folder, failure);
   if (failure) throw error(fmt::format("--save {}: {}", quote(settings.folder), failure.message()));
+  // A file that cannot be written should say so before the work.
+  std::list<study::output_file> files;
+  for (const auto& name : study::drift_run::names) {
+    if (!folder.empty()) files.emplace_back((folder / name).string() + ".safetensors");
+  }
   terminal.expect_input(settings.asked.path);
   const study::drift_report done = study::run_drift(settings.asked, {}, terminal);
-  using study::drift_run::names;
-  for (std::size_t i = 0; !folder.empty() && i < names.size(); ++i) {
-    study::output_file file((folder / names[i]).string() + ".safetensors");
-    study::write_drift_weights(done, i, [&](std::string_view bytes) { file.write(bytes); });
-    file.commit();
+  std::size_t index = 0;
+  for (study::output_file& file : files) {
+    study::write_drift_weights(done, index++, [&](std::string_view bytes) { file.write(bytes); });
   }
+  // All or none, or the folder could mix these runs with earlier ones.
+  for (study::output_file& file : files) file.commit();
   for (const std::string& note : done.notes) terminal.note(note);
   if (settings.json) {
     study::write_drift_json(done, terminal.output());

@@ -1,7 +1,6 @@
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "command.hpp"
 #include "console.hpp"
+#include "study/failure.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -19,12 +18,8 @@ exit_status run(int argc, const char* const* argv) {
     return exit_status::done;
   } catch (const cancelled&) {
     return exit_status::interrupted;
-  } catch (const error& failure) {
-    terminal.complain(failure.what());
-  } catch (const std::bad_alloc&) {
-    terminal.complain("out of memory");
   } catch (const std::exception& failure) {
-    terminal.complain("internal error: " + printable(failure.what()));
+    terminal.complain(study::message_for(failure));
   }
   return exit_status::bad_input;
 }

@@ -4,12 +4,13 @@
 #include <QSettings>
 #include <QSvgRenderer>
 #include <clocale>
+#include <csignal>
 #include <cstdio>
 
 #include "arguments.hpp"
-#include "base/error.hpp"
 #include "export.hpp"
 #include "main_window.hpp"
+#include "study/failure.hpp"
 #include "study/output_file.hpp"
 #include "widgets/app_style.hpp"
 
@@ -70,6 +71,9 @@ int runWindow(MainWindow& window, const Arguments& given) {
 }
 
 int run(int argc, char** argv) {
+  // So that these show as failed writes, with a message.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   const auto isSet = [](const char* name) { return !qEnvironmentVariableIsEmpty(name); };
   const bool hasDisplay = isSet("DISPLAY") || isSet("WAYLAND_DISPLAY") || isSet("QT_QPA_PLATFORM");
   if (needsNoDisplay(argc, argv) || !hasDisplay) qputenv("QT_QPA_PLATFORM", "offscreen");
@@ -90,16 +94,18 @@ int run(int argc, char** argv) {
     QStringList views;
     for (const View* view : window.views()) views << view->objectName();
     const Arguments given = parseArguments(QApplication::arguments(), views);
-    if (!given.reply.isEmpty())
-      return std::fputs(given.reply.toUtf8().constData(), stdout) < 0 ? badInput : 0;
+    if (!given.reply.isEmpty()) {
+      study::write_all(fileno(stdout), given.reply.toStdString(), "standard output");
+      return 0;
+    }
     if (!given.theme.isEmpty()) applyTheme(given.theme);
     if (!given.size.isEmpty()) window.resize(given.size);
     if (!given.screenshot.isEmpty()) return takeScreenshot(window, given);
     if (!hasDisplay)
       return complain("there is no display; --screenshot FILE.png works without one");
     return runWindow(window, given);
-  } catch (const error& failure) {
-    return complain(failure.what());
+  } catch (const std::exception& failure) {
+    return complain(study::message_for(failure).c_str());
   }
 }
 

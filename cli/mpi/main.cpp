@@ -1,7 +1,7 @@
-#include "base/text.hpp"
 #include "cluster_command.hpp"
 #include "console.hpp"
 #include "study/cluster/together.hpp"
+#include "study/failure.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -35,7 +35,7 @@ exit_status run(int argc, const char* const* argv) {
     return exit_status::interrupted;
   } catch (const std::exception& failure) {
     // The other ranks know nothing of this failure, and would wait for ever.
-    terminal.complain(printable(failure.what()));
+    terminal.complain(study::message_for(failure));
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(exit_status::bad_input));
   }
   return exit_status::bad_input;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "cluster_command.hpp"
@@ -20,6 +22,7 @@ struct cluster_settings {
   io::request input;
   study::cluster_question asked;
   bool json = false;
+  std::string output = "-";
 };
 
 std::vector<option> cluster_options(cluster_settings& settings) {
@@ -36,6 +39,8 @@ std::vector<option> cluster_options(cluster_settings& settings) {
       {"--round-to", "T", "The result's type. Default: f32 for 16-bit data, else the data's",
        [&](word v) { chosen.round_to = study::read_type("--round-to", v); }},
       json_option(settings.json),
+      {"-o,--output", "FILE", "Written by rank 0, whole or not at all. Default: standard output",
+       [&](word v) { settings.output = v; }},
   };
   add_group(all, "Reading", reading_options(settings.input));
   return all;
@@ -93,6 +98,27 @@ void print(const study::cluster_report& done, bool json, console& terminal) {
   }
 }
 
+exit_status sum(const cluster_settings& settings, const mpi::group& ranks, console& terminal) {
+  // Standard output goes by way of mpirun, which ignores a full disk. Hence a file of our own.
+  std::optional<study::output_file> file;
+  study::on_every_rank(ranks, [&] {
+    if (ranks.rank != 0 || settings.output == "-") return;
+    std::error_code ignored;
+    if (std::filesystem::equivalent(settings.output, settings.input.path, ignored)) {
+      throw error(quote(settings.output) + " is the input, and would be overwritten");
+    }
+    file.emplace(settings.output);
+  });
+  terminal.expect_input(settings.input.path);
+  const study::cluster_report done =
+      study::sum_on_cluster(settings.input, settings.asked, ranks, terminal);
+  study::on_every_rank(ranks, [&] {
+    const auto work = [&] { print(done, settings.json, terminal); };
+    if (ranks.rank == 0) file ? terminal.print_to(*file, work) : work();
+  });
+  return exit_status::done;
+}
+
 }  // namespace
 
 command cluster_sum_command(const mpi::group& ranks) {
@@ -100,15 +126,8 @@ command cluster_sum_command(const mpi::group& ranks) {
   return {"sum", "Print the exact sum of an input of which each rank reads a share",
           "  mpirun -n 4 sumscope-mpi sum model.safetensors --select '*.bias'\n"
           "  mpirun -n 7 sumscope-mpi sum gen:normal,n=1e8 --compare",
-          cluster_options(*settings), [settings, &ranks](console& terminal) {
-            terminal.expect_input(settings->input.path);
-            const study::cluster_report done =
-                study::sum_on_cluster(settings->input, settings->asked, ranks, terminal);
-            study::on_every_rank(ranks, [&] {
-              if (ranks.rank == 0) print(done, settings->json, terminal);
-            });
-            return exit_status::done;
-          }};
+          cluster_options(*settings),
+          [settings, &ranks](console& terminal) { return sum(*settings, ranks, terminal); }};
 }
 
 }  // namespace sumscope::cli

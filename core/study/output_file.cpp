@@ -55,6 +55,31 @@ bool names_a_descriptor(std::string_view path) {
          path.starts_with("/proc/self/fd/");
 }
 
+std::string path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+// A file with no name, which goes away however the process ends; or -1 where, as on NFS, there are
+// none, or where it could not be given a name later.
+int open_unnamed(const fs::path& folder) {
+  const int descriptor = open((folder / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0 || access(path_of(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+// Finds a hidden name beside `target` for which `make` succeeds, and lists it for `abandon_all`.
+std::string make_temporary(const fs::path& target, std::string_view label,
+                           const std::function<bool(const char*)>& make) {
+  registry& all = temporaries();
+  const std::lock_guard guard(all.lock);
+  if (all.closed) throw cancelled();
+  for (int attempt = 0;; ++attempt) {
+    const fs::path name =
+        target.parent_path() / fmt::format(".sumscope-{}-{}.part", getpid(), attempt);
+    if (make(name.c_str())) return *all.unfinished.insert(name).first;
+    if (errno != EEXIST) fail_to_write(label);
+  }
+}
+
 }  // namespace
 
 void write_all(int descriptor, std::string_view bytes, std::string_view label) {
@@ -73,7 +98,7 @@ void write_all(int descriptor, std::string_view bytes, std::string_view label) {
 output_file::output_file(const std::string& path) : label_(quote(path)) {
   struct stat found{};
   const bool exists = stat(path.c_str(), &found) == 0;
-  if (!exists && errno != ENOENT) fail();
+  if (!exists && (errno != ENOENT || path.empty())) fail();
   if (exists && (!S_ISREG(found.st_mode) || names_a_descriptor(path))) {
     descriptor_ =
         open(path.c_str(), O_WRONLY | O_CLOEXEC | (S_ISREG(found.st_mode) ? O_APPEND : 0));
@@ -85,15 +110,14 @@ output_file::output_file(const std::string& path) : label_(quote(path)) {
 
   const fs::path target = follow_links(path);
   target_ = target.string();
-  registry& all = temporaries();
-  const std::lock_guard guard(all.lock);
-  if (all.closed) throw cancelled();
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = target.parent_path() / fmt::format(".sumscope-{}-{}.part", getpid(), attempt);
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0 && errno != EEXIST) fail();
+  descriptor_ = open_unnamed(target.parent_path());
+  if (descriptor_ < 0) {
+    const std::string label = exists ? label_ + " by way of a new file in its folder" : label_;
+    temporary_ = make_temporary(target, label, [&](const char* name) {
+      descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      return descriptor_ >= 0;
+    });
   }
-  all.unfinished.insert(temporary_);
   if (exists) fchmod(descriptor_, found.st_mode & 0777);
 }
 
@@ -106,6 +130,13 @@ output_file::~output_file() {
 }
 
 void output_file::commit() {
+  // Only a rename can replace a file, and that needs a name to start from.
+  if (temporary_.empty() && !target_.empty()) {
+    const std::string unnamed = path_of(descriptor_);
+    temporary_ = make_temporary(target_, label_, [&](const char* name) {
+      return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
   // Some file systems report a full disk only when the file is closed.
   if (close(std::exchange(descriptor_, -1)) != 0) fail();
   if (temporary_.empty()) return;

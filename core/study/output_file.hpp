@@ -32,8 +32,8 @@ class output_file {
   [[noreturn]] void fail() const;
 
   std::string label_;
-  std::string target_;
-  std::string temporary_;  // empty when writing directly, and once committed
+  std::string target_;     // empty when writing directly
+  std::string temporary_;  // empty unless the temporary file has a name
   int descriptor_ = -1;
 };
 

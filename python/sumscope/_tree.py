@@ -3,12 +3,12 @@
 import json
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Array
+from ._files import write_whole
 
 ACCUMULATORS = {8: "bf16", 11: "f16", 24: "f32", 53: "f64"}
 if np.finfo(np.longdouble).nmant == 63:
@@ -67,8 +67,8 @@ class Tree:
         return json.dumps({"schema": 1, "kind": "tree", **fields}) + "\n"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes `to_json()` to a file."""
-        Path(path).write_text(self.to_json(), encoding="utf-8")
+        """Writes `to_json()` to a file, whole or not at all."""
+        write_whole(path, self.to_json().encode())
 
 
 def replay(additions: tuple[tuple[int, int], ...], rows: Array, accumulate: str) -> Array:

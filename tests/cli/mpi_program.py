@@ -184,3 +184,13 @@ def test_one_rank_that_cannot_read_fails_the_job(tmp_path):
 def test_what_all_ranks_would_say_is_said_once(tmp_path):
     assert complaint((3, "sum", tmp_path / "missing.npy")).startswith("sumscope: cannot open")
     assert launch((2, "sum", "--help")).stdout.count("Usage: sumscope-mpi sum") == 1
+
+
+def test_rank_0_writes_a_file_whole_or_says_why_not(tmp_path):
+    data, out = saved(tmp_path, np.arange(5.0)), tmp_path / "out"
+    assert launch((2, "sum", data, "-o", out)).stdout == ""
+    assert "cannot open" in complaint((2, "sum", tmp_path / "lost.npy", "-o", out))
+    assert out.read_text() == "10\n"
+    assert "'/dev/full': No space left" in complaint((2, "sum", data, "-o", "/dev/full"))
+    assert "is the input" in complaint((2, "sum", data, "-o", data))
+    assert sorted(os.listdir(tmp_path)) == ["out", "x.npy"]

@@ -8,6 +8,7 @@
 
 #include "base/progress.hpp"
 #include "base/text.hpp"
+#include "study/failure.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -33,12 +34,8 @@ std::optional<std::string> failure_of(const std::function<void()>& step) {
     return std::nullopt;
   } catch (const cancelled&) {
     throw;
-  } catch (const error& failure) {
-    return failure.what();
-  } catch (const std::bad_alloc&) {
-    return "out of memory";
   } catch (const std::exception& failure) {
-    return "internal error: " + printable(failure.what());
+    return message_for(failure);
   }
 }
 

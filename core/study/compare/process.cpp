@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -17,6 +19,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "study/output_file.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -24,7 +27,7 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-constexpr auto poll = 5ms;
+constexpr auto look_every = 5ms;
 constexpr auto grace = 2s;  // for a process to end by itself
 
 std::vector<std::string> environment_with(
@@ -45,19 +48,13 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-pid_t start(std::vector<std::string> command, std::vector<std::string> environment,
-            const std::string& output) {
+pid_t start(std::vector<std::string> command, std::vector<std::string> environment, int output) {
   const std::vector<char*> arguments = pointers_to(command);
   const std::vector<char*> variables = pointers_to(environment);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (output.empty()) {
-    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-  } else {
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, output.c_str(),
-                                     O_WRONLY | O_CREAT | O_EXCL, 0666);
-  }
+  posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
   // The front end ignores these two, and that would be inherited.
   sigset_t defaults;
   sigemptyset(&defaults);
@@ -79,6 +76,42 @@ pid_t start(std::vector<std::string> command, std::vector<std::string> environme
       like_a_line ? "; no shell is used, so give each word apart, or use sh -c" : ""));
 }
 
+/// Carries what a command prints to a file. Many programs ignore a failed write, so if they wrote
+/// the file themselves, a full disk would pass for a difference between runs.
+class output_relay {
+ public:
+  explicit output_relay(const std::string& path) : file_(path) {
+    if (pipe2(ends_.data(), O_CLOEXEC) != 0) {
+      throw error("cannot make a pipe: " + std::generic_category().message(errno));
+    }
+  }
+  ~output_relay() {
+    for (const int end : ends_) close(end);
+  }
+  output_relay(const output_relay&) = delete;
+  output_relay& operator=(const output_relay&) = delete;
+
+  int inlet() const { return ends_[1]; }
+
+  /// Waits that long for output, and passes on up to a pipe's worth.
+  void carry(std::chrono::milliseconds patience) {
+    pollfd outlet{ends_[0], POLLIN, 0};
+    if (poll(&outlet, 1, static_cast<int>(patience.count())) <= 0) return;
+    const ssize_t got = read(ends_[0], buffer_.data(), buffer_.size());
+    if (got > 0) file_.write({buffer_.data(), static_cast<std::size_t>(got)});
+  }
+
+  void finish() {
+    carry(0ms);
+    file_.commit();
+  }
+
+ private:
+  output_file file_;
+  std::array<int, 2> ends_{};
+  std::string buffer_ = std::string(1 << 20, '\0');  // as large as a command may make the pipe
+};
+
 /// A process and its group, which is ended unless the process was seen to finish.
 class child {
  public:
@@ -92,7 +125,7 @@ class child {
     kill(-id_, SIGCONT);
     // While the leader is not reaped, its group's number cannot pass to another.
     for (const auto end = clock::now() + grace; !has_exited() && clock::now() < end;) {
-      std::this_thread::sleep_for(poll);
+      std::this_thread::sleep_for(look_every);
     }
     kill(-id_, SIGKILL);
     waitpid(id_, nullptr, 0);
@@ -135,19 +168,23 @@ class child {
 process_result run_process(const std::vector<std::string>& command,
                            const std::vector<std::pair<std::string, std::string>>& environment,
                            const std::string& output, progress& monitor) {
+  std::optional<output_relay> relay;
+  if (!output.empty()) relay.emplace(output);
   // No activity is named, since a line of progress would be painted over the command's output.
   const auto pause = [&] {
     monitor.report("", -1);
-    std::this_thread::sleep_for(poll);
+    relay ? relay->carry(look_every) : std::this_thread::sleep_for(look_every);
   };
   monitor.report("", -1);
   const auto began = clock::now();
-  child running(start(command, environment_with(environment), output));
+  child running(
+      start(command, environment_with(environment), relay ? relay->inlet() : STDERR_FILENO));
   std::optional<std::string> failure;
   while (!(failure = running.outcome())) pause();
   const auto ended = clock::now();
   // A worker may still be writing the last checkpoint.
   while (failure->empty() && running.group_lives() && clock::now() < ended + grace) pause();
+  if (relay) relay->finish();
   return {*failure, std::chrono::duration<double>(ended - began).count(), running.group_lives()};
 }
 

@@ -16,7 +16,8 @@ struct process_result {
 
 /// Runs `command` with no shell and no input, in a process group of its own, and waits for it.
 /// Its standard output goes to the new file `output`, or to standard error if that is empty. If
-/// `monitor` throws, the group is ended first. Throws `error` if the command cannot be started.
+/// `monitor` throws, the group is ended first. Throws `error` if the command cannot be started
+/// or its output cannot be written.
 process_result run_process(const std::vector<std::string>& command,
                            const std::vector<std::pair<std::string, std::string>>& environment,
                            const std::string& output, progress& monitor);

@@ -140,7 +140,7 @@ class repeater {
     std::error_code ignored;
     if (root_.empty() && fs::is_empty(last / "stdout.txt", ignored))
       fs::remove(last / "stdout.txt");
-    rmdir(last.c_str());
+    remove_empty_folders(last);
     if (asked_.keep.empty()) rmdir(kept_.c_str());
     std::string text;
     if (fs::exists(kept_ / "run-1"))
@@ -303,8 +303,8 @@ repeat_report repeat(const repeat_request& asked, progress& monitor) {
   try {
     return repeater(asked, monitor).run_and_compare();
   } catch (const fs::filesystem_error& failure) {
-    throw error(
-        fmt::format("{}: {}", printable(failure.path1().string()), failure.code().message()));
+    throw error(fmt::format("cannot use {}: {}", quote(failure.path1().string()),
+                            failure.code().message()));
   }
 }
 

@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "study/compare/folders.hpp"
 #include "study/compare/measure.hpp"
+#include "study/output_file.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
@@ -56,31 +57,56 @@ bool is_own_output(std::uint64_t device, std::uint64_t inode) {
       });
 }
 
-/// Copies the bytes, and the time of the last change. `how` is O_EXCL or O_TRUNC.
-void copy_bytes(const fs::path& from, const fs::path& to, int how, progress& monitor) {
+void send_bytes(const fs::path& from, const byte_sink& sink, progress& monitor) {
   const io::file source = io::open_file(from.string(), monitor);
-  fs::create_directories(to.parent_path());
-  const std::string label = printable(to.string());
-  const auto mode = static_cast<mode_t>(fs::status(from).permissions() & fs::perms::all);
-  const int out = open(to.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | how, mode);
-  if (out < 0) {
-    const std::string reason = std::generic_category().message(errno);
-    throw error(fmt::format("cannot write {}: {}", label, reason));
+  std::string buffer(std::min<std::uint64_t>(fs::file_size(from) + 1, 1 << 20), '\0');
+  while (const std::size_t got = source.read(buffer)) {
+    sink({buffer.data(), got});
+    monitor.report("copying", -1);
   }
-  try {
-    std::string buffer(1 << 20, '\0');
-    while (const std::size_t got = source.read(buffer)) {
-      write_all(out, {buffer.data(), got}, label);
-      monitor.report("copying", -1);
-    }
-  } catch (...) {
-    close(out);
-    if (how == O_EXCL) unlink(to.c_str());  // Half a copy could pass for a whole one.
-    throw;
-  }
-  if (close(out) != 0) throw error("cannot finish writing " + label);
+}
+
+void copy_time(const fs::path& from, const fs::path& to) {
   std::error_code ignored;
   fs::last_write_time(to, fs::last_write_time(from), ignored);
+}
+
+/// Makes the new file `to`, whole or not at all.
+void copy_whole(const fs::path& from, const fs::path& to, progress& monitor) {
+  fs::create_directories(to.parent_path());
+  if (!is_missing(to)) throw error(fmt::format("cannot write {}: it exists", quote(to.string())));
+  output_file copy(to.string());
+  send_bytes(from, [&](std::string_view bytes) { copy.write(bytes); }, monitor);
+  copy.commit();
+  std::error_code ignored;
+  fs::permissions(to, fs::status(from).permissions() & fs::perms::all, ignored);
+  copy_time(from, to);
+}
+
+/// Writes into the very file `to`, which may have other names. The room is claimed first, so that a
+/// full disk leaves it as it was.
+void overwrite(const fs::path& from, const fs::path& to) {
+  const std::string label = quote(to.string());
+  const auto require = [&](bool done) {
+    if (done) return;
+    const std::string reason = std::generic_category().message(errno);
+    throw error(fmt::format("cannot write {}: {}", label, reason));
+  };
+  const auto size = static_cast<off_t>(fs::file_size(from));
+  const int out = open(to.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+  require(out >= 0);
+  try {
+    require(fallocate(out, FALLOC_FL_KEEP_SIZE, 0, size) == 0 ||
+            (errno != ENOSPC && errno != EDQUOT));
+    send_bytes(
+        from, [&](std::string_view bytes) { write_all(out, bytes, label); }, progress::none());
+    require(ftruncate(out, size) == 0);
+  } catch (...) {
+    close(out);
+    throw;
+  }
+  require(close(out) == 0);
+  copy_time(from, to);
 }
 
 void move_file(const fs::path& from, const fs::path& to, progress& monitor) {
@@ -90,16 +116,8 @@ void move_file(const fs::path& from, const fs::path& to, progress& monitor) {
   const bool shared = fs::hard_link_count(from) > 1;
   if (!shared) fs::rename(from, to, failure);
   if (!shared && !failure) return;
-  copy_bytes(from, to, O_EXCL, monitor);
+  copy_whole(from, to, monitor);
   fs::remove(from);
-}
-
-void remove_empty_folders(const fs::path& folder) {
-  std::error_code ignored;
-  for (const fs::directory_entry& item : fs::directory_iterator(folder, ignored)) {
-    if (item.is_directory() && !item.is_symlink()) remove_empty_folders(item.path());
-  }
-  rmdir(folder.c_str());
 }
 
 std::string some_of(const std::set<fs::path>& names, const fs::path& root) {
@@ -109,6 +127,14 @@ std::string some_of(const std::set<fs::path>& names, const fs::path& root) {
 }
 
 }  // namespace
+
+void remove_empty_folders(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& item : fs::directory_iterator(folder, ignored)) {
+    if (item.is_directory() && !item.is_symlink()) remove_empty_folders(item.path());
+  }
+  rmdir(folder.c_str());
+}
 
 std::optional<watched_path::state> watched_path::state_of(const path& at) {
   struct stat status{};
@@ -157,11 +183,17 @@ watched_path::watched_path(path root, path originals, progress& monitor)
   }
   std::ranges::sort(files);
   std::uint64_t total = 0;
-  for (const auto& [size, name] : files) {
-    total += size;
-    if (total > most_saved && !name.empty()) break;
-    copy_bytes(under(root_, name), under(originals_, name), O_EXCL, monitor_);
-    saved_.insert(name);
+  try {
+    for (const auto& [size, name] : files) {
+      total += size;
+      if (total > most_saved && !name.empty()) break;
+      copy_whole(under(root_, name), under(originals_, name), monitor_);
+      saved_.insert(name);
+    }
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(originals_.parent_path(), ignored);
+    throw;
   }
 }
 
@@ -218,14 +250,14 @@ void watched_path::keep_file(const path& name, const state& now, const path& to,
   if (another_follows && plain && (!existed || withheld_.contains(name))) {
     return move_file(at, to, monitor_);
   }
-  copy_bytes(at, to, O_EXCL, monitor_);
+  copy_whole(at, to, monitor_);
   if (!another_follows || !existed) return;
   if (!plain || !saved_.contains(name)) {
     carried_.insert(name);
   } else if (old != before_.end() && old->second.inode == now.inode) {
-    copy_bytes(under(originals_, name), at, O_TRUNC, progress::none());
+    overwrite(under(originals_, name), at);
   } else {
-    fs::remove(at);  // It may be another name of some other file. `put_back_missing` follows.
+    fs::remove(at);  // It may be another name of some other file. `collect` puts it back.
   }
 }
 
@@ -269,22 +301,29 @@ std::size_t watched_path::collect(const path& to, bool another_follows) {
     if (item->second.is == kind::folder) rmdir(at.c_str());
     if (!elsewhere && fs::is_symlink(at)) fs::remove(at);
   }
-  put_back_missing(withheld_);
+  // Until they are back they count as withheld, so that `finish` sees to them after a failure.
+  std::vector<path> missing;
+  for (const path& name : saved_) {
+    if (is_missing(under(root_, name)) && withheld_.insert(name).second) missing.push_back(name);
+  }
+  for (const path& name : missing) {
+    copy_whole(under(originals_, name), under(root_, name), progress::none());
+    withheld_.erase(name);
+  }
   return written;
 }
 
-void watched_path::put_back_missing(const std::set<path>& except) {
-  for (const path& name : saved_) {
-    if (except.contains(name) || !is_missing(under(root_, name))) continue;
-    copy_bytes(under(originals_, name), under(root_, name), O_EXCL, progress::none());
-  }
-}
-
 std::vector<std::string> watched_path::finish() {
-  std::set<path> others = saved_;
-  for (const path& name : withheld_) others.erase(name);
-  put_back_missing(others);
   std::set<path> replaced;
+  for (const path& name : withheld_) {
+    if (!is_missing(under(root_, name))) continue;
+    try {
+      // Moving needs no room, which may be what ended the runs.
+      move_file(under(originals_, name), under(root_, name), progress::none());
+      saved_.erase(name);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a note says where it is
+    }
+  }
   for (const path& name : saved_) {
     if (equals_original(name)) {
       fs::remove(under(originals_, name));

@@ -19,7 +19,8 @@ class watched_path {
  public:
   using path = std::filesystem::path;
 
-  /// Copies what is at `root` already into the new folder `originals`. `monitor` must outlive this.
+  /// Copies what is at `root` already to `originals`, which must be alone in a new folder.
+  /// `monitor` must outlive this.
   watched_path(path root, path originals, progress& monitor);
 
   /// Notes what is there, just before a run.
@@ -63,7 +64,6 @@ class watched_path {
   bool was_written(const path& name, const state& now) const;
   bool equals_original(const path& name) const;
   void keep_file(const path& name, const state& now, const path& to, bool another_follows);
-  void put_back_missing(const std::set<path>& except);
 
   path root_;
   path originals_;
@@ -76,5 +76,8 @@ class watched_path {
   std::set<path> carried_;    // written ones that a later run saw as the run before left them
   std::set<path> untouched_;  // files that a run did not write
 };
+
+/// Removes `folder` and those in it, but for any that hold a file.
+void remove_empty_folders(const std::filesystem::path& folder);
 
 }  // namespace sumscope::study
