@@ -1,11 +1,11 @@
 #include "state/runner.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "strings.hpp"
+#include "study/failure.hpp"
 
 namespace sumscope::gui {
 
@@ -26,10 +26,16 @@ void Task::report(std::string_view activity, double fraction) {
 }
 
 void Task::post(std::function<void()> action) {
+  // Qt's queue orders the two threads already, but ThreadSanitizer cannot see into Qt.
+  static std::mutex handover;
+  const std::lock_guard giving(handover);
   const auto self = shared_from_this();
   QMetaObject::invokeMethod(
       &m_runner,
       [self, action = std::move(action)] {
+        {
+          const std::lock_guard taking(handover);
+        }
         if (!self->m_cancelled) action();
       },
       Qt::QueuedConnection);
@@ -66,12 +72,8 @@ void Runner::start(Work work, Finish finish) {
       awaitTurn(*task, earlier);
       work(*task);
     } catch (const cancelled&) {  // NOLINT(bugprone-empty-catch): nobody waits for its result
-    } catch (const error& failure) {
-      problem = qs(failure.what());
-    } catch (const std::bad_alloc&) {
-      problem = "out of memory";
     } catch (const std::exception& failure) {
-      problem = "internal error: " + qs(printable(failure.what()));
+      problem = qs(study::message_for(failure));
     }
     // What it holds may be gigabytes, which the UI thread should not have to free.
     work = nullptr;
