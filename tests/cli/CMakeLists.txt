@@ -19,6 +19,12 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT SUMSCOPE=$<TARGET_FILE:sumscope>)
 endforeach()
 
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_test(NAME cli.huge COMMAND ${interpreter} -B -m pytest -q -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/huge.py::test_a_pipe)
+  set_tests_properties(cli.huge PROPERTIES ENVIRONMENT SUMSCOPE=$<TARGET_FILE:sumscope>)
+endif()
+
 # On a simulated card small enough for short inputs to fill.
 if(sumscope_with_cuda)
   add_test(NAME cli.cuda_backend COMMAND ${interpreter} -B -m pytest -q -p no:cacheprovider
