@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -170,6 +171,11 @@ region spool(const byte_reader& read, std::string_view label, progress& monitor)
   std::string name = folder + "/sumscope-XXXXXX";
   const descriptor copy(mkostemp(name.data(), O_CLOEXEC));
   if (copy.get() < 0 || unlink(name.c_str()) != 0) throw failure();
+  const auto too_large = [&] {
+    return error(fmt::format("{}: not enough memory to hold it whole; see ulimit -v", label));
+  };
+  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &addresses);
   std::size_t total = 0;
   for (; filled != 0; filled = read(buffer)) {
     monitor.report("reading", -1);
@@ -179,9 +185,10 @@ region spool(const byte_reader& read, std::string_view label, progress& monitor)
       written += static_cast<std::size_t>(std::max<ssize_t>(put, 0));
     }
     total += filled;
+    if (total > addresses.rlim_cur) throw too_large();
   }
   std::optional<region> mapped = map_whole(copy, total);
-  if (!mapped) throw failure();
+  if (!mapped) throw errno == ENOMEM ? too_large() : failure();
   return *mapped;
 }
 

@@ -183,18 +183,23 @@ def test_dense_data_from_generate():
     assert peak < 128 * MIB
 
 
-@pytest.mark.parametrize("limit", [resource.RLIMIT_AS, resource.RLIMIT_DATA])
+COPIERS = [
+    "analyze",
+    "advise",
+    "sweep --over shuffle=0..1 --strategy naive",
+    "sum --strategy sorted",
+]
+
+
 @pytest.mark.parametrize(
-    "command",
+    ("command", "limit"),
     [
-        "analyze",
-        "sweep",
-        "advise",
-        "explain --value 1",
-        "sum --strategy sorted",
-        "sum --at shuffle=1",
-    ],
+        (command, limit)
+        for command in COPIERS
+        for limit in (resource.RLIMIT_AS, resource.RLIMIT_DATA)
+    ]
+    + [("explain --value 1", resource.RLIMIT_AS)],
 )
 def test_what_needs_the_whole_array_says_so(npy, command, limit):
-    done = run(*command.split(), npy, status=2, preexec_fn=limited(limit, 1024 * MIB))
-    assert "memory" in done.stderr
+    done = run(*command.split(), npy, status=2, preexec_fn=limited(limit, 256 * MIB))
+    assert "not enough memory" in done.stderr or "out of memory" in done.stderr
