@@ -47,6 +47,12 @@ std::string simplified(std::string_view text) {
   return simple;
 }
 
+/// Whether `text` could be part of a name in a program, and so holds no separator.
+bool is_identifier(std::string_view text) {
+  return std::ranges::all_of(
+      text, [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.'; });
+}
+
 /// Removes single quotes, and what NumPy and PyTorch print around a scalar.
 std::string_view unwrapped(std::string_view text) {
   if (text.size() > 2 && text.front() == '\'' && text.back() == '\'') {
@@ -56,7 +62,9 @@ std::string_view unwrapped(std::string_view text) {
   if (open == npos || !text.ends_with(')')) return text;
   const bool scalar =
       text.starts_with("np.float") || text.starts_with("np.int") || text.starts_with("tensor(");
-  return scalar ? text.substr(open + 1, text.size() - open - 2) : text;
+  return scalar && is_identifier(text.substr(0, open))
+             ? text.substr(open + 1, text.size() - open - 2)
+             : text;
 }
 
 bool is_marker(std::string_view text, std::string_view lower) {
@@ -68,24 +76,32 @@ bool is_marker(std::string_view text, std::string_view lower) {
          std::ranges::none_of(text, [](char c) { return is_letter(c) || is_digit(c); });
 }
 
-/// Includes what Microsoft's C library has printed for them.
-std::optional<notation> special_value(std::string_view lower) {
-  constexpr std::string_view infinities[] = {"inf", "infinity", "\u221e", ".inf"};
-  constexpr std::string_view nans[] = {"nan", "qnan", "snan", "nanq", "nans", ".nan"};
-  if (among(lower, infinities) || lower.starts_with("1.#inf")) return notation::infinity;
-  if (among(lower, nans) || (lower.starts_with("nan(") && lower.ends_with(')')) ||
-      lower.starts_with("1.#qnan") || lower.starts_with("1.#snan") || lower.starts_with("1.#ind")) {
-    return notation::nan;
-  }
-  return std::nullopt;
-}
-
 /// The length of an exponent such as `e-5` at the start of `text`, or 0.
 std::size_t exponent_length(std::string_view text, std::string_view letters) {
   if (text.size() < 2 || letters.find(text[0]) == npos) return 0;
   const std::size_t first = text[1] == '+' || text[1] == '-' ? 2 : 1;
   const std::size_t last = std::min(text.find_first_not_of(digit_characters, first), text.size());
   return last == first ? 0 : last;
+}
+
+/// Whether `lower` is `start` as Microsoft's C library padded it: 1.#INF00, 1.#QNAN0e+000.
+bool is_padded(std::string_view lower, std::string_view start) {
+  if (!take(lower, start)) return false;
+  take_all(lower, "0");
+  return exponent_length(lower, "e") == lower.size();
+}
+
+std::optional<notation> special_value(std::string_view lower) {
+  constexpr std::string_view infinities[] = {"inf", "infinity", "\u221e", ".inf"};
+  constexpr std::string_view nans[] = {"nan", "qnan", "snan", "nanq", "nans", ".nan"};
+  if (among(lower, infinities) || is_padded(lower, "1.#inf")) return notation::infinity;
+  const bool has_payload = lower.starts_with("nan(") && lower.ends_with(')') &&
+                           is_identifier(lower.substr(4, lower.size() - 5));
+  if (among(lower, nans) || has_payload || is_padded(lower, "1.#qnan") ||
+      is_padded(lower, "1.#snan") || is_padded(lower, "1.#ind")) {
+    return notation::nan;
+  }
+  return std::nullopt;
 }
 
 bool is_hex_body(std::string_view text) {
