@@ -3,31 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
+#include "base/utf8.hpp"
 
 namespace sumscope {
 namespace {
-
-struct character {
-  char32_t code = 0;
-  std::size_t bytes = 0;  ///< 0 where the text does not start with well-formed UTF-8
-};
-
-character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < bytes) return {};
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xc0) != 0x80) return {};
-    code = code << 6 | (static_cast<unsigned char>(next) & 0x3fU);
-  }
-  const char32_t least = bytes == 4 ? 0x10000 : bytes == 3 ? 0x800 : 0x80;
-  if (code < least || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
-  return {code, bytes};
-}
 
 bool moves_the_cursor(char32_t code) {
   return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
@@ -44,7 +26,7 @@ std::string_view trim(std::string_view text) {
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const character c = first_character(text);
+    const utf8_character c = first_character(text);
     if (c.bytes != 0 && !moves_the_cursor(c.code)) {
       safe += text.substr(0, c.bytes);
     } else if (c.code == '\n' || c.code == '\t' || c.code == '\r') {
@@ -77,14 +59,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<setting> parse_settings(std::string_view text, std::string_view context) {
   std::vector<setting> settings;
+  std::set<std::string_view> keys;
   for (const std::string_view piece : split(text, ',')) {
     const std::size_t equals = piece.find('=');
     if (equals == std::string_view::npos) {
       throw error(fmt::format("{}: expected key=value, not {}", context, quote(piece)));
     }
     const setting next{trim(piece.substr(0, equals)), trim(piece.substr(equals + 1))};
-    if (std::any_of(settings.begin(), settings.end(),
-                    [&](const setting& earlier) { return earlier.key == next.key; })) {
+    if (!keys.insert(next.key).second) {
       throw error(fmt::format("{}: {} is given twice", context, quote(next.key)));
     }
     settings.push_back(next);

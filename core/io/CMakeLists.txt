@@ -6,13 +6,14 @@ sumscope_library(io
     PkgConfig::libdeflate Threads::Threads)
 sumscope_batch(sumscope_io loops
   converted_input.cpp converter.cpp element_type.cpp file.cpp binary/array_reader.cpp
-  binary/layout.cpp binary/piece_reader.cpp generators/families.cpp
+  binary/layout.cpp binary/pickle_opcodes.cpp binary/piece_reader.cpp generators/families.cpp
   generators/generated_input.cpp generators/ill_conditioned.cpp generators/sequence.cpp)
 sumscope_batch(sumscope_io formats LIGHT
-  detect.cpp input.cpp share.cpp binary/archive.cpp binary/catalogue.cpp binary/compound_type.cpp
-  binary/npy.cpp binary/npz.cpp binary/pickle.cpp binary/pickle_text.cpp binary/python_literal.cpp
-  binary/pytorch.cpp binary/pytorch_names.cpp binary/pytorch_tensors.cpp binary/raw.cpp
-  binary/safetensors.cpp binary/zip_archive.cpp generators/parameters.cpp)
+  detect.cpp document.cpp fault_watch.cpp input.cpp share.cpp binary/archive.cpp
+  binary/catalogue.cpp binary/compound_type.cpp binary/npy.cpp binary/npz.cpp binary/pickle.cpp
+  binary/pickle_text.cpp binary/python_literal.cpp binary/pytorch.cpp binary/pytorch_names.cpp
+  binary/pytorch_tensors.cpp binary/raw.cpp binary/safetensors.cpp binary/sharded_model.cpp
+  binary/zip_archive.cpp generators/parameters.cpp)
 
 if(sumscope_with_hdf5)
   target_sources(sumscope_io PRIVATE binary/hdf5.cpp binary/hdf5_file.cpp)

@@ -38,13 +38,13 @@ std::optional<dtype> declared_float(const request& wanted, std::string_view subj
 catalogue read_catalogue(file_format format, const file& source, const request& wanted,
                          progress& monitor) {
   switch (format) {
-    case file_format::npy: return read_npy(source, wanted, monitor);
-    case file_format::zip: return read_archive(source, wanted, monitor);
-    case file_format::legacy_pytorch: return read_legacy_pytorch(source, wanted, monitor);
+    case file_format::npy: return read_npy(source, monitor);
+    case file_format::zip: return read_archive(source, monitor);
+    case file_format::legacy_pytorch: return read_legacy_pytorch(source, monitor);
     case file_format::hdf5: return read_hdf5(source.contents(monitor), source.label, monitor);
-    case file_format::safetensors: return read_safetensors(source, wanted, monitor);
+    case file_format::safetensors: return read_safetensors(source, monitor);
     case file_format::safetensors_index: return read_safetensors_index(source, wanted, monitor);
-    default: return read_raw(source, wanted, monitor);
+    default: return read_raw(source, wanted);
   }
 }
 
@@ -88,7 +88,7 @@ std::vector<std::string> array_names(const request& wanted, progress& monitor) {
   if (found == nullptr) return {};
   std::vector<std::string> names;
   for (entry& e : found->entries) {
-    if (e.type != nullptr || e.untagged_bytes != 0) names.push_back(std::move(e.name));
+    if (e.is_numeric()) names.push_back(std::move(e.name));
   }
   return names;
 }

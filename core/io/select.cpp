@@ -19,30 +19,6 @@ std::size_t after_character(std::string_view text, std::size_t at) {
   return at;
 }
 
-// Only the latest star is ever retried, so no pattern takes more than quadratic time. fnmatch would
-// give a meaning to brackets and backslashes, which occur in names: `time [s]`.
-bool matches(std::string_view pattern, std::string_view name) {
-  std::size_t p = 0;
-  std::size_t n = 0;
-  std::size_t after_star = 0;
-  std::size_t star_end = 0;
-  while (n < name.size()) {
-    const bool more = p < pattern.size();
-    if (more && pattern[p] == '*') {
-      after_star = ++p;
-      star_end = n;
-    } else if (more && (pattern[p] == '?' || pattern[p] == name[n])) {
-      n = pattern[p++] == '?' ? after_character(name, n) : n + 1;
-    } else if (after_star != 0) {
-      p = after_star;
-      n = star_end = after_character(name, star_end);
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('*', p) == std::string_view::npos;
-}
-
 std::string folded(std::string_view text) {
   std::string lower(text.substr(0, 200));
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -85,8 +61,28 @@ std::string suggestion(const std::vector<std::string>& names, std::string_view p
 
 }  // namespace
 
+// Only the latest star is ever retried, so no pattern takes more than quadratic time. fnmatch would
+// give a meaning to brackets and backslashes, which occur in names: `time [s]`.
 bool name_matches(std::string_view pattern, std::string_view name) {
-  return matches(pattern, name);
+  std::size_t p = 0;
+  std::size_t n = 0;
+  std::size_t after_star = 0;
+  std::size_t star_end = 0;
+  while (n < name.size()) {
+    const bool more = p < pattern.size();
+    if (more && pattern[p] == '*') {
+      after_star = ++p;
+      star_end = n;
+    } else if (more && (pattern[p] == '?' || pattern[p] == name[n])) {
+      n = pattern[p++] == '?' ? after_character(name, n) : n + 1;
+    } else if (after_star != 0) {
+      p = after_star;
+      n = star_end = after_character(name, star_end);
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*', p) == std::string_view::npos;
 }
 
 std::vector<std::size_t> select_names(const std::vector<std::string>& names,
@@ -98,7 +94,7 @@ std::vector<std::size_t> select_names(const std::vector<std::string>& names,
     const bool exact = std::find(names.begin(), names.end(), pattern) != names.end();
     bool found = false;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (exact ? names[i] != pattern : !matches(pattern, names[i])) continue;
+      if (exact ? names[i] != pattern : !name_matches(pattern, names[i])) continue;
       found = true;
       if (!taken[i]) picked.push_back(i);
       taken[i] = true;

@@ -11,7 +11,6 @@
 #include "base/text.hpp"
 #include "io/binary/catalogue.hpp"
 #include "io/binary/layout.hpp"
-#include "io/binary/selection.hpp"
 #include "io/converter.hpp"
 #include "io/generators/generated_input.hpp"
 #include "io/generators/sequence.hpp"

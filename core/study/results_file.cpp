@@ -11,7 +11,8 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
-#include "io/file.hpp"
+#include "io/document.hpp"
+#include "io/limits.hpp"
 #include "study/sweep/grid.hpp"
 #include "study/truth.hpp"
 
@@ -93,7 +94,8 @@ double parse_number(const json& text, const char* key) {
   const auto [end, status] =
       std::from_chars(digits.data(), digits.data() + digits.size(), size,
                       is_hex ? std::chars_format::hex : std::chars_format::general);
-  if (status == std::errc::invalid_argument || end != digits.data() + digits.size()) {
+  if (status == std::errc::invalid_argument || digits.starts_with('-') ||
+      end != digits.data() + digits.size()) {
     throw error(fmt::format("\"{}\" must be a number in a string", key));
   }
   if (status != std::errc{}) size = digits.find('-') != std::string_view::npos ? 0 : HUGE_VAL;
@@ -175,7 +177,7 @@ void read_trials(results_file& into, const json& card) {
   }
 }
 
-void read_report(results_file& into, const json& document) {
+void read_report(results_file& into, const json& document, io::allowance room) {
   for (const json& input : list_at(document, "inputs")) {
     recorded_row shared;
     shared.input = text_at(input, "name");
@@ -184,7 +186,10 @@ void read_report(results_file& into, const json& document) {
     if (!member(input, "axis").is_null()) shared.axis = count_at(input, "axis");
     if (input.contains("op")) shared.op = text_at(input, "op");
     if (member(input, "exact").is_string()) shared.truth = text_at(input, "exact");
-    for (const json& r : list_at(input, "results")) read_result(into.rows.emplace_back(shared), r);
+    for (const json& r : list_at(input, "results")) {
+      room.spend(sizeof shared + shared.input.size() + shared.op.size() + shared.truth.size());
+      read_result(into.rows.emplace_back(shared), r);
+    }
   }
 }
 
@@ -269,7 +274,9 @@ void read_benchmarks(results_file& into, const json& document) {
 // coefficient of variation of NaN.
 std::string with_nulls(std::string_view text) {
   std::string mended;
-  for (const std::string_view line : split(text, '\n')) {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
     const std::string_view body = line.substr(0, line.find_last_not_of(",\r") + 1);
     const std::size_t value = body.rfind("\": ") + 3;
     const bool odd = body.ends_with("NaN") || body.ends_with("Infinity");
@@ -290,10 +297,8 @@ results_file parse_results(std::string_view text, std::string label) {
   const std::size_t start = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   const std::string foreign = fmt::format("{} is not a results file: use {}", found.label, sources);
   if (start == std::string_view::npos || text[start] != '{') throw error(foreign);
-  const json document = json::parse(with_nulls(text), nullptr, false);
-  if (document.is_discarded()) {
-    throw error(fmt::format("{} is not valid JSON: was it cut short?", found.label));
-  }
+  const json document =
+      io::parse_json(with_nulls(text), "cannot use " + found.label, io::repeated_keys::last_counts);
   const bool benchmarks = document.contains("benchmarks");
   if (!benchmarks && !(document.contains("schema") && document.contains("machine"))) {
     throw error(foreign);
@@ -308,7 +313,7 @@ results_file parse_results(std::string_view text, std::string label) {
     } else if (const std::uint64_t schema = count_at(document, "schema"); schema != 1) {
       throw error(fmt::format("it has schema {}, and this sumscope reads 1", schema));
     } else if (document.contains("inputs")) {
-      read_report(found, document);
+      read_report(found, document, {"its results", text.size()});
     } else if (document.contains("gpu")) {
       found.gpu = device_name(document, "gpu");
       read_trials(found, document["gpu"]);
@@ -321,7 +326,7 @@ results_file parse_results(std::string_view text, std::string label) {
 
 results_file read_results_file(const std::string& path) {
   const io::file opened = io::open_file(path, progress::none());
-  return parse_results(opened.contents(progress::none()).bytes(), opened.label);
+  return parse_results(io::read_document(opened).bytes(), opened.label);
 }
 
 }  // namespace sumscope::study

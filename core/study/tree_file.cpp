@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
-#include "io/file.hpp"
+#include "io/document.hpp"
 #include "study/trace.hpp"
 
 namespace sumscope::study {
@@ -29,7 +29,7 @@ dtype type_at(json& document, const char* key) {
 
 tree_file parse_tree(json& document) {
   if (!document.is_object() || document["kind"] != "tree") {
-    throw error("it is not a tree from sumscope.probe, or was cut short");
+    throw error("it is not a tree from sumscope.probe");
   }
   if (const std::uint64_t schema = whole_number(document["schema"], "\"schema\""); schema != 1) {
     throw error(fmt::format("it has schema {}, and this sumscope reads 1", schema));
@@ -65,7 +65,8 @@ tree_file parse_tree(json& document) {
 
 tree_file read_tree_file(const std::string& path) {
   const io::file opened = io::open_file(path, progress::none());
-  json document = json::parse(opened.contents(progress::none()).bytes(), nullptr, false);
+  json document = io::parse_json(io::read_document(opened).bytes(), "cannot use " + opened.label,
+                                 io::repeated_keys::last_counts);
   try {
     return parse_tree(document);
   } catch (const error& fault) {

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/document.hpp"
 #include "study/output_file.hpp"
 
 namespace sumscope::gui {
@@ -123,16 +124,18 @@ void saveSetup(const Setup& setup, const QString& path) {
 }
 
 Setup loadSetup(const QString& path) {
+  const io::file opened = io::open_file(QFile::encodeName(path).toStdString(), progress::none());
+  const io::region contents = io::read_document(opened);
   try {
-    QFile file(path);
-    if (!file.open(QIODevice::ReadOnly)) throw error(file.errorString().toStdString());
+    const std::string_view text = contents.bytes();
     QJsonParseError fault;
-    const QJsonDocument document = QJsonDocument::fromJson(file.readAll(), &fault);
+    const QJsonDocument document =
+        QJsonDocument::fromJson(QByteArray::fromRawData(text.data(), std::ssize(text)), &fault);
     if (document.isNull())
       throw error("it is not valid JSON: " + fault.errorString().toStdString());
     return parseSetup(document.object(), QFileInfo(path).absoluteDir());
   } catch (const error& failure) {
-    throw error("cannot open " + printable(path.toStdString()) + ": " + failure.what());
+    throw error("cannot open " + opened.label + ": " + failure.what());
   }
 }
 

@@ -86,7 +86,7 @@ TEST(results_file, names_the_file_and_the_fault) {
       {R"({"benchmarks": [{"run_name": "a/f32/b/n=1", "ns_per_element": -1}]})", "possible time"},
       {R"({"benchmarks": [{"run_name": "a/f32/b/n=1/grid=0"}]})", "grid must be"},
       {R"({"benchmarks": )" + std::string(100'000, '[') + std::string(100'000, ']') + '}',
-       "run_name"}};
+       "limit of 32 levels"}};
   for (const auto& [text, fault] : cases) {
     try {
       parse_results(text, "'the file'");

@@ -50,20 +50,24 @@ TEST(pytorch, a_view_must_lie_within_its_storage) {
   EXPECT_TRUE(refused(checkpoint(tensor("0", "1", "1", "9")), "storage '9' is missing"));
 }
 
-TEST(pytorch, nesting_and_sharing_have_limits) {
-  const std::string leaf = tensor("0", "4", "1");
-  EXPECT_EQ(total(load(checkpoint(leaf + std::string(900, '\x85'))).arrays.at(0)), 10);
-  EXPECT_TRUE(refused(checkpoint(leaf + std::string(100000, '\x85')), "nested more than 1000"));
-  // Each level holds the one below twice, under a long key.
-  std::string doubling = leaf;
-  for (int level = 0; level < 60; ++level) doubling += "2\x86";
-  EXPECT_TRUE(refused(checkpoint("}V" + std::string(50000, 'k') + '\n' + doubling + 's'),
-                      "too many names"));
+TEST(pytorch, a_negated_view_has_its_own_signs) {
+  const auto negated = [](std::string view) {
+    return view.insert(view.size() - 2, "}Vneg\n\x88s");
+  };
+  for (const bool deflate : {false, true}) {
+    const auto read = [&](const std::string& view) {
+      return read_both_ways(checkpoint(negated(view), deflate))["x"].data;
+    };
+    EXPECT_TRUE(same_values(read(tensor("0", "4", "1")), {-1, -2, -3, -4}));
+    EXPECT_TRUE(same_values(read(tensor("1", "2", "1")), {-2, -3}));
+    EXPECT_TRUE(same_values(read(tensor("1", "2", "2")), {-2, -4}));
+  }
 }
 
 TEST(pytorch, damaged_pickles_are_named) {
   EXPECT_TRUE(refused(checkpoint("\xff"), "unknown opcode 0xff"));
   EXPECT_TRUE(refused(checkpoint("h\x05"), "a reference to nothing"));
+  EXPECT_TRUE(refused(checkpoint("Nr\xff\xff\xff\xff"), "a bad number"));
   EXPECT_TRUE(refused(checkpoint("X\xff\xff\xff\x7f"), "cut short"));
   EXPECT_TRUE(refused(checkpoint("(R"), "an empty stack"));
   EXPECT_TRUE(refused(checkpoint("K\x01"), "holds no arrays"));

@@ -23,7 +23,7 @@ TEST(malformed, npy) {
       {"1\n2\n", "--format"},
       {"\x93NUMPX" + npy("<f8", "2,", data).substr(6), "does not start with"},
       {std::string("\x93NUMPY\x04\0\0\0\0\0", 12), "no version 4"},
-      {std::string("\x93NUMPY\x02\0\xff\xff\xff\xff", 12), "4294967295 bytes long"},
+      {std::string("\x93NUMPY\x02\0\xff\xff\xff\xff", 12), "limit of 4 MiB"},
       {npy("<f8", "3,", data), "truncated"},
       {npy("<f8", "1000000000000,", data), "truncated"},
       {npy("<f8", "2305843009213693954,", data), "too large"},
@@ -33,6 +33,7 @@ TEST(malformed, npy) {
       {npy("<f8", "-2,", data), "not a Python literal"},
       {npy("<f8", "'2',", data), "whole numbers"},
       {npy("quux", "2,", data), "'quux' is not a NumPy type"},
+      {npy("<f99999999999", "2,", data), "is not a NumPy type"},
       {npy("<f3", "2,", data), "cannot sum 'x' (type '<f3')"},
       {npy("<U2", "2,", data), "(strings)"},
       {npy("<m8[s]", "2,", data), "(time spans)"},
@@ -41,7 +42,7 @@ TEST(malformed, npy) {
       {with("'descr': '<f8', 'shape': (2,)"), "no 'fortran_order'"},
       {with("'descr': '<f8', 'shape': (2,), 'fortran_order': 'no'"), "neither True nor False"},
       {with("'descr': [()], 'shape': (2,), 'fortran_order': False"), "a field has no name"},
-      {with("'descr': " + std::string(50000, '[')), "not a Python literal"},
+      {with("'descr': " + std::string(50000, '[')), "limit of 32 levels"},
   };
   for (const auto& [bytes, message] : cases) {
     EXPECT_TRUE(refused_at_once(saved("x.npy", bytes), message));
@@ -78,7 +79,7 @@ TEST(malformed, safetensors) {
       {tensor("a", "F6_E2M3", "8", "0,8"), "cannot sum 'a' (type 'F6_E2M3'"},
       {R"("a":7)", "no dtype"},
       {R"("__metadata__":{"n":1})", "__metadata__"},
-      {R"("a":)" + std::string(100000, '['), "nested too deeply"},
+      {R"("a":)" + std::string(100000, '['), "limit of 32 levels"},
       {R"("a")", "not valid JSON"},
   };
   for (const auto& [fields, message] : cases) {

@@ -148,8 +148,9 @@ def test_sparse_quantised_and_lazy_tensors(saved, expected):
         }
     )
     assert "resolve_conj" in run("fingerprint", path, status=2).stderr
-    path = saved({"w": dense, "lazy": (dense * 1j).conj().imag})
-    assert "resolve_neg" in run("fingerprint", "--short", path, status=2).stderr
+    negated = (dense * 1j + 1).conj().imag
+    assert negated.is_neg()
+    assert listing(saved({"lazy": negated})) == expected({"lazy": negated.resolve_neg()})
 
 
 def test_a_bare_tensor_is_a_lone_array(saved, tmp_path):

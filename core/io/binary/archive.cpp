@@ -7,7 +7,7 @@
 
 namespace sumscope::io {
 
-catalogue read_archive(const file& source, const request& /*wanted*/, progress& monitor) {
+catalogue read_archive(const file& source, progress& monitor) {
   const zip_archive archive(source.contents(monitor), source.label);
   const std::vector<std::string>& names = archive.names();
   for (std::size_t member = 0; member < names.size(); ++member) {

@@ -21,7 +21,7 @@ bool is_aligned(const char* bytes, dtype type) {
 
 bool usable_in_place(const entry& e, const region& bytes) {
   const dtype type = e.type->widened;
-  return e.type->is(type) && !e.big_endian && is_packed(e) &&
+  return e.type->is(type) && is_native(e) && is_packed(e) &&
          is_aligned(bytes.bytes().data() + e.offset, type);
 }
 

@@ -4,17 +4,15 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/array_reader.hpp"
-#include "io/binary/selection.hpp"
 #include "io/select.hpp"
 
 namespace sumscope::io {
 namespace {
-
-bool is_numeric(const entry& e) { return e.type != nullptr || e.untagged_bytes != 0; }
 
 /// "'a' (strings), 'b' (complex numbers) and 3 more"
 std::string list_contents(const std::vector<entry>& entries) {
@@ -105,6 +103,38 @@ std::uint64_t count_of(const entry& e) {
   return std::accumulate(e.shape.begin(), e.shape.end(), std::uint64_t{1}, std::multiplies());
 }
 
+void catalogue::add(entry e, allowance& room) {
+  room.spend(sizeof e + e.name.size() + e.contents.size() + 16 * e.shape.size() +
+             (e.compound ? e.compound->name.size() : 0));
+  limits::arrays.check(entries.size() + 1, label);
+  entries.push_back(std::move(e));
+}
+
+void limit_expansion(catalogue& found, std::uint64_t file_size) {
+  const limit expanded = limits::expanded_size.for_size(file_size);
+  std::uint64_t total = 0;
+  const byte_source* latest = nullptr;
+  for (entry& e : found.entries) {
+    if (e.type == nullptr && !e.compound) continue;
+    std::uint64_t bytes = e.type != nullptr
+                              ? e.type->bytes_of(count_of(e))
+                              : e.compound->part->bytes_of(count_of(e) * e.compound->parts);
+    // A compressed storage is inflated anew whenever its views take turns with another's.
+    if (!e.source->mapped && std::exchange(latest, e.source.get()) != e.source.get()) {
+      bytes = std::max(bytes, *e.source->size);
+    }
+    if (bytes <= expanded.most) {
+      expanded.check(total += bytes, found.label);
+      continue;
+    }
+    entry unread;
+    unread.name = std::move(e.name);
+    unread.unnamed = e.unnamed;
+    unread.contents = fmt::format("{} bytes, {}", bytes, expanded.excess());
+    e = std::move(unread);
+  }
+}
+
 void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
   if (found.entries.empty()) throw error(fmt::format("{}: it holds no arrays", found.label));
   std::vector<std::string> names;
@@ -118,10 +148,10 @@ void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
   std::vector<entry> left_out;
   for (const std::size_t i : picked) {
     entry& e = found.entries[i];
-    if (!is_numeric(e) && std::find(patterns.begin(), patterns.end(), e.name) != patterns.end()) {
+    if (!e.is_numeric() && std::find(patterns.begin(), patterns.end(), e.name) != patterns.end()) {
       throw error(fmt::format("{}: cannot sum {}", found.label, list_contents({e})));
     }
-    (is_numeric(e) ? kept : left_out).push_back(std::move(e));
+    (e.is_numeric() ? kept : left_out).push_back(std::move(e));
   }
   if (kept.empty()) {
     throw error(fmt::format("{}: cannot sum {}", found.label, list_contents(left_out)));
@@ -135,13 +165,13 @@ void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
 
 void settle_types(catalogue& found, const element_type* declared, bool may_stay_open) {
   const auto is_open = [&](const entry& e) {
-    if (!is_numeric(e)) return false;
+    if (!e.is_numeric()) return false;
     return e.type == nullptr || (e.type->id == stored_type::long_double && declared != nullptr &&
                                  declared->bits == e.type->bits);
   };
   const bool any_open = std::any_of(found.entries.begin(), found.entries.end(), is_open);
   for (entry& e : found.entries) {
-    if (!is_numeric(e)) continue;
+    if (!e.is_numeric()) continue;
     if (e.type == nullptr) {
       if (declared != nullptr || !may_stay_open) give_type(e, declared, found.label);
     } else if (is_open(e)) {
@@ -157,10 +187,7 @@ void settle_types(catalogue& found, const element_type* declared, bool may_stay_
 
 std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64_t element_bytes,
                             std::string_view label) {
-  constexpr std::size_t most_dimensions = 64;  // NumPy's limit
-  if (shape.size() > most_dimensions) {
-    throw error(fmt::format("{}: a shape has {} dimensions", label, shape.size()));
-  }
+  limits::dimensions.check(shape.size(), label);
   // An empty dimension excuses nothing: strides and slices are products of the others.
   std::uint64_t bytes = std::max<std::uint64_t>(element_bytes, 1);
   std::uint64_t count = 1;

@@ -6,6 +6,7 @@
 
 #include "io/element_type.hpp"
 #include "io/file.hpp"
+#include "io/limits.hpp"
 
 namespace sumscope::io {
 
@@ -69,11 +70,15 @@ struct entry {
   /// Whether `name` only stands in for one, as the stem of a file with a single array does.
   bool unnamed = false;
   bool big_endian = false;
+  /// Whether each stored element has the wrong sign. Only for the four types that are summed.
+  bool negated = false;
   std::vector<std::uint64_t> shape;
   /// In bytes, one for each dimension; empty means packed in C order. A negative one wraps around.
   std::vector<std::uint64_t> strides;
   std::shared_ptr<byte_source> source;
   std::uint64_t offset = 0;  ///< of the first element in the source
+
+  bool is_numeric() const { return type != nullptr || untagged_bytes != 0; }
 };
 
 std::uint64_t count_of(const entry& e);
@@ -90,11 +95,22 @@ struct catalogue {
   /// Shared, since a pipe's reader may add to them later.
   std::shared_ptr<std::vector<std::string>> notes = std::make_shared<std::vector<std::string>>();
   std::vector<plain_value> values = {};
+
+  /// For the formats in which a few bytes can describe many arrays.
+  void add(entry e, allowance& room);
 };
 
 /// The product of `shape`. Throws `error` if so many elements of `element_bytes` could not exist.
 std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64_t element_bytes,
                             std::string_view label);
+
+/// Applies `limits::expanded_size`. An array that passes it alone only becomes one that cannot be
+/// read, so that the others still can.
+void limit_expansion(catalogue& found, std::uint64_t file_size);
+
+/// Keeps the selected entries that can be summed. Naming one that cannot is an error; sweeping it
+/// up with a wildcard, or with no --select, gets a note.
+void keep_selected(catalogue& found, const std::vector<std::string>& patterns);
 
 /// The arrays of `found` that `wanted` selects. Only types that may round are given
 /// `wanted.convert` here, so that they round once; the others are left to `convert_input`.
@@ -109,13 +125,13 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progres
 
 // The formats. `monitor` must outlive the result.
 
-catalogue read_npy(const file& source, const request& wanted, progress& monitor);
-catalogue read_archive(const file& source, const request& wanted, progress& monitor);
-catalogue read_legacy_pytorch(const file& source, const request& wanted, progress& monitor);
+catalogue read_npy(const file& source, progress& monitor);
+catalogue read_archive(const file& source, progress& monitor);
+catalogue read_legacy_pytorch(const file& source, progress& monitor);
 catalogue read_hdf5(const region& bytes, const std::string& label, progress& monitor);
-catalogue read_safetensors(const file& source, const request& wanted, progress& monitor);
+catalogue read_safetensors(const file& source, progress& monitor);
 catalogue read_safetensors_index(const file& source, const request& wanted, progress& monitor);
-catalogue read_raw(const file& source, const request& wanted, progress& monitor);
+catalogue read_raw(const file& source, const request& wanted);
 
 // What `read_archive` chooses from.
 

@@ -8,12 +8,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/hdf5_file.hpp"
+#include "io/fault_watch.hpp"
 
 namespace sumscope::io {
 namespace {
-
-constexpr std::size_t most_links = 10'000'000;
-constexpr std::ptrdiff_t deepest = 256;
 
 /// By its fields, since h5py describes f16 for itself and two types share that size.
 const element_type* float_type(hid_t type) {
@@ -136,7 +134,10 @@ std::string obstacle(hid_t creation) {
 class lister {
  public:
   lister(const region& bytes, const std::string& label, progress& monitor)
-      : file_(std::make_shared<hdf5_file>(bytes, label)), found_{label}, monitor_(monitor) {}
+      : file_(std::make_shared<hdf5_file>(bytes, label)),
+        found_{label},
+        room_(label, bytes.size()),
+        monitor_(monitor) {}
 
   catalogue list() {
     from_keras_ = HDF5(H5Aexists)(file_->handle, "keras_version") > 0;
@@ -150,6 +151,7 @@ class lister {
       found_.notes->push_back(
           found_.label + ": untagged 2-byte weights are read as bf16, which Keras saves that way");
     }
+    limit_expansion(found_, file_->bytes.size());
     return std::move(found_);
   }
 
@@ -158,16 +160,15 @@ class lister {
   herr_t take_link(const char* path, H5L_type_t type) noexcept {
     try {
       monitor_.report("opening", -1);
-      if (++links_ > most_links || std::ranges::count(std::string_view(path), '/') >= deepest) {
-        throw error(fmt::format("{}: it has over {} links, or groups nested over {} deep",
-                                found_.label, most_links, deepest));
-      }
+      limits::hdf5_links.check(++links_, found_.label);
+      limits::hdf5_depth.check(std::ranges::count(std::string_view(path), '/') + 1, found_.label);
       if (type == H5L_TYPE_HARD) {
         add_object(path);
       } else if (type != H5L_TYPE_SOFT) {
-        entry& e = found_.entries.emplace_back();
+        entry e;
         e.name = path;
         e.contents = "a link to another file";
+        found_.add(std::move(e), room_);
       }
       return 0;
     } catch (...) {
@@ -180,11 +181,17 @@ class lister {
     const hdf5_file& f = *file_;
     const hdf5_handle set(f.check(HDF5(H5Oopen)(f.handle, path.c_str(), H5P_DEFAULT)));
     if (HDF5(H5Iget_type)(set) != H5I_DATASET) return;
+    entry e;
+    e.name = path;
+    describe(e, set);
+    found_.add(std::move(e), room_);
+  }
+
+  void describe(entry& e, hid_t set) {
+    const hdf5_file& f = *file_;
     const hdf5_handle space(f.check(HDF5(H5Dget_space)(set)));
     const hdf5_handle type(f.check(HDF5(H5Dget_type)(set)));
     const hdf5_handle creation(f.check(HDF5(H5Dget_create_plist)(set)));
-    entry& e = found_.entries.emplace_back();
-    e.name = path;
     e.contents = obstacle(creation);
     if (!e.contents.empty()) return;
     set_type(e, type);
@@ -205,13 +212,13 @@ class lister {
       const std::uint64_t start = size == 0 ? 0 : HDF5(H5Dget_offset)(set);
       if (start > f.bytes.size() || size > f.bytes.size() - start ||
           size != HDF5(H5Dget_storage_size)(set)) {
-        throw error(
-            fmt::format("{}: damaged HDF5 file: {} does not fit its place", f.label, quote(path)));
+        throw error(fmt::format("{}: damaged HDF5 file: {} does not fit its place", f.label,
+                                quote(e.name)));
       }
       e.source = byte_source::of(f.bytes.part(start, size));
     } else {
       e.source = std::make_shared<byte_source>(byte_source{size});
-      e.source->open = [from = file_, path, shape = e.shape] {
+      e.source->open = [from = file_, path = e.name, shape = e.shape] {
         return read_dataset(from, path, shape);
       };
     }
@@ -231,6 +238,7 @@ class lister {
 
   std::shared_ptr<const hdf5_file> file_;
   catalogue found_;
+  allowance room_;
   progress& monitor_;
   bool from_keras_ = false;
   bool guessed_ = false;
@@ -242,6 +250,7 @@ class lister {
 
 catalogue read_hdf5(const region& bytes, const std::string& label, progress& monitor) {
   const hdf5_turn turn;
+  const fault_watch watch(label, limits::hdf5_time.for_size(bytes.size()));
   return lister(bytes, label, monitor).list();
 }
 

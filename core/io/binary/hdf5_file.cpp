@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/fault_watch.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -73,6 +74,7 @@ class slab_reader {
  private:
   void fetch() {
     const hdf5_turn turn;
+    const fault_watch watch(file_->label, limits::hdf5_time.for_size(file_->bytes.size()));
     const hdf5_handle space(file_->check(HDF5(H5Dget_space)(set_)));
     std::vector<hsize_t> extent = shape_;
     hsize_t rows = 1;
@@ -126,6 +128,8 @@ void* hdf5_symbol(const char* name) {
 }
 
 hdf5_turn::hdf5_turn() : lock_(library_lock()) {
+  // After a damaged file the library's own tidying at exit may crash too, where no watch is.
+  [[maybe_unused]] static const bool left_open = fault_watch::is_on() && HDF5(H5dont_atexit)() >= 0;
   HDF5(H5open)();
   HDF5(H5Eget_auto2)(H5E_DEFAULT, &printer_, &printer_data_);
   HDF5(H5Eset_auto2)(H5E_DEFAULT, nullptr, nullptr);
@@ -168,6 +172,7 @@ void hdf5_file::fail() const {
 byte_reader read_dataset(std::shared_ptr<const hdf5_file> from, const std::string& path,
                          const std::vector<std::uint64_t>& shape) {
   const hdf5_turn turn;
+  const fault_watch watch(from->label, limits::hdf5_time.for_size(from->bytes.size()));
   return [reader = std::make_shared<slab_reader>(std::move(from), path, shape)](
              std::span<char> buffer) { return (*reader)(buffer); };
 }

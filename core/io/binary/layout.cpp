@@ -26,6 +26,16 @@ uint128 reversed(uint128 x) {
          reversed(static_cast<std::uint64_t>(x >> 64));
 }
 
+void reverse_bytes(char* elements, std::size_t count, std::size_t size) {
+  with_word(size, [=]<class Word>(Word word) {
+    for (std::size_t i = 0; i < count; ++i) {
+      std::memcpy(&word, elements + i * sizeof word, sizeof word);
+      word = reversed(word);
+      std::memcpy(elements + i * sizeof word, &word, sizeof word);
+    }
+  });
+}
+
 /// Where `count` rows start in the source, from row `first` on. A row runs along the last
 /// dimension.
 std::vector<std::uint64_t> row_starts(const entry& e, std::uint64_t first, std::uint64_t count) {
@@ -115,14 +125,10 @@ void gather(const entry& e, const region& source, std::uint64_t first, std::uint
   }
 }
 
-void reverse_bytes(char* elements, std::size_t count, std::size_t size) {
-  with_word(size, [=]<class Word>(Word word) {
-    for (std::size_t i = 0; i < count; ++i) {
-      std::memcpy(&word, elements + i * sizeof word, sizeof word);
-      word = reversed(word);
-      std::memcpy(elements + i * sizeof word, &word, sizeof word);
-    }
-  });
+void make_native(const entry& e, char* elements, std::size_t count) {
+  const std::size_t size = e.type->bits / 8;
+  if (e.big_endian) reverse_bytes(elements, count, size);
+  for (std::size_t i = 1; e.negated && i <= count; ++i) elements[i * size - 1] ^= '\x80';
 }
 
 }  // namespace sumscope::io

@@ -16,7 +16,10 @@ bool unpair(entry& e);
 void gather(const entry& e, const region& source, std::uint64_t first, std::uint64_t count,
             char* out);
 
-/// Reverses each of `count` elements of `size` bytes.
-void reverse_bytes(char* elements, std::size_t count, std::size_t size);
+/// Whether a stored element is the value as it stands.
+inline bool is_native(const entry& e) { return !e.big_endian && !e.negated; }
+
+/// Puts right the byte order and the sign of a copy of `count` elements of `e`.
+void make_native(const entry& e, char* elements, std::size_t count);
 
 }  // namespace sumscope::io

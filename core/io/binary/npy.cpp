@@ -14,9 +14,6 @@ namespace {
 
 using literal = python_literal::kind;
 
-/// Room for a structured type of 200,000 fields. NumPy itself stops at 10,000 bytes by default.
-constexpr std::uint64_t longest_npy_header = 4 << 20;
-
 constexpr std::string_view objects = "pickled Python objects";
 
 /// A type's name or one-letter code as its kind and size, for the names that mean the same
@@ -109,8 +106,7 @@ class type_reader {
     const python_literal& title = field.items[0];
     const std::string& own = title.items.empty() ? title.text : title.items.back().text;
     const std::string name = parent.empty() ? own : parent + '.' + own;
-    // Every field below repeats its parents' names, which would multiply a header's size.
-    if (name.size() > 1024) fail("a field's name is too long");
+    limits::field_name.check(name.size(), label_);
     const std::size_t first = entries_.size();
     std::uint64_t size = add(field.items[1], name, offset);
     if (field.items.size() > 2) size = repeat(first, shape(field.items[2]), size, false);
@@ -129,7 +125,9 @@ class type_reader {
     const std::string_view unit = code.substr(std::min(code.find('['), code.size()));  // of a date
     code.remove_suffix(unit.size());
     std::uint32_t size = 0;
-    if (code.size() < 2 || std::from_chars(code.begin() + 1, code.end(), size).ptr != code.end()) {
+    const std::string_view digits = code.substr(code.empty() ? 0 : 1);
+    const auto [end, status] = std::from_chars(digits.begin(), digits.end(), size);
+    if (status != std::errc{} || end != digits.end()) {
       fail(fmt::format("{} is not a NumPy type", quote(descr)));
     }
     e.type = numeric_type(code[0], size);
@@ -188,9 +186,10 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
   std::uint32_t length = 0;
   const std::string length_bytes = next(version == 1 ? 2 : 4);
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  if (length > longest_npy_header) types.fail(fmt::format("it claims to be {} bytes long", length));
+  limits::npy_header.check(length, label);
 
-  const std::optional<python_literal> fields = parse_python_literal(next(length), version == 3);
+  const std::optional<python_literal> fields =
+      parse_python_literal(next(length), version == 3, label);
   if (!fields) types.fail("it is not a Python literal of strings and whole numbers");
   const auto field = [&](std::string_view key) -> const python_literal& {
     const python_literal* value = fields->find(key);
@@ -224,7 +223,7 @@ std::uint64_t set_npy_type(entry& e, std::string_view descr, std::string_view la
   return size;
 }
 
-catalogue read_npy(const file& source, const request& /*wanted*/, progress& monitor) {
+catalogue read_npy(const file& source, progress& monitor) {
   catalogue found{source.label};
   npy_header header = read_npy_header(source.read, source.label);
   std::shared_ptr<byte_source> data;

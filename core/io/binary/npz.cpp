@@ -40,25 +40,28 @@ std::shared_ptr<byte_source> data_of(const zip_archive& archive, std::size_t mem
 catalogue read_npz(const file& source, const zip_archive& archive, progress& monitor) {
   const std::vector<std::string>& names = archive.names();
   catalogue found{source.label};
+  allowance room(source.label, archive.size());
   bool any_array = false;
   for (std::size_t member = 0; member < names.size(); ++member) {
     monitor.report("opening", static_cast<double>(member) / static_cast<double>(names.size()));
     std::string name = names[member];
     if (is_clutter(name)) continue;
     if (!holds_array(archive, member)) {
-      entry& other = found.entries.emplace_back();
+      entry other;
       other.name = name;
       other.contents = "not a NumPy array";
+      found.add(std::move(other), room);
       continue;
     }
     any_array = true;
     if (name.ends_with(".npy")) name.resize(name.size() - 4);
     npy_header header = read_npy_header(archive.open(member), archive.label_of(member));
+    room.spend(16 * header.size);  // for parsing it, since it may have been inflated
     const auto data = header.pickled ? nullptr : data_of(archive, member, header);
     for (entry& e : header.entries) {
       e.name = header.structured ? name + '.' + e.name : name;
       e.source = data;
-      found.entries.push_back(std::move(e));
+      found.add(std::move(e), room);
     }
   }
   if (!any_array && !found.entries.empty()) {

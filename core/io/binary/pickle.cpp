@@ -1,13 +1,11 @@
-// The opcodes are those that Python's pickletools documents.
 #include "io/binary/pickle.hpp"
 
 #include <fmt/core.h>
 
 #include <charconv>
-#include <cstring>
-#include <unordered_map>
+#include <utility>
 
-#include "base/error.hpp"
+#include "io/binary/pickle_opcodes.hpp"
 
 namespace sumscope::io {
 
@@ -15,48 +13,35 @@ using kind = pickled::kind;
 
 class pickle::machine {
  public:
-  machine(pickle& out, std::string_view& bytes, std::string_view context)
-      : out_(out), rest_(bytes), size_(bytes.size()), context_(context) {}
+  machine(pickle& out, std::string_view bytes, allowance& room)
+      : out_(out), in_(bytes, room.label()), room_(room) {}
+
+  /// Counts the opcodes, so that too many are refused before anything is built. Returns the
+  /// pickle's size.
+  std::size_t measure(progress& monitor) {
+    opcode_reader ahead = in_;
+    while (ahead.next().code != '.') {
+      if (++opcodes_ % (1 << 20) == 0) monitor.report("opening", -1);
+      limits::pickle_opcodes.check(opcodes_, room_.label());
+    }
+    room_.narrow_to(ahead.position());
+    room_.spend(64 * opcodes_);
+    return ahead.position();
+  }
 
   const pickled* run(progress& monitor) {
-    for (std::uint64_t steps = 1;; ++steps) {
-      if (steps % (1 << 17) == 0) monitor.report("opening", -1);
-      const char code = take(1)[0];
-      if (code == '.') return pop();
-      if (!push_scalar(code) && !build_container(code) && !build_object(code) && !shuffle(code)) {
-        fail(fmt::format("unknown opcode 0x{:02x}", static_cast<unsigned char>(code)));
-      }
-      if (out_.objects_.size() > most_objects || stack_.size() + marks_.size() > most_objects) {
-        fail(fmt::format("more than {} objects", most_objects));
-      }
+    for (std::uint64_t step = 1; step <= opcodes_; ++step) {
+      if (step % (1 << 17) == 0) monitor.report("opening", -1);
+      const opcode op = in_.next();
+      if (!push_scalar(op) && !build_container(op.code) && !build_object(op)) shuffle(op);
     }
+    return pop();
   }
 
  private:
-  [[noreturn]] void fail(std::string_view problem) const {
-    throw error(
-        fmt::format("{}: {} at byte {} of its pickle", context_, problem, size_ - rest_.size()));
-  }
+  [[noreturn]] void fail(std::string_view problem) const { in_.fail(problem); }
 
-  std::string_view take(std::uint64_t size) {
-    if (size > rest_.size()) fail("it is cut short");
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-  std::uint64_t take_unsigned(std::size_t size) {
-    std::uint64_t number = 0;
-    std::memcpy(&number, take(size).data(), size);
-    return number;
-  }
-  std::string_view take_counted(std::size_t size) { return take(take_unsigned(size)); }
-  std::string_view take_line() {
-    const std::string_view line = take(rest_.find('\n'));
-    take(1);
-    return line;
-  }
-  std::uint64_t take_decimal() {
-    const std::string_view line = take_line();
+  std::uint64_t decimal(std::string_view line) const {
     std::uint64_t number = 0;
     if (std::from_chars(line.begin(), line.end(), number).ec != std::errc{}) fail("a bad number");
     return number;
@@ -99,7 +84,10 @@ class pickle::machine {
     object.holds_pairs = is == kind::dict;
     object.items = std::move(items);
   }
-  std::string_view keep(std::string text) { return out_.texts_.emplace_back(std::move(text)); }
+  std::string_view keep(std::string text) {
+    room_.spend(text.size());
+    return out_.texts_.emplace_back(std::move(text));
+  }
 
   /// Two's complement, the low byte first.
   void push_long(std::string_view bytes) {
@@ -109,9 +97,11 @@ class pickle::machine {
       bytes.copy(reinterpret_cast<char*>(&number), bytes.size());
       return;
     }
+    room_.spend(2 * bytes.size());
     std::string text = negative ? "~0x" : "0x";
     for (std::size_t i = bytes.size(); i-- != 0;) {
-      text += fmt::format("{:02x}", static_cast<unsigned char>(negative ? ~bytes[i] : bytes[i]));
+      const auto byte = static_cast<unsigned char>(negative ? ~bytes[i] : bytes[i]);
+      text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
     }
     push(kind::word, keep(std::move(text)));
   }
@@ -132,31 +122,31 @@ class pickle::machine {
     push(is).number = static_cast<std::int64_t>(bits);
   }
 
-  bool push_scalar(char code) {
-    switch (code) {
+  bool push_scalar(const opcode& op) {
+    switch (op.code) {
       case 'N': push(kind::word, "None"); break;
       case '\x88': push(kind::word, "True"); break;
       case '\x89': push(kind::word, "False"); break;
-      case 'K': push_signed(take_unsigned(1)); break;
-      case 'M': push_signed(take_unsigned(2)); break;
-      case 'J': push_long(take(4)); break;
-      case '\x8a': push_long(take_counted(1)); break;
-      case '\x8b': push_long(take_counted(4)); break;
+      case 'K':
+      case 'M': push_signed(op.number()); break;
+      case 'J':
+      case '\x8a':
+      case '\x8b': push_long(op.argument); break;
       case 'I':
-      case 'L': push_decimal(take_line()); break;
-      case 'G': push_signed(__builtin_bswap64(take_unsigned(8)), kind::real); break;
-      case 'F': push(kind::word, take_line()); break;
+      case 'L': push_decimal(op.argument); break;
+      case 'G': push_signed(__builtin_bswap64(op.number()), kind::real); break;
+      case 'F': push(kind::word, op.argument); break;
       case 'S':
-      case 'V': push(kind::string, take_line()); break;
+      case 'V':
       case 'U':
-      case '\x8c': push(kind::string, take_counted(1)); break;
       case 'T':
-      case 'X': push(kind::string, take_counted(4)); break;
-      case '\x8d': push(kind::string, take_counted(8)); break;
-      case 'C': push(kind::bytes, take_counted(1)); break;
-      case 'B': push(kind::bytes, take_counted(4)); break;
+      case 'X':
+      case '\x8c':
+      case '\x8d': push(kind::string, op.argument); break;
+      case 'C':
+      case 'B':
       case '\x8e':
-      case '\x96': push(kind::bytes, take_counted(8)); break;
+      case '\x96': push(kind::bytes, op.argument); break;
       default: return false;
     }
     return true;
@@ -197,14 +187,13 @@ class pickle::machine {
   }
 
   void push_global(std::string_view module, std::string_view name) {
-    constexpr std::size_t longest = 4096;
-    if (module.size() + name.size() > longest) fail("a class with too long a name");
+    limits::pickle_name.check(module.size() + name.size(), room_.label());
     push(kind::global, keep(fmt::format("{}.{}", module, name)));
   }
 
-  void take_global() {
-    const std::string_view module = take_line();
-    push_global(module, take_line());
+  void push_global(std::string_view lines) {
+    const std::size_t end = lines.find('\n');
+    push_global(lines.substr(0, end), lines.substr(end + 1));
   }
 
   void push_call(const pickled* callee, const pickled* arguments) {
@@ -219,9 +208,9 @@ class pickle::machine {
     push_call(callee, pop());
   }
 
-  bool build_object(char code) {
-    switch (code) {
-      case 'c': take_global(); break;
+  bool build_object(const opcode& op) {
+    switch (op.code) {
+      case 'c': push_global(op.argument); break;
       case '\x93': {
         const auto names = pop_last(2);
         push_global(names[0]->text, names[1]->text);
@@ -229,9 +218,7 @@ class pickle::machine {
       }
       case '\x82':
       case '\x83':
-      case '\x84':
-        push_global("extension", std::to_string(take_unsigned(1U << (code - '\x82'))));
-        break;
+      case '\x84': push_global("extension", std::to_string(op.number())); break;
       case 'R':
       case '\x81': {
         const auto parts = pop_last(2);
@@ -244,7 +231,7 @@ class pickle::machine {
         break;
       }
       case 'i': {
-        take_global();
+        push_global(op.argument);
         const pickled* callee = pop();
         push_call(callee, pop_to_mark());
         break;
@@ -260,7 +247,7 @@ class pickle::machine {
         top()->state = state;
         break;
       }
-      case 'P': push(kind::string, take_line()); [[fallthrough]];
+      case 'P': push(kind::string, op.argument); [[fallthrough]];
       case 'Q': {
         const pickled* identity = pop();
         push(kind::persistent).arguments = identity;
@@ -271,19 +258,23 @@ class pickle::machine {
     return true;
   }
 
-  void recall(std::uint64_t key) {
-    const auto found = memo_.find(key);
-    if (found == memo_.end()) fail("a reference to nothing");
-    stack_.push_back(found->second);
+  /// Python numbers its memo from 0 or 1 on. A hash table could be given keys that all collide.
+  void remember(std::uint64_t key) {
+    if (key > std::max<std::uint64_t>(opcodes_, 255)) fail("a bad number");
+    if (key >= memo_.size()) memo_.resize(key + 1);
+    if (std::exchange(memo_[key], top()) == nullptr) ++remembered_;
   }
 
-  bool shuffle(char code) {
-    switch (code) {
+  void recall(std::uint64_t key) {
+    if (key >= memo_.size() || memo_[key] == nullptr) fail("a reference to nothing");
+    stack_.push_back(memo_[key]);
+  }
+
+  void shuffle(const opcode& op) {
+    switch (op.code) {
       case '\x80':
-        if (take_unsigned(1) > 5) fail("a protocol after 5");
+        if (op.number() > 5) fail("a protocol after 5");
         break;
-      case '\x95': take(8); break;  // A frame only helps buffering.
-      case '\x98': break;
       case '(': marks_.push_back(stack_.size()); break;
       case '0':
         if (stack_.size() == floor()) {
@@ -294,29 +285,31 @@ class pickle::machine {
         break;
       case '1': pop_to_mark(); break;
       case '2': stack_.push_back(top()); break;
-      case 'p': memo_[take_decimal()] = top(); break;
-      case 'q': memo_[take_unsigned(1)] = top(); break;
-      case 'r': memo_[take_unsigned(4)] = top(); break;
-      case '\x94': memo_.insert_or_assign(memo_.size(), top()); break;
-      case 'g': recall(take_decimal()); break;
-      case 'h': recall(take_unsigned(1)); break;
-      case 'j': recall(take_unsigned(4)); break;
-      default: return false;
+      case 'p': remember(decimal(op.argument)); break;
+      case 'q':
+      case 'r': remember(op.number()); break;
+      case '\x94': remember(remembered_); break;
+      case 'g': recall(decimal(op.argument)); break;
+      case 'h':
+      case 'j': recall(op.number()); break;
+      default: break;  // Frames only help buffering, and no buffer is written to.
     }
-    return true;
   }
 
   pickle& out_;
-  std::string_view& rest_;
-  std::size_t size_;
-  std::string_view context_;
+  opcode_reader in_;
+  allowance& room_;
+  std::uint64_t opcodes_ = 0;  // before the last, which is STOP
   std::vector<pickled*> stack_;
   std::vector<std::size_t> marks_;
-  std::unordered_map<std::uint64_t, pickled*> memo_;
+  std::vector<pickled*> memo_;
+  std::uint64_t remembered_ = 0;
 };
 
-pickle::pickle(std::string_view& bytes, std::string_view context, progress& monitor) {
-  root_ = machine(*this, bytes, context).run(monitor);
+pickle::pickle(std::string_view& bytes, allowance& room, progress& monitor) {
+  machine reader(*this, bytes, room);
+  bytes.remove_prefix(reader.measure(monitor));
+  root_ = reader.run(monitor);
 }
 
 const pickled* pickled::find(std::string_view key) const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/progress.hpp"
+#include "io/limits.hpp"
 
 namespace sumscope::io {
 
@@ -47,12 +48,9 @@ struct pickled {
 /// The objects of one pickle, which may refer to each other in cycles.
 class pickle {
  public:
-  /// A list of ten million numbers fits five times over.
-  static constexpr std::size_t most_objects = 50'000'000;
-
   /// Takes one pickle, of any protocol up to 5, off the front of `bytes`, which must outlive this.
-  /// Throws `error`, starting with `context`.
-  pickle(std::string_view& bytes, std::string_view context, progress& monitor);
+  /// Throws `error`.
+  pickle(std::string_view& bytes, allowance& room, progress& monitor);
   pickle(const pickle&) = delete;
   pickle& operator=(const pickle&) = delete;
 
@@ -72,6 +70,6 @@ std::optional<std::string> bytes_in(const pickled& object);
 
 /// The text of a number, string, name or bytes, of a list or set of only those, or of a call with
 /// only those for arguments. A set's items are sorted, since their order changes from run to run.
-std::optional<std::string> plain_text(const pickled& object);
+std::optional<std::string> plain_text(const pickled& object, allowance& room);
 
 }  // namespace sumscope::io

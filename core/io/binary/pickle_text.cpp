@@ -10,9 +10,6 @@ namespace {
 
 using kind = pickled::kind;
 
-/// A list that repeats one long string could be spelled out to any length.
-constexpr std::size_t longest_text = std::size_t{1} << 30;
-
 bool calls_builtin(const pickled& object, std::string_view name) {
   std::string_view function = object.function();
   if (!function.starts_with("builtins.") && !function.starts_with("__builtin__.")) return false;
@@ -51,13 +48,13 @@ std::optional<std::string> scalar_text(const pickled& object) {
   }
 }
 
-std::optional<std::string> joined(const pickled& holder, std::string open, char close) {
+std::optional<std::string> joined(const pickled& holder, std::string open, char close,
+                                  allowance& room) {
   std::vector<std::string> texts;
-  std::size_t size = 0;
   for (const pickled* item : holder.items) {
     std::optional<std::string> text = scalar_text(*item);
-    size += text ? text->size() : 0;
-    if (!text || size > longest_text) return std::nullopt;
+    if (!text) return std::nullopt;
+    room.spend(16 + text->size());
     texts.push_back(std::move(*text));
   }
   if (close == '}') std::ranges::sort(texts);
@@ -74,19 +71,19 @@ std::optional<std::string> bytes_in(const pickled& object) {
   return object.arguments->items.empty() ? "" : latin1_bytes(*object.arguments->items[0]);
 }
 
-std::optional<std::string> plain_text(const pickled& object) {
+std::optional<std::string> plain_text(const pickled& object, allowance& room) {
   if (std::optional<std::string> text = scalar_text(object)) return text;
-  if (object.is == kind::list) return joined(object, "[", ']');
-  if (object.is == kind::set) return joined(object, "{", '}');
+  if (object.is == kind::list) return joined(object, "[", ']', room);
+  if (object.is == kind::set) return joined(object, "{", '}', room);
   if (object.function().empty() || object.state != nullptr || !object.items.empty()) return {};
   const std::vector<const pickled*>& arguments = object.arguments->items;
   if (arguments.size() == 1 && arguments[0]->is == kind::list) {
     if (calls_builtin(object, "set") || calls_builtin(object, "frozenset")) {
-      return joined(*arguments[0], "{", '}');
+      return joined(*arguments[0], "{", '}', room);
     }
-    if (object.function() == "torch.Size") return joined(*arguments[0], "[", ']');
+    if (object.function() == "torch.Size") return joined(*arguments[0], "[", ']', room);
   }
-  return joined(*object.arguments, std::string(object.function()) + '(', ')');
+  return joined(*object.arguments, std::string(object.function()) + '(', ')', room);
 }
 
 }  // namespace sumscope::io

@@ -48,7 +48,7 @@ piece_reader::piece piece_reader::next_in_order() {
   const std::uint64_t most = entry_.source->size ? std::min(length_, total_ + 2) : length_;
   char* buffer = scratch(most);
   const std::uint64_t count = type.count_in(read_({buffer, type.bytes_of(most)}));
-  if (entry_.big_endian) reverse_bytes(buffer, count, type.bits / 8);
+  make_native(entry_, buffer, count);
   return {buffer, count};
 }
 
@@ -64,14 +64,14 @@ piece_reader::piece piece_reader::next_in_place() {
   if (count_ == 0 && crc_) crc_->finish();
   if (count_ == 0) return {};
   const char* in_place = bytes_->bytes().data() + entry_.offset;
-  if (packed_ && !entry_.big_endian) return {in_place + type.bytes_of(first_), count_};
+  if (packed_ && is_native(entry_)) return {in_place + type.bytes_of(first_), count_};
   char* copy = scratch(count_);
   if (packed_) {
     std::memcpy(copy, in_place + type.bytes_of(first_), type.bytes_of(count_));
   } else {
     gather(entry_, *bytes_, first_, count_, copy);
   }
-  if (entry_.big_endian) reverse_bytes(copy, count_, type.bits / 8);
+  make_native(entry_, copy, count_);
   return {copy, count_};
 }
 

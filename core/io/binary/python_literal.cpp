@@ -3,25 +3,21 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/utf8.hpp"
+#include "io/limits.hpp"
+
 namespace sumscope::io {
 namespace {
 
 using literal = python_literal::kind;
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((more == 0 ? 0 : 0xff80U >> more) | code >> (6 * more));
-  for (int i = more; i-- != 0;) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-}
-
 /// Each function returns whether what it read was well formed.
 class parser {
  public:
-  parser(std::string_view source, bool utf8) : rest_(source), utf8_(utf8) {}
+  parser(std::string_view source, bool utf8, std::string_view label)
+      : rest_(source), utf8_(utf8), label_(label) {}
 
-  bool value(python_literal& out, int depth) {
-    constexpr int deepest = 32;
-    if (depth > deepest) return false;
+  bool value(python_literal& out, std::uint64_t depth) {
     if (take("(")) return items(out, literal::tuple, ")", depth);
     if (take("[")) return items(out, literal::list, "]", depth);
     if (take("{")) return items(out, literal::dictionary, "}", depth);
@@ -50,7 +46,8 @@ class parser {
     return true;
   }
 
-  bool items(python_literal& out, literal is, std::string_view close, int depth) {
+  bool items(python_literal& out, literal is, std::string_view close, std::uint64_t depth) {
+    limits::header_depth.check(depth + 1, label_);
     out.is = is;
     while (!take(close)) {
       if (!value(out.items.emplace_back(), depth + 1)) return false;
@@ -103,6 +100,7 @@ class parser {
 
   std::string_view rest_;
   bool utf8_;
+  std::string_view label_;
 };
 
 }  // namespace
@@ -116,8 +114,9 @@ const python_literal* python_literal::find(std::string_view key) const {
   return nullptr;
 }
 
-std::optional<python_literal> parse_python_literal(std::string_view source, bool utf8) {
-  parser reader(source, utf8);
+std::optional<python_literal> parse_python_literal(std::string_view source, bool utf8,
+                                                   std::string_view label) {
+  parser reader(source, utf8, label);
   python_literal result;
   if (!reader.value(result, 0) || !reader.at_end()) return std::nullopt;
   return result;

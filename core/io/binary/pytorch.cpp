@@ -21,14 +21,15 @@ std::string damaged(const file& source) { return source.label + ": damaged PyTor
   throw error(fmt::format("{}: storage {} is missing", damaged(source), quote(key)));
 }
 
-catalogue list(const file& source, const pickle& saved, std::uint64_t size,
-               const storage_shelf& shelf, progress& monitor) {
+catalogue list(const file& source, const pickle& saved, std::uint64_t file_size,
+               const storage_shelf& shelf, allowance& room, progress& monitor) {
   catalogue found{source.label};
-  catalogue_pickle(saved, size, shelf, found, monitor);
+  catalogue_pickle(saved, shelf, found, room, monitor);
   for (entry& e : found.entries) {
     e.unnamed = e.name.empty();
     if (e.unnamed) e.name = source.stem;
   }
+  limit_expansion(found, file_size);
   return found;
 }
 
@@ -58,20 +59,23 @@ catalogue read_pytorch_archive(const file& source, const zip_archive& archive,
     shelf.big_endian = word == "big";
   }
 
+  limits::listing.for_size(archive.size()).check(archive.size_of(pickle_at), source.label);
+  allowance room(source.label, archive.size());
   const region bytes = source_cache(source.label, monitor).bytes_of(archive.source_of(pickle_at));
   std::string_view rest = bytes.bytes();
-  return list(source, pickle(rest, damaged(source), monitor), bytes.size(), shelf, monitor);
+  return list(source, pickle(rest, room, monitor), archive.size(), shelf, room, monitor);
 }
 
-catalogue read_legacy_pytorch(const file& source, const request& /*wanted*/, progress& monitor) {
+catalogue read_legacy_pytorch(const file& source, progress& monitor) {
   const region all = source.contents(monitor);
   const std::string context = damaged(source);
   std::string_view rest = all.bytes();
   // A magic number, a version and the sizes of C's types come first. Data is always little-endian.
-  for (int i = 0; i < 3; ++i) const pickle preamble(rest, context, monitor);
-  const pickle saved(rest, context, monitor);
-  const pickle keys(rest, context, monitor);
-  const std::uint64_t pickled_size = all.size() - rest.size();
+  allowance small_parts(source.label, all.size());
+  allowance room = small_parts;
+  for (int i = 0; i < 3; ++i) const pickle preamble(rest, small_parts, monitor);
+  const pickle saved(rest, room, monitor);
+  const pickle keys(rest, small_parts, monitor);
 
   std::map<std::string_view, std::uint64_t> element_bytes;
   for (const pickled& object : saved.objects()) {
@@ -96,7 +100,7 @@ catalogue read_legacy_pytorch(const file& source, const request& /*wanted*/, pro
     if (!storages.contains(key)) fail_missing(source, key);
     return storages.at(key);
   }};
-  catalogue found = list(source, saved, pickled_size, shelf, monitor);
+  catalogue found = list(source, saved, all.size(), shelf, room, monitor);
   if (!rest.empty()) {
     found.notes->push_back(fmt::format("{}: {} bytes follow the checkpoint, and were not read",
                                        source.label, rest.size()));

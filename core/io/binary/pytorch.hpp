@@ -13,7 +13,7 @@ struct storage_reference {
   std::uint64_t count = 0;
   std::uint64_t first = 0;  ///< not 0 only for the views of storages that PyTorch had before 0.4
 
-  /// Nothing if `object` is something else.
+  /// Nothing if `object` is something else, or has names beyond `limits::pickle_name`.
   static std::optional<storage_reference> in(const pickled& object);
   std::uint64_t element_bytes() const;
 };
@@ -51,8 +51,7 @@ class tensor_builder {
 };
 
 /// Adds the tensors and other values in `saved` to `found`, named by their paths from the root.
-/// `size` is the pickle's, in bytes.
-void catalogue_pickle(const pickle& saved, std::uint64_t size, const storage_shelf& shelf,
-                      catalogue& found, progress& monitor);
+void catalogue_pickle(const pickle& saved, const storage_shelf& shelf, catalogue& found,
+                      allowance& room, progress& monitor);
 
 }  // namespace sumscope::io

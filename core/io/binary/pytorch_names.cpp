@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/error.hpp"
 #include "io/binary/pytorch.hpp"
 
 namespace sumscope::io {
@@ -14,13 +13,6 @@ namespace {
 
 using kind = pickled::kind;
 using arguments = tensor_builder::arguments;
-
-/// Python's own recursion limit stops pickle at about a third of this.
-constexpr std::size_t deepest = 1000;
-
-/// Shared objects are listed under each of their names, which a small file can multiply without
-/// end. What is listed may therefore take this much memory, and 64 times the pickle's size more.
-constexpr std::uint64_t base_allowance = 256 << 20;
 
 std::string child(const std::string& parent, std::string_view key) {
   return parent.empty() ? std::string(key) : fmt::format("{}.{}", parent, key);
@@ -30,33 +22,26 @@ bool is_mapping(std::string_view function) {
   return function == "collections.OrderedDict" || function == "collections.defaultdict";
 }
 
+/// Shared objects are listed under each of their names, which a small file can multiply without
+/// end. So whatever a visit keeps or scans is paid for.
 class walker {
  public:
-  walker(std::uint64_t size, const storage_shelf& shelf, catalogue& found, progress& monitor)
+  walker(const storage_shelf& shelf, catalogue& found, allowance& room, progress& monitor)
       : builder_(shelf, found.label + ": damaged PyTorch checkpoint"),
         found_(found),
-        monitor_(monitor),
-        allowance_(base_allowance + 64 * size) {}
+        room_(room),
+        monitor_(monitor) {}
 
   void walk(const pickled& object, const std::string& name) {
-    spend(name.size() + 16);
+    room_.spend(name.size() + 64);
     if (++visits_ % (1 << 14) == 0) monitor_.report("opening", -1);
     if (!path_.insert(&object).second) return;  // A cycle adds nothing.
-    if (path_.size() > deepest) {
-      throw error(fmt::format("{}: it is nested more than {} deep", found_.label, deepest));
-    }
+    limits::pickle_depth.check(path_.size(), found_.label);
     dispatch(object, name);
     path_.erase(&object);
   }
 
  private:
-  void spend(std::uint64_t bytes) {
-    if (bytes > allowance_) {
-      throw error(found_.label + ": its objects are shared under too many names to list");
-    }
-    allowance_ -= bytes;
-  }
-
   void note(std::string_view text) {
     const std::string sentence = fmt::format("{}: {}", found_.label, text);
     if (std::ranges::find(*found_.notes, sentence) == found_.notes->end()) {
@@ -65,13 +50,12 @@ class walker {
   }
 
   void add(entry e, const std::string& name) {
-    spend(sizeof e + 16 * e.shape.size());
     e.name = name;
-    found_.entries.push_back(std::move(e));
+    found_.add(std::move(e), room_);
   }
 
   void add_value(std::string text, const std::string& name) {
-    spend(sizeof(plain_value) + text.size());
+    room_.spend(sizeof(plain_value) + text.size());
     found_.values.push_back({name, std::move(text)});
   }
 
@@ -83,8 +67,7 @@ class walker {
       return;
     if (add_numpy_array(object, name)) return;
     if (!is_mapping(object.function())) {
-      spend(object.items.size());
-      if (auto text = plain_text(object)) return add_value(std::move(*text), name);
+      if (auto text = plain_text(object, room_)) return add_value(std::move(*text), name);
     }
     if (object.is == kind::call) return walk_object(object, name);
     walk_items(object, name);
@@ -95,7 +78,7 @@ class walker {
     if (known == arrays_.end()) {
       std::optional<entry> array = builder_.numpy_array(object);
       if (!array) return false;
-      spend(*array->source->size);
+      room_.spend(*array->source->size);
       known = arrays_.emplace(&object, std::move(*array)).first;
     }
     add(known->second, name);
@@ -105,9 +88,9 @@ class walker {
   /// An optimiser's own state is keyed by its parameters, which are then numbered.
   void walk_pair(const pickled& key, const pickled& value, std::size_t position,
                  const std::string& name) {
-    walk(value,
-         child(name, key.is == kind::string ? std::string(key.text)
-                                            : plain_text(key).value_or(std::to_string(position))));
+    walk(value, child(name, key.is == kind::string
+                                ? std::string(key.text)
+                                : plain_text(key, room_).value_or(std::to_string(position))));
   }
 
   void walk_items(const pickled& holder, const std::string& name) {
@@ -126,11 +109,13 @@ class walker {
     if (is_mapping(object.function())) {
       // Python 2 passed the pairs as an argument. A state dict's state holds only version numbers.
       for (std::size_t i = 0; !given.empty() && i < given[0]->items.size(); ++i) {
+        room_.spend(16);
         const arguments& pair = given[0]->items[i]->items;
         if (pair.size() == 2) walk_pair(*pair[0], *pair[1], i, name);
       }
       return walk_items(object, name);
     }
+    if (object.state != nullptr) room_.spend(8 * object.state->items.size());
     if (object.state != nullptr && object.state->find("_parameters") != nullptr &&
         object.state->find("_modules") != nullptr) {
       return walk_module(*object.state, name);
@@ -154,16 +139,18 @@ class walker {
     if (const pickled* names = state.find("_non_persistent_buffers_set")) {
       if (names->is == kind::call && !names->arguments->items.empty())
         names = names->arguments->items[0];
-      spend(16 * names->items.size());
-      for (const pickled* buffer : names->items) transient.insert(buffer->text);
+      for (const pickled* buffer : names->items) {
+        room_.spend(64 + buffer->text.size());
+        transient.insert(buffer->text);
+      }
     }
     for (const char* group : {"_parameters", "_buffers", "_modules"}) {
       const pickled* members = state.find(group);
       if (members == nullptr) continue;
       if (!members->holds_pairs) walk(*members, name);
-      spend(members->items.size());
       for (std::size_t i = 0; members->holds_pairs && i < members->items.size(); i += 2) {
         const std::string_view key = members->items[i]->text;
+        room_.spend(16 + key.size());
         const pickled& member = *members->items[i + 1];
         if (member.text != "None" && !transient.contains(key)) walk(member, child(name, key));
       }
@@ -177,12 +164,14 @@ class walker {
     const std::string_view what = function.substr(at + mark.size());
     if (what.starts_with("from_type") &&
         given.size() == 4) {  // (function, class, arguments, state)
-      const std::string_view inner = given[0]->text;
+      const std::string_view inner = given[0]->is == kind::global ? given[0]->text : "";
       // A subclass that only wraps others, as DTensor does, keeps them in its state.
       if (inner.ends_with("_rebuild_wrapper_subclass")) return walk(*given[3], name), true;
       return inner.find("from_type") == std::string_view::npos &&
              add_tensor(inner, given[2]->items, name);
     }
+    if (!given.empty())
+      room_.spend(8 * given.back()->items.size());  // A view searches these flags.
     if (what == "tensor" || what == "tensor_v2") {
       add(builder_.view(given), name);
     } else if (what == "tensor_v3" && given.size() > 6) {
@@ -205,8 +194,7 @@ class walker {
   }
 
   void add_quantised(const arguments& given, const std::string& name) {
-    entry codes = builder_.view({given.begin(), given.begin() + 4});
-    add(std::move(codes), name);
+    add(builder_.view({given.begin(), given.begin() + 4}), name);
     note("a quantised tensor is read as its stored integers, with NAME.scale and NAME.zero_point");
     const arguments& scheme = given[4]->items;
     constexpr const char* fields[] = {"scheme", "scale", "zero_point", "axis"};
@@ -239,8 +227,8 @@ class walker {
 
   tensor_builder builder_;
   catalogue& found_;
+  allowance& room_;
   progress& monitor_;
-  std::uint64_t allowance_;
   std::uint64_t visits_ = 0;
   std::unordered_set<const pickled*> path_;
   std::unordered_set<const pickled*> objects_;
@@ -249,9 +237,9 @@ class walker {
 
 }  // namespace
 
-void catalogue_pickle(const pickle& saved, std::uint64_t size, const storage_shelf& shelf,
-                      catalogue& found, progress& monitor) {
-  walker(size, shelf, found, monitor).walk(saved.root(), "");
+void catalogue_pickle(const pickle& saved, const storage_shelf& shelf, catalogue& found,
+                      allowance& room, progress& monitor) {
+  walker(shelf, found, room, monitor).walk(saved.root(), "");
 }
 
 }  // namespace sumscope::io

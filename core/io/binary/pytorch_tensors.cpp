@@ -43,7 +43,7 @@ std::string_view type_of_storage(std::string_view name) {
 std::uint64_t set_type(entry& e, std::string_view name) {
   e.type = find_element_type(name);
   if (e.type != nullptr) return std::max(e.type->bits / 8, 1U);
-  e.compound = find_compound_type(name);
+  if (name.starts_with("complex")) e.compound = find_compound_type(name);
   e.contents = e.compound ? "complex numbers" : "type " + quote(name);
   return e.compound ? e.compound->part->bytes_of(e.compound->parts) : 0;
 }
@@ -65,8 +65,10 @@ std::uint64_t set_numpy_type(entry& e, const pickled& type, std::string_view con
     e.type = find_element_type(last_word(code.text));
     return e.type == nullptr ? 0 : e.type->bits / 8;
   }
-  if (code.text.find_first_of("biufcSU") != 0) return 0;
-  const std::string descr = fmt::format("{}{}", type.state->items[1]->text, code.text);
+  const std::string_view order = type.state->items[1]->text;
+  if (order.size() > 1 || code.text.size() > 16 || code.text.find_first_of("biufcSU") != 0)
+    return 0;
+  const std::string descr = fmt::format("{}{}", order, code.text);
   return set_npy_type(e, descr, context);
 }
 
@@ -76,8 +78,10 @@ std::optional<storage_reference> storage_reference::in(const pickled& object) {
   if (object.is != kind::persistent) return std::nullopt;
   // ('storage', its class, its key, its device, its length), and in legacy files a view or None.
   const std::vector<const pickled*>& fields = object.arguments->items;
-  if (fields.size() < 5 || fields[0]->text != "storage" || !is_count(*fields[4]))
+  if (fields.size() < 5 || fields[0]->text != "storage" || !is_count(*fields[4]) ||
+      std::max(fields[1]->text.size(), fields[2]->text.size()) > limits::pickle_name.most) {
     return std::nullopt;
+  }
   storage_reference found{fields[2]->text, type_of_storage(last_word(fields[1]->text)),
                           static_cast<std::uint64_t>(fields[4]->number)};
   if (fields.size() > 5 && fields[5]->items.size() == 3 && is_count(*fields[5]->items[1])) {
@@ -98,7 +102,8 @@ void tensor_builder::fail(std::string_view problem) const {
 std::vector<std::uint64_t> tensor_builder::lengths(const pickled& list) const {
   const bool is_size = list.function() == "torch.Size" && list.arguments->items.size() == 1;
   const pickled& plain = is_size ? *list.arguments->items[0] : list;
-  if (plain.is != kind::list || plain.items.size() > 64) fail("a shape is not a short tuple");
+  if (plain.is != kind::list) fail("a shape is not a tuple");
+  limits::dimensions.check(plain.items.size(), context_);
   std::vector<std::uint64_t> numbers;
   for (const pickled* item : plain.items) {
     if (!is_count(*item)) fail("a shape or stride is not a whole number");
@@ -137,13 +142,18 @@ entry tensor_builder::place(const storage_reference& storage, std::string_view t
 entry tensor_builder::view(const arguments& given, const pickled* type) const {
   const auto storage = given.size() < 4 ? std::nullopt : storage_reference::in(*given[0]);
   if (!storage || !is_count(*given[1])) fail("a tensor has no storage or no offset");
+  if (type != nullptr && type->is != kind::global) fail("a tensor has no type");
   entry e =
       place(*storage, type != nullptr ? last_word(type->text) : storage->type,
             static_cast<std::uint64_t>(given[1]->number), lengths(*given[2]), lengths(*given[3]));
   // These flags leave the storage as it was, so its bits are not the tensor's.
-  for (const char* flag : {"neg", "conj"}) {
+  for (const std::string_view flag : {"neg", "conj"}) {
     const pickled* value = given.size() > 6 ? given.back()->find(flag) : nullptr;
     if (value == nullptr || value->text != "True") continue;
+    if (flag == "neg" && e.type != nullptr && e.type->is(e.type->widened)) {
+      e.negated = true;
+      continue;
+    }
     e = {};
     e.contents = fmt::format("a lazy view; save it after resolve_{}()", flag);
   }
@@ -173,9 +183,10 @@ std::optional<entry> tensor_builder::numpy_array(const pickled& object) const {
   }
   entry e;
   std::uint64_t stride = set_numpy_type(e, *type, context_);
+  if (stride == 0) return std::nullopt;
   // Python 2 wrote bytes as a string.
   auto bytes = data->is == kind::string ? std::string(data->text) : bytes_in(*data);
-  if (stride == 0 || !bytes) return std::nullopt;
+  if (!bytes) return std::nullopt;
   if (shape != nullptr) e.shape = lengths(*shape);
   if (checked_count(e.shape, stride, context_) * stride != bytes->size()) {
     fail("a NumPy array's shape does not fit its data");

@@ -6,7 +6,7 @@
 
 namespace sumscope::io {
 
-catalogue read_raw(const file& source, const request& wanted, progress& /*monitor*/) {
+catalogue read_raw(const file& source, const request& wanted) {
   entry all;
   all.name = source.stem;
   all.unnamed = true;

@@ -2,78 +2,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <numeric>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/catalogue.hpp"
-#include "io/detect.hpp"
-#include "io/select.hpp"
+#include "io/document.hpp"
 
 namespace sumscope::io {
 namespace {
 
-namespace fs = std::filesystem;
 using json = nlohmann::json;
-
-/// The reference implementation's limit.
-constexpr std::uint64_t longest_header = 100'000'000;
-
-/// Finds, before any tree is built, what the tree would hide or pay dearly for: a repeated key and
-/// deep nesting. The parser's own callback would take quadratic time in the number of tensors.
-class json_check final : public json::json_sax_t {
- public:
-  std::string problem;
-
-  bool start_object(std::size_t /*size*/) override { return enter(); }
-  bool start_array(std::size_t /*size*/) override { return enter(); }
-  bool end_object() override { return leave(); }
-  bool end_array() override { return leave(); }
-  bool key(std::string& name) override {
-    if (!keys_.back().insert(name).second) problem = fmt::format("{} occurs twice", quote(name));
-    return problem.empty();
-  }
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const json::exception& /*cause*/) override {
-    problem = fmt::format("it is not valid JSON at byte {}", position);
-    return false;
-  }
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(std::int64_t /*value*/) override { return true; }
-  bool number_unsigned(std::uint64_t /*value*/) override { return true; }
-  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
-  bool string(std::string& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-
- private:
-  bool enter() {
-    keys_.emplace_back();
-    if (keys_.size() > 32) problem = "it is nested too deeply";
-    return problem.empty();
-  }
-  bool leave() {
-    keys_.pop_back();
-    return true;
-  }
-
-  std::vector<std::set<std::string>> keys_;
-};
 
 [[noreturn]] void fail(std::string_view context, std::string_view problem) {
   throw error(fmt::format("{}: {}", context, problem));
-}
-
-json parse_object(std::string_view text, std::string_view context) {
-  json_check check;
-  if (!json::sax_parse(text.begin(), text.end(), &check)) fail(context, check.problem);
-  json parsed = json::parse(text.begin(), text.end());
-  if (!parsed.is_object()) fail(context, "it is not a JSON object");
-  return parsed;
 }
 
 bool is_map_of_strings(const json& value) {
@@ -152,38 +94,14 @@ byte_range read_tensor(entry& e, const json& tensor, std::string_view damaged) {
   return {ends[0], ends[1]};
 }
 
-/// Links are followed, since the Hugging Face cache links every shard to a blob elsewhere.
-file open_shard(const fs::path& folder, const std::string& name, std::string_view index,
-                progress& monitor) {
-  const fs::path relative(name);
-  if (relative.has_root_path() || name.find('\0') != std::string::npos ||
-      std::find(relative.begin(), relative.end(), "..") != relative.end()) {
-    fail(index, fmt::format("shard {} is outside the index's folder", quote(name)));
-  }
-  std::error_code ignored;
-  if (!fs::is_regular_file(folder / relative, ignored)) {
-    fail(index, fmt::format("shard {} is missing; --select reads only the shards that it needs",
-                            quote(name)));
-  }
-  file shard = open_file((folder / relative).string(), monitor);
-  refuse_foreign_file(shard);
-  return shard;
-}
-
-/// Hugging Face writes the same index for shards that PyTorch saved.
-catalogue read_shard(const file& shard, const request& wanted, progress& monitor) {
-  const std::optional<file_format> format = format_by_magic(shard.head);
-  if (format == file_format::zip) return read_archive(shard, wanted, monitor);
-  if (format == file_format::legacy_pytorch) return read_legacy_pytorch(shard, wanted, monitor);
-  return read_safetensors(shard, wanted, monitor);
-}
-
 }  // namespace
 
-catalogue read_safetensors(const file& source, const request& /*wanted*/, progress& monitor) {
+catalogue read_safetensors(const file& source, progress& monitor) {
   std::uint64_t length = 0;
   source.head.copy(reinterpret_cast<char*>(&length), sizeof length);
-  if (source.head.size() < sizeof length || length > longest_header) {
+  const bool starts_object = source.head.find('{', sizeof length) == sizeof length;
+  if (starts_object) limits::safetensors_header.check(length, source.label);
+  if (source.head.size() < sizeof length || length > limits::safetensors_header.most) {
     fail(source.label,
          fmt::format(
              "not a safetensors file: {}",
@@ -193,7 +111,9 @@ catalogue read_safetensors(const file& source, const request& /*wanted*/, progre
   const std::uint64_t data_start = sizeof length + length;
   if (data_start > all.size()) fail_truncated(source.label, data_start, all.size());
   const std::string damaged = source.label + ": damaged safetensors header";
-  const json header = parse_object(all.bytes().substr(sizeof length, length), damaged);
+  const json header =
+      parse_json(all.bytes().substr(sizeof length, length), damaged, repeated_keys::refused);
+  if (!header.is_object()) fail(damaged, "it is not a JSON object");
 
   catalogue found{source.label};
   const auto data = byte_source::of(all.part(data_start, all.size() - data_start));
@@ -223,76 +143,6 @@ catalogue read_safetensors(const file& source, const request& /*wanted*/, progre
     fail(damaged, fmt::format("the last {} bytes belong to no tensor", *data->size - end));
   }
   return found;
-}
-
-catalogue read_safetensors_index(const file& source, const request& wanted, progress& monitor) {
-  if (wanted.path == "-" || !source.mapped) {
-    fail(source.label, "give a safetensors index by its path, so that its shards can be found");
-  }
-  const std::string damaged = source.label + ": damaged safetensors index";
-  if (source.mapped->size() > longest_header) fail(damaged, "it is too long");
-  const json index = parse_object(source.mapped->bytes(), damaged);
-  const auto weight_map = index.find("weight_map");
-  if (weight_map == index.end() || !is_map_of_strings(*weight_map)) {
-    fail(damaged, "it has no weight_map from tensors to files");
-  }
-  std::vector<std::string> names;
-  for (auto item = weight_map->begin(); item != weight_map->end(); ++item) {
-    names.push_back(item.key());
-  }
-  std::vector<std::size_t> picked(names.size());
-  std::iota(picked.begin(), picked.end(), 0);
-  if (!wanted.select.empty()) picked = select_names(names, wanted.select, "tensor", source.label);
-
-  catalogue found{source.label};
-  const fs::path folder = fs::absolute(wanted.path).parent_path();
-  std::map<std::string, std::map<std::string, entry>> shards;
-  for (const std::size_t i : picked) {
-    const auto shard_name = weight_map->at(names[i]).get<std::string>();
-    const auto [shard, is_new] = shards.try_emplace(shard_name);
-    if (is_new) {
-      const file opened = open_shard(folder, shard_name, source.label, monitor);
-      for (entry& e : read_shard(opened, wanted, monitor).entries) shard->second[e.name] = e;
-    }
-    auto tensor = shard->second.extract(names[i]);
-    if (!tensor) {
-      fail(damaged, fmt::format("shard {} has no tensor {}", quote(shard_name), quote(names[i])));
-    }
-    found.entries.push_back(std::move(tensor.mapped()));
-  }
-  for (const auto& [name, unlisted] : shards) {
-    if (!wanted.select.empty() || unlisted.empty()) continue;
-    found.notes->push_back(fmt::format(
-        "{}: left out {} of the tensors in {}, such as {}, which the index does not list",
-        source.label, unlisted.size(), quote(name), quote(unlisted.begin()->first)));
-  }
-  return found;
-}
-
-std::string model_file_in(const std::string& folder) {
-  std::vector<std::string> indexes;
-  std::vector<std::string> models;
-  std::error_code failure;
-  for (fs::directory_iterator item(folder, failure), end; !failure && item != end;
-       item.increment(failure)) {
-    const std::string name = item->path().filename().string();
-    if (name.starts_with('.')) continue;
-    if (name.ends_with(".safetensors.index.json")) indexes.push_back(name);
-    if (name.ends_with(".safetensors")) models.push_back(name);
-  }
-  if (failure) fail("cannot open " + printable(folder), failure.message());
-  const std::vector<std::string>& found = indexes.empty() ? models : indexes;
-  for (const char* usual :
-       {"pytorch_model.bin.index.json", "pytorch_model.bin", "model.weights.h5"}) {
-    const fs::path path = fs::path(folder) / usual;
-    if (found.empty() && fs::is_regular_file(path, failure)) return path.string();
-  }
-  if (found.size() == 1) return (fs::path(folder) / found[0]).string();
-  fail(printable(folder),
-       found.empty() ? "this is a folder, with no safetensors model in it; give a file"
-                     : fmt::format("this folder holds {} safetensors {}; give one, such as {}",
-                                   found.size(), indexes.empty() ? "files and no index" : "indexes",
-                                   quote(*std::min_element(found.begin(), found.end()))));
 }
 
 }  // namespace sumscope::io

@@ -91,8 +91,20 @@ zip_archive::zip_archive(const region& bytes, std::string label)
                             bytes.size() == 0 ? "it is empty" : zip_error_strerror(&s.failure)));
   }
   const auto count = static_cast<std::size_t>(zip_get_num_entries(s.archive, 0));
-  for (std::size_t i = 0; i < count; ++i) s.names.emplace_back(s.status_of(i).name);
+  limits::arrays.check(count, s.label);
+  // Members that shared their bytes could multiply what deflate yields without end.
+  std::uint64_t unclaimed = bytes.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    const zip_stat_t status = s.status_of(i);
+    if (status.comp_size > unclaimed) {
+      throw error(s.label + ": damaged zip archive: its members overlap, or reach beyond its end");
+    }
+    unclaimed -= status.comp_size;
+    s.names.emplace_back(status.name);
+  }
 }
+
+std::uint64_t zip_archive::size() const { return state_->bytes.size(); }
 
 const std::vector<std::string>& zip_archive::names() const { return state_->names; }
 
@@ -112,10 +124,9 @@ std::uint64_t zip_archive::size_of(std::size_t member) const {
   }
   // At best, deflate spends two bits on a run of 258 bytes.
   constexpr std::uint64_t best_deflate_ratio = 1032;
-  const std::uint64_t room = std::min<std::uint64_t>(status.comp_size, state_->bytes.size());
-  if (status.size > room * (stored ? 1 : best_deflate_ratio)) {
+  if (status.size > status.comp_size * (stored ? 1 : best_deflate_ratio)) {
     throw error(fmt::format("{} claims {} bytes, which its {} bytes in the archive cannot hold",
-                            label_of(member), status.size, room));
+                            label_of(member), status.size, status.comp_size));
   }
   return status.size;
 }

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/rational.hpp"
+#include "io/limits.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -84,6 +85,7 @@ void parameters::read_shape(std::string_view text) {
     count_ *= *length;
     spelled += fmt::format("{}{}", shape_.empty() ? "" : "x", *length);
     shape_.push_back(*length);
+    limits::dimensions.check(shape_.size(), context_);
   }
   record("shape", spelled);
 }

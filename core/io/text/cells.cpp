@@ -1,6 +1,7 @@
 #include "io/text/cells.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "io/text/unicode.hpp"
 
@@ -89,8 +90,10 @@ cell cut_cell(const char* at, const char* end, char delimiter) {
     }
   }
   const char* stop = at;
-  for (; !ends_cell(*stop, delimiter); ++stop) {
-    if (*stop == '#' && is_blank(stop[1]) && is_number_before_comment(between(at, stop))) {
+  for (bool had_sign = false; !ends_cell(*stop, delimiter); ++stop) {
+    // No number has a `#` in it, so only the first can follow one.
+    if (*stop == '#' && !std::exchange(had_sign, true) && is_blank(stop[1]) &&
+        is_number_before_comment(between(at, stop))) {
       return {trimmed(between(at, stop)), stop + rest_of_line(stop, end).size(), true};
     }
   }

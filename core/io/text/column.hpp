@@ -49,6 +49,7 @@ class column {
 
   /// Adds any cell: a number, a missing value, or an error.
   void add(std::string_view text, place where);
+  void add_missing(std::uint64_t cells) { skipped_ += cells; }
 
   /// Hands on the last chunk. Empty if the column turned out to hold no numbers.
   std::optional<description> finish();

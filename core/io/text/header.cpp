@@ -93,6 +93,7 @@ class start_finder {
   census census_of(const sample_row& row) const {
     census seen;
     for (const numeric_column& column : numeric_) {
+      if (column.index >= row.filled) break;
       const sample_cell c = row[column.index];
       if (c.kind == content::number && (!c.has_unit || column.has_unit)) {
         ++seen.values;

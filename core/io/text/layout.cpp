@@ -67,9 +67,12 @@ char announced_delimiter(std::string_view text) {
 }
 
 std::string name_from(const sample_cell& c) {
-  std::string name = to_utf8(c.text);
-  for (std::size_t at = 0; c.quoted && (at = name.find("\"\"", at)) != npos; ++at)
-    name.erase(at, 1);
+  const std::string written = to_utf8(c.text);
+  std::string name;
+  for (std::size_t at = 0; at < written.size(); ++at) {
+    name += written[at];
+    if (c.quoted && written.compare(at, 2, "\"\"") == 0) ++at;
+  }
   return name;
 }
 
@@ -130,7 +133,7 @@ void plan_table(const sample& table, const table_start& start, const options& ch
   }
   if (width > most_columns) {
     log.fail({table.rows[table.first_usual_row() % table.rows.size()].line, most_columns + 1},
-             fmt::format("a table may have at most {} columns", most_columns));
+             "the table is " + limits::text_columns.excess());
   }
   plan.least_cells = std::max({table.filled, named, std::size_t{1}});
   for (std::size_t k = 0; k < width; ++k) {

@@ -117,8 +117,7 @@ class list_reader {
   }
 
  private:
-  static constexpr std::size_t longest_item = std::size_t{64} << 10;
-  static constexpr std::size_t deepest = 64;
+  static constexpr std::size_t longest_item = limits::list_item.most;
 
   struct level {
     char bracket;
@@ -166,7 +165,8 @@ class list_reader {
     }
 
     const bool quoted = *at == '"' || *at == '\'';
-    const std::size_t close = quoted ? rest.substr(0, rest.find('\n')).find(*at, 1) : npos;
+    std::size_t close = quoted ? rest.find(*at, 1) : npos;
+    if (close != npos && rest.substr(0, close).find('\n') != npos) close = npos;
     const char* stop = at + (close == npos ? 1 : close + 1);
     while (!separates(*stop) && !is_closer(*stop) && !is_opener(*stop)) ++stop;
     std::string_view item = between(at, stop);
@@ -174,7 +174,7 @@ class list_reader {
     if (open_.empty()) {
       log_.fail(where_, fmt::format("{} is outside the list; remove it", excerpt(item)));
     }
-    if (item.size() >= longest_item) log_.fail(where_, "the item is too long for a number");
+    if (item.size() >= longest_item) log_.fail(where_, "the item is " + limits::list_item.excess());
     refuse_ellipsis(item, where_, log_);
     if (item.size() == close + 1) item = item.substr(1, close - 1);
     // C's suffix for a float.
@@ -189,7 +189,9 @@ class list_reader {
 
   const char* open(const char* at, bool axis) {
     const place here{where_.line, where_.column + 1};
-    if (open_.size() == deepest) log_.fail(here, "the lists are nested too deeply");
+    if (open_.size() == limits::dimensions.most) {
+      log_.fail(here, "the lists are nested " + limits::dimensions.excess());
+    }
     if (open_.empty()) ++lists_;
     open_.push_back({*at, axis, here});
     if (axis) shape_.open();

@@ -47,7 +47,9 @@ void read_cells(source& in, char delimiter, std::uint64_t line, column& out, con
       }
     }
     in.consume(between(begin, at).size());
-    if (!in.read_more()) log.fail(where, "the cell is longer than 16 MiB; check --delimiter");
+    if (!in.read_more()) {
+      log.fail(where, fmt::format("the cell is {}; check --delimiter", limits::text_row.excess()));
+    }
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace sumscope::io::text {
 
-inline constexpr std::size_t most_columns = std::size_t{1} << 20;
+inline constexpr std::size_t most_columns = limits::text_columns.most;
 
 struct sample_cell {
   std::string_view text;

@@ -19,13 +19,14 @@ source::source(byte_reader read, std::optional<std::uint64_t> size, const journa
     : read_(std::move(read)), size_(size), log_(log), monitor_(monitor) {}
 
 bool source::read_more() {
+  constexpr std::size_t most = limits::text_row.most;
   const std::size_t kept = end_ - begin_;
-  if (ended_ || kept >= limit) return false;
+  if (ended_ || kept >= most) return false;
   std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
   begin_ = 0;
   end_ = kept;
   // Doubling keeps the rescans of one long row linear.
-  append_decoded(std::max(block, std::min(kept, limit - kept)));
+  append_decoded(std::max(block, std::min(kept, most - kept)));
   unify_line_ends(kept);
   buffer_[end_] = '\n';
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/limits.hpp"
 #include "io/text/journal.hpp"
 #include "io/text/unicode.hpp"
 #include "io/text_input.hpp"
@@ -10,9 +11,6 @@ namespace sumscope::io::text {
 /// '\n'.
 class source {
  public:
-  /// The window stops growing here, so this bounds a row of a table.
-  static constexpr std::size_t limit = std::size_t{16} << 20;
-
   source(byte_reader read, std::optional<std::uint64_t> size, const journal& log,
          progress& monitor);
 
@@ -22,7 +20,8 @@ class source {
   bool ended() const { return ended_; }
 
   void consume(std::size_t bytes) { begin_ += bytes; }
-  /// Lengthens `text`, which moves. False if the input has ended or the window is at its limit.
+  /// Lengthens `text`, which moves. False if the input has ended or the window has reached
+  /// `limits::text_row`.
   bool read_more();
   /// Consumes through the next line end, however far it is. False if nothing was left.
   bool skip_line();

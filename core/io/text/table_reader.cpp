@@ -46,11 +46,13 @@ class table_reader {
       in_.consume(between(begin, at).size());
       if (in_.ended()) break;
       if (!in_.read_more()) {
-        log_.fail({line_, 1},
-                  "the row is longer than 16 MiB; look for a quote that is not closed, "
-                  "or check --delimiter");
+        log_.fail(
+            {line_, 1},
+            fmt::format("the row is {}; look for a quote that is not closed, or check --delimiter",
+                        limits::text_row.excess()));
       }
     }
+    count_lacking_cells();
     refuse_prose();
     note_doubtful_last_row();
   }
@@ -60,7 +62,8 @@ class table_reader {
     column* out = nullptr;
     std::string_view text;
     std::uint64_t bits = 0;
-    bool plain = false;  ///< whether `bits` is its value
+    bool plain = false;              ///< whether `bits` is its value
+    std::uint64_t rows_cut_off = 0;  ///< those that ended just before this column
   };
 
   /// What cutting a row found, besides the slots.
@@ -179,12 +182,11 @@ class table_reader {
                       excerpt(footer_), footer_line_));
     }
     std::size_t k = 0;
-    for (const slot& s : slots_) {
+    if (found.cells < slots_.size()) ++slots_[found.cells].rows_cut_off;
+    for (const slot& s : cells_of(found)) {
       ++k;
       if (s.out == nullptr) continue;
-      if (k > found.cells) {
-        s.out->add({}, {line_, k});
-      } else if (s.plain) {
+      if (s.plain) {
         s.out->add_plain(s.text, s.bits);
       } else {
         s.out->add(s.text, {line_, k});
@@ -192,6 +194,15 @@ class table_reader {
     }
     ++rows_;
     last_row_line_ = line_;
+  }
+
+  /// Once for all, since a short row must not cost as much as the table is wide.
+  void count_lacking_cells() {
+    std::uint64_t lacking = 0;
+    for (const slot& s : slots_) {
+      lacking += s.rows_cut_off;
+      if (s.out != nullptr) s.out->add_missing(lacking);
+    }
   }
 
   std::span<const slot> cells_of(const row& found) const {

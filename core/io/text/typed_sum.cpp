@@ -15,21 +15,36 @@ constexpr int least_twos = -8000;
 
 void typed_sum::bins::add(std::uint64_t term, bool negative, int exponent) {
   if (term == 0) return;
-  if (sums.empty()) lowest = exponent;
-  if (exponent < lowest) {
-    sums.insert(sums.begin(), static_cast<std::size_t>(lowest - exponent), 0);
-    lowest = exponent;
-  }
-  const auto at = static_cast<std::size_t>(exponent - lowest);
-  if (at >= sums.size()) sums.resize(at + 1);
   const int128 flip = -int128{negative};
-  sums[at] += (int128{term} ^ flip) - flip;
+  const int128 value = (int128{term} ^ flip) - flip;
+  if (static_cast<std::size_t>(exponent - lowest) < sums.size() || reach(exponent)) {
+    sums[static_cast<std::size_t>(exponent - lowest)] += value;
+  } else {
+    strays.emplace_back(value, exponent);
+  }
+}
+
+bool typed_sum::bins::reach(int exponent) {
+  constexpr int few = 64;
+  if (sums.empty()) lowest = exponent;
+  const int below = std::max(lowest - exponent, 0);
+  const int size = std::max(static_cast<int>(sums.size()) + below, exponent - lowest + 1);
+  if (size > few && std::ssize(strays) < few) return false;
+  sums.insert(sums.begin(), static_cast<std::size_t>(below), 0);
+  sums.resize(static_cast<std::size_t>(size));
+  lowest -= below;
+  return true;
 }
 
 rational typed_sum::bins::total(int base) const {
+  const auto scaled = [base](int128 value, int exponent) {
+    return rational::of_integer(value, base == 2 ? exponent : 0, base == 2 ? 0 : exponent);
+  };
   const rational factor = rational::of_integer(base);
   rational sum;
   for (std::size_t i = sums.size(); i-- > 0;) sum = sum * factor + rational::of_integer(sums[i]);
+  sum = sum * scaled(1, lowest);
+  for (const auto& [value, exponent] : strays) sum = sum + scaled(value, exponent);
   return sum;
 }
 
@@ -84,9 +99,6 @@ bool typed_sum::add_in_pieces(std::string_view text, bool negative, bool hex, bi
   return whole;
 }
 
-rational typed_sum::total() const {
-  return decimal_.total(10) * rational::of_integer(1, 0, decimal_.lowest) +
-         binary_.total(2) * rational::of_integer(1, binary_.lowest);
-}
+rational typed_sum::total() const { return decimal_.total(10) + binary_.total(2); }
 
 }  // namespace sumscope::io::text

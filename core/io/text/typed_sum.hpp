@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/rational.hpp"
@@ -24,9 +25,14 @@ class typed_sum {
   struct bins {
     std::vector<int128> sums;
     int lowest = 0;
+    /// The first terms that lie far from the others, with their exponents. Bins for all the
+    /// exponents between would cost each column of a wide table a thousand times its text.
+    std::vector<std::pair<int128, int>> strays;
 
     void add(std::uint64_t term, bool negative, int exponent);
-    /// In units of base^lowest.
+    /// Adds bins up to `exponent`, unless the term had better be a stray.
+    bool reach(int exponent);
+    /// `base` is 2 or 10.
     rational total(int base) const;
   };
 

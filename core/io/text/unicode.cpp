@@ -1,6 +1,5 @@
 #include "io/text/unicode.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace sumscope::io::text {
@@ -23,8 +22,6 @@ char32_t unit_at(std::string_view bytes, std::size_t at, encoding from) {
   }
   return code;
 }
-
-bool is_surrogate(char32_t code) { return code >= 0xd800 && code <= 0xdfff; }
 
 }  // namespace
 
@@ -72,29 +69,13 @@ std::size_t transcode(std::string_view bytes, encoding from, std::string& utf8) 
 }
 
 char32_t take_character(std::string_view& text) {
+  if (const utf8_character c = first_character(text); c.bytes != 0) {
+    text.remove_prefix(c.bytes);
+    return c.code;
+  }
   const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead >= 0xc2 && lead <= 0xf4 && text.size() >= bytes) {
-    const std::string_view rest = text.substr(1, bytes - 1);
-    if (std::ranges::all_of(rest, [](char c) { return (c & 0xc0) == 0x80; })) {
-      char32_t code = lead & (0x7fU >> bytes);
-      for (const char next : rest) code = code << 6 | (static_cast<unsigned char>(next) & 0x3fU);
-      text.remove_prefix(bytes);
-      return is_surrogate(code) || code > 0x10ffff || code < 0x80 ? replacement : code;
-    }
-  }
   text.remove_prefix(1);
-  return lead >= 0x80 && lead < 0xa0 ? windows_1252[lead - 0x80] : lead;
-}
-
-void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const int more = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(0xff80U >> more | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
+  return lead < 0xa0 ? windows_1252[lead - 0x80] : lead;
 }
 
 std::string to_utf8(std::string_view text) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/utf8.hpp"
+
 namespace sumscope::io::text {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -23,8 +25,6 @@ std::size_t transcode(std::string_view bytes, encoding from, std::string& utf8);
 /// Removes the first character of `text`, which must not be empty. A byte that is not UTF-8 is
 /// taken as Windows-1252, which covers the printable characters of Latin-1.
 char32_t take_character(std::string_view& text);
-
-void append_utf8(std::string& text, char32_t code);
 
 /// `text` as well-formed UTF-8, by the rule of `take_character`.
 std::string to_utf8(std::string_view text);

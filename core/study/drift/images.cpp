@@ -11,6 +11,7 @@
 #include "base/number_text.hpp"
 #include "base/philox.hpp"
 #include "base/text.hpp"
+#include "io/binary/catalogue.hpp"
 #include "study/axis.hpp"
 
 namespace sumscope::study {
@@ -149,6 +150,20 @@ image_set take(const source& from, std::span<const std::size_t> chosen, const pi
   return set;
 }
 
+/// Every array will be loaded, so a file that claims too much must be refused before that.
+std::unique_ptr<io::input> open_images(const std::string& path, progress& monitor) {
+  io::request wanted;
+  wanted.path = path;
+  auto opened = io::open_any(wanted, monitor);
+  auto* found = std::get_if<io::catalogue>(&opened);
+  if (found == nullptr) return std::move(std::get<std::unique_ptr<io::input>>(opened));
+  std::uint64_t total = 0;
+  for (const io::entry& e : found->entries) {
+    if (e.is_numeric()) io::limits::image_values.check(total += io::count_of(e), found->label);
+  }
+  return io::open_catalogue(std::move(*found), wanted, monitor);
+}
+
 std::vector<std::size_t> in_order(std::size_t count) {
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -166,9 +181,7 @@ std::vector<std::size_t> shuffled_indices(std::size_t count, std::uint64_t seed,
 }
 
 labelled_images read_images(const drift_question& asked, progress& monitor) {
-  io::request wanted;
-  wanted.path = asked.path;
-  const std::unique_ptr<io::input> file = io::open(wanted, monitor);
+  const std::unique_ptr<io::input> file = open_images(asked.path, monitor);
   arrays all;
   file->load_each([&](io::array a) { all.push_back(std::move(a)); });
 
