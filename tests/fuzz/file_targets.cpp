@@ -259,8 +259,7 @@ std::vector<std::string> pickle_seeds() {
 std::vector<target> file_targets() {
   const std::vector<std::string> texts = {
       "1.5\n-2e3\nnan\n0x1.8p1\n",
-      "Report 2024\n\nname,a,\"b \"\"x\"\"\"\nx,1.5,\"1,234.5\"\ny,NA,2\nz,3,4\nTotal,4.5,1\n(3 "
-      "rows)\n",
+      "Report 2024\n\nname,a,\"b \"\"x\"\"\"\nx,1.5,\"1,234.5\"\ny,NA,2\nTotal,1.5,1\n(2 rows)\n",
       "sep=;\nWert;Preis\n1,5;1.234,5 \u20ac\n(2,5);3,25 \u20ac\n",
       "# x y\n1 2 # note\n3\t4\n\n5 6\nmean 3 4\n",
       "| a | b |\n|---|---|\n| 1 | 2% |\n| 3 | 4% |\n",
@@ -269,13 +268,9 @@ std::vector<target> file_targets() {
       "{1.5f, 2.0f}",
       "1, 2, 3,\n4, 5",
       "1 2 3 1e-400 \uff11\u2212",
-      "\2\x6a\x12\x34\x56"
-      "a,b\n1,2\n3\n",
-      "\xff\xfe"
-      "1\0\r\0\n\0"
-      "2\0"s,
-      "\0\0\0"
-      "1\0\0\0\n"s};
+      "\2\152\022\064\126a,b\n1,2\n3\n",
+      "\377\3761\0\r\0\n\0002\0"s,
+      "\0\0\0001\0\0\0\n"s};
   return {
       {"npy", fuzz_npy, samples({".npy"})},
       {"npy_header",

@@ -59,7 +59,7 @@ std::string saved(std::string_view name, std::string_view bytes) {
   std::string path = fmt::format("{}/{}", folder.path, name);
   // Some file systems flush a file that is truncated and written again.
   std::filesystem::remove(path);
-  std::ofstream(path, std::ios::binary).write(bytes.data(), std::ssize(bytes));
+  std::ofstream(path, std::ios::binary) << bytes;
   return path;
 }
 

@@ -135,12 +135,14 @@ hdf5_turn::hdf5_turn() : lock_(library_lock()) {
   HDF5(H5Eset_auto2)(H5E_DEFAULT, nullptr, nullptr);
 }
 
+// NOLINTBEGIN(bugprone-exception-escape): by now the library has been loaded.
 hdf5_turn::~hdf5_turn() { HDF5(H5Eset_auto2)(H5E_DEFAULT, printer_, printer_data_); }
 
 hdf5_handle::~hdf5_handle() {
   const hdf5_turn turn;
   if (id_ >= 0) HDF5(H5Idec_ref)(id_);
 }
+// NOLINTEND(bugprone-exception-escape)
 
 hdf5_file::hdf5_file(region all, std::string name)
     : bytes(std::move(all)), label(std::move(name)), handle(open()) {}
