@@ -88,11 +88,14 @@ void fuzz_index(std::string_view input) {
   if (has_shards) read_path(wanted);
 }
 
+/// The first byte chooses the name and the type.
 void fuzz_detection(std::string_view input) {
   constexpr const char* names[] = {"x", "x.bin", "x.csv", "x.f32", "x.npy", "x.npz", "x.pt"};
   io::request wanted;
-  wanted.path = saved(names[input.size() % std::size(names)], input);
-  if (input.size() % 3 == 0) wanted.declared_type = input.size() % 2 == 0 ? "f4e2m1" : "f128";
+  if (input.empty()) return;
+  const auto choice = static_cast<unsigned char>(input[0]);
+  wanted.path = saved(names[choice % std::size(names)], input.substr(1));
+  if (choice >= 128) wanted.declared_type = choice % 2 == 0 ? "f4e2m1" : "f128";
   read_path(wanted);
 }
 
@@ -286,7 +289,9 @@ std::vector<target> file_targets() {
       {"zip", fuzz_zip, samples({".npz", "views.pt"})},
       {"legacy_pytorch", fuzz_legacy_pytorch, samples({"legacy.pt"})},
       {"pickle", fuzz_pickle, pickle_seeds(), {"(Vstorage\nVbytes0\nV0\nVcpu\nI1\ntQ."}},
-      {"detection", fuzz_detection, {texts[0], texts[1], texts[11], samples({"v1.npy"})[0]}},
+      {"detection",
+       fuzz_detection,
+       {'\0' + texts[0], '\1' + texts[1], '\2' + texts[11], '\0' + samples({"v1.npy"})[0]}},
       {"text", fuzz_text, texts, {"1.#snan 0,1,2", "np.float,(nan)"}},
       {"number",
        fuzz_number,
