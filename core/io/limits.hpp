@@ -58,10 +58,10 @@ inline constexpr limit header_depth{32, "32 levels of nesting"};
 inline constexpr limit safetensors_header{100'000'000,
                                           "100,000,000 bytes for a safetensors header or index"};
 inline constexpr limit json_keys{arrays.most, "2,000,000 keys in a JSON object"};
-/// A sweep of the most rows writes about 500 MB.
+/// A sweep of the most rows writes some hundreds of MB.
 inline constexpr limit document{2 * gibibyte, "2 GiB for results, a tree or a set-up"};
 
-/// A tensor takes about 30, and a number in a list one.
+/// A tensor takes about 35, and a number in a list one.
 inline constexpr limit pickle_opcodes{50'000'000, "50,000,000 opcodes in a pickle"};
 /// Python's own recursion limit stops pickle at about a third of this.
 inline constexpr limit pickle_depth{1000, "1,000 levels of nesting"};

@@ -30,6 +30,7 @@ std::string_view take_all(std::string_view& text, std::string_view characters) {
 
 /// Replaces the typographic, full-width, Arabic and Devanagari forms of what numbers are made of.
 std::string simplified(std::string_view text) {
+  if (std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; })) return std::string(text);
   std::string simple;
   while (!text.empty()) {
     char32_t c = take_character(text);
