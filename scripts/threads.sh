@@ -51,5 +51,6 @@ done
 export QT_QPA_PLATFORM=offscreen QT_NO_GLIB=1
 TSAN_OPTIONS+=" suppressions=$PWD/scripts/threads.supp"
 "$bin/test_gui" window newerRequestWins stopsAndClosesMidRun badFileSaysWhyAndRecovers
-"$bin/test_gui" views opensOnTheSample advisesAndCopiesCode comparesDroppedFolders driftStopsWithFixed
+# Not the tests that start a process: the sanitizer aborts in the clone() that QProcess makes.
+"$bin/test_gui" views opensOnTheSample barSelectsItsRun explainsThePublishedMeans driftStopsWithFixed
 echo "No races were found."
