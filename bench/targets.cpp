@@ -39,6 +39,15 @@ target wide_data(double f32_limit, double f64_limit) {
   return made;
 }
 
+// On a CPU with wider vectors too, the AVX2 kernel is asked for by name.
+target on_avx2(double limit) {
+  target made = against("exact", "loop", "normal", limit, limit);
+  if (widest_simd() <= 256) return made;
+  made.label = "exact at simd=256 / loop, normal";
+  for (ratio& r : made.ratios) r.ours.at.set(condition::simd, 256);
+  return made;
+}
+
 target sixteen_bits(const std::string& subject) {
   target made{subject + ", 16-bit / f32", {}};
   for (const std::uint64_t n : {in_cache, in_memory}) {
@@ -71,8 +80,7 @@ std::vector<section> sections() {
       {"f32, 65,536 | f64, 65,536 | f32, 2^26 | f64, 2^26",
        {against("fixed", "eigen", "normal", 1.1, 1.05),
         against("kahan:lanes=64", "eigen", "normal", 2.5, 1.15),
-        against("exact", "eigen", "normal", 2.5, 1.1),
-        against("exact", "loop", "normal", 0.45, 0.45),
+        against("exact", "eigen", "normal", 2.5, 1.1), on_avx2(0.45),
         against("exact", "loop", "weights", 0.4, 0.6), against("exact", "loop", "relu", 0.4, 0.6),
         against("exact", "loop", "softmax", 0.4, 0.6), wide_data(0.6, 1),
         against("exact", "loop", "outliers", 1.2, 1.2),
