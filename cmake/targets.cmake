@@ -8,6 +8,10 @@ function(sumscope_configure target)
     ${PROJECT_SOURCE_DIR}/core ${PROJECT_SOURCE_DIR}/core/include)
   # A fused multiply-add rounds once where the models round twice.
   set(flags -ffp-contract=off -fno-semantic-interposition -Wall -Wextra -Wshadow)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # Clang 19 and later warn about libstdc++ 12's own std::stable_sort.
+    list(APPEND flags -Wno-deprecated-declarations)
+  endif()
   if(SUMSCOPE_WERROR)
     list(APPEND flags -Werror)
   endif()
