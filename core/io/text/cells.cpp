@@ -16,6 +16,11 @@ bool is_spreadsheet_error(std::string_view text) {
   });
 }
 
+/// The first byte spares nearly every cell a call to compare.
+bool starts_with_mark(std::string_view text) {
+  return !text.empty() && text[0] == byte_order_mark[0] && text.starts_with(byte_order_mark);
+}
+
 bool ends_cell(char c, char delimiter) {
   return c == delimiter || c == '\n' || (c == '\t' && delimiter == blanks);
 }
@@ -61,9 +66,14 @@ std::string_view rest_of_line(const char* at, const char* end) {
 }
 
 bool starts_comment(std::string_view text) {
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  if (text.starts_with('#')) return !is_spreadsheet_error(text);
-  return text.starts_with('%') || text.starts_with("//") || text.starts_with("```");
+  if (starts_with_mark(text)) text.remove_prefix(byte_order_mark.size());
+  switch (text.empty() ? '\0' : text[0]) {
+    case '#': return !is_spreadsheet_error(text);
+    case '%': return true;
+    case '/': return text.starts_with("//");
+    case '`': return text.starts_with("```");
+    default: return false;
+  }
 }
 
 bool is_rule(std::string_view line) {
@@ -73,7 +83,7 @@ bool is_rule(std::string_view line) {
 
 cell cut_cell(const char* at, const char* end, char delimiter) {
   // Files joined end to end keep their marks.
-  if (between(at, end).starts_with(byte_order_mark)) at += byte_order_mark.size();
+  if (starts_with_mark(between(at, end))) at += byte_order_mark.size();
   at = skip_padding(at, delimiter);
   bool unclosed = false;
   if (*at == '"') {
