@@ -42,7 +42,11 @@ fi
 
 # This core has NEON and no SVE, and qemu runs it faster than its default one.
 qemu=(qemu-aarch64 -cpu neoverse-n1 -L "$sysroot")
-for suite in number sum strategy; do "${qemu[@]}" "$build/tests/$suite/test_$suite" --gtest_brief=1; done
-"${qemu[@]}" "$build/tests/io/test_io" --gtest_brief=1 --gtest_filter='generators.*'
+suite() { "${qemu[@]}" "$build/tests/$1/test_$1" --gtest_brief=1 --gtest_filter="${2:-*}"; }
+suite number
+suite sum
+# That one searches the portable models for counter-examples, which takes minutes under qemu.
+suite strategy '-guarantees.are_exactly_as_declared'
+suite io 'generators.*'
 "${qemu[@]}" "$build/bin/sumscope" doctor
 python3 scripts/same_bits.py "$native" "${qemu[@]}" "$build/bin/sumscope"
