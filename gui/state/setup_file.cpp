@@ -129,8 +129,8 @@ Setup loadSetup(const QString& path) {
   try {
     const std::string_view text = contents.bytes();
     QJsonParseError fault;
-    const QJsonDocument document =
-        QJsonDocument::fromJson(QByteArray::fromRawData(text.data(), std::ssize(text)), &fault);
+    const QJsonDocument document = QJsonDocument::fromJson(
+        QByteArray::fromRawData(text.data(), static_cast<qsizetype>(text.size())), &fault);
     if (document.isNull())
       throw error("it is not valid JSON: " + fault.errorString().toStdString());
     return parseSetup(document.object(), QFileInfo(path).absoluteDir());
