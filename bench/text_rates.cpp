@@ -29,7 +29,8 @@ constexpr form forms[] = {{"shortest-f64", "", "{0}\n"},
                           {"crlf", "", "{0:.4f}\r\n"},
                           {"csv", "step,x,y,count\n", "{1},{0:.3f},{4:.5f},{3}\n"},
                           {"csv-with-words", "step,time,loss,rate,run\n",
-                           "{1},2024-01-31T10:00:00,{0:.5f},{4:.3e},base\n"}};
+                           "{1},2024-01-31T10:00:00,{0:.5f},{4:.3e},base\n"},
+                          {"csv-labelled", "name,x,y\n", "w{3},{0},{4}\n"}};
 
 std::string row_name(const form& f) { return fmt::format("text/{}", f.name); }
 

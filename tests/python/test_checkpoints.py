@@ -71,6 +71,15 @@ def test_a_lone_array_is_its_npy_file(tmp_path, x):
     assert sumscope.fingerprint(x).digest == digest_of(saved(tmp_path, x))
 
 
+def test_each_repeated_name_is_numbered_from_two(tmp_path):
+    x = torch.ones(2)
+    state = {"a.b": x, "a": {"b": 2 * x}, "c.d": 3 * x, "c": {"d": 4 * x}}
+    torch.save(state, tmp_path / "x.pt")
+    for source in (state, tmp_path / "x.pt"):
+        sums = {name: float(t.exact) for name, t in sumscope.fingerprint(source).tensors.items()}
+        assert sums == {"a.b": 2, "a.b#2": 4, "c.d": 6, "c.d#2": 8}
+
+
 def test_a_nested_checkpoint_is_its_pt_file(tmp_path):
     model = small_model()
     optimizer = torch.optim.Adam(model.parameters())

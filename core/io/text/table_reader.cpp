@@ -211,7 +211,11 @@ class table_reader {
 
   bool repeats_header(const row& found) const {
     const std::vector<std::string>& names = plan_.header;
-    if (names.empty() || slots_[0].text != names[0] || found.cells < names.size()) return false;
+    if (names.empty() || found.cells < names.size()) return false;
+    // The first byte spares nearly every row a call to compare.
+    const std::string_view first = slots_[0].text;
+    if (first.size() != names[0].size() || (!first.empty() && first[0] != names[0][0]))
+      return false;
     return names.size() <= slots_.size() &&
            std::equal(names.begin(), names.end(), slots_.begin(),
                       [](const std::string& name, const slot& s) { return name == s.text; });

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -110,11 +110,14 @@ stored_tensor tensor_of(io::entry e) {
 /// Keys such as `a.b` and `a` → `b` flatten to one name, and neither may hide the other.
 template <class Named>
 void sort_by_distinct_names(std::vector<Named>& items) {
-  std::set<std::string> taken;
-  for (std::size_t i = 0, repeats = 1; i < items.size(); ++i) {
-    const std::string name = items[i].name;
-    while (!taken.insert(items[i].name).second)
-      items[i].name = fmt::format("{}#{}", name, ++repeats);
+  // For each name in use, the last number that was put after it.
+  std::map<std::string, std::size_t> taken;
+  for (Named& item : items) {
+    auto [first, is_new] = taken.try_emplace(item.name, 1);
+    while (!is_new) {
+      item.name = fmt::format("{}#{}", first->first, ++first->second);
+      is_new = taken.try_emplace(item.name, 1).second;
+    }
   }
   std::ranges::sort(items, naturally_before, &Named::name);
 }
