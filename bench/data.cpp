@@ -47,7 +47,8 @@ std::vector<double> weights(const std::string& checkpoint) {
   wanted.path = checkpoint;
   std::vector<double> x;
   io::open(wanted)->load_each([&](const io::array& tensor) {
-    if (tensor.info.source_type.starts_with('i')) return;
+    const std::string& type = tensor.info.source_type;
+    if (!type.starts_with('f') && !type.starts_with("bf")) return;
     for (std::uint64_t i = 0; i < tensor.data.count; ++i) x.push_back(tensor.data[i]);
   });
   if (x.empty()) throw error("--weights: the file holds no floating-point values");

@@ -28,7 +28,7 @@ endfunction()
 
 # sumscope_batch(target name [LIGHT | LEVEL -On] files...) adds files as one translation unit. Most
 # of a file's time goes on the standard library, fmt and Qt, which a batch pays for once, in the
-# compiler and in clang-tidy alike. So the files of a batch must not share a file-local name.
+# compiler and in clang-tidy alike. The files of a batch see each other's file-local names.
 # LIGHT is for code with no hot loop: it is hardly optimised, and outside a release build not at all.
 function(sumscope_batch target name)
   cmake_parse_arguments(PARSE_ARGV 2 batch "LIGHT" "LEVEL" "")

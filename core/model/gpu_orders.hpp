@@ -41,6 +41,8 @@ model_ptr gpu_two_pass_model(arithmetic types, gpu_grid grid);
 /// finite, the result is that of the plain order.
 model_ptr gpu_kahan_model(arithmetic types, gpu_grid grid);
 
+// These two let the tests hold a racing kernel to its model.
+
 /// The sum of `gpu_atomic_model` where `threads` lists, by its number in the whole grid, the thread
 /// of each addition that was seen to arrive.
 double replay_gpu_atomic(values x, dtype accumulator, gpu_grid grid,

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "model/gpu_orders.hpp"
 #include "model/library_parts.hpp"
 #include "number/pieces.hpp"
 
@@ -45,11 +46,10 @@ model_ptr fast_math_model(arithmetic types, unsigned bits) {
 }
 
 model_ptr tensorflow_gpu_model(arithmetic types) {
-  constexpr std::uint64_t warp = 32;
   constexpr std::uint64_t block = 256;
   model_ptr sum = make_tree_model(bare(types), [=](auto& a, std::uint64_t n) {
     if (n == 0) return a.zero();
-    const std::uint64_t blocks = n <= 4096 ? 1 : std::min(warp, divide_up(n, block));
+    const std::uint64_t blocks = n <= 4096 ? 1 : std::min(warp_size, divide_up(n, block));
     std::vector<decltype(a.zero())> threads(blocks * block, a.nothing());
     for (std::uint64_t row = 0; row < n; row += threads.size()) {
       const std::uint64_t count = std::min<std::uint64_t>(threads.size(), n - row);
@@ -57,8 +57,8 @@ model_ptr tensorflow_gpu_model(arithmetic types) {
     }
     return join_neighbours(a, blocks, [&](std::uint64_t b) {
       auto total = a.nothing();
-      for (std::uint64_t t = b * block; t < (b + 1) * block; t += warp) {
-        total = a.add(total, pair_up(a, &threads[t], warp));
+      for (std::uint64_t t = b * block; t < (b + 1) * block; t += warp_size) {
+        total = a.add(total, pair_up(a, &threads[t], warp_size));
       }
       return total;
     });

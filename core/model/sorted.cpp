@@ -58,6 +58,7 @@ class sorted final : public model {
       }
       return magnitudes;
     });
+    if (std::isinf(partial_sums)) return tree_bound(x, types().accumulate, x.count - 1);
     return running_bound(x, types().accumulate, partial_sums, x.count);
   }
 };

@@ -19,7 +19,7 @@ std::uint64_t whole_number(const json& value, std::string_view what) {
   return value.get<std::uint64_t>();
 }
 
-dtype type_at(json& document, const char* key) {
+dtype tree_type_at(json& document, const char* key) {
   const json& name = document[key];
   const std::optional<dtype> type =
       name.is_string() ? parse_dtype(name.get<std::string>()) : std::nullopt;
@@ -37,8 +37,8 @@ tree_file parse_tree(json& document) {
   const json& label = document["label"];
   tree_file tree{label.is_string() ? printable(label.get<std::string>()) : "probed function",
                  whole_number(document["count"], "\"count\""),
-                 type_at(document, "dtype"),
-                 type_at(document, "accumulate"),
+                 tree_type_at(document, "dtype"),
+                 tree_type_at(document, "accumulate"),
                  {}};
   const json& additions = document["additions"];
   if (!additions.is_array() || additions.size() + 1 != std::max<std::uint64_t>(tree.count, 1)) {

@@ -4,7 +4,6 @@
 
 #include "sum/exact_route.hpp"
 #include "sum/exponent_bins.hpp"
-#include "sum/prefetch.hpp"
 
 namespace sumscope {
 
@@ -13,13 +12,13 @@ namespace sumscope {
 template <element T>
 class block_adder {
  public:
-  block_adder(long_accumulator& total, unsigned simd, std::uint64_t count)
+  block_adder(long_accumulator& total, unsigned simd, std::uint64_t count, bool from_memory)
       : total_(total),
         kernels_(exact_kernels_for(storage, simd)),
         bins_(total, simd, count),
         simd_(simd),
         may_allocate_(count > exact_block_size),
-        from_memory_(beyond_cache(count * sizeof(T))) {}
+        from_memory_(from_memory) {}
 
   void add(const T* x, std::uint64_t count) {
     while (count != 0) {

@@ -7,6 +7,7 @@
 #include "sum/block_adder.hpp"
 #include "sum/environment.hpp"
 #include "sum/exact_route.hpp"
+#include "sum/prefetch.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {
@@ -14,7 +15,7 @@ namespace {
 
 void add_on_this_thread(long_accumulator& total, values x, unsigned simd) {
   with_type(x.type, [&]<class T>(T) {
-    block_adder<T> adder(total, simd, x.count);
+    block_adder<T> adder(total, simd, x.count, beyond_cache(x.bytes()));
     adder.add(x.as<T>(), x.count);
     adder.finish();
   });

@@ -16,7 +16,8 @@
 
 namespace sumscope {
 
-/// 16 KiB of f64, so that a block which must be summed again is still in L1.
+/// 16 KiB of f64, so that a block which must be summed again is still in L1. A stretch may be in
+/// L2.
 inline constexpr std::size_t exact_block_size = 2048;
 /// The most that a kernel takes at once. Between two calls lie about 120 cycles on Zen 5, a fifth
 /// of the time for one block.

@@ -6,6 +6,7 @@
 #include "number/pieces.hpp"
 #include "sum/block_adder.hpp"
 #include "sum/environment.hpp"
+#include "sum/prefetch.hpp"
 #include "sum/product_kernel.hpp"
 #include "sum/threads.hpp"
 
@@ -41,10 +42,10 @@ void add_on_this_thread(long_accumulator& total, values x, values y, unsigned si
   alignas(cache_line) double products[exact_block_size];
   double* const low = products + block_size;
   // The blocks are in the cache however long the input is.
-  const std::uint64_t cached = std::min<std::uint64_t>(x.count, 2 * exact_block_size);
+  constexpr bool from_memory = false;
   long_accumulator low_total;
-  block_adder<double> highs(total, simd, cached);
-  block_adder<double> lows(low_total, simd, cached);
+  block_adder<double> highs(total, simd, x.count, from_memory);
+  block_adder<double> lows(low_total, simd, x.count, from_memory);
   for (std::uint64_t first = 0; first < x.count; first += step) {
     const std::size_t count = std::min<std::uint64_t>(step, x.count - first);
     const values left = x.part(first, count);

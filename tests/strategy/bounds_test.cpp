@@ -131,6 +131,13 @@ TEST(bounds, follow_the_height_of_the_tree) {
   }
 }
 
+TEST(bounds, sorted_survives_partial_sums_that_overflow_together) {
+  const array_buffer x = typed(std::vector<double>(100, 1e306), dtype::f64);
+  const verdict found = judge(make_plan(strategy::parse("sorted"), dtype::f64, {}), x.view());
+  EXPECT_TRUE(found.holds);
+  EXPECT_GT(found.tightness, 0);
+}
+
 TEST(bounds, survive_magnitudes_that_overflow) {
   const std::vector<double> x = {1.5e308, -1.5e308, 1.5e308, -1e308};
   const model_ptr naive = make_plan(strategy::parse("naive"), dtype::f64).make_model();

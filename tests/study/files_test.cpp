@@ -72,10 +72,11 @@ TEST(chunk_store, separates_interleaved_arrays_in_memory_and_on_disk) {
       store.append(0, all.part(first, 1000));
       store.append(7, all.part(first / 2, 500));
     }
+    const std::vector<io::region> kept = store.gather(8, progress::none());
     for (const auto& [index, length] :
          {std::pair<std::size_t, std::size_t>{0, count}, {7, count / 2}, {3, 0}}) {
-      const io::region kept = store.gather(index, progress::none());
-      EXPECT_TRUE(kept.bytes() == std::string_view(static_cast<const char*>(all.data), length * 8))
+      EXPECT_TRUE(kept[index].bytes() ==
+                  std::string_view(static_cast<const char*>(all.data), length * 8))
           << count << " values, array " << index;
     }
   }

@@ -40,7 +40,7 @@ std::string_view type_of_storage(std::string_view name) {
 }
 
 /// Returns the bytes that PyTorch counts as one element, or 0 for an unknown type.
-std::uint64_t set_type(entry& e, std::string_view name) {
+std::uint64_t set_pytorch_type(entry& e, std::string_view name) {
   e.type = find_element_type(name);
   if (e.type != nullptr) return std::max(e.type->bits / 8, 1U);
   if (name.starts_with("complex")) e.compound = find_compound_type(name);
@@ -92,7 +92,7 @@ std::optional<storage_reference> storage_reference::in(const pickled& object) {
 
 std::uint64_t storage_reference::element_bytes() const {
   entry unused;
-  return set_type(unused, type);
+  return set_pytorch_type(unused, type);
 }
 
 void tensor_builder::fail(std::string_view problem) const {
@@ -116,7 +116,7 @@ entry tensor_builder::place(const storage_reference& storage, std::string_view t
                             std::uint64_t first, std::vector<std::uint64_t> shape,
                             std::vector<std::uint64_t> steps) const {
   entry e;
-  const std::uint64_t size = set_type(e, type);
+  const std::uint64_t size = set_pytorch_type(e, type);
   if (size == 0) return e;
   if (steps.size() != shape.size()) fail("a tensor does not have one stride for each dimension");
   e.shape = std::move(shape);
