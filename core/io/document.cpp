@@ -15,8 +15,8 @@ namespace {
 /// callback would take quadratic time in the number of tensors.
 class json_check final : public nlohmann::json::json_sax_t {
  public:
-  json_check(std::size_t size, std::string_view context, repeated_keys repeats)
-      : size_(size), context_(context), repeats_(repeats) {}
+  json_check(std::size_t size, std::string_view context, repeated_keys repeats, limit most_values)
+      : size_(size), context_(context), repeats_(repeats), most_values_(most_values) {}
 
   bool start_object(std::size_t /*size*/) override { return enter(); }
   bool start_array(std::size_t /*size*/) override { return enter(); }
@@ -32,19 +32,24 @@ class json_check final : public nlohmann::json::json_sax_t {
     throw error(fmt::format("{}: it is not valid JSON at byte {}{}", context_, position,
                             position > size_ ? ": was it cut short?" : ""));
   }
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(std::int64_t /*value*/) override { return true; }
-  bool number_unsigned(std::uint64_t /*value*/) override { return true; }
-  bool number_float(double /*value*/, const std::string& /*text*/) override { return true; }
-  bool string(std::string& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(std::int64_t /*value*/) override { return count(); }
+  bool number_unsigned(std::uint64_t /*value*/) override { return count(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return count(); }
+  bool string(std::string& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
 
  private:
+  bool count() {
+    most_values_.check(++values_, context_);
+    return true;
+  }
+
   bool enter() {
     keys_.emplace_back();
     limits::header_depth.check(keys_.size(), context_);
-    return true;
+    return count();
   }
 
   bool leave() {
@@ -61,6 +66,8 @@ class json_check final : public nlohmann::json::json_sax_t {
   std::size_t size_;
   std::string_view context_;
   repeated_keys repeats_;
+  limit most_values_;
+  std::uint64_t values_ = 0;
   std::vector<std::vector<std::string>> keys_;  // of each object or list that is open
 };
 
@@ -80,8 +87,9 @@ region read_document(const file& source) {
   return spool(read_counted, source.label, progress::none());
 }
 
-nlohmann::json parse_json(std::string_view text, std::string_view context, repeated_keys repeats) {
-  json_check check(text.size(), context, repeats);
+nlohmann::json parse_json(std::string_view text, std::string_view context, repeated_keys repeats,
+                          limit most_values) {
+  json_check check(text.size(), context, repeats, most_values);
   nlohmann::json::sax_parse(text.begin(), text.end(), &check);
   return nlohmann::json::parse(text.begin(), text.end());
 }

@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "io/file.hpp"
+#include "io/limits.hpp"
 
 namespace sumscope::io {
 
@@ -13,6 +14,7 @@ region read_document(const file& source);
 enum class repeated_keys : std::uint8_t { refused, last_counts };
 
 /// Throws `error`, starting with `context`.
-nlohmann::json parse_json(std::string_view text, std::string_view context, repeated_keys repeats);
+nlohmann::json parse_json(std::string_view text, std::string_view context, repeated_keys repeats,
+                          limit most_values = limits::document);
 
 }  // namespace sumscope::io

@@ -57,6 +57,9 @@ inline constexpr limit header_depth{32, "32 levels of nesting"};
 /// The safetensors library's own.
 inline constexpr limit safetensors_header{100'000'000,
                                           "100,000,000 bytes for a safetensors header or index"};
+/// A header of that size that lists tensors has at most 12,000,000.
+inline constexpr limit safetensors_values{16'000'000,
+                                          "16,000,000 values in a safetensors header or index"};
 inline constexpr limit json_keys{arrays.most, "2,000,000 keys in a JSON object"};
 /// A sweep of the most rows writes some hundreds of MB.
 inline constexpr limit document{2 * gibibyte, "2 GiB for results, a tree or a set-up"};

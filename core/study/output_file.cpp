@@ -6,13 +6,17 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <filesystem>
 #include <mutex>
+#include <optional>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/number_text.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
 
@@ -37,11 +41,24 @@ registry& temporaries() {
   throw error(fmt::format("cannot write {}: {}", label, reason));
 }
 
+// /dev/stdout and its like may lead to a regular file that the shell has open. Opened anew, it
+// would have a position of its own.
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+    if (!path.starts_with(folder)) continue;
+    const std::optional<std::uint64_t> number = parse_count(path.substr(folder.size()));
+    if (number && *number <= INT_MAX) return static_cast<int>(*number);
+  }
+  return std::nullopt;
+}
+
 // Where a chain of symbolic links ends, so that the file is replaced and the links stay.
 fs::path follow_links(fs::path path) {
   constexpr int most_links = 40;
   std::error_code failed;
-  for (int i = 0; i < most_links; ++i) {
+  for (int i = 0; i < most_links && !descriptor_named(path.native()); ++i) {
     const fs::path next = fs::read_symlink(path, failed);
     if (failed) break;
     path = path.parent_path() / next;
@@ -49,10 +66,12 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-// /dev/stdout and its like may lead to a regular file that the shell has open, perhaps to append.
-bool names_a_descriptor(std::string_view path) {
-  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
-         path.starts_with("/proc/self/fd/");
+// In a folder such as /tmp, only the file's owner or the folder's may rename over it.
+bool is_held_by_another(const struct stat& file, const fs::path& folder) {
+  struct stat found{};
+  const uid_t user = geteuid();
+  return user != 0 && file.st_uid != user && stat((folder / ".").c_str(), &found) == 0 &&
+         (found.st_mode & S_ISVTX) != 0 && found.st_uid != user;
 }
 
 std::string path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
@@ -99,16 +118,20 @@ output_file::output_file(const std::string& path) : label_(quote(path)) {
   struct stat found{};
   const bool exists = stat(path.c_str(), &found) == 0;
   if (!exists && (errno != ENOENT || path.empty())) fail();
-  if (exists && (!S_ISREG(found.st_mode) || names_a_descriptor(path))) {
+  const fs::path target = follow_links(path);
+  if (const std::optional<int> shared = descriptor_named(target.native());
+      shared || (exists && !S_ISREG(found.st_mode))) {
     descriptor_ =
-        open(path.c_str(), O_WRONLY | O_CLOEXEC | (S_ISREG(found.st_mode) ? O_APPEND : 0));
+        shared ? fcntl(*shared, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_WRONLY | O_CLOEXEC);
     if (descriptor_ < 0) fail();
     return;
   }
   // Renaming would replace a file that is protected against writing.
   if (exists && access(path.c_str(), W_OK) != 0) fail();
+  if (exists && is_held_by_another(found, target.parent_path())) {
+    throw error(fmt::format("cannot write {}: its folder lets only its owner replace it", label_));
+  }
 
-  const fs::path target = follow_links(path);
   target_ = target.string();
   descriptor_ = open_unnamed(target.parent_path());
   if (descriptor_ < 0) {
@@ -118,7 +141,12 @@ output_file::output_file(const std::string& path) : label_(quote(path)) {
       return descriptor_ >= 0;
     });
   }
-  if (exists) fchmod(descriptor_, found.st_mode & 0777);
+  if (!exists) return;
+  // Only root may give a file away, but anyone in its group may keep that.
+  if (fchown(descriptor_, found.st_uid, found.st_gid) != 0) {
+    std::ignore = fchown(descriptor_, geteuid(), found.st_gid);
+  }
+  fchmod(descriptor_, found.st_mode & 0777);
 }
 
 output_file::~output_file() {

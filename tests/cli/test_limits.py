@@ -133,6 +133,10 @@ BEYOND = {
 if not SANITIZED:
     BEYOND |= {
         "keys.index.json": (lambda: b'{"weight_map":{' + b'"":0,' * 2_000_001, "2,000,000 keys"),
+        "values.safetensors": (
+            lambda: safetensors(b'{"a":[' + b"{}," * 16_000_000 + b"0]}"),
+            "16,000,000 values",
+        ),
         "columns.csv": (lambda: (b"1;" * (MIB + 1) + b"1\n") * 2, "1,048,576 columns"),
     }
 
@@ -151,6 +155,15 @@ def test_an_array_beyond_the_limit_leaves_the_others_readable(tmp_path):
     assert "10" in done.stdout.split()
     assert "64 GiB plus" in done.stderr
     assert "64 GiB plus" in refusal("fingerprint", path)
+
+
+def test_arrays_that_are_not_selected_do_not_count(tmp_path):
+    tied = tensor(1 << 30, 0) + b"2" * 100
+    path = written(tmp_path, "x.pt", checkpoint(b"(" + tensor() + tied + b"l"))
+    for command in ("sum", "fingerprint"):
+        assert "--select" in refusal(command, path)
+        assert "10" in run(command, path, "--select", "0", preexec_fn=cap).stdout.split()
+    assert "--select" in refusal("diff", path, path)
 
 
 def test_the_other_inputs_have_limits(tmp_path):

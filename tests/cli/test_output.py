@@ -252,3 +252,21 @@ def test_repeat_cannot_make_its_folder():
     Path("file").write_text("old")
     message = failure([PROGRAM, "repeat", "--keep", "file/k", "--", "echo", "1"])
     assert "'file/k': Not a directory" in message
+
+
+@pytest.mark.parametrize("target", ["/dev/stdout", "/dev/fd/1", "link"])
+def test_standard_output_by_name_keeps_its_place_in_a_file(tmp_path, target):
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    command = shlex.join([str(PROGRAM), "generate", "normal,n=3", "-o", target])
+    subprocess.run(f"(echo a; {command}; echo b) > both", shell=True, cwd=tmp_path, check=True)
+    assert (tmp_path / "both").read_text() == f"a\n{run('generate', 'normal,n=3').stdout}b\n"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_replaced_file_keeps_its_owner(tmp_path):
+    path = tmp_path / "x.txt"
+    path.write_text("old")
+    os.chown(path, 1234, 4321)
+    run("generate", "normal,n=3", "-o", path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 4321)
+    assert path.read_text() != "old"

@@ -3,6 +3,7 @@
 import argparse
 import collections
 import json
+import subprocess
 import zipfile
 
 import h5py
@@ -224,6 +225,20 @@ def test_an_hdf5_dataset_of_several_slabs(tmp_path):
         file.create_dataset("x", data=x, chunks=(1, 100_000))
     np.save(tmp_path / "x.npy", x)
     run("diff", tmp_path / "x.h5", tmp_path / "x.npy")
+
+
+@pytest.mark.parametrize(
+    ("shape", "chunks"), [((100_000, 3), (1, 3)), ((3, 50_001), (1, 2)), ((5, 70, 90), (2, 1, 1))]
+)
+def test_an_hdf5_dataset_of_tiny_chunks_takes_little_memory(tmp_path, shape, chunks):
+    x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        dataset = file.create_dataset("x", shape, "f4", chunks=chunks)
+        for first in range(0, len(x), 1000):
+            dataset[first : first + 1000] = x[first : first + 1000]
+    np.save(tmp_path / "x.npy", x)
+    capped = 'ulimit -d 262144 && exec "$SUMSCOPE" diff x.h5 x.npy'
+    subprocess.run(capped, shell=True, cwd=tmp_path, check=True)
 
 
 def test_hdf5_data_that_cannot_be_had_is_named(tmp_path):

@@ -112,7 +112,7 @@ void catalogue::add(entry e, allowance& room) {
 
 void limit_expansion(catalogue& found, std::uint64_t file_size) {
   const limit expanded = limits::expanded_size.for_size(file_size);
-  std::uint64_t total = 0;
+  double total = 0;
   const byte_source* latest = nullptr;
   for (entry& e : found.entries) {
     if (e.type == nullptr && !e.compound) continue;
@@ -124,7 +124,8 @@ void limit_expansion(catalogue& found, std::uint64_t file_size) {
       bytes = std::max(bytes, *e.source->size);
     }
     if (bytes <= expanded.most) {
-      expanded.check(total += bytes, found.label);
+      e.expansion = static_cast<double>(bytes) / static_cast<double>(expanded.most);
+      total += e.expansion;
       continue;
     }
     entry unread;
@@ -133,6 +134,15 @@ void limit_expansion(catalogue& found, std::uint64_t file_size) {
     unread.contents = fmt::format("{} bytes, {}", bytes, expanded.excess());
     e = std::move(unread);
   }
+  // Otherwise the small shares of a model's many shards could add up.
+  if (total > 1) return;
+  for (entry& e : found.entries) e.expansion = 0;
+}
+
+void check_expansion(double total, std::string_view label) {
+  if (total <= 1) return;
+  throw error(fmt::format("{}: {}; --select takes fewer of them", label,
+                          limits::expanded_size.for_size(0).excess()));
 }
 
 void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
@@ -160,6 +170,9 @@ void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
     found.notes->push_back(fmt::format("{}: left out what cannot be summed: {}", found.label,
                                        list_contents(left_out)));
   }
+  double expansion = 0;
+  for (const entry& e : kept) expansion += e.expansion;
+  check_expansion(expansion, found.label);
   found.entries = std::move(kept);
 }
 

@@ -77,6 +77,8 @@ struct entry {
   std::vector<std::uint64_t> strides;
   std::shared_ptr<byte_source> source;
   std::uint64_t offset = 0;  ///< of the first element in the source
+  /// Its share of `limits::expanded_size`, in a file whose arrays together pass that.
+  double expansion = 0;
 
   bool is_numeric() const { return type != nullptr || untagged_bytes != 0; }
 };
@@ -107,6 +109,9 @@ std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64
 /// Applies `limits::expanded_size`. An array that passes it alone only becomes one that cannot be
 /// read, so that the others still can.
 void limit_expansion(catalogue& found, std::uint64_t file_size);
+
+/// Throws `error` if the selected entries, whose `expansion` adds up to `total`, pass it together.
+void check_expansion(double total, std::string_view label);
 
 /// Keeps the selected entries that can be summed. Naming one that cannot is an error; sweeping it
 /// up with a wildcard, or with no --select, gets a note.

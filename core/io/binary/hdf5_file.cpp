@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/fault_watch.hpp"
+#include "number/pieces.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -46,18 +47,23 @@ class slab_reader {
         start_(shape.size()),
         row_bytes_(HDF5(H5Tget_size)(type_)) {
     constexpr std::uint64_t slab_bytes = 32 << 20;
+    // The library keeps about 6 KB for each chunk that a read touches.
+    constexpr std::uint64_t slab_chunks = 4096;
     if (shape_.empty()) return;
-    split_ = shape_.size() - 1;
-    while (split_ != 0 && row_bytes_ * shape_[split_] <= slab_bytes) row_bytes_ *= shape_[split_--];
-    rows_ = std::max<std::uint64_t>(slab_bytes / row_bytes_, 1);
-    // A chunk that two slabs share is decompressed twice.
-    const hdf5_handle creation(file_->check(HDF5(H5Dget_create_plist)(set_)));
-    std::vector<hsize_t> chunk(shape_.size());
-    if (HDF5(H5Pget_layout)(creation) == H5D_CHUNKED &&
-        HDF5(H5Pget_chunk)(creation, static_cast<int>(chunk.size()), chunk.data()) > 0 &&
-        chunk[split_] != 0 && chunk[split_] <= rows_) {
-      rows_ -= rows_ % chunk[split_];
+    const std::vector<hsize_t> chunk = chunk_shape();
+    std::uint64_t row_chunks = 1;
+    for (split_ = shape_.size() - 1; split_ != 0; --split_) {
+      if (row_bytes_ * shape_[split_] > slab_bytes) break;
+      const std::uint64_t chunks = row_chunks * divide_up(shape_[split_], chunk[split_]);
+      // A chunk that two slabs share is decompressed twice, which is worth some memory to avoid.
+      if (chunks > (chunk[split_ - 1] == 1 ? 1 : 16) * slab_chunks) break;
+      row_bytes_ *= shape_[split_];
+      row_chunks = std::max<std::uint64_t>(chunks, 1);
     }
+    rows_ = std::max<std::uint64_t>(slab_bytes / row_bytes_, 1);
+    const std::uint64_t most_layers = std::max<std::uint64_t>(slab_chunks / row_chunks, 1);
+    if (chunk[split_] <= rows_)
+      rows_ = std::min<std::uint64_t>(rows_ / chunk[split_], most_layers) * chunk[split_];
   }
 
   std::size_t operator()(std::span<char> buffer) {
@@ -72,6 +78,17 @@ class slab_reader {
   }
 
  private:
+  /// A dataset without chunks is as one chunk.
+  std::vector<hsize_t> chunk_shape() const {
+    const hdf5_handle creation(file_->check(HDF5(H5Dget_create_plist)(set_)));
+    std::vector<hsize_t> chunk = shape_;
+    if (HDF5(H5Pget_layout)(creation) == H5D_CHUNKED) {
+      HDF5(H5Pget_chunk)(creation, static_cast<int>(chunk.size()), chunk.data());
+    }
+    for (hsize_t& length : chunk) length = std::max<hsize_t>(length, 1);
+    return chunk;
+  }
+
   void fetch() {
     const hdf5_turn turn;
     const fault_watch watch(file_->label, limits::hdf5_time.for_size(file_->bytes.size()));
@@ -168,7 +185,11 @@ void hdf5_file::fail() const {
     return herr_t{0};
   };
   HDF5(H5Ewalk2)(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &reason);
-  throw error(fmt::format("{}: damaged HDF5 file: {}", label, printable(reason)));
+  const bool starved = reason.find("allocation failed") != npos;
+  throw error(
+      fmt::format("{}: {}: {}", label,
+                  starved ? "not enough memory, or a damaged HDF5 file" : "damaged HDF5 file",
+                  printable(reason)));
 }
 
 byte_reader read_dataset(std::shared_ptr<const hdf5_file> from, const std::string& path,

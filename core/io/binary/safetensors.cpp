@@ -111,8 +111,8 @@ catalogue read_safetensors(const file& source, progress& monitor) {
   const std::uint64_t data_start = sizeof length + length;
   if (data_start > all.size()) fail_truncated(source.label, data_start, all.size());
   const std::string damaged = source.label + ": damaged safetensors header";
-  const json header =
-      parse_json(all.bytes().substr(sizeof length, length), damaged, repeated_keys::refused);
+  const json header = parse_json(all.bytes().substr(sizeof length, length), damaged,
+                                 repeated_keys::refused, limits::safetensors_values);
   if (!header.is_object()) fail(damaged, "it is not a JSON object");
 
   catalogue found{source.label};

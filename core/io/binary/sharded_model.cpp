@@ -59,7 +59,8 @@ catalogue read_safetensors_index(const file& source, const request& wanted, prog
   }
   const std::string damaged = source.label + ": damaged safetensors index";
   limits::safetensors_header.check(source.mapped->size(), source.label);
-  const nlohmann::json index = parse_json(source.mapped->bytes(), damaged, repeated_keys::refused);
+  const nlohmann::json index = parse_json(source.mapped->bytes(), damaged, repeated_keys::refused,
+                                          limits::safetensors_values);
   const auto weight_map = index.find("weight_map");
   if (weight_map == index.end() || !weight_map->is_object() ||
       !std::all_of(weight_map->begin(), weight_map->end(),

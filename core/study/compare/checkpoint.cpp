@@ -173,6 +173,9 @@ void contents::keep(const selection& wanted) {
   std::erase_if(tensors, [&](const stored_tensor& t) {
     return left_out(t.name.empty() ? t.plain.name : t.name);
   });
+  double expansion = 0;
+  for (const stored_tensor& t : tensors) expansion += t.plain.expansion;
+  io::check_expansion(expansion, label);
   for (auto* list : {&values, &unread}) {
     std::erase_if(*list, [&](const io::plain_value& v) { return left_out(v.name); });
   }
