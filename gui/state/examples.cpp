@@ -179,7 +179,7 @@ QList<Example> choosingACure() {
            {.input = "gen:normal,n=1e6", .view = "advise"},
            "Below the recommendation is a test tolerance derived from these numbers, with the "
            "smallest dropped element that it would still catch."),
-      make("benchmark", "A recorded benchmark", {.input = "bench_epyc_avx2.json", .view = "speed"},
+      make("benchmark", "A recorded benchmark", {.input = "bench_epyc.json", .view = "speed"},
            "These times were measured on another machine. The JSON of sumscope-bench and of "
            "sumscope sweep opens like any file."),
   };

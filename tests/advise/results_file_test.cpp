@@ -38,9 +38,9 @@ TEST(results_file, opens_the_stored_samples_of_schema_1) {
   EXPECT_EQ(sweep.rows[1].at.text(), "simd=256,offset=1");
   EXPECT_EQ(sweep.rows[1].value, "27.897537");
 
-  const results_file bench = read_results_file("data/bench_epyc_avx2.json");
+  const results_file bench = read_results_file("data/bench_epyc.json");
   EXPECT_EQ(bench.cpu, "AMD EPYC");
-  EXPECT_EQ(bench.rows.size(), 325U);
+  EXPECT_EQ(bench.rows.size(), 336U);
   for (const recorded_row& row : bench.rows) EXPECT_TRUE(row.time && row.distinct) << row.subject;
 }
 
