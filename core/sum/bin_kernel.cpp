@@ -30,13 +30,13 @@ struct parted_terms {
   HWY_ALIGN std::uint64_t rows[step];          // addresses in the table
 };
 
-template <std::size_t Copies>
 HWY_INLINE void take_apart(const double* x, std::uint64_t table, parted_terms& out) {
   const hn::ScalableTag<std::uint64_t> d;
   const hn::RebindToSigned<decltype(d)> di;
   const exponent_range<double>::compare_tag halves;
   const auto implicit_bit = hn::BitCast(halves, hn::Set(d, layout.implicit_bit()));
-  constexpr int shift = layout.fraction_bits() - std::countr_zero(Copies * sizeof(std::int64_t));
+  constexpr int shift =
+      layout.fraction_bits() - std::countr_zero(bin_copies * sizeof(std::int64_t));
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < step; i += vector_lanes<double>) {
     const auto bits = hn::LoadU(d, reinterpret_cast<const std::uint64_t*>(x + i));
@@ -52,9 +52,9 @@ HWY_INLINE void take_apart(const double* x, std::uint64_t table, parted_terms& o
 
 // A bin that wraps round has lost 2^64, with the sign of the term that did it.
 [[gnu::noinline, gnu::cold]] void carry(const parted_terms& terms, std::size_t i,
-                                        std::uint64_t table, std::size_t copies,
-                                        long_accumulator& carries) {
-  const auto field = static_cast<int>((terms.rows[i] - table) / (copies * sizeof(std::int64_t)));
+                                        std::uint64_t table, long_accumulator& carries) {
+  const auto field =
+      static_cast<int>((terms.rows[i] - table) / (bin_copies * sizeof(std::int64_t)));
   carries.add_part({terms.significands[i] >> 63 != 0, 1, exponent_of(field) + 64});
 }
 
@@ -72,18 +72,16 @@ HWY_INLINE bool add_wrapping(std::int64_t& bin, std::int64_t term) {
   return wrapped;
 }
 
-template <std::size_t Copies>
 HWY_INLINE void deposit(const parted_terms& terms, std::uint64_t table, long_accumulator& carries) {
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < step; ++i) {
-    std::int64_t& bin = std::bit_cast<std::int64_t*>(terms.rows[i])[i % Copies];
+    std::int64_t& bin = std::bit_cast<std::int64_t*>(terms.rows[i])[i % bin_copies];
     if (add_wrapping(bin, static_cast<std::int64_t>(terms.significands[i]))) [[unlikely]] {
-      carry(terms, i, table, Copies, carries);
+      carry(terms, i, table, carries);
     }
   }
 }
 
-template <std::size_t Copies>
 void add_to_bins(const double* x, std::size_t count, bool from_memory, std::int64_t* bins,
                  long_accumulator& carries, block_sum& out) {
   // Terms are deposited this many steps after they were taken apart, so that no load waits for a
@@ -94,40 +92,39 @@ void add_to_bins(const double* x, std::size_t count, bool from_memory, std::int6
   const auto table = reinterpret_cast<std::uintptr_t>(bins);
   double padded[step] = {};
   // The first steps deposit these zeros.
-  for (parted_terms& slot : queue) take_apart<Copies>(padded, table, slot);
+  for (parted_terms& slot : queue) take_apart(padded, table, slot);
   while (count >= step) {
     const std::size_t steps = std::min(count / step, lag);
     count -= steps * step;
     for (parted_terms* slot = queue; slot != queue + steps; ++slot, x += step) {
       prefetch_for<step * sizeof(double), vector_bytes>(x, from_memory);
-      deposit<Copies>(*slot, table, carries);
+      deposit(*slot, table, carries);
       range.include<step>(x);
-      take_apart<Copies>(x, table, *slot);
+      take_apart(x, table, *slot);
     }
   }
-  for (const parted_terms& slot : queue) deposit<Copies>(slot, table, carries);
+  for (const parted_terms& slot : queue) deposit(slot, table, carries);
 
   std::copy_n(x, count, padded);
   range.include<step>(padded);
-  take_apart<Copies>(padded, table, queue[0]);
-  deposit<Copies>(queue[0], table, carries);
+  take_apart(padded, table, queue[0]);
+  deposit(queue[0], table, carries);
   range.report(out);
 }
 
 // Each row weighs twice the one before. The halves of a group of rows are summed apart, by Horner's
 // rule, which leaves 64-bit lanes room to spare.
-template <std::size_t Copies>
 void gather_bins(const std::int64_t* table, int begin, int end, long_accumulator& total) {
   constexpr int group = 24;
-  const hn::CappedTag<std::int64_t, Copies> d;
+  const hn::CappedTag<std::int64_t, bin_copies> d;
   for (int first = begin; first < end; first += group) {
     auto low = hn::Zero(d);
     auto high = hn::Zero(d);
     for (int field = std::min(first + group, end) - 1; field >= first; --field) {
       low = hn::Add(low, low);
       high = hn::Add(high, high);
-      for (std::size_t i = 0; i < Copies; i += hn::Lanes(d)) {
-        const auto bins = hn::LoadU(d, table + field * Copies + i);
+      for (std::size_t i = 0; i < bin_copies; i += hn::Lanes(d)) {
+        const auto bins = hn::LoadU(d, table + field * bin_copies + i);
         low = hn::Add(low, hn::And(bins, hn::Set(d, 0xffffffff)));
         high = hn::Add(high, hn::ShiftRight<32>(bins));
       }
@@ -140,19 +137,11 @@ void gather_bins(const std::int64_t* table, int begin, int end, long_accumulator
   }
 }
 
-template <std::size_t Copies>
-constexpr bin_kernels bin_kernels_of{Copies, add_to_bins<Copies>, gather_bins<Copies>};
-
 }  // namespace
 
-// Where one exponent is 99% of the data, Zen 3 took 1.5 times a plain loop's time with two copies
-// and 0.8 with four, and Zen 5 took 1.3 with four and 1.0 with eight. A larger table takes longer
-// to clear.
-const bin_kernels& select_bin_kernels([[maybe_unused]] std::uint64_t count) {
-#if HWY_TARGET == HWY_AVX3
-  if (count >= 32768) return bin_kernels_of<8>;
-#endif
-  return bin_kernels_of<4>;
+const bin_kernels& select_bin_kernels() {
+  static constexpr bin_kernels kernels{add_to_bins, gather_bins};
+  return kernels;
 }
 
 }  // namespace sumscope::HWY_NAMESPACE
@@ -161,8 +150,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sumscope {
 
-const bin_kernels& bin_kernels_for(unsigned simd, std::uint64_t count) {
-  return SUMSCOPE_FOR_WIDTH(simd, select_bin_kernels)(count);
+const bin_kernels& bin_kernels_for(unsigned simd) {
+  return SUMSCOPE_FOR_WIDTH(simd, select_bin_kernels)();
 }
 
 }  // namespace sumscope

@@ -8,11 +8,11 @@
 namespace sumscope {
 
 inline constexpr int bin_rows = 2048;
+/// A run of one exponent would wait on one bin, store after load, so terms take turns over copies.
+/// On such data Zen 3 took 1.5 times a plain loop's time with two, and 0.8 with four.
+inline constexpr std::size_t bin_copies = 4;
 
 struct bin_kernels {
-  /// A run of one exponent would wait on one bin, store after load, so terms take turns over
-  /// copies.
-  std::size_t copies;
   /// Adds any doubles to their bins, and sets the exponent fields of `out`. What overflows a bin
   /// goes to `carries`.
   void (*add)(const double* x, std::size_t count, bool from_memory, std::int64_t* table,
@@ -21,7 +21,6 @@ struct bin_kernels {
   void (*gather)(const std::int64_t* table, int begin, int end, long_accumulator& total);
 };
 
-/// The kernels that suit a sum of `count` terms in all.
-const bin_kernels& bin_kernels_for(unsigned simd, std::uint64_t count);
+const bin_kernels& bin_kernels_for(unsigned simd);
 
 }  // namespace sumscope

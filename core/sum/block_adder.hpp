@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstdlib>
-
 #include "sum/exact_route.hpp"
-#include "sum/exponent_bins.hpp"
+#include "sum/wide_adder.hpp"
 
 namespace sumscope {
 
@@ -15,9 +13,8 @@ class block_adder {
   block_adder(long_accumulator& total, unsigned simd, std::uint64_t count, bool from_memory)
       : total_(total),
         kernels_(exact_kernels_for(storage, simd)),
-        bins_(total, simd, count),
+        wide_(total, kernels_, simd, count),
         simd_(simd),
-        may_allocate_(count > exact_block_size),
         from_memory_(from_memory) {}
 
   void add(const T* x, std::uint64_t count) {
@@ -29,7 +26,7 @@ class block_adder {
     }
   }
 
-  void finish() { bins_.flush(); }
+  void finish() { wide_.finish(); }
 
  private:
   static constexpr dtype storage = dtype_of<T>;
@@ -39,21 +36,24 @@ class block_adder {
     total_.note(0, count);
     if ((total_.flags() & seen::nan) != 0) return;
     block_sum block;
-    // The bins take anything, so a block that follows a binned one is read only once.
-    const bool binned = binning_ && add_to_bins(x, count, from_memory_, block);
-    if (!binned) kernels_.with_levels[route_.levels].sum(x, count, route_.top, from_memory_, block);
+    // The wide routes take anything, so a block that follows a wide one is read only once.
+    if (expect_wide_) {
+      add_wide(x, count, from_memory_, block);
+    } else {
+      kernels_.with_levels[route_.levels].sum(x, count, route_.top, from_memory_, block);
+    }
     const block_span span = block_span::of(block, storage);
     if (!span.finite || span.all_zero) {
-      binning_ = false;
+      expect_wide_ = false;
       return note_flags(x, count, span);
     }
     total_.note(seen::not_minus_zero, 0);
 
     const route next = planner_.next(span, kernels_);
-    if (binned) {
-      binning_ = next.levels == 0;
+    if (expect_wide_) {
+      expect_wide_ = next.levels == 0;
     } else if (route_.covers(span, storage)) {
-      add_levels(block, route_);
+      add_levels(total_, block, route_, storage);
       // A quick route that holds stays where it is, so the next stretch need not wait for this
       // one's exponents, and is trusted with more.
       if (next.levels == route_.levels && next.levels <= 2) [[likely]] {
@@ -62,9 +62,10 @@ class block_adder {
       }
     } else if (next.levels != 0) {
       kernels_.with_levels[next.levels].sum(x, count, next.top, false, block);
-      add_levels(block, next);
+      add_levels(total_, block, next, storage);
     } else {
-      add_wide(x, count, block);
+      add_wide(x, count, false, block);
+      expect_wide_ = storage == dtype::f64;
     }
     route_ = next;
   }
@@ -76,27 +77,14 @@ class block_adder {
     total_.note(flags, 0);
   }
 
-  void add_levels(const block_sum& block, route used, dtype summed = storage) {
-    for (int level = 0; level < used.levels; ++level) {
-      const std::int64_t quanta = block.totals[level];
-      total_.add_part(
-          {quanta < 0, static_cast<std::uint64_t>(std::abs(quanta)), used.quantum(summed, level)});
-    }
-  }
-
-  bool add_to_bins([[maybe_unused]] const T* x, [[maybe_unused]] std::size_t count,
-                   [[maybe_unused]] bool from_memory, [[maybe_unused]] block_sum& block) {
+  // Levels cover all of f32, so it never comes here.
+  void add_wide([[maybe_unused]] const T* x, [[maybe_unused]] std::size_t count,
+                [[maybe_unused]] bool from_memory, [[maybe_unused]] block_sum& block) {
     if constexpr (sizeof(T) == 8) {
-      if (may_allocate_ && bins_.open()) {
-        bins_.add(x, count, from_memory, block);
-        return true;
+      for (std::size_t first = 0; first < count; first += exact_block_size) {
+        wide_.add(x + first, std::min(count - first, exact_block_size), from_memory, block);
       }
-    }
-    return false;
-  }
-
-  void add_wide(const T* x, std::size_t count, block_sum& block) {
-    if constexpr (sizeof(T) == 2) {
+    } else if constexpr (sizeof(T) == 2) {
       // Levels of doubles are wider than levels of floats, and cover all of f32.
       float widened[exact_block_size];
       const exact_kernels& wide = exact_kernels_for(dtype::f32, simd_);
@@ -105,27 +93,20 @@ class block_adder {
         const std::size_t taken = std::min(count - first, exact_block_size);
         kernels_.widen(x + first, taken, widened);
         wide.with_levels[used.levels].sum(widened, taken, used.top, false, block);
-        add_levels(block, used, dtype::f32);
+        add_levels(total_, block, used, dtype::f32);
       }
-      return;
-    }
-    binning_ = add_to_bins(x, count, false, block);
-    if (binning_) return;
-    for (std::size_t i = 0; i < count; ++i) {
-      total_.add_part(decode(bits_of(x[i]), format_of(storage)));
     }
   }
 
   long_accumulator& total_;
   const exact_kernels& kernels_;
-  exponent_bins bins_;
+  wide_adder wide_;
   route_planner<storage> planner_;
   route route_;
   std::size_t stretch_ = exact_block_size;
   unsigned simd_;
-  bool may_allocate_;
   bool from_memory_;
-  bool binning_ = false;
+  bool expect_wide_ = false;
 };
 
 }  // namespace sumscope

@@ -10,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "sum/exact_kernel.cpp"
 #include <hwy/foreach_target.h>
 
+#include "sum/compress-inl.hpp"
 #include "sum/exponent_range-inl.hpp"
 #include "sum/load-inl.hpp"
 
@@ -35,6 +36,13 @@ HWY_INLINE V add_aside([[maybe_unused]] D d, V a, V b) {
   return hn::Add(a, b);
 #endif
 }
+
+struct keep_all {
+  template <class V>
+  HWY_INLINE V operator()(V terms) const {
+    return terms;
+  }
+};
 
 template <class T, int Levels>
 class level_sums {
@@ -83,15 +91,16 @@ class level_sums {
     }
   }
 
-  HWY_INLINE void add(const T* x) {
+  template <class Filter = keep_all>
+  HWY_INLINE void add(const T* x, Filter&& filter = {}) {
     if constexpr (Levels > 0) {
 #pragma GCC unroll 8
       for (std::size_t v = 0; v < step / lanes; v += 2) {
         vector first;
         vector second;
         load_pair(tag(), x + v * lanes, first, second);
-        deposit(sums_[v % chains], first);
-        deposit(sums_[(v + 1) % chains], second);
+        deposit(sums_[v % chains], filter(first));
+        deposit(sums_[(v + 1) % chains], filter(second));
       }
     }
   }
@@ -222,6 +231,53 @@ void sum_block(const void* data, std::size_t count, int top, bool from_memory, b
   sums.report(out);
 }
 
+// Keeps the doubles within a window, and copies out the others without a branch.
+class stray_filter {
+  using tag = hn::ScalableTag<double>;
+  using vector = hn::Vec<tag>;
+
+ public:
+  HWY_INLINE stray_filter(const sieve_window& window, double* strays)
+      : least_(hn::Set(tag(), window.least)), limit_(hn::Set(tag(), window.limit)), end_(strays) {}
+
+  HWY_INLINE vector operator()(vector terms) {
+    const vector magnitudes = hn::Abs(terms);
+    const auto within = hn::And(hn::Ge(magnitudes, least_), hn::Lt(magnitudes, limit_));
+    const vector kept = hn::IfThenElseZero(within, terms);
+    // A zero equals the zero that replaced it, and a NaN does not.
+    end_ += store_unequal(terms, kept, end_);
+    return kept;
+  }
+
+  const double* end() const { return end_; }
+
+ private:
+  vector least_;
+  vector limit_;
+  double* end_;
+};
+
+std::size_t sieve_block(const double* x, std::size_t count, const sieve_window& window,
+                        bool from_memory, block_sum& out, double* strays) {
+  using levels = level_sums<double, sieve_levels>;
+  constexpr std::size_t step = levels::step;
+  levels sums(window.top);
+  stray_filter filter(window, strays);
+  const std::size_t whole = count - count % step;
+  for (const double* at = x; at != x + whole; at += step) {
+    prefetch_for<step * sizeof(double), vector_bytes>(at, from_memory);
+    sums.add(at, filter);
+  }
+  if (whole != count) {
+    HWY_ALIGN double padded[step];
+    pad<step>(x + whole, count - whole, whole, padded);
+    sums.add(padded, filter);
+  }
+  sums.collect();
+  sums.report(out);
+  return filter.end() - strays;
+}
+
 template <class T>
 void widen_block(const void* data, std::size_t count, float* out) {
   const hn::ScalableTag<float> d;
@@ -244,6 +300,11 @@ constexpr exact_kernels make_kernels(std::integer_sequence<int, Levels...> /*lev
   exact_kernels made{{block_kernel{sum_block<T, Levels>, level_sums<T, Levels>::level_bits}...},
                      most_levels<T>};
   if constexpr (sizeof(T) == 2) made.widen = widen_block<T>;
+  if constexpr (sizeof(T) == 8) {
+    made.sieve = sieve_block;
+    // On Zen 5 the bins draw level at a third with four lanes or more, and a twentieth with two.
+    made.terms_per_stray = vector_lanes<double> >= 4 ? 3 : 16;
+  }
   return made;
 }
 

@@ -52,6 +52,15 @@ struct block_kernel {
   int level_bits = 0;
 };
 
+inline constexpr int sieve_levels = 2;
+
+/// The magnitudes in [least, limit), which `sieve_levels` levels below 2^top hold exactly.
+struct sieve_window {
+  int top;
+  double least;
+  double limit;
+};
+
 struct exact_kernels {
   /// By the number of levels. The kernel with none finds only the exponents.
   std::array<block_kernel, max_levels + 1> with_levels{};
@@ -59,6 +68,12 @@ struct exact_kernels {
   int most_levels = 0;
   /// For the 16-bit types: copies values to f32.
   void (*widen)(const void* x, std::size_t count, float* out) = nullptr;
+  /// For f64: sets the totals of `out` to the sum of a block's terms within `window`, and copies
+  /// every other term but zeros to `strays`, which has room for a block. Returns their number.
+  std::size_t (*sieve)(const double* x, std::size_t count, const sieve_window& window,
+                       bool from_memory, block_sum& out, double* strays) = nullptr;
+  /// The sieve pays while there are at least this many terms for each stray.
+  std::size_t terms_per_stray = 0;
 };
 
 const exact_kernels& exact_kernels_for(dtype storage, unsigned simd);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
+#include "number/long_accumulator.hpp"
 #include "sum/exact_kernel.hpp"
 
 namespace sumscope {
@@ -53,6 +55,15 @@ struct route {
     return {};
   }
 };
+
+/// Adds what the levels of `used` held to `total`.
+inline void add_levels(long_accumulator& total, const block_sum& block, route used, dtype storage) {
+  for (int level = 0; level < used.levels; ++level) {
+    const std::int64_t quanta = block.totals[level];
+    total.add_part(
+        {quanta < 0, static_cast<std::uint64_t>(std::abs(quanta)), used.quantum(storage, level)});
+  }
+}
 
 /// Chooses the route for a block, which is also the guess for the block after it.
 template <dtype Storage>

@@ -9,9 +9,9 @@ namespace sumscope {
 
 bool exponent_bins::open() {
   if (table_ != nullptr) return true;
-  kernels_ = &bin_kernels_for(simd_, count_);
+  kernels_ = &bin_kernels_for(simd_);
   // No row may straddle two cache lines.
-  const std::size_t bytes = bin_rows * kernels_->copies * sizeof(std::int64_t);
+  const std::size_t bytes = bin_rows * bin_copies * sizeof(std::int64_t);
   std::size_t room = bytes + cache_line;
   storage_.reset(new (std::nothrow) std::int64_t[room / sizeof(std::int64_t)]());
   void* start = storage_.get();

@@ -10,9 +10,7 @@ namespace sumscope {
 /// one addition a term. The idea is that of Neal's large superaccumulator (arXiv:1505.05571).
 class exponent_bins {
  public:
-  /// `count` is the number of terms to expect.
-  exponent_bins(long_accumulator& total, unsigned simd, std::uint64_t count)
-      : total_(total), simd_(simd), count_(count) {}
+  exponent_bins(long_accumulator& total, unsigned simd) : total_(total), simd_(simd) {}
 
   /// Call before `add`. Returns false if there is no memory for the bins.
   bool open();
@@ -27,7 +25,6 @@ class exponent_bins {
  private:
   long_accumulator& total_;
   unsigned simd_;
-  std::uint64_t count_;
   const bin_kernels* kernels_ = nullptr;
   std::unique_ptr<std::int64_t[]> storage_;
   std::int64_t* table_ = nullptr;

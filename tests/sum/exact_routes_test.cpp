@@ -1,47 +1,12 @@
-// Seeded inputs that force every route of the exact sum, compared with the reference before
-// rounding.
+// Seeded inputs that force every number of levels of the exact sum, and every change of route.
 #include <set>
 
-#include "model/reference.hpp"
-#include "sum/exact.hpp"
+#include "exact_check.hpp"
 #include "sum/exact_route.hpp"
 #include "sum/gather.hpp"
-#include "support/bits.hpp"
-#include "support/samples.hpp"
 
 namespace sumscope::test {
 namespace {
-
-rational unrounded(const long_accumulator& total) {
-  const long_accumulator::magnitude parts = total.finite_total();
-  rational sum;
-  for (int i = 0; i < long_accumulator::limb_count; ++i) {
-    if (parts.digits[i] == 0) continue;
-    sum = sum + rational::of_integer(parts.digits[i], long_accumulator::base_exponent + 32 * i);
-  }
-  return parts.negative ? -sum : sum;
-}
-
-testing::AssertionResult exact_everywhere(const std::vector<double>& numbers, dtype type,
-                                          unsigned threads = 1) {
-  const array_buffer x = typed(numbers, type, numbers.size() % 5);
-  const rational truth = reference_sum(x.view());
-  const double rounded = reference_model({type, type})->result(x.view());
-  for (const unsigned simd : simd_widths()) {
-    long_accumulator total;
-    exact_add(total, x.view(), {simd, threads});
-    const double direct =
-        to_double(exact_bits(x.view(), type, operation::sum, {simd, threads}), type);
-    const bool whole = (total.flags() & seen::not_finite) != 0 || unrounded(total) == truth;
-    if (!whole || total.count() != numbers.size() || !same_bits(direct, rounded) ||
-        !same_bits(to_double(total.round(type), type), rounded)) {
-      return testing::AssertionFailure()
-             << name_of(type) << " at simd=" << simd << ", n=" << numbers.size() << ": got "
-             << hex_text(direct) << ", expected " << hex_text(rounded);
-    }
-  }
-  return testing::AssertionSuccess();
-}
 
 int whole_range(dtype type) {
   return format_of(type).max_exponent() - format_of(type).quantum_exponent();
@@ -183,47 +148,6 @@ TEST(exact_routes, short_sums_of_every_length) {
       // All but one cancel, so that the lowest bits decide the result.
       for (std::size_t i = 1; i < count; ++i) x.push_back(-x[i]);
       ASSERT_TRUE(exact_everywhere(x, type));
-    }
-  }
-}
-
-TEST(exact_routes, bins_carry_and_take_subnormals) {
-  philox_sequence random(13);
-  for (const double common :
-       {0x1.fffffffffffffp+0, -0x1.fffffffffffffp+1023, 0x1.fffffp-1050, -0.0}) {
-    std::vector<double> x(60000, common);
-    for (std::size_t i = 0; i < x.size(); i += 100) x[i] = spread(random, 1, -1074, 1023)[0];
-    ASSERT_TRUE(exact_everywhere(x, dtype::f64));
-  }
-}
-
-// The bins take the block after a wide one unseen, whatever it holds and however short it is.
-TEST(exact_routes, bins_take_any_block_after_a_wide_one) {
-  philox_sequence random(17);
-  const std::vector<double> wide = spread(random, exact_block_size, -400, 400);
-  constexpr double largest = 0x1.fffffffffffffp+1023;
-  for (const double value : {0.0, -0.0, 0x1p-1074, -0x0.fffffffffffffp-1022, 0x1p-1022, 0x1p+500,
-                             largest, -largest, HUGE_VAL, -HUGE_VAL, double{NAN}}) {
-    for (const std::size_t count : {1, 7, 8, 9, 63, 64, 65, 2047, 2048, 2049}) {
-      std::vector<double> x = wide;
-      x.insert(x.end(), count, value);
-      ASSERT_TRUE(exact_everywhere(x, dtype::f64)) << hex_text(value);
-      // What is left after the wide terms cancel shows the sign of a zero and the lowest bits.
-      for (const double term : wide) x.push_back(-term);
-      ASSERT_TRUE(exact_everywhere(x, dtype::f64)) << hex_text(value);
-    }
-  }
-}
-
-// 2^11 powers of two take a bin to −2^63, which fits, or to 2^63, which does not. Then the terms
-// change sign and take it back over the same edge.
-TEST(exact_routes, bins_wrap_in_both_directions) {
-  for (const double value : {1.0, -1.0, 0x1.fffffffffffffp+1023, -0x0.fffffffffffffp-1022}) {
-    for (const std::size_t rising : {8192, 8200, 8300, 16384, 16400, 16500, 30000}) {
-      std::vector<double> x(2 * rising + 5, -value);
-      std::fill_n(x.begin(), rising, value);
-      for (std::size_t i = 0; i < x.size(); i += exact_block_size) x[i] = 0x1p-600;
-      ASSERT_TRUE(exact_everywhere(x, dtype::f64)) << hex_text(value);
     }
   }
 }
