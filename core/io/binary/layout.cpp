@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sum/transpose.hpp"
+
 namespace sumscope::io {
 namespace {
 
@@ -36,39 +38,61 @@ void reverse_bytes(char* elements, std::size_t count, std::size_t size) {
   });
 }
 
+/// An entry's elements in as few dimensions as can be, and at least two.
+struct walk {
+  std::uint64_t offset;
+  std::vector<std::uint64_t> shape = {1};
+  std::vector<std::uint64_t> strides = {0};
+
+  explicit walk(const entry& e) : offset(e.offset) {
+    for (std::size_t d = 0; d < e.shape.size(); ++d) {
+      if (e.shape[d] == 1) continue;
+      if (shape.size() > 1 && strides.back() == e.shape[d] * e.strides[d]) {
+        shape.back() *= e.shape[d];
+        strides.back() = e.strides[d];
+      } else {
+        shape.push_back(e.shape[d]);
+        strides.push_back(e.strides[d]);
+      }
+    }
+  }
+};
+
 /// Where `count` rows start in the source, from row `first` on. A row runs along the last
 /// dimension.
-std::vector<std::uint64_t> row_starts(const entry& e, std::uint64_t first, std::uint64_t count) {
-  const std::size_t outer = e.shape.size() - 1;
+std::vector<std::uint64_t> row_starts(const walk& w, std::uint64_t first, std::uint64_t count) {
+  const std::size_t outer = w.shape.size() - 1;
   std::vector<std::uint64_t> index(outer);
-  std::uint64_t start = e.offset;
-  for (std::size_t d = outer; d-- != 0; first /= e.shape[d]) {
-    index[d] = first % e.shape[d];
-    start += index[d] * e.strides[d];
+  std::uint64_t start = w.offset;
+  for (std::size_t d = outer; d-- != 0; first /= w.shape[d]) {
+    index[d] = first % w.shape[d];
+    start += index[d] * w.strides[d];
   }
   std::vector<std::uint64_t> starts(count);
   for (std::uint64_t& row : starts) {
     row = start;
     for (std::size_t d = outer; d-- != 0;) {
-      start += e.strides[d];
-      if (++index[d] < e.shape[d]) break;
-      start -= index[d] * e.strides[d];
+      start += w.strides[d];
+      if (++index[d] < w.shape[d]) break;
+      start -= index[d] * w.strides[d];
       index[d] = 0;
     }
   }
   return starts;
 }
 
-/// Copies columns [from, to) of the rows. Going down a narrow band of columns at a time reads a
-/// Fortran-order array in runs, where going along each row would miss the cache at every element.
+/// Going down this many columns at a time reads a Fortran-order array in runs, where going along
+/// each row would miss the cache at every element.
+constexpr std::uint64_t column_band = 16;
+
+/// Copies columns [from, to) of the rows.
 template <class Word>
 void copy_rows(const region& source, const std::vector<std::uint64_t>& starts, std::uint64_t stride,
                std::uint64_t from, std::uint64_t to, char* out) {
-  constexpr std::uint64_t band = 16;
   const auto [lowest, highest] = std::minmax_element(starts.begin(), starts.end());
   const char* bytes = source.bytes().data();
-  for (std::uint64_t left = from; left < to; left += band) {
-    const std::uint64_t width = std::min(band, to - left);
+  for (std::uint64_t left = from; left < to; left += column_band) {
+    const std::uint64_t width = std::min(column_band, to - left);
     char* row_out = out + (left - from) * sizeof(Word);
     for (const std::uint64_t start : starts) {
       for (std::uint64_t j = 0; j < width; ++j) {
@@ -80,6 +104,19 @@ void copy_rows(const region& source, const std::vector<std::uint64_t>& starts, s
     source.done_with(*lowest + left * stride,
                      *highest - *lowest + (width - 1) * stride + sizeof(Word));
   }
+}
+
+/// Whether many short rows start at neighbouring elements, as those of channels-last weights do.
+/// Longer rows wait for memory, and `transpose` copies them no faster than `copy_rows`.
+bool suits_transpose(const walk& w, const region& source, std::size_t size) {
+  const std::size_t outer = w.shape.size() - 2;
+  const std::uint64_t stride = w.strides.back();
+  const auto address = reinterpret_cast<std::uintptr_t>(source.bytes().data()) + w.offset;
+  const auto aligned = [=](std::uint64_t bytes) { return bytes % size == 0; };
+  // A negative stride is a huge one.
+  return size >= 2 && size <= 8 && w.strides[outer] == size && w.shape[outer] >= column_band &&
+         w.shape.back() <= column_band && stride != 0 && stride <= source.size() &&
+         aligned(address) && std::ranges::all_of(w.strides, aligned);
 }
 
 }  // namespace
@@ -109,15 +146,28 @@ void gather(const entry& e, const region& source, std::uint64_t first, std::uint
             char* out) {
   // Bounds the list of row starts, and the pages that one band of a tall array touches.
   constexpr std::uint64_t most_rows = 1 << 14;
-  const std::uint64_t length = e.shape.back();
+  const walk w(e);
+  const std::uint64_t length = w.shape.back();
+  const std::uint64_t stride = w.strides.back();
+  const std::uint64_t run = w.shape[w.shape.size() - 2];
   const std::size_t size = e.type->bits / 8;
+  const bool transposed = suits_transpose(w, source, size);
   while (count != 0) {
     const std::uint64_t from = first % length;
     const std::uint64_t to = std::min(length, from + count);
-    const std::uint64_t rows = to - from == length ? std::min(count / length, most_rows) : 1;
-    with_word(size, [&]<class Word>(Word) {
-      copy_rows<Word>(source, row_starts(e, first / length, rows), e.strides.back(), from, to, out);
-    });
+    const std::uint64_t row = first / length;
+    std::uint64_t rows = to - from == length ? std::min(count / length, most_rows) : 1;
+    if (transposed && to - from == length) {
+      rows = std::min(rows, run - row % run);
+      const std::uint64_t start = row_starts(w, row, 1)[0];
+      transpose({source.bytes().data() + start, size, length, rows, stride / size},
+                reinterpret_cast<std::byte*>(out), length * size);
+      source.done_with(start, (length - 1) * stride + rows * size);
+    } else {
+      with_word(size, [&]<class Word>(Word) {
+        copy_rows<Word>(source, row_starts(w, row, rows), stride, from, to, out);
+      });
+    }
     const std::uint64_t copied = rows * (to - from);
     first += copied;
     count -= copied;
