@@ -1,7 +1,7 @@
 // How soon each view of the app shows a picture of an input, and how long its UI thread ever
 // stalls. Usage: sumscope-bench-app INPUT [SECONDS], where SECONDS is the most to spend on each
 // view.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QApplication>
 #include <QThread>

@@ -1,6 +1,6 @@
 // The element-wise exact all-reduce beside MPI_Allreduce, on one vector a rank.
 // Usage: mpirun -n RANKS sumscope-bench-mpi
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

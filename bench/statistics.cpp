@@ -1,5 +1,5 @@
 // Prints the time of the exact dot product and variance beside Eigen's and a plain loop's.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

@@ -1,6 +1,6 @@
 #include "text_rates.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <memory>

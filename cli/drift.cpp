@@ -1,6 +1,6 @@
 #include "study/drift.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <list>

@@ -1,6 +1,6 @@
 #include "explain_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "layout.hpp"
 #include "report_text.hpp"

@@ -1,6 +1,6 @@
 #include "study/generate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"

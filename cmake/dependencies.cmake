@@ -24,12 +24,6 @@ if(SUMSCOPE_TOOLS)
   sumscope_require(FastFloat_FOUND "fast_float" libfast-float-dev)
   find_package(fmt 8 QUIET)
   sumscope_require(fmt_FOUND "fmt 8 or later" libfmt-dev)
-  if(fmt_VERSION VERSION_GREATER_EQUAL 11)
-    # Newer versions move fmt::format out of <fmt/core.h> and fmt::join out of <fmt/format.h>.
-    # The sources keep to those headers, which in older versions are quicker to compile.
-    target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
-    target_compile_options(fmt::fmt INTERFACE $<$<COMPILE_LANGUAGE:CXX>:--include=fmt/ranges.h>)
-  endif()
   find_package(nlohmann_json 3.10 QUIET)
   sumscope_require(nlohmann_json_FOUND "nlohmann/json 3.10 or later" nlohmann-json3-dev)
   find_package(PkgConfig QUIET)

@@ -1,6 +1,6 @@
 #include "base/rational.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 // GCC 12 sees uninitialised limbs in Boost's small-integer storage where there are none.
 #if defined(__GNUC__) && !defined(__clang__)

@@ -1,6 +1,6 @@
 #include "io/fault_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/time.h>
 #include <unistd.h>
 

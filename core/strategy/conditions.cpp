@@ -1,6 +1,6 @@
 #include "strategy/conditions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

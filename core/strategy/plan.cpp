@@ -1,6 +1,6 @@
 #include "strategy/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

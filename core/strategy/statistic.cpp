@@ -1,6 +1,6 @@
 #include "strategy/statistic.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"

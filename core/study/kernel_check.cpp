@@ -1,5 +1,5 @@
 // The CPU kernels against their models.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/number_text.hpp"
 #include "io/generator.hpp"

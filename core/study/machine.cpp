@@ -1,6 +1,6 @@
 #include "study/machine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <cfenv>

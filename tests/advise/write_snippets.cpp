@@ -1,5 +1,5 @@
 // write_snippets cpp|cuda FILE puts the code of every plan in one file, each in its own namespace.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <set>

@@ -1,5 +1,5 @@
 // The readers of files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdlib>

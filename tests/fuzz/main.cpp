@@ -1,7 +1,7 @@
 // Run from the project's root. With libFuzzer, scripts/fuzz.sh drives this. Without it:
 //   sumscope-fuzz                          replays every target's seeds and findings
 //   sumscope-fuzz --target=NAME FILE...    replays these files
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "io/generator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cfenv>

@@ -1,5 +1,5 @@
 // Inputs of many chunks: their order, their memory and their progress.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>

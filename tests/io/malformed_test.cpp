@@ -1,5 +1,5 @@
 // Files that are cut short, damaged or lying.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/philox.hpp"

@@ -1,6 +1,6 @@
 #include "io/reading.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <zip.h>
 

@@ -1,6 +1,6 @@
 // Registration of what nvcc embeds in a program, launches, and questions about kernels. The names
 // that start with two underscores are private to nvcc's generated code, as of CUDA 12 and 13.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/core/demangle.hpp>

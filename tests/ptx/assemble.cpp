@@ -1,6 +1,6 @@
 // Turns a kernel's text into a program: resolves names, lays out variables and inlines every call,
 // so that a thread's whole state is a program counter and its registers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,5 +1,5 @@
 // Loads, stores and atomics, each checked for bounds, alignment and, in shared memory, races.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "ptx/runtime.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cstdio>

@@ -1,5 +1,5 @@
 // Every dataset of an HDF5 file, which is how Keras keeps weights.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

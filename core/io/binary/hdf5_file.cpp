@@ -1,7 +1,7 @@
 #include "io/binary/hdf5_file.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

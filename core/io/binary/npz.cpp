@@ -1,5 +1,5 @@
 // A zip archive of .npy files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "io/binary/pickle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <utility>

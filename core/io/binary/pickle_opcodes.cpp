@@ -1,6 +1,6 @@
 #include "io/binary/pickle_opcodes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,7 +1,7 @@
 // The two containers of torch.save: a zip archive since 1.6, and before that a row of pickles.
 #include "io/binary/pytorch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

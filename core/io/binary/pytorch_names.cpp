@@ -1,5 +1,5 @@
 // Walks what was saved, and names each thing in it by its path from the root.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

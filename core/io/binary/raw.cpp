@@ -1,5 +1,5 @@
 // Little-endian elements with no header.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "io/binary/catalogue.hpp"

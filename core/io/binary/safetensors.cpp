@@ -1,5 +1,5 @@
 // safetensors: a little-endian 64-bit length, a JSON header of that length, then the tensors.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,5 +1,5 @@
 // A model as Hugging Face lays it out: a folder of shards, and an index that says what is in each.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

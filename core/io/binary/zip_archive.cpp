@@ -1,6 +1,6 @@
 #include "io/binary/zip_archive.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 #include <zip.h>
 

@@ -4,7 +4,7 @@
 // log2(cond) binades, so that compensation too runs out of digits. The other values are positive
 // and make up the whole sum. A keyed permutation scatters all of them. Pairs (c, -c) would be
 // simpler, but sorting by magnitude would undo them.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "io/text/column.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/number_text.hpp"
 

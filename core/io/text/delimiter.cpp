@@ -1,6 +1,6 @@
 // Which character separates the cells, and whether a comma or space is rather part of a number.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

@@ -1,6 +1,6 @@
 // Where the data starts, and which line above it names the columns.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "io/text/journal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

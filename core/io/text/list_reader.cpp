@@ -1,6 +1,6 @@
 // One vector written as a list: [1.0, 2.0], [1. 2.], array([[1, 2], [3, 4]], dtype=float32).
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

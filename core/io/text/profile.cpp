@@ -1,6 +1,6 @@
 // What each column of the sample holds, and how it writes its numbers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 // One vector written as a row, which may be of any length.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/text/column.hpp"
 #include "io/text/readers.hpp"

@@ -1,6 +1,6 @@
 // Rows and columns, and the lines among them that are not data.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/text_input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,5 +1,5 @@
 // Whether what holds for the user's data holds for data that is less kind.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

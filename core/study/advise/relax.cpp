@@ -1,5 +1,5 @@
 // Where nothing qualifies: each single change to the demands that would let something through.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The advice in sentences.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

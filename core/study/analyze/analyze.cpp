@@ -1,6 +1,6 @@
 #include "study/analyze.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

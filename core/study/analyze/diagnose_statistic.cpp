@@ -1,5 +1,5 @@
 // Why a variance or a dot product is wrong: its mean, its terms, or their sum.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

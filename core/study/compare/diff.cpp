@@ -1,5 +1,5 @@
 // Decides how two paths are compared: as folders, checkpoints, tables or plain files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

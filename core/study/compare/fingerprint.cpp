@@ -1,6 +1,6 @@
 #include "study/fingerprint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "study/compare/folders.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,7 +1,7 @@
 // Pairs the tensors and values of two opened checkpoints, and adds up their gaps.
 #include "study/compare/measure.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

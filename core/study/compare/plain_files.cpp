@@ -1,5 +1,5 @@
 // Files that are no checkpoints: logs, a program's standard output, and formats without a reader.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,5 +1,5 @@
 // Two folders of checkpoints, judged by the first step at which they part.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The verdict in words. A sentence may say what a gap is like, but never what caused it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 // What a drift study did and found, in sentences.
 #include "study/drift/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

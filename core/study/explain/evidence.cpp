@@ -1,5 +1,5 @@
 // How far a printed value is from the truth, and how easily luck or other data would print it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "study/explain/printed_number.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

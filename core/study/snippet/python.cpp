@@ -1,6 +1,6 @@
 // The Python package runs the very kernels that were timed, where an order spelled out in NumPy can
 // be a thousand times slower.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/number_text.hpp"
 #include "study/snippet/draft.hpp"

@@ -1,5 +1,5 @@
 // C++ for a variance or a dot product: the strategy's own sum, and the passes around it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/number_text.hpp"
 #include "study/snippet/draft.hpp"

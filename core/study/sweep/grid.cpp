@@ -1,6 +1,7 @@
 #include "study/sweep/grid.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

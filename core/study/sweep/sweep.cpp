@@ -1,6 +1,6 @@
 #include "study/sweep.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>
