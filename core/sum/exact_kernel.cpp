@@ -302,8 +302,8 @@ constexpr exact_kernels make_kernels(std::integer_sequence<int, Levels...> /*lev
   if constexpr (sizeof(T) == 2) made.widen = widen_block<T>;
   if constexpr (sizeof(T) == 8) {
     made.sieve = sieve_block;
-    // On Zen 5 the bins draw level at a third with four lanes or more, and a twentieth with two.
-    made.terms_per_stray = vector_lanes<double> >= 4 ? 3 : 16;
+    // Two lanes were up to a quarter slower than the bins on Zen 5, and scalar code a fifth faster.
+    made.sieve_beats_bins = vector_lanes<double> != 2;
   }
   return made;
 }

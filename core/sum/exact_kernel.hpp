@@ -72,8 +72,7 @@ struct exact_kernels {
   /// every other term but zeros to `strays`, which has room for a block. Returns their number.
   std::size_t (*sieve)(const double* x, std::size_t count, const sieve_window& window,
                        bool from_memory, block_sum& out, double* strays) = nullptr;
-  /// The sieve pays while there are at least this many terms for each stray.
-  std::size_t terms_per_stray = 0;
+  bool sieve_beats_bins = false;
 };
 
 const exact_kernels& exact_kernels_for(dtype storage, unsigned simd);

@@ -15,6 +15,8 @@ constexpr std::size_t shortest_sampled = 256;
 constexpr int blocks_between_samples = 16;
 // The window has some 36 binades. Ordinary data reaches far below its median, and little above.
 constexpr int binades_above_median = 10;
+// On Zen 5 the bins draw level with the sieve where a third of the terms stray.
+constexpr std::size_t terms_per_stray = 3;
 // Fewer terms go straight into the limbs, so that rare outliers need no table.
 constexpr std::size_t fewest_binned = 64;
 
@@ -51,11 +53,12 @@ route route_for_bulk(const double* x, std::size_t count, const exact_kernels& ke
   const std::size_t strays = std::count_if(fields, end, [&](int field) {
     return field < least_field(bulk) || field > greatest_field(bulk);
   });
-  return strays * kernels.terms_per_stray <= sample_size ? bulk : route{};
+  return strays * terms_per_stray <= sample_size ? bulk : route{};
 }
 
 void wide_adder::add(const double* x, std::size_t count, bool from_memory, block_sum& block) {
-  if (bulk_.levels == 0 && --blocks_until_sample_ < 0) {
+  const bool may_sieve = kernels_.sieve_beats_bins || !may_allocate_;
+  if (may_sieve && bulk_.levels == 0 && --blocks_until_sample_ < 0) {
     bulk_ = route_for_bulk(x, count, kernels_);
     blocks_until_sample_ = blocks_between_samples;
   }
@@ -73,7 +76,7 @@ void wide_adder::sieve(const double* x, std::size_t count, bool from_memory, blo
   add_singly(strays, left, false, block);
   block.least_field = std::min(block.least_field, least);
   block.greatest_field = std::max(block.greatest_field, greatest);
-  if (left * kernels_.terms_per_stray > count) bulk_ = {};
+  if (left * terms_per_stray > count) bulk_ = {};
 }
 
 void wide_adder::add_singly(const double* x, std::size_t count, bool from_memory,

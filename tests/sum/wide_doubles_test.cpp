@@ -51,9 +51,12 @@ TEST(wide_doubles, the_sieve_is_chosen_where_most_terms_lie_together) {
 TEST(wide_doubles, outliers_of_any_share_beside_terms_of_any_size) {
   philox_sequence random(22);
   for (const int exponent : {-1070, -1030, -1020, -990, 0, 990, 1005, 1012, 1016, 1023}) {
-    for (const std::uint64_t one_in : {2, 3, 30, 3000}) {
-      std::vector<double> x = with_outliers(random, 256 + random.below(7000), exponent, one_in);
-      ASSERT_TRUE(exact_everywhere(x, dtype::f64)) << "2^" << exponent << ", 1 in " << one_in;
+    for (const std::uint64_t one_in : {2, 4, 30, 3000}) {
+      // With 128-bit vectors only a sum of one block is sieved.
+      for (const std::size_t count : {256 + random.below(1792), 2049 + random.below(5000)}) {
+        ASSERT_TRUE(exact_everywhere(with_outliers(random, count, exponent, one_in), dtype::f64))
+            << "2^" << exponent << ", 1 in " << one_in;
+      }
     }
   }
 }

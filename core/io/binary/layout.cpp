@@ -119,6 +119,25 @@ bool suits_transpose(const walk& w, const region& source, std::size_t size) {
          aligned(address) && std::ranges::all_of(w.strides, aligned);
 }
 
+/// Copies whole rows, from row `first` on, a run of neighbours at a time.
+void transpose_rows(const walk& w, const region& source, std::size_t size, std::uint64_t first,
+                    const std::vector<std::uint64_t>& starts, char* out) {
+  const std::uint64_t length = w.shape.back();
+  const std::uint64_t stride = w.strides.back();
+  const std::uint64_t run = w.shape[w.shape.size() - 2];
+  std::uint64_t lowest = starts[0];
+  std::uint64_t highest = lowest;
+  for (std::uint64_t i = 0, rows = 0; i < starts.size(); i += rows) {
+    rows = std::min(run - (first + i) % run, starts.size() - i);
+    transpose({source.bytes().data() + starts[i], size, length, rows, stride / size},
+              reinterpret_cast<std::byte*>(out + i * length * size), length * size);
+    lowest = std::min(lowest, starts[i]);
+    highest = std::max(highest, starts[i + rows - 1]);
+  }
+  // Not after each run: the next would fault the same pages in again.
+  source.done_with(lowest, highest - lowest + (length - 1) * stride + size);
+}
+
 }  // namespace
 
 bool is_packed(const entry& e) {
@@ -148,24 +167,18 @@ void gather(const entry& e, const region& source, std::uint64_t first, std::uint
   constexpr std::uint64_t most_rows = 1 << 14;
   const walk w(e);
   const std::uint64_t length = w.shape.back();
-  const std::uint64_t stride = w.strides.back();
-  const std::uint64_t run = w.shape[w.shape.size() - 2];
   const std::size_t size = e.type->bits / 8;
   const bool transposed = suits_transpose(w, source, size);
   while (count != 0) {
     const std::uint64_t from = first % length;
     const std::uint64_t to = std::min(length, from + count);
-    const std::uint64_t row = first / length;
-    std::uint64_t rows = to - from == length ? std::min(count / length, most_rows) : 1;
+    const std::uint64_t rows = to - from == length ? std::min(count / length, most_rows) : 1;
+    const std::vector<std::uint64_t> starts = row_starts(w, first / length, rows);
     if (transposed && to - from == length) {
-      rows = std::min(rows, run - row % run);
-      const std::uint64_t start = row_starts(w, row, 1)[0];
-      transpose({source.bytes().data() + start, size, length, rows, stride / size},
-                reinterpret_cast<std::byte*>(out), length * size);
-      source.done_with(start, (length - 1) * stride + rows * size);
+      transpose_rows(w, source, size, first / length, starts, out);
     } else {
       with_word(size, [&]<class Word>(Word) {
-        copy_rows<Word>(source, row_starts(w, row, rows), stride, from, to, out);
+        copy_rows<Word>(source, starts, w.strides.back(), from, to, out);
       });
     }
     const std::uint64_t copied = rows * (to - from);
