@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import struct
 import subprocess
 from fractions import Fraction
@@ -16,12 +17,16 @@ SAMPLES = Path(__file__).parents[1] / "io/samples"
 
 def launch(*groups, status=0, stdin=""):
     """Each group is a number of ranks and their arguments."""
-    words = []
-    for ranks, *args in groups:
-        words += [":", "-n", str(ranks), os.environ["SUMSCOPE_MPI"], *map(str, args)]
+    program = os.environ["SUMSCOPE_MPI"]
+    commands = [[program, *map(str, args)] for ranks, *args in groups for _ in range(ranks)]
+    words = commands[0]
+    if len(groups) > 1:
+        # Debian 13's Open MPI 5.0.7 crashes on `mpiexec A : B`, so a shell picks the command.
+        cases = "".join(f"{rank}) exec {shlex.join(c)};; " for rank, c in enumerate(commands))
+        words = ["sh", "-c", f"case ${{PMIX_RANK-$PMI_RANK}} in {cases}esac"]
     # If the time runs out, mpirun ends its own ranks.
     done = subprocess.run(
-        [os.environ["MPIEXEC"], *words[1:]],
+        [os.environ["MPIEXEC"], "-n", str(len(commands)), *words],
         input=stdin,
         capture_output=True,
         encoding="utf-8",
