@@ -121,7 +121,7 @@ void App::drop(const QStringList& paths) {
   for (const QString& path : paths) urls << QUrl::fromLocalFile(path);
   QMimeData data;
   data.setUrls(urls);
-  QDragEnterEvent enter({600, 400}, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QDragEnterEvent enter(QPoint(600, 400), Qt::CopyAction, &data, Qt::LeftButton, {});
   QApplication::sendEvent(&window, &enter);
   QDropEvent drop({600, 400}, Qt::CopyAction, &data, Qt::LeftButton, {});
   QApplication::sendEvent(&window, &drop);
