@@ -8,7 +8,7 @@ sumscope_batch(sumscope_commands commands LIGHT
   list.cpp options.cpp repeat.cpp sum.cpp sweep.cpp)
 sumscope_batch(sumscope_commands text LIGHT
   advise_text.cpp analyze_text.cpp console.cpp diff_text.cpp drift_text.cpp explain_text.cpp
-  fingerprint_text.cpp layout.cpp plots.cpp report_text.cpp sweep_plots.cpp sweep_text.cpp)
+  fingerprint_text.cpp help.cpp layout.cpp plots.cpp report_text.cpp sweep_plots.cpp sweep_text.cpp)
 
 add_executable(sumscope main.cpp)
 sumscope_configure(sumscope)

@@ -27,6 +27,8 @@ struct option {
   std::function<void(word)> take;
   bool repeats = false;
   std::string group = "Options";
+
+  bool is_positional() const { return !names.starts_with('-'); }
 };
 
 struct command {

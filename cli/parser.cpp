@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "command.hpp"
-#include "layout.hpp"
+#include "help.hpp"
 #include "study/machine.hpp"
 
 namespace sumscope::cli {
@@ -20,42 +20,15 @@ Examples:
 
 Exit status: 0 done, 1 the answer is no, 2 bad usage or input, 130 interrupted.)";
 
-constexpr std::size_t help_column = 28;
-
-// A line for each option, without the parser's remarks on types and counts.
-class plain_help : public CLI::Formatter {
- public:
-  plain_help() { column_width(help_column); }
-
-  std::string make_option_opts(const CLI::Option* o) const override {
-    return o->get_positional() || o->get_type_size() == 0 || o->get_expected_max() == 0
-               ? ""
-               : ' ' + o->get_type_name();
-  }
-  std::string make_option_usage(const CLI::Option* o) const override { return o->get_name(); }
-};
-
-std::string wrapped_help(const std::string& help) {
-  std::string text;
-  for (const std::string& line : wrap(help, page_width - help_column)) {
-    text += (text.empty() ? "" : "\n") + line;
-  }
-  return text;
-}
-
-bool is_positional(const option& o) { return !o.names.starts_with('-'); }
-
 bool value_is_optional(const option& o) { return o.placeholder.starts_with('['); }
 
 CLI::Option* declare(CLI::App& app, const option& o) {
-  const std::string help = wrapped_help(o.help);
-  if (o.placeholder.empty())
-    return app.add_flag(o.names, help)->disable_flag_override()->group(o.group);
-  CLI::Option* added = app.add_option(o.names, help)->type_name(o.placeholder);
+  if (o.placeholder.empty()) return app.add_flag(o.names)->disable_flag_override();
+  CLI::Option* added = app.add_option(o.names)->type_name(o.placeholder);
   if (o.repeats) added->take_all();
-  if (o.repeats && is_positional(o)) added->allow_extra_args();
+  if (o.repeats && o.is_positional()) added->allow_extra_args();
   if (value_is_optional(o)) added->expected(0, 1);
-  return is_positional(o) ? added : added->group(o.group);
+  return added;
 }
 
 using declarations = std::vector<std::pair<CLI::Option*, const option*>>;
@@ -63,7 +36,7 @@ using declarations = std::vector<std::pair<CLI::Option*, const option*>>;
 // In `sweep --csv data.npy`, the word that --csv took is the missing argument.
 void require_argument(const declarations& declared) {
   for (const auto& [argument, a] : declared) {
-    if (!is_positional(*a) || argument->count() != 0) continue;
+    if (!a->is_positional() || argument->count() != 0) continue;
     for (const auto& [parsed, o] : declared) {
       if (!value_is_optional(*o) || parsed->count() == 0 || parsed->results()[0].empty()) continue;
       argument->add_result(parsed->results()[0]);
@@ -103,19 +76,13 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
                  const program& about) {
   const std::string name = about.name;
   require_command(commands, argc > 1 ? argv[1] : "", about);
-  CLI::App app(about.summary, name);
-  app.formatter(std::make_shared<plain_help>());
-  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  app.get_formatter()->label("Positionals", "Arguments");
-  app.set_help_flag("-h,--help", "Show this help");
+  CLI::App app("", name);
   app.set_version_flag("--version", name + ' ' + std::string(study::version()));
   app.require_subcommand(0, 1);
-  app.footer(about.overview);
 
   std::map<std::string, declarations> declared;
   for (const command& c : commands) {
-    CLI::App& sub = *app.add_subcommand(c.name, c.summary)->group("Commands");
-    sub.footer("Examples:\n" + c.examples);
+    CLI::App& sub = *app.add_subcommand(c.name);
     for (const option& o : c.options) declared[c.name].emplace_back(declare(sub, o), &o);
   }
 
@@ -125,7 +92,9 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
   } catch (const CLI::CallForVersion& version) {
     return {nullptr, std::string(version.what()) + '\n'};
   } catch (const CLI::CallForHelp&) {
-    return {nullptr, app.help()};
+    const auto chosen = std::ranges::find_if(
+        commands, [&](const command& c) { return app.got_subcommand(c.name); });
+    return {nullptr, chosen == commands.end() ? help_of(about, commands) : help_of(about, *chosen)};
   } catch (const CLI::ParseError& failure) {
     const auto chosen = app.get_subcommands();
     throw error(printable(failure.what()) + "; see " + name + ' ' +

@@ -52,14 +52,16 @@ std::string shortest_text(double value, dtype type) {
   if (std::isnan(value)) return "nan";
   if (type == dtype::f64) return fmt::format("{}", value);
   const auto narrow = static_cast<float>(value);
-  std::string text = fmt::format("{}", narrow);
-  // Padded with zeros, the shortest digits of 2^27 would read as the whole number 134217730.
-  if (text.find_first_of(".e") != std::string::npos || text == fmt::format("{:.0f}", narrow)) {
-    return text;
-  }
+  // fmt's versions disagree on whether these need an exponent.
+  const bool is_large = std::abs(narrow) >= 1e7F && std::isfinite(narrow);
+  if (!is_large) return fmt::format("{}", narrow);
   char buffer[32];
-  return {buffer,
-          std::to_chars(buffer, std::end(buffer), narrow, std::chars_format::scientific).ptr};
+  char* end = std::to_chars(buffer, std::end(buffer), narrow, std::chars_format::scientific).ptr;
+  double written = 0;
+  std::from_chars(buffer, end, written);
+  // Padded with zeros, the shortest digits of 2^27 would read as the whole number 134217730.
+  if (written == narrow && std::abs(written) < 1e16) return fmt::format("{:.0f}", written);
+  return {buffer, end};
 }
 
 std::string hex_text(double value) {

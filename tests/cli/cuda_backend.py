@@ -99,7 +99,7 @@ def test_doctor_checks_every_kernel_and_counts_results():
     assert found["gpu"]["sms"] == 2
     for trial in found["gpu"]["trials"]:
         assert (trial["ns_per_element"], trial["times_cub"]) == (None, None)
-        if trial["kernel"].split(":")[0] in DETERMINISTIC:
+        if trial["kernel"].split(":")[0] in (*DETERMINISTIC, "cub-gpu-to-gpu"):
             assert trial["distinct"] == 1
         elif trial["dtype"] == "f32":
             assert trial["distinct"] > 1

@@ -43,6 +43,10 @@ TEST(number_text, writes_values) {
   EXPECT_EQ(shortest_text(0.1F, dtype::f32), "0.1");
   EXPECT_EQ(shortest_text(1824, dtype::bf16), "1824");
   EXPECT_EQ(shortest_text(20000000, dtype::f32), "20000000");
+  EXPECT_EQ(shortest_text(9999999, dtype::f32), "9999999");
+  EXPECT_EQ(shortest_text(0x1p24, dtype::f32), "16777216");
+  EXPECT_EQ(shortest_text(1e16F, dtype::f32), "1e+16");
+  EXPECT_EQ(shortest_text(-HUGE_VAL, dtype::f32), "-inf");
   EXPECT_EQ(shortest_text(-0x1p27, dtype::f32), "-1.3421773e+08");
   EXPECT_EQ(shortest_text(-NAN, dtype::f64), "nan");
   EXPECT_EQ(hex_text(0x1.8d3738p+2), "0x1.8d3738p+2");
