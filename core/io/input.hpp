@@ -20,14 +20,20 @@ struct request {
   std::string declared_type;        ///< --dtype, for text, raw, generated or untagged data
   std::optional<dtype> convert;     ///< round the values to this type after reading them
   std::string format;               ///< `npy`, `npz`, `safetensors`, `text` or `raw`; empty detects
+  std::vector<std::string> missing;  ///< codes, such as -999, that stand for no value
 
   // Text only. What is left unset is detected.
+  std::string encoding;    ///< a name that iconv knows; empty means UTF-8
   std::uint64_t skip = 0;  ///< leading lines
   std::string delimiter;
   std::string decimal;
   std::string thousands;
   std::optional<bool> header;
+  std::string totals;   ///< what to do with rows that are labelled as totals
+  std::string comment;  ///< what starts a comment
 
+  /// Whether a table of text is wanted as one matrix, as it is along an axis.
+  bool as_matrix = false;
   /// Whether to fill `description::source_sum` for text, which slows reading.
   bool sum_as_typed = false;
 };

@@ -158,10 +158,16 @@ void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
   std::vector<entry> left_out;
   for (const std::size_t i : picked) {
     entry& e = found.entries[i];
-    if (!e.is_numeric() && std::find(patterns.begin(), patterns.end(), e.name) != patterns.end()) {
+    const bool named = std::ranges::find(patterns, e.name) != patterns.end();
+    if (e.auxiliary && !named) continue;
+    if (const std::shared_ptr<const entry> meant = e.meaning) e = *meant;
+    if (!e.is_numeric() && named) {
       throw error(fmt::format("{}: cannot sum {}", found.label, list_contents({e})));
     }
     (e.is_numeric() ? kept : left_out).push_back(std::move(e));
+  }
+  if (kept.empty() && left_out.empty()) {
+    throw error(fmt::format("{}: it holds no arrays of data", found.label));
   }
   if (kept.empty()) {
     throw error(fmt::format("{}: cannot sum {}", found.label, list_contents(left_out)));

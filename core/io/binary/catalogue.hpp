@@ -58,6 +58,9 @@ std::optional<compound_type> compound_of_code(char letter, std::uint64_t size,
 std::optional<compound_type> find_compound_type(std::string_view name);
 
 /// One array. The reader has checked that all of it lies inside its source.
+///
+/// An entry with neither `type` nor `compound` was not understood. It is compared as the bytes of
+/// its `source`, and with no source it cannot be compared at all.
 struct entry {
   std::string name;
   /// Null if the array cannot be summed, or if it is untagged.
@@ -79,6 +82,14 @@ struct entry {
   std::uint64_t offset = 0;  ///< of the first element in the source
   /// Its share of `limits::expanded_size`, in a file whose arrays together pass that.
   double expansion = 0;
+  /// Stored values that stand for no value, spelled as for --missing.
+  std::vector<std::string> missing;
+  /// Where the stored elements only encode the user's numbers, those numbers, or an entry that says
+  /// why they cannot be had. Sums take this; comparisons and digests take what is stored.
+  std::shared_ptr<const entry> meaning;
+  /// Whether it only helps to store another array, as a scale or a list of indices does. It is
+  /// compared, but summed only if it is asked for by name.
+  bool auxiliary = false;
 
   bool is_numeric() const { return type != nullptr || untagged_bytes != 0; }
 };
@@ -91,12 +102,16 @@ struct plain_value {
   std::string text;  ///< equal only if the values are
 };
 
+/// A reader accounts for every byte of its file: as an entry, as a value, or as known to carry no
+/// data (padding, time stamps, save ids). What it does not understand is an entry with no type.
 struct catalogue {
   std::string label;  ///< the file, for messages; safe to print
   std::vector<entry> entries = {};
   /// Shared, since a pipe's reader may add to them later.
   std::shared_ptr<std::vector<std::string>> notes = std::make_shared<std::vector<std::string>>();
   std::vector<plain_value> values = {};
+  /// The paths of the other files that this accounts for, such as an index's shards.
+  std::vector<std::string> shards = {};
 
   /// For the formats in which a few bytes can describe many arrays.
   void add(entry e, allowance& room);
