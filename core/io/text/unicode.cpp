@@ -63,7 +63,7 @@ std::size_t transcode(std::string_view bytes, encoding from, std::string& utf8) 
         at += 2;
       }
     }
-    append_utf8(utf8, is_surrogate(code) || code > 0x10ffff ? replacement : code);
+    append_utf8(utf8, boost::locale::utf::is_valid_codepoint(code) ? code : replacement);
   }
   return at;
 }

@@ -8,8 +8,6 @@
 
 namespace sumscope::io::text {
 
-inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
 struct encoding {
   std::size_t unit = 1;  ///< bytes: 1 for UTF-8 and the code pages, 2 for UTF-16, 4 for UTF-32
   bool big_endian = false;
