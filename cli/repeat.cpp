@@ -19,7 +19,7 @@ exit_status run_repeat(repeat_settings& settings, console& terminal) {
   settings.asked.reading = settings.reading;
   settings.asked.wanted = settings.wanted;
   settings.asked.announce = [&](const std::string& title) { terminal.note(title); };
-  terminal.keep_work();  // so that Ctrl-C ends the command and puts files back
+  terminal.keep_work();  // so that Ctrl-C ends the command
   const study::repeat_report done = study::repeat(settings.asked, terminal);
   for (const std::string& note : done.comparison.notes) terminal.note(note);
   if (settings.json) {
@@ -37,7 +37,8 @@ command repeat_command() {
   study::repeat_request& asked = settings->asked;
   std::vector<option> options = {
       {"--watch", "PATH",
-       "The file or folder that the command writes. Default: its standard output",
+       "The file or folder that the command writes. Default: what it writes in {run-folder}, which "
+       "is empty for each run and is also in $SUMSCOPE_RUN_FOLDER; or else its standard output",
        [&](word v) {
          if (v.empty()) study::refuse_value("--watch", "a path", v);
          asked.watch = v == "-" ? "" : v;
@@ -55,6 +56,7 @@ command repeat_command() {
   add_comparing_options(options, *settings);
   return {"repeat",
           "Run the command after -- several times, and compare what the runs write",
+          "  sumscope repeat -- python train.py --output {run-folder}\n"
           "  sumscope repeat --runs 3 --watch model.pt -- python train.py --seed 1\n"
           "  sumscope repeat --env OMP_NUM_THREADS=1,2,4 --watch checkpoints -- python train.py\n"
           "  sumscope repeat -- ./simulate --steps 100",

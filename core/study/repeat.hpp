@@ -5,6 +5,10 @@
 
 namespace sumscope::study {
 
+/// In the command, a value of `environment` or the start of `watch`: the run's own empty folder.
+constexpr std::string_view run_folder_placeholder = "{run-folder}";
+constexpr std::string_view run_folder_variable = "SUMSCOPE_RUN_FOLDER";
+
 /// An environment variable. Run k gets value k, going round again if the values run out.
 struct varied_variable {
   std::string name;
@@ -17,12 +21,12 @@ struct varied_variable {
 struct repeat_request {
   std::vector<std::string> command;   ///< the program, found on PATH, and its arguments
   std::optional<std::uint64_t> runs;  ///< by default one for each value, and at least 2
-  std::string watch;                  ///< a file or folder; empty for standard output
+  std::string watch;                  ///< a file or folder; empty for the default
   std::string keep;                   ///< a new or empty folder; empty picks a new one
   std::vector<varied_variable> environment;
   io::request reading;  ///< how to read the outputs; its path is ignored
   selection wanted;
-  /// Hears of each run as it starts, in words that are safe to print.
+  /// Hears of each run as it starts and, if cancelled, where the output is. Safe to print.
   std::function<void(const std::string&)> announce;
 };
 

@@ -214,38 +214,11 @@ def test_repeat_does_not_compare_what_a_full_disk_cut_short():
     }
 
 
-def test_repeat_has_no_room_to_save_what_it_watches():
-    os.mkdir("mine")
-    mine = {"mine/small": "1", "mine/large": "2" * 20_000}
-    for name, text in mine.items():
-        Path(name).write_text(text)
-    message = on_a_small_disk(12, repeat("--watch mine --keep out", "rm -r mine"))
-    assert "cannot write 'out/before/mine/large': No space left" in message
-    assert (files(), os.listdir("after")) == (mine, [])
-
-
 def test_repeat_has_no_room_to_keep_a_run():
     message = on_a_small_disk(12, repeat("--watch m --keep out", "mkdir m; seq 9000 > m/x"))
     assert "cannot write 'out/run-1/m/x': No space left" in message
     assert not os.listdir("after")
-
-
-FILL = "cat /dev/zero > out/filler 2> /dev/null; true"
-ORIGINAL = "".join(f"{i + 1}\n" for i in range(3000))
-
-
-def test_repeat_has_no_room_to_put_a_file_back():
-    script = repeat("--watch out/x --keep k", f"echo new > out/x; {FILL}")
-    message = on_a_small_disk(64, f"seq 3000 > out/x; {script}")
-    assert "out/x': No space left" in message
-    assert "what was there before is in k/before" in message
-    assert (files("after")["after/x"], files("k")["k/before/x"]) == ("new\n", ORIGINAL)
-
-
-def test_repeat_moves_a_file_back_where_it_cannot_copy_it():
-    script = repeat("--watch out/m --keep out/k", f"rm out/m/x; echo 1 > out/m/y; {FILL}")
-    assert "No space left" in on_a_small_disk(64, f"mkdir out/m; seq 3000 > out/m/x; {script}")
-    assert files("after/m") == {"after/m/x": ORIGINAL}
+    assert Path("m/x").read_text() == "".join(f"{i + 1}\n" for i in range(9000))
 
 
 def test_repeat_cannot_make_its_folder():

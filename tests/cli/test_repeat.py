@@ -81,33 +81,155 @@ def test_values_of_an_environment_variable(monkeypatch):
     assert "differ too" in repeat("--runs 4 --env V=1,2", "echo $$", 1)["evidence"][0]
 
 
-@pytest.mark.parametrize("script", ["true", "chmod 600 out.txt", "ln out.txt other"])
+def snapshot(*paths):
+    return [(p.read_bytes(), p.stat().st_ino, p.stat().st_ctime_ns) for p in paths]
+
+
+# Opens a file for update and writes back what it read, as HDF5 does with its header.
+UPDATE = "head -c 2 {0} > start; cat start 1<> {0}"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "true",
+        "chmod 600 out.txt",
+        "ln out.txt other",
+        "touch out.txt",
+        ": >> out.txt",
+        UPDATE.format("out.txt"),
+        "cp out.txt copy; mv copy out.txt",
+    ],
+)
 def test_a_stale_file_is_neither_compared_nor_removed(script):
     stale = write("out.txt")
-    assert "from before" in repeat("--watch out.txt", script, 2)
+    message = repeat("--watch out.txt", script, 2)
+    assert "run 1 of 2 failed: the command did not write" in message
+    assert "earlier output may be in its way" in message
     assert stale.read_text() == "precious\n"
     assert not list(Path().glob("sumscope-runs-*"))
 
 
-def test_a_file_that_is_only_touched_does_not_pass():
-    write("out.txt")
-    report = repeat("--watch out.txt", "touch out.txt", 1)
-    assert Path(report["kept"], "before/out.txt").read_text() == "precious\n"
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo precious > out",
+        "echo precious > out; cat out",
+        "rm out; echo precious > out",
+        "echo precious > new; mv new out",
+        "cp -p source out",
+    ],
+)
+def test_a_file_that_is_written_again_with_the_same_bytes(script):
+    stamp = write("source").stat().st_mtime_ns
+    os.utime(write("out"), ns=(stamp, stamp))
+    assert kept(repeat("--runs 3 --watch out", script)) == ["precious\n"] * 3
 
 
-def test_a_file_in_a_folder_that_is_only_touched_does_not_pass():
-    write("out/o.txt")
-    report = repeat("--watch out", "touch out/o.txt", 1)
-    assert Path(report["kept"], "before/out/o.txt").read_text() == "precious\n"
-    write("out/o.txt")
-    assert kept(repeat("--watch out", "echo precious > out/o.txt"), "o.txt") == ["precious\n"] * 2
+@pytest.mark.parametrize("use", ["touch out/input", UPDATE.format("out/input")])
+def test_an_input_that_is_opened_for_update_stays_whole(use):
+    mine = write("out/input")
+    report = repeat("--runs 3 --watch out", f"{use}; cat out/input > out/result")
+    assert kept(report, "result") == [mine.read_text()] * 3 == ["precious\n"] * 3
+
+
+def test_a_file_that_is_changed_in_place_is_compared():
+    write("out/state", "0\n")
+    script = "n=$(cat out/state); echo $((n + 1)) 1<> out/state; echo 1 > out/done"
+    assert kept(repeat("--watch out", script, 1), "state") == ["1\n", "2\n"]
+
+
+@pytest.mark.parametrize("then", ["true", "touch out/result", UPDATE.format("out/result")])
+def test_a_run_that_skips_its_work_does_not_pass(then):
+    write("out/notes")
+    script = f"if [ -e out/result ]; then {then}; else echo 15 > out/result; fi; echo 1 > out/done"
+    report = repeat("--watch out", script, 1)
+    assert "found 'result' in place, and did not write it" in " ".join(report["evidence"])
+    assert "{run-folder}" in report["try_next"][0]
+    assert Path("out/result").read_text() == "15\n"
+
+
+@pytest.mark.parametrize("options", ["--watch out", ""])
+def test_a_run_that_fails_on_earlier_output_is_told_why(options):
+    write("out/notes")
+    message = repeat(options, "mkdir out/run && echo 1 | tee out/run/result", 2)
+    assert "run 2 of 2 failed: the command exited with status 1" in message
+    assert "in its way" in message
+    assert "{run-folder}" in message
+
+
+def test_what_the_user_does_meanwhile_is_not_undone(tmp_path, monkeypatch):
+    write("work/train.py", "old\n")
+    write("work/scrap")
+    write("work/.git/refs/main", "first\n")
+    monkeypatch.chdir("work")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    user = "echo new > train.py; echo idea > notes; rm scrap; echo second > .git/refs/main"
+    report = repeat("--runs 3 --watch .", f"[ -e notes ] || {{ {user}; }}; echo 1 > result", 1)
+    found = {str(p): p.read_text() for p in Path().rglob("*") if p.is_file()}
+    assert found == {
+        "train.py": "new\n",
+        "notes": "idea\n",
+        ".git/refs/main": "second\n",
+        "result": "1\n",
+    }
+    assert sorted(os.listdir(report["runs"][0]["output"])) == ["notes", "result", "train.py"]
+
+
+def test_a_commit_and_pythons_cache_are_not_output():
+    write("work/.git/index")
+    script = "echo $$ > work/.git/index; mkdir work/__pycache__ && echo > work/__pycache__/m.pyc"
+    assert repeat("--watch work", script + "; echo 1 > work/result")["verdict"] == "identical"
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_an_absent_or_empty_folder_is_cleared_by_moving(exists):
+    if exists:
+        os.mkdir("out")
+    script = COUNT + "ls -A out >> seen; mkdir -p out/a; echo 1 | tee out/a/b out/.metadata"
+    report = repeat("--runs 3 --watch out", script + "; [ $n != 1 ] || echo idea > out/notes", 1)
+    assert Path("seen").read_text() == ""
+    assert kept(report, "a/b") == kept(report, ".metadata") == ["1\n"] * 3
+    assert Path("sumscope-runs-1/run-1/out/notes").read_text() == "idea\n"
+    assert report["notes"][-1].startswith("'notes' appeared during a run and was moved away")
+    assert Path("out/a/b").read_text() == "1\n"
+
+
+@pytest.mark.parametrize("watch", ["out", "held", "{run-folder}"])
+def test_copies_keep_their_permissions(watch):
+    write("held/notes")
+    script = f"mkdir -p {watch}/a; cd {watch}; echo 1 | tee a/b c; chmod 750 a c; chmod 600 a/b"
+    for each in repeat(f"--watch {watch}", script)["runs"]:
+        modes = [Path(each["output"], p).stat().st_mode & 0o777 for p in ("..", "a", "a/b", "c")]
+        assert modes == [0o700, 0o750, 0o600, 0o750]
+
+
+@pytest.mark.parametrize(
+    ("options", "folder"),
+    [("", "{run-folder}"), ("", "$SUMSCOPE_RUN_FOLDER"), ("--env OUT={run-folder}", "$OUT")],
+)
+def test_each_run_has_a_fresh_folder(options, folder):
+    script = f"cd /; mkdir {folder}/new && echo {folder} > {folder}/new/settings && echo $$"
+    report = repeat(f"--runs 3 {options}", script)
+    assert len(set(kept(report, "new/settings"))) == 1
+    assert sorted(os.listdir(report["kept"])) == ["run-1", "run-2", "run-3"]
+    assert len(set(kept(repeat(options, f"echo $$ > {folder}/a; echo same", 1), "a"))) == 2
+    assert "wrote nothing" in repeat(options, COUNT + f"[ $n = 2 ] || echo 1 > {folder}/a", 2)
+
+
+def test_the_fresh_folder_with_watch():
+    script = "echo 1 | tee {run-folder}/a out; echo $$ > {run-folder}/time"
+    assert kept(repeat("--watch {run-folder}/a", script)) == ["1\n"] * 2
+    assert "did not write {run-folder}/b" in repeat("--watch {run-folder}/b", script, 2)
+    os.remove("out")
+    assert kept(repeat("--watch out", script, 1), "out") == ["1\n"] * 2
 
 
 def test_a_new_log_does_not_stand_in_for_a_stale_checkpoint():
     write("out/.cache/old.pt")
     assert repeat("--watch out", "echo 1 > out/log.txt")["verdict"] == "identical"
     stale = write("out/model.pt")
-    assert "'model.pt' from before" in repeat("--watch out", "echo 1 > out/log.txt", 2)
+    assert "holds 'model.pt' from before" in repeat("--watch out", "echo 1 > out/log.txt", 2)
     assert stale.read_text() == "precious\n"
 
 
@@ -123,29 +245,23 @@ def test_the_first_runs_file_does_not_stand_in_for_the_seconds():
     assert Path("sumscope-runs-1/run-1/out.txt").read_text() == "1\n"
 
 
-def test_an_earlier_output_is_back_after_a_failure():
-    write("out.txt", "1\n")
-    repeat("--watch out.txt", COUNT + "[ $n = 1 ] && echo 1 > out.txt", 2)
-    assert Path("out.txt").read_text() == "1\n"
-
-
-@pytest.mark.parametrize("script", ["echo new >> log", "(cat log; echo new) > t; mv t log"])
-def test_every_run_starts_from_the_users_file_and_a_copy_of_it_stays(script):
-    write("log")
-    report = repeat("--runs 3 --watch log", script)
-    assert kept(report) == ["precious\nnew\n"] * 3
-    assert Path(report["kept"], "before/log").read_text() == "precious\n"
+@pytest.mark.parametrize("script", ["echo new >> out", "(cat out; echo new) > t; mv t out"])
+def test_a_run_that_appends_does_not_pass(script):
+    write("out")
+    report = repeat("--watch out", script, 1)
+    assert kept(report) == ["precious\nnew\n", "precious\nnew\nnew\n"]
+    assert "appends" in report["try_next"][0]
 
 
 def test_a_folder_with_the_users_files_in_it():
     mine = [write("out/notes.txt"), write("out/old/step9.npy"), write("out/.hidden")]
     Path("out/empty").mkdir()
-    stamps = [(p.stat().st_ino, p.stat().st_ctime_ns) for p in mine]
+    before = snapshot(*mine)
     np.save("x.npy", np.ones(3))
-    report = repeat("--watch out", "mkdir out/new && cp x.npy out/new/step1.npy")
+    report = repeat("--watch out", "mkdir -p out/new && cp x.npy out/new/step1.npy")
     assert [s["a"] for s in report["steps"]] == ["new/step1.npy"]
-    assert "Left out 'notes.txt' and 1 other file" in " ".join(report["evidence"])
-    assert [(p.stat().st_ino, p.stat().st_ctime_ns) for p in mine] == stamps
+    assert "Left out '.hidden' and 2 other files" in " ".join(report["evidence"])
+    assert snapshot(*mine) == before
     assert Path("out/empty").is_dir()
     assert sorted(os.listdir(report["kept"])) == ["run-1", "run-2"]
     assert "did not write" in repeat("--watch out", "mv out/notes.txt out/renamed.txt", 2)
@@ -154,7 +270,7 @@ def test_a_folder_with_the_users_files_in_it():
 def test_a_command_that_clears_its_folder():
     write("out/notes.txt")
     report = repeat("--watch out/", "rm -r out; mkdir out; echo 1 > out/a.txt")
-    assert Path(report["kept"], "before/out/notes.txt").read_text() == "precious\n"
+    assert kept(report, "a.txt") == ["1\n"] * 2
 
 
 def test_watching_the_current_folder(tmp_path, monkeypatch):
@@ -186,6 +302,23 @@ def test_links_that_the_command_makes():
     assert kept(report, "a") == [Path(f"r{n}/a").read_text() for n in (1, 2)] == ["1\n", "2\n"]
     repeat("--watch out", "mkdir out; ln -s ../old out/data; ln -s ../old/a out/b; echo 1 > out/c")
     assert old.read_text() == "precious\n"
+
+
+def test_what_is_written_behind_a_link_to_a_folder_is_compared():
+    data = write("scratch/data")
+    os.mkdir("out")
+    for name, target in ("saved", "../scratch"), ("up", ".."), ("here", "."):
+        Path("out", name).symlink_to(target)
+    Path("scratch/loop").symlink_to("../scratch")
+    before = snapshot(data)
+    report = repeat("--watch out", COUNT + "echo $n > out/saved/a; echo 1 > out/b", 1)
+    assert kept(report, "saved/a") == ["1\n", "2\n"]
+    assert (snapshot(data), Path("scratch/a").read_text()) == (before, "2\n")
+
+
+def test_a_link_to_an_earlier_runs_file_does_not_pass():
+    script = "[ -e cache ] || echo 1 > cache; mkdir out; ln -s ../cache out/a; echo 1 > out/b"
+    assert repeat("--watch out", script, 1)["verdict"] == "structural"
 
 
 def test_a_hard_link_does_not_make_two_runs_one():
@@ -235,6 +368,10 @@ def test_an_interrupt_ends_the_command_and_its_children(number, start):
         time.sleep(0.01)
     process.send_signal(number)
     # The sleep holds standard error open for as long as it lives.
-    assert process.communicate(timeout=100)[0] == b""
+    printed, told = process.communicate(timeout=100)
+    assert (printed, told.splitlines()[-1]) == (
+        b"",
+        b"note: the output so far is in sumscope-runs-1",
+    )
     assert process.returncode == 128 + number
     assert Path("out").read_text() == Path("sumscope-runs-1/run-1/out").read_text() == "1\n"

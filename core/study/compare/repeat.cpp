@@ -1,7 +1,7 @@
 #include "study/repeat.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "study/compare/measure.hpp"
 #include "study/compare/process.hpp"
-#include "study/compare/watched.hpp"
+#include "study/compare/run_outputs.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -27,6 +27,9 @@ std::size_t settle_runs(const repeat_request& asked) {
   std::set<std::string> names;
   for (const varied_variable& variable : asked.environment) {
     values = std::max(values, variable.values.size());
+    if (variable.name == run_folder_variable) {
+      throw error(fmt::format("--env cannot set {}, which repeat sets", run_folder_variable));
+    }
     if (!names.insert(variable.name).second) {
       throw error(
           fmt::format("--env names {} twice; list its values with commas", quote(variable.name)));
@@ -40,55 +43,9 @@ std::size_t settle_runs(const repeat_request& asked) {
   return runs;
 }
 
-/// Where `path` leads now, even through a link to what does not exist yet.
-fs::path resolved(const std::string& path) {
-  fs::path at = fs::weakly_canonical(fs::absolute(path));
-  if (!at.has_filename()) at = at.parent_path();
-  for (int links = 0; links < 40 && fs::is_symlink(at); ++links) {
-    at = fs::weakly_canonical(at.parent_path() / fs::read_symlink(at));
-  }
-  return at;
-}
-
-bool lies_in(const fs::path& inner, const fs::path& outer) {
-  return !outer.empty() && std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
-
-fs::path watched_root(const std::string& watch) {
-  if (watch.empty()) return {};
-  fs::path root = resolved(watch);
-  if (fs::is_other(root) || !root.has_filename()) {
-    throw error(
-        fmt::format("cannot watch {}: give a file or folder, or no --watch for standard output",
-                    printable(watch)));
-  }
-  if (watch.ends_with(".index.json")) {
-    throw error("an index holds no weights; give --watch the model's folder");
-  }
-  return root;
-}
-
-/// Never within `root`, which the command may well empty.
-fs::path make_keeping_folder(const std::string& keep, const fs::path& root) {
-  if (!keep.empty()) {
-    if (lies_in(resolved(keep), root) || lies_in(root, resolved(keep))) {
-      throw error("--keep and --watch must not lie within each other");
-    }
-    if (fs::exists(keep) && !(fs::is_directory(keep) && fs::is_empty(keep))) {
-      throw error(
-          fmt::format("--keep needs a new or empty folder, and {} is neither", printable(keep)));
-    }
-    fs::create_directories(keep);
-    return keep;
-  }
-  const bool here = !lies_in(resolved("."), root) && access(".", W_OK) == 0;
-  const fs::path parent = here ? fs::path() : fs::temp_directory_path();
-  if (!here && lies_in(resolved(parent.string()), root))
-    throw error("give --keep a folder outside --watch");
-  for (int number = 1;; ++number) {
-    fs::path folder = parent / fmt::format("sumscope-runs-{}", number);
-    if (!fs::exists(fs::symlink_status(folder)) && fs::create_directory(folder)) return folder;
-  }
+std::string message_of(const fs::filesystem_error& failure) {
+  return fmt::format("cannot use {}: {}", quote(failure.path1().string()),
+                     failure.code().message());
 }
 
 std::string setting_text(const repeated_run& run) {
@@ -102,89 +59,64 @@ std::string setting_text(const repeated_run& run) {
 class repeater {
  public:
   repeater(const repeat_request& asked, progress& monitor)
-      : asked_(asked),
-        monitor_(monitor),
-        runs_(settle_runs(asked)),
-        root_(watched_root(asked.watch)),
-        kept_(make_keeping_folder(asked.keep, root_)) {}
+      : asked_(asked), monitor_(monitor), runs_(settle_runs(asked)), outputs_(asked, monitor) {}
 
   repeat_report run_and_compare() {
     try {
-      if (!root_.empty()) watched_.emplace(root_, kept_ / "before" / root_.filename(), monitor_);
       while (done_.runs.size() < runs_) run_once();
+      for (std::size_t i = 0; i < runs_; ++i) done_.runs[i].output = outputs_.to_compare(i);
+      compare();
     } catch (const error& failure) {
-      throw error(failure.what() + abandon());
+      throw error(fmt::format("{}{}", failure.what(), abandon("; ")));
+    } catch (const fs::filesystem_error& failure) {
+      throw error(message_of(failure) + abandon("; "));
     } catch (...) {
-      abandon();
+      const std::string whereabouts = abandon("");
+      if (asked_.announce && !whereabouts.empty()) asked_.announce(whereabouts);
       throw;
     }
-    tidy();
     done_.command = asked_.command;
     done_.watch = asked_.watch;
-    done_.kept = kept_.string();
-    compare();
+    done_.kept = outputs_.folder().string();
     conclude();
     return std::move(done_);
   }
 
  private:
-  void tidy() {
-    if (!watched_) return;
-    for (std::string& note : watched_->finish()) notes_.push_back(std::move(note));
-  }
-
-  /// Returns the end of the message.
-  std::string abandon() {
-    tidy();
-    const fs::path last = kept_ / fmt::format("run-{}", done_.runs.size() + 1);
-    std::error_code ignored;
-    if (root_.empty() && fs::is_empty(last / "stdout.txt", ignored))
-      fs::remove(last / "stdout.txt");
-    remove_empty_folders(last);
-    if (asked_.keep.empty()) rmdir(kept_.c_str());
-    std::string text;
-    if (fs::exists(kept_ / "run-1"))
-      text = "; the output so far is in " + printable(kept_.string());
-    for (const std::string& note : notes_) text += "; " + note;
-    return text;
+  /// Returns what the user should know, after `separator` unless that is nothing.
+  std::string abandon(std::string_view separator) {
+    if (outputs_.abandon()) {
+      notes_.insert(notes_.begin(),
+                    "the output so far is in " + printable(outputs_.folder().string()));
+    }
+    if (const auto moved = outputs_.moved_away()) notes_.push_back(*moved);
+    return fmt::format("{}{}", notes_.empty() ? "" : separator, fmt::join(notes_, "; "));
   }
 
   void run_once() {
     const std::size_t index = done_.runs.size();
     repeated_run run;
+    std::vector<std::pair<std::string, std::string>> environment;
     for (const varied_variable& variable : asked_.environment) {
       run.environment.emplace_back(variable.name, variable.values[index % variable.values.size()]);
+      environment.emplace_back(variable.name, outputs_.filled_in(run.environment.back().second));
     }
+    environment.emplace_back(run_folder_variable, outputs_.run_folder().string());
+    std::vector<std::string> command = asked_.command;
+    for (std::string& word : command) word = outputs_.filled_in(word);
     const std::string title =
         fmt::format("run {} of {}{}{}", index + 1, runs_, run.environment.empty() ? "" : " with ",
                     setting_text(run));
-    const fs::path folder = kept_ / fmt::format("run-{}", index + 1);
-    run.output = (folder / (watched_ ? root_.filename() : "stdout.txt")).string();
-    fs::create_directory(folder);
-    if (watched_) watched_->look();
+    const std::string printed = outputs_.start_run();
     if (asked_.announce) asked_.announce(title);
 
-    const process_result result =
-        run_process(asked_.command, run.environment, watched_ ? "" : run.output, monitor_);
-    if (!result.failure.empty())
-      throw error(fmt::format("{} failed: the command {}", title, result.failure));
-    if (result.left_processes) {
+    const process_result result = run_process(command, environment, printed, monitor_);
+    if (result.failure.empty() && result.left_processes) {
       notes_.push_back(title + " left processes running; what they write later is not its output");
     }
-    if (const auto stale = watched_ ? watched_->stale_checkpoints() : std::nullopt) {
-      throw error(fmt::format(
-          "{} failed: the command did not write a checkpoint in {}, which holds {} from before; if "
-          "it is not meant to, give --watch the file that it writes",
-          title, printable(asked_.watch), *stale));
-    }
-    if (watched_ && watched_->collect(run.output, index + 1 < runs_) == 0) {
-      throw error(fmt::format("{} failed: the command did not write {}{}", title,
-                              printable(asked_.watch),
-                              watched_->had_files() ? "; what is there is from before" : ""));
-    }
-    if (!watched_ && index == 0 && fs::is_empty(run.output)) {
-      throw error(title + " printed nothing to compare; name its output with --watch");
-    }
+    const std::string failure = result.failure.empty() ? outputs_.keep_run(index + 1 < runs_)
+                                                       : result.failure + outputs_.obstacle();
+    if (!failure.empty()) throw error(fmt::format("{} failed: the command {}", title, failure));
     run.seconds = result.seconds;
     done_.runs.push_back(std::move(run));
   }
@@ -197,7 +129,8 @@ class repeater {
     if (fs::is_directory(a.file.path) || fs::is_directory(b.file.path)) {
       return diff(a, b, asked_.wanted, monitor_);
     }
-    const bool as_log = !watched_ && asked_.wanted.select.empty() && is_log(a, monitor_);
+    const bool as_log =
+        outputs_.compares_printed() && asked_.wanted.select.empty() && is_log(a, monitor_);
     const measured_pair pair = as_log ? measure_plain_files(a.file.path, b.file.path, monitor_)
                                       : measure_somehow(a, b, asked_.wanted, monitor_);
     return judge_files(pair, a, b, asked_.wanted);
@@ -233,9 +166,8 @@ class repeater {
   void conclude() {
     diff_report& out = done_.comparison;
     out.notes.insert(out.notes.end(), notes_.begin(), notes_.end());
-    if (const auto stale = watched_ ? watched_->left_out() : std::nullopt) {
-      out.evidence.push_back(fmt::format("Left out {}, which a run did not write.", *stale));
-    }
+    if (const auto moved = outputs_.moved_away()) out.notes.push_back(*moved);
+    outputs_.add_caveats(out);
     std::set<std::size_t> outputs;
     bool any_setting_repeated = false;
     bool repeats_agree = true;
@@ -274,9 +206,7 @@ class repeater {
   const repeat_request& asked_;
   progress& monitor_;
   std::size_t runs_;
-  fs::path root_;  // empty for standard output
-  fs::path kept_;
-  std::optional<watched_path> watched_;
+  run_outputs outputs_;
   std::vector<std::string> notes_;
   repeat_report done_;
 };
@@ -303,8 +233,7 @@ repeat_report repeat(const repeat_request& asked, progress& monitor) {
   try {
     return repeater(asked, monitor).run_and_compare();
   } catch (const fs::filesystem_error& failure) {
-    throw error(fmt::format("cannot use {}: {}", quote(failure.path1().string()),
-                            failure.code().message()));
+    throw error(message_of(failure));
   }
 }
 
