@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "base/input_guard.hpp"
 #include "gpu_kernels/common/device.hpp"
 #include "measure.hpp"
 #include "price.hpp"
@@ -30,13 +31,18 @@ struct options {
 // Takes out the flags that Google Benchmark does not know.
 options take_options(std::vector<char*>& arguments) {
   constexpr std::string_view weights = "--weights=";
+  constexpr std::string_view out = "--benchmark_out=";
   options taken;
   std::erase_if(arguments, [&](std::string_view argument) {
     if (argument == "--help") fmt::print("{}", usage);
     if (argument == "--full") taken.wanted = extent::full;
     if (argument.starts_with(weights)) taken.checkpoint = argument.substr(weights.size());
+    if (argument.starts_with(out))
+      claim_output(&arguments, std::string(argument.substr(out.size())));
     return argument == "--full" || argument.starts_with(weights);
   });
+  // Google Benchmark empties its file before the weights are read.
+  guard_input(taken.checkpoint);
   return taken;
 }
 

@@ -1,12 +1,8 @@
 #include "study/sweep.hpp"
 
-#include <fmt/format.h>
-
-#include <filesystem>
 #include <list>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "console.hpp"
 #include "options.hpp"
 #include "plots.hpp"
@@ -45,14 +41,6 @@ std::vector<destination> destinations(const sweep_settings& s) {
                                                                               : form::text;
   all.push_back({kind, s.output});
   if (s.output != "-" && kind != form::text) all.push_back({form::text, "-"});
-  const std::optional<io::request>& with = s.shared.asked.with;
-  for (const std::string& input : {s.shared.input.path, with ? with->path : ""}) {
-    for (const destination& d : all) {
-      std::error_code ignored;
-      if (d.path == "-" || !std::filesystem::equivalent(d.path, input, ignored)) continue;
-      throw error(fmt::format("{} is the input, and would be overwritten", quote(d.path)));
-    }
-  }
   return all;
 }
 

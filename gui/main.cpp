@@ -10,6 +10,7 @@
 #include "arguments.hpp"
 #include "export.hpp"
 #include "main_window.hpp"
+#include "state/setup_file.hpp"
 #include "study/failure.hpp"
 #include "study/output_file.hpp"
 #include "widgets/app_style.hpp"
@@ -37,9 +38,8 @@ QIcon applicationIcon() {
 /// The picture of a message is saved too, but the status says that there was no result.
 int takeScreenshot(MainWindow& window, const Arguments& given) {
   // A name that cannot be written should say so before the work.
-  {
-    const study::output_file trial(given.screenshot.toStdString());
-  }
+  const study::output_file trial(given.screenshot.toStdString());
+  guardInputs(given.setup);
   window.show();
   window.session().apply(given.setup);
   while (!window.currentView().isSettled() || window.session().runner().isBusy()) {

@@ -34,24 +34,15 @@ void notify(MainWindow& window, const QString& text) {
   window.statusBar()->showMessage(text, noticeMilliseconds);
 }
 
-/// Empty if the user thinks better of it. Throws `error` rather than lose the numbers in view.
+/// Empty if the user thinks better of it.
 QString askToSave(MainWindow& window, const QString& title, const QString& name,
                   const QString& suffix) {
   QFileDialog dialog(&window, title, name + '.' + suffix, suffix.toUpper() + " (*." + suffix + ')');
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   dialog.setDefaultSuffix(suffix);
   if (dialog.exec() != QDialog::Accepted) return {};
-  const QString path = dialog.selectedFiles().value(0);
-  const Setup& setup = window.session().setup();
-  const QStringList inputs =
-      QStringList{setup.path, setup.flags.value("with")} + setup.options.values();
-  const auto isTarget = [&](const QString& input) {
-    return QFileInfo::exists(input) && QFileInfo(input) == QFileInfo(path);
-  };
-  if (std::ranges::any_of(inputs, isTarget)) {
-    throw error(displayed(path).toStdString() + " is an input, and would be overwritten");
-  }
-  return path;
+  guardInputs(window.session().setup());
+  return dialog.selectedFiles().value(0);
 }
 
 void addRecentFiles(MainWindow& window, QMenu* menu) {

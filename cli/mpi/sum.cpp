@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "cluster_command.hpp"
@@ -102,12 +100,7 @@ exit_status sum(const cluster_settings& settings, const mpi::group& ranks, conso
   // Standard output goes by way of mpirun, which ignores a full disk. Hence a file of our own.
   std::optional<study::output_file> file;
   study::on_every_rank(ranks, [&] {
-    if (ranks.rank != 0 || settings.output == "-") return;
-    std::error_code ignored;
-    if (std::filesystem::equivalent(settings.output, settings.input.path, ignored)) {
-      throw error(quote(settings.output) + " is the input, and would be overwritten");
-    }
-    file.emplace(settings.output);
+    if (ranks.rank == 0 && settings.output != "-") file.emplace(settings.output);
   });
   terminal.expect_input(settings.input.path);
   const study::cluster_report done =

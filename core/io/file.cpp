@@ -16,6 +16,7 @@
 
 #include "base/array_buffer.hpp"
 #include "base/error.hpp"
+#include "base/input_guard.hpp"
 #include "base/text.hpp"
 
 namespace sumscope::io {
@@ -137,6 +138,7 @@ file open_file(const std::string& path, progress& monitor) {
     const std::string reason = last_error();
     throw error(fmt::format("cannot open {}: {}", opened.label, reason));
   }
+  guard_input(source->get());
   // A script may have read the start of a redirected file before it hands us the rest.
   opened.is_pipe = !S_ISREG(status.st_mode) || lseek(source->get(), 0, SEEK_CUR) != 0;
   if (!opened.is_pipe && status.st_size > 0) {

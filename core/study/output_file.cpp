@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/input_guard.hpp"
 #include "base/number_text.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
@@ -114,7 +115,8 @@ void write_all(int descriptor, std::string_view bytes, std::string_view label) {
   }
 }
 
-output_file::output_file(const std::string& path) : label_(quote(path)) {
+output_file::output_file(const std::string& path) try : label_(quote(path)) {
+  claim_output(this, path);
   struct stat found{};
   const bool exists = stat(path.c_str(), &found) == 0;
   if (!exists && (errno != ENOENT || path.empty())) fail();
@@ -147,9 +149,12 @@ output_file::output_file(const std::string& path) : label_(quote(path)) {
     std::ignore = fchown(descriptor_, geteuid(), found.st_gid);
   }
   fchmod(descriptor_, found.st_mode & 0777);
+} catch (...) {
+  release_output(this);
 }
 
 output_file::~output_file() {
+  release_output(this);
   if (descriptor_ >= 0) close(descriptor_);
   if (temporary_.empty()) return;
   const std::lock_guard guard(temporaries().lock);
@@ -158,6 +163,8 @@ output_file::~output_file() {
 }
 
 void output_file::commit() {
+  // A reader may have made light of the error, or the file may have been put there since.
+  claim_output(this, target_);
   // Only a rename can replace a file, and that needs a name to start from.
   if (temporary_.empty() && !target_.empty()) {
     const std::string unnamed = path_of(descriptor_);

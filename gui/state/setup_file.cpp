@@ -8,6 +8,7 @@
 #include <QRegularExpression>
 
 #include "base/error.hpp"
+#include "base/input_guard.hpp"
 #include "base/text.hpp"
 #include "io/document.hpp"
 #include "study/output_file.hpp"
@@ -100,6 +101,13 @@ Setup parseSetup(const QJsonObject& document, const QDir& folder) {
 
 }  // namespace
 
+void guardInputs(const Setup& setup) {
+  for (const QString& path :
+       QStringList{setup.path, setup.flags.value("with")} + setup.options.values()) {
+    guard_input(path.toStdString());
+  }
+}
+
 void writeFile(const QString& path, const QByteArray& bytes) {
   study::output_file file(path.toStdString());
   file.write({bytes.constData(), static_cast<std::size_t>(bytes.size())});
@@ -120,6 +128,7 @@ void saveSetup(const Setup& setup, const QString& path) {
                              {"view", setup.view},
                              {"options", objectOf(setup.options, folder)},
                              {"note", setup.note}};
+  if (kindOfFile(path) == FileKind::Setup) unguard_input(path.toStdString());
   writeFile(path, QJsonDocument(document).toJson());
 }
 

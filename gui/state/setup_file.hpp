@@ -16,6 +16,9 @@ enum class FileKind : std::uint8_t { Numbers, Results, Setup, Tree };
 /// From a look at both ends of a file. What is not recognised is left to the readers of numbers.
 FileKind kindOfFile(const QString& path);
 
+/// Keeps any output from replacing the files that `setup` names, even those that are not read yet.
+void guardInputs(const Setup& setup);
+
 /// Throws `error`.
 void writeFile(const QString& path, const QByteArray& bytes);
 

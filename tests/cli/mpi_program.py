@@ -197,5 +197,5 @@ def test_rank_0_writes_a_file_whole_or_says_why_not(tmp_path):
     assert "cannot open" in complaint((2, "sum", tmp_path / "lost.npy", "-o", out))
     assert out.read_text() == "10\n"
     assert "'/dev/full': No space left" in complaint((2, "sum", data, "-o", "/dev/full"))
-    assert "is the input" in complaint((2, "sum", data, "-o", data))
+    assert "is an input" in complaint((2, "sum", data, "-o", data))
     assert sorted(os.listdir(tmp_path)) == ["out", "x.npy"]

@@ -293,9 +293,6 @@ def test_output_files(tmp_path):
     data = tmp_path / "data.csv"
     data.write_text("1\n2\n")
     assert table(run("sweep", "--csv", data).stdout)[0]["value"] == "3"
-    assert "overwritten" in run("sweep", data, "--csv", data, status=2).stderr
-    dot = ["gen:normal,n=2", "--dtype", "f64", "--op", "dot", "--with", data]
-    assert "overwritten" in run("sweep", *dot, "-o", data, status=2).stderr
     run("sweep", data, "-o", tmp_path / "a.json", "--axis", "9", status=2)
     assert [p.read_text() for p in tmp_path.iterdir()] == ["1\n2\n"]
     assert "What moved" in run("sweep", data, "-o", tmp_path / "a.json").stdout

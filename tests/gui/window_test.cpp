@@ -3,8 +3,10 @@
 #include <QSlider>
 #include <QXmlStreamReader>
 
+#include "base/error.hpp"
 #include "driver.hpp"
 #include "state/examples.hpp"
+#include "state/setup_file.hpp"
 #include "strings.hpp"
 #include "suites.hpp"
 #include "widgets/app_style.hpp"
@@ -175,6 +177,15 @@ void WindowTest::neverOverwritesItsInput() {
   app.pressAndName("Ctrl+Shift+D", path);
   QVERIFY(app.text("problem").contains("would be overwritten"));
   QCOMPARE(contentsOf(path), "1\n2\n");
+
+  const QString setup = app.folder.filePath("setup.json");
+  saveSetup(app.window.session().setup(), setup);
+  Setup edited = loadSetup(setup);
+  QVERIFY_THROWS_EXCEPTION(error, writeFile(setup, "a picture"));
+  QVERIFY_THROWS_EXCEPTION(error, saveSetup(edited, path));
+  edited.note = "edited";
+  saveSetup(edited, setup);
+  QCOMPARE(loadSetup(setup).note, "edited");
 }
 
 namespace {
