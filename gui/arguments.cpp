@@ -6,6 +6,7 @@
 #include <QStringDecoder>
 
 #include "base/error.hpp"
+#include "base/input_guard.hpp"
 #include "base/text.hpp"
 #include "state/examples.hpp"
 #include "state/session.hpp"
@@ -59,6 +60,7 @@ QString readPipe(const QString& path) {
   if (!(path == "-" ? pipe.open(stdin, QIODevice::ReadOnly) : pipe.open(QIODevice::ReadOnly))) {
     throw error(displayed(path).toStdString() + ": " + pipe.errorString().toStdString());
   }
+  guard_input(pipe.handle());
   const QByteArray bytes = pipe.readAll();
   QStringDecoder decoder(QStringDecoder::encodingForData(bytes).value_or(QStringDecoder::Utf8));
   QString text = decoder(bytes);

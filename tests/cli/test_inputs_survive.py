@@ -31,7 +31,7 @@ def inputs_stay_as_they_are(tmp_path, monkeypatch):
         shutil.copy(SAMPLES / name, "sharded")
     with open("saved/first.safetensors", "wb") as file:
         np.savez(file, images=np.ones((40, 4), np.float32), labels=np.arange(40) % 2)
-    Path("setup.json").write_text('{"schema": 1, "kind": "setup"}')
+    shutil.copy(SAMPLES / "../../gui/setup_schema_1.json", "setup.json")
     before = contents()
     yield
     assert contents() == before
@@ -74,16 +74,19 @@ def test_an_open_descriptor():
 
 
 @pytest.mark.parametrize(
-    "words",
+    ("words", "target"),
     [
-        "d.csv --screenshot hard",
-        "d.csv --view drift --screenshot d.csv",
-        "- --screenshot d.csv",
-        "setup.json --screenshot setup.json",
-        f"sharded --screenshot sharded/{SHARD}",
-        f"{DOT} d.csv --screenshot soft",
+        ("d.csv", "hard"),
+        ("d.csv --view drift", "d.csv"),
+        ("-", "d.csv"),
+        ("setup.json", "setup.json"),
+        ("sharded", f"sharded/{SHARD}"),
+        (f"{DOT} d.csv", "d.csv"),
     ],
 )
-def test_the_apps_screenshot(words):
+def test_the_apps_screenshot(words, target):
+    os.symlink(target, "shot.png")
     with open("d.csv") as redirected:
-        assert "is an input" in failure([app(), *words.split()], stdin=redirected)
+        message = failure([app(), *words.split(), "--screenshot", "shot.png"], stdin=redirected)
+    os.remove("shot.png")
+    assert "is an input" in message
