@@ -22,6 +22,8 @@ std::vector<option> reading_options(io::request& in) {
       option_for(in, "--convert", "T",
                  "Round the values to f16, bf16, f32 or f64 after reading them"),
       option_for(in, "--format", "F", "npy, npz, safetensors, text or raw. Default: detected"),
+      option_for(in, "--missing", "VALUE",
+                 "A code that stands for no value, such as -999 or nan. Repeats", true),
       option_for(in, "--skip", "N", "Leading lines of text to pass over"),
       option_for(in, "--delimiter", "C", "What separates columns. Default: detected"),
       option_for(in, "--decimal", "C", "The decimal mark. Default: detected"),
@@ -69,8 +71,10 @@ void add_comparing_options(std::vector<option>& options, comparing_settings& set
                      [&](word v) { settings.wanted.ignore.push_back(v); }, true});
   options.push_back(json_option(settings.json));
   std::vector<option> reading = reading_options(settings.reading);
-  std::erase_if(reading,
-                [](const option& o) { return o.names == "--select" || o.names == "--convert"; });
+  // A comparison takes what is stored.
+  std::erase_if(reading, [](const option& o) {
+    return o.names == "--select" || o.names == "--convert" || o.names == "--missing";
+  });
   add_group(options, "Reading", std::move(reading));
 }
 

@@ -1,11 +1,12 @@
-sumscope_library(io_select SOURCES select.cpp LINK sumscope_base)
+sumscope_library(io_select SOURCES select.cpp typed_codes.cpp whole_numbers.cpp LINK sumscope_base)
 add_subdirectory(text)
 
 sumscope_library(io
   LINK sumscope_sum sumscope_io_select sumscope_io_text nlohmann_json::nlohmann_json
     PkgConfig::libzip PkgConfig::libdeflate Threads::Threads)
 sumscope_batch(sumscope_io loops
-  converted_input.cpp converter.cpp element_type.cpp file.cpp binary/array_reader.cpp
+  converted_input.cpp converter.cpp element_type.cpp file.cpp intake.cpp stored_codes.cpp
+  binary/array_reader.cpp
   binary/layout.cpp binary/pickle_opcodes.cpp binary/piece_reader.cpp generators/families.cpp
   generators/generated_input.cpp generators/ill_conditioned.cpp generators/sequence.cpp)
 sumscope_batch(sumscope_io formats LIGHT

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "io/gaps.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -71,21 +72,20 @@ void widen_integers(const std::byte* in, std::size_t count, void* out) {
   for (std::size_t i = 0; i < count; ++i) static_cast<To*>(out)[i] = load<From>(in, i);
 }
 
-/// For the types that `from.widened` holds exactly.
+/// For the integers that `To` holds exactly.
+template <class To>
 void widen_exactly(const element_type& from, const std::byte* in, std::size_t count, void* out) {
   switch (from.id) {
-    case stored_type::boolean:
-      for (std::size_t i = 0; i < count; ++i) {
-        static_cast<float*>(out)[i] = static_cast<float>(in[i] != std::byte{0});
-      }
-      return;
-    case stored_type::i8: return widen_integers<std::int8_t, float>(in, count, out);
-    case stored_type::u8: return widen_integers<std::uint8_t, float>(in, count, out);
-    case stored_type::i16: return widen_integers<std::int16_t, float>(in, count, out);
-    case stored_type::u16: return widen_integers<std::uint16_t, float>(in, count, out);
+    case stored_type::i8: return widen_integers<std::int8_t, To>(in, count, out);
+    case stored_type::u8: return widen_integers<std::uint8_t, To>(in, count, out);
+    case stored_type::i16: return widen_integers<std::int16_t, To>(in, count, out);
+    case stored_type::u16: return widen_integers<std::uint16_t, To>(in, count, out);
     case stored_type::i32: return widen_integers<std::int32_t, double>(in, count, out);
     case stored_type::u32: return widen_integers<std::uint32_t, double>(in, count, out);
-    default: return widen_small_floats(from, in, count, static_cast<float*>(out));
+    default:
+      for (std::size_t i = 0; i < count; ++i) {
+        static_cast<To*>(out)[i] = static_cast<To>(in[i] != std::byte{0});
+      }
   }
 }
 
@@ -107,8 +107,30 @@ converter::converter(const element_type& from, dtype to, std::string label)
   }
 }
 
+void converter::keep_remainders(bool parts) {
+  left_.emplace();
+  keep_parts_ = parts;
+}
+
+void converter::keep_parts(std::uint64_t index, bool negative, int128 magnitude, int exponent,
+                           std::uint64_t bits) {
+  constexpr format f = format_of(dtype::f64);
+  for (std::size_t part = 0;; ++part) {
+    const scaled taken = decode(bits, f);
+    if (taken.exponent <= exponent) return;
+    magnitude -= int128{taken.significand} << (taken.exponent - exponent);
+    if (magnitude == 0) return;
+    if (magnitude < 0) {
+      magnitude = -magnitude;
+      negative = !negative;
+    }
+    bits = encode_wide(false, static_cast<uint128>(magnitude), exponent, f);
+    left_->set(part, index, from_bits<double>(bits | (negative ? f.sign_bit() : 0)));
+  }
+}
+
 template <element To, class Unsigned>
-To converter::round_one(bool negative, Unsigned magnitude, int exponent) {
+To converter::round_one(std::size_t i, bool negative, Unsigned magnitude, int exponent) {
   constexpr format to = format_of(dtype_of<To>);
   const auto low = static_cast<std::uint64_t>(magnitude);
   const auto high = static_cast<std::uint64_t>(uint128{magnitude} >> 64);
@@ -124,7 +146,15 @@ To converter::round_one(bool negative, Unsigned magnitude, int exponent) {
     const int last_one =
         exponent + (low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high));
     const bool infinite = bits == to.infinity();
-    rounded_ += static_cast<std::uint64_t>(infinite || last_one < decode(bits, to).exponent);
+    const bool changed = infinite || last_one < decode(bits, to).exponent;
+    rounded_ += static_cast<std::uint64_t>(changed);
+    if (std::is_same_v<To, double> && left_) {
+      if (infinite || last_one < to.quantum_exponent()) {
+        left_->complete = false;
+      } else if (keep_parts_ && changed) {
+        keep_parts(done_ + i, negative, static_cast<int128>(magnitude), exponent, bits);
+      }
+    }
     if (infinite) ++overflowed_;
     if (bits == 0) ++vanished_;
   }
@@ -136,11 +166,13 @@ void converter::round_floats(const std::byte* in, std::size_t count, To* out) {
   constexpr format from = format_of(dtype_of<From>);
   for (std::size_t i = 0; i < count; ++i) {
     const auto value = load<From>(in, i);
-    if (holds(dtype_of<To>, dtype_of<From>) || !is_finite(bits_of(value), from)) {
+    if (!is_finite(bits_of(value), from)) {
+      out[i] = is_gap(value) ? from_bits<To>(gap_bits(dtype_of<To>)) : convert<To>(value);
+    } else if (holds(dtype_of<To>, dtype_of<From>)) {
       out[i] = convert<To>(value);
     } else {
       const scaled x = decode(bits_of(value), from);
-      out[i] = round_one<To>(x.negative, x.significand, x.exponent);
+      out[i] = round_one<To>(i, x.negative, x.significand, x.exponent);
     }
   }
 }
@@ -163,11 +195,12 @@ void converter::round_long_doubles(const std::byte* in, std::size_t count, To* o
     // x87 stores the leading bit, and sets it in exactly the values that imply it elsewhere.
     malformed |= !quad && ((bits & implicit) != 0) != (field != 0);
     if (field != long_special) {
-      out[i] = round_one<To>(negative, field == 0 ? fraction : fraction | implicit,
+      out[i] = round_one<To>(i, negative, field == 0 ? fraction : fraction | implicit,
                              std::max(field, 1) - long_bias - fraction_bits);
     } else {
       const std::uint64_t infinity = to.infinity() | (negative ? to.sign_bit() : 0);
       out[i] = from_bits<To>(fraction != 0 ? to.nan() : infinity);
+      if (left_) left_->non_finite += widen(out[i]);
     }
   }
   // Short binary128 values lie wholly in x87's padding, and would all be read as zero.
@@ -181,15 +214,39 @@ void converter::round_long_doubles(const std::byte* in, std::size_t count, To* o
 }
 
 template <element To>
+void converter::round_integers(const std::byte* in, std::size_t count, To* out) {
+  // Most 64-bit integers are short. A block of those is cast, and its sum fits 64 bits.
+  constexpr std::size_t block = 256;
+  const std::uint64_t lift = from_.id == stored_type::i64 ? std::uint64_t{1} << 52 : 0;
+  for (std::size_t first = 0; first < count; first += block) {
+    const std::size_t end = std::min(first + block, count);
+    if constexpr (std::is_same_v<To, double>) {
+      std::uint64_t reached = 0;
+      std::uint64_t sum = 0;
+      for (std::size_t i = first; i < end; ++i) {
+        reached |= load<std::uint64_t>(in, i) + lift;
+        sum += load<std::uint64_t>(in, i);
+      }
+      if (reached >> 53 == 0) {
+        bins_[0] += static_cast<std::int64_t>(sum);
+        widen_integers<std::int64_t, double>(in + 8 * first, end - first, out + first);
+        continue;
+      }
+    }
+    for (std::size_t i = first; i < end; ++i) {
+      const auto bits = load<std::uint64_t>(in, i);
+      const std::uint64_t flip = lift != 0 ? 0 - (bits >> 63) : 0;
+      out[i] = round_one<To>(i, flip != 0, (bits ^ flip) - flip, 0);
+    }
+  }
+}
+
+template <element To>
 [[gnu::flatten]] void converter::run_to(const std::byte* in, std::size_t count, To* out) {
   if (is_long_double(from_)) {
     round_long_doubles(in, count, out);
   } else if (from_.may_round) {
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto bits = load<std::uint64_t>(in, i);
-      const std::uint64_t flip = from_.id == stored_type::i64 ? 0 - (bits >> 63) : 0;
-      out[i] = round_one<To>(flip != 0, (bits ^ flip) - flip, 0);
-    }
+    round_integers(in, count, out);
   } else {
     with_type(from_.widened, [&]<class From>(From) { round_floats<To, From>(in, count, out); });
   }
@@ -202,12 +259,17 @@ void converter::run(const void* in, std::size_t count, void* out) {
     std::memcpy(out, in, count * size_of(to_));
   } else if (from_.may_round || from_.is(from_.widened)) {
     with_type(to_, [&]<class To>(To) { run_to(bytes, count, static_cast<To*>(out)); });
+  } else if (!from_.is_integer()) {
+    widen_small_floats(from_, bytes, count, static_cast<float*>(out));
+  } else if (to_ == dtype::f64) {
+    widen_exactly<double>(from_, bytes, count, out);
   } else {
-    widen_exactly(from_, bytes, count, out);
+    widen_exactly<float>(from_, bytes, count, out);
   }
+  done_ += count;
 }
 
-void converter::finish(description& info, std::vector<std::string>& notes) const {
+void converter::finish(description& info, std::vector<std::string>& notes) {
   info.type = to_;
   info.rounded += rounded_;
   if (rounded_ == 0) return;
@@ -219,13 +281,16 @@ void converter::finish(description& info, std::vector<std::string>& notes) const
     }
     info.source_sum = total;
   }
+  if (left_) {
+    for (std::vector<double>& part : left_->parts) part.resize(done_);
+    info.remainder = std::make_shared<remainders>(std::move(*left_));
+    return;
+  }
   const auto note = [&](std::uint64_t count, std::string_view what) {
     if (count == 0) return;
     notes.push_back(fmt::format("{}: {} of {} {} values {} in {}", quote(info.name), count,
                                 info.count, from_.name, what, name_of(to_)));
   };
-  // Rounding that --convert asked for is no news, but rounding that nobody asked for is.
-  if (from_.may_round && to_ == from_.widened) note(rounded_, "had to be rounded to fit");
   note(overflowed_, "overflowed to infinity");
   note(vanished_, "underflowed to zero");
 }

@@ -55,7 +55,7 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progres
     refuse_text_options(wanted, printable(wanted.path));
     if (!wanted.format.empty()) throw error("--format does not apply to a generator");
     const dtype type = declared_float(wanted, "a generator").value_or(dtype::f32);
-    return open_generator(wanted, type, monitor);
+    return skip_missing(open_generator(wanted, type, monitor), wanted, monitor);
   }
   std::error_code ignored;
   if (wanted.path != "-" && std::filesystem::is_directory(wanted.path, ignored)) {

@@ -36,6 +36,32 @@ struct request {
   bool as_matrix = false;
   /// Whether to fill `description::source_sum` for text, which slows reading.
   bool sum_as_typed = false;
+
+  // What a study needs besides the values. `study::request_for` sets these.
+  /// Whether a missing value keeps its place, as a gap (io/gaps.hpp), so that slices and pairs stay
+  /// aligned. Otherwise it is dropped, and an array that had one is flat.
+  bool keep_gaps = false;
+  /// Whether to fill `remainders::parts`, which are held in memory even when streaming.
+  bool keep_remainders = false;
+  /// Whether integers of up to 16 bits come as f32, which holds them but not their sums.
+  bool narrow_integers = false;
+};
+
+/// What f64 leaves out of long integers and long doubles that nobody asked to round.
+struct remainders {
+  /// A number as stored is its value plus the same element of each of these.
+  std::vector<std::vector<double>> parts;
+  /// False if some long double has bits beyond the range of f64, which the parts then lack.
+  bool complete = true;
+  /// The sum of the infinities and NaNs among the stored long doubles.
+  double non_finite = 0;
+
+  /// Sets one element, after zeros for those that were passed over.
+  void set(std::size_t part, std::uint64_t index, double value) {
+    if (parts.size() <= part) parts.resize(part + 1);
+    parts[part].resize(index);
+    parts[part].push_back(value);
+  }
 };
 
 /// One tensor or column.
@@ -44,13 +70,18 @@ struct description {
   dtype type = dtype::f64;  ///< of the values handed out
   std::string source_type;  ///< as the input has it: `f32`, `i64`, `f8e4m3`, `text`, ...
   std::vector<std::uint64_t> shape;
-  std::uint64_t count = 0;
-  std::uint64_t skipped = 0;  ///< missing cells
-  /// How many binary values widening or `convert` changed. Reading decimals does not count.
+  std::uint64_t count = 0;    ///< of the values handed out, gaps included
+  std::uint64_t skipped = 0;  ///< missing values
+  bool has_gaps = false;      ///< whether there are some, and they kept their places
+  /// Whether the numbers are integers or booleans, and no float type was asked for.
+  bool whole = false;
+  /// How many values widening or `convert` changed. Reading decimal fractions does not count.
   std::uint64_t rounded = 0;
   /// The true sum of the finite values as the input has them. Set where `rounded` is not zero, and
   /// for text under `sum_as_typed`; otherwise the values handed out are the input's own.
   std::optional<rational> source_sum;
+  /// Set where `rounded` is not zero and `convert` was not given.
+  std::shared_ptr<const remainders> remainder;
 };
 
 /// Values in C order, with whatever keeps them alive: a mapped file or a buffer.

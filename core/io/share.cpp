@@ -109,8 +109,9 @@ shared_input share_catalogue(catalogue found, const request& wanted, share mine,
         "reads all of it ({} of {} here); .npy, safetensors and raw files can be split",
         found.label, whole, found.entries.size()));
   }
-  request settled;
-  settled.convert = wanted.convert;
+  request settled = wanted;
+  settled.select.clear();
+  settled.declared_type.clear();
   shared.part = open_catalogue(std::move(found), settled, monitor);
   return shared;
 }
@@ -119,7 +120,7 @@ shared_input share_generator(const request& wanted, share mine, progress& monito
   const element_type* declared = parse_declared_type(wanted.declared_type);
   const dtype type = declared == nullptr ? dtype::f32 : declared->widened;
   const sequence whole(wanted.path, type);
-  return {open_generator(wanted, type, monitor, mine),
+  return {skip_missing(open_generator(wanted, type, monitor, mine), wanted, monitor),
           {{whole.shape(), std::nullopt}},
           fmt::format("{} {}", whole.name(), element_type_of(type).name),
           {}};

@@ -82,6 +82,9 @@ void set_option(io::request& into, std::string_view option, std::string_view val
     into.convert = read_type(option, value);
   } else if (given.is("format")) {
     into.format = value;
+  } else if (given.is("missing")) {
+    if (value.empty()) given.refuse("a code such as -999");
+    into.missing.emplace_back(value);
   } else if (given.is("skip")) {
     into.skip = given.count("a number of lines");
   } else if (given.is("delimiter")) {

@@ -4,7 +4,6 @@
 
 #include "base/array_buffer.hpp"
 #include "io/binary/layout.hpp"
-#include "io/converter.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -25,10 +24,18 @@ bool usable_in_place(const entry& e, const region& bytes) {
          is_aligned(bytes.bytes().data() + e.offset, type);
 }
 
+description describe(const entry& e) {
+  description info;
+  info.name = e.name;
+  info.source_type = e.type->name;
+  info.shape = e.shape;
+  return info;
+}
+
 }  // namespace
 
-array_reader::array_reader(const catalogue& found, std::optional<dtype> convert, progress& monitor)
-    : found_(found), convert_(convert), monitor_(monitor), sources_(found.label, monitor) {
+array_reader::array_reader(const catalogue& found, request wanted, progress& monitor)
+    : found_(found), wanted_(std::move(wanted)), monitor_(monitor), sources_(found.label, monitor) {
   for (const entry& e : found.entries) {
     if (e.source->size) total_ += static_cast<double>(count_of(e));
   }
@@ -44,14 +51,8 @@ void array_reader::advance(std::uint64_t count) {
   monitor_.report("reading", total_ == 0 ? -1 : std::min(done_ / total_, 1.0));
 }
 
-description array_reader::describe(const entry& e) const {
-  description info;
-  info.name = e.name;
-  info.type = e.type->may_round ? convert_.value_or(e.type->widened) : e.type->widened;
-  info.source_type = e.type->name;
-  info.shape = e.shape;
-  info.count = count_of(e);
-  return info;
+intake array_reader::intake_for(const entry& e) const {
+  return intake::of_stored(*e.type, wanted_, e.missing, found_.label);
 }
 
 std::uint64_t array_reader::each_piece(const entry& e, const piece_sink& use) {
@@ -74,38 +75,34 @@ array array_reader::load(entry e) {
     e.source = byte_source::of(bytes);
   }
   description info = describe(e);
+  intake taker = intake_for(e);
+  const std::uint64_t stored = count_of(e);
   if (e.source->mapped && usable_in_place(e, *e.source->mapped)) {
     const region bytes = sources_.bytes_of(e.source);
-    const values all{bytes.bytes().data() + e.offset, info.type, info.count};
-    advance(info.count);
-    return {std::move(info), all, bytes.owner()};
+    const values all{bytes.bytes().data() + e.offset, taker.type(), stored};
+    if (taker.passes_whole(all)) {
+      advance(stored);
+      taker.finish(info, notes_);
+      return {std::move(info), all, bytes.owner()};
+    }
   }
-  auto buffer = std::make_shared<array_buffer>(info.type, info.count);
+  auto buffer = std::make_shared<array_buffer>(taker.type(), stored);
   auto* next = static_cast<char*>(buffer->data());
-  converter widener(*e.type, info.type, found_.label);
   each_piece(e, [&](const char* piece, std::size_t count) {
-    widener.run(piece, count, next);
-    next += count * size_of(info.type);
+    next += taker.write(piece, count, next) * size_of(taker.type());
   });
-  widener.finish(info, notes_);
-  const values all = buffer->view();
+  taker.finish(info, notes_);
+  const values all = buffer->view().part(0, info.count);
   return {std::move(info), all, std::move(buffer)};
 }
 
 description array_reader::stream(const entry& e, const std::function<void(values)>& sink) {
   description info = describe(e);
-  converter widener(*e.type, info.type, found_.label);
-  array_buffer buffer;
-  info.count = each_piece(e, [&](const char* piece, std::size_t count) {
-    if (e.type->is(info.type) && is_aligned(piece, info.type)) {
-      return sink({piece, info.type, count});
-    }
-    if (buffer.view().count < count) buffer = array_buffer(info.type, count);
-    widener.run(piece, count, buffer.data());
-    sink(buffer.view().part(0, count));
-  });
-  if (!e.source->size) info.shape = {info.count};
-  widener.finish(info, notes_);
+  intake taker = intake_for(e);
+  const std::uint64_t stored =
+      each_piece(e, [&](const char* piece, std::size_t count) { taker.pass(piece, count, sink); });
+  if (!e.source->size) info.shape = {stored};
+  taker.finish(info, notes_);
   return info;
 }
 

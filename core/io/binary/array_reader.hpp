@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/binary/piece_reader.hpp"
+#include "io/intake.hpp"
 
 namespace sumscope::io {
 
@@ -8,7 +9,7 @@ namespace sumscope::io {
 class array_reader {
  public:
   /// `found` and `monitor` must outlive this.
-  array_reader(const catalogue& found, std::optional<dtype> convert, progress& monitor);
+  array_reader(const catalogue& found, request wanted, progress& monitor);
 
   /// Starts a pass over the entries.
   void restart();
@@ -23,13 +24,13 @@ class array_reader {
   /// Receives consecutive elements in their stored type and native byte order, perhaps unaligned.
   using piece_sink = std::function<void(const char* bytes, std::size_t count)>;
 
-  description describe(const entry& e) const;
+  intake intake_for(const entry& e) const;
   /// Returns the number of elements.
   std::uint64_t each_piece(const entry& e, const piece_sink& use);
   void advance(std::uint64_t count);
 
   const catalogue& found_;
-  std::optional<dtype> convert_;
+  request wanted_;
   progress& monitor_;
   std::vector<std::string> notes_;
   double total_ = 0;

@@ -66,8 +66,8 @@ void note_transposed(const catalogue& found) {
 
 class catalogue_input final : public input {
  public:
-  catalogue_input(catalogue found, std::optional<dtype> convert, progress& monitor)
-      : found_(std::move(found)), reader_(found_, convert, monitor) {
+  catalogue_input(catalogue found, const request& wanted, progress& monitor)
+      : found_(std::move(found)), reader_(found_, wanted, monitor) {
     note_transposed(found_);
   }
 
@@ -223,7 +223,7 @@ std::uint64_t checked_count(const std::vector<std::uint64_t>& shape, std::uint64
 std::unique_ptr<input> open_catalogue(catalogue found, const request& wanted, progress& monitor) {
   keep_selected(found, wanted.select);
   settle_types(found, parse_declared_type(wanted.declared_type), false);
-  return std::make_unique<catalogue_input>(std::move(found), wanted.convert, monitor);
+  return std::make_unique<catalogue_input>(std::move(found), wanted, monitor);
 }
 
 }  // namespace sumscope::io
