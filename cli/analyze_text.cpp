@@ -95,9 +95,9 @@ std::vector<std::string> summary_row(const input_report& input, int digits) {
     cause = fmt::format("{} at {}", shortest_text(d.non_finite->first_value, input.info.type),
                         study::element_text(d.non_finite->first_index, input.info.shape));
   }
-  row.insert(row.end(),
-             {input.truth->text(digits), d.condition_number ? figure(*d.condition_number) : "-",
-              error_cell(worst.worst->error), cause});
+  row.insert(row.end(), {input.truth->text(input.is_whole() ? input.truth_digits() : digits),
+                         d.condition_number ? figure(*d.condition_number) : "-",
+                         error_cell(worst.worst->error), cause});
   return row;
 }
 
@@ -106,7 +106,11 @@ std::string summary_text(const study::report& done) {
   std::uint64_t count = 0;
   const bool long_names = std::ranges::any_of(
       done.inputs, [](const input_report& input) { return input.info.name.size() > 32; });
+  std::string suspects;
   for (const input_report* input : done.worst_first()) {
+    if (const auto codes = input->diagnosed ? study::suspect_finding(*input) : std::nullopt) {
+      suspects += paragraph(printable(input->info.name) + ": " + codes->text, "- ");
+    }
     rows.push_back(summary_row(*input, long_names ? 6 : 12));
     count += input->info.count;
   }
@@ -135,7 +139,8 @@ std::string summary_text(const study::report& done) {
          paragraph(fmt::format(
              "Ulps is the largest error among {} {}{}. --select NAME gives a full diagnosis.",
              first.comparable().size(), first.comparable().size() == 1 ? "strategy" : "strategies",
-             simulated ? ", simulated ones included" : ""));
+             simulated ? ", simulated ones included" : "")) +
+         (suspects.empty() ? "" : '\n' + suspects);
 }
 
 }  // namespace

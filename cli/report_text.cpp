@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "console.hpp"
 #include "layout.hpp"
@@ -47,7 +46,7 @@ void print_values(const study::report& done, console& terminal) {
       for (std::size_t i = 0; i < r.values.size(); ++i) {
         text += label;
         if (input.axis && !label.empty()) text += study::slice_text(i, input) + "  ";
-        text += shortest_text(r.values[i], r.what.types.round_to) + '\n';
+        text += r.text(i) + '\n';
         if (text.size() < 65536) continue;
         terminal.print(text);
         text.clear();

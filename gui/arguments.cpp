@@ -102,7 +102,9 @@ void refuseWhatWouldBeIgnored(const Setup& setup, const QCommandLineParser& pars
 void takeSharedOptions(Setup& setup, const QCommandLineParser& parser) {
   for (const QString& name : readingFlags() + questionFlags()) {
     if (!parser.isSet(name)) continue;
-    const QString value = name == "header" ? "yes" : parser.value(name);
+    const QString value = name == "header"    ? "yes"
+                          : name == "missing" ? parser.values(name).join(' ')
+                                              : parser.value(name);
     setup.setFlag(name, name == "with" ? absoluteInput(value) : value);
   }
   refuseWhatWouldBeIgnored(setup, parser);
@@ -123,7 +125,7 @@ void passOptionsToView(Setup& setup, const Setup& before, const QCommandLinePars
   if (!compares && setup.view != "drift") return;
   for (const QString& name : readingFlags() + questionFlags()) {
     if (setup.flags.value(name) == before.flags.value(name)) continue;
-    if (!compares || questionFlags().contains(name) || name == "convert") {
+    if (!compares || questionFlags().contains(name) || name == "convert" || name == "missing") {
       throw error(
           QString("--%1 does not apply to the %2 view").arg(name, setup.view).toStdString());
     }

@@ -53,9 +53,8 @@ std::string differences(const study::cluster_report& done) {
     const auto& [value, error] = *done.arrays[i].floating_point;
     const dtype type = exact.what.types.round_to;
     differing += error.correctly_rounded ? 0 : 1;
-    rows.push_back({printable(input.info.name), std::to_string(input.info.count),
-                    shortest_text(exact.values[0], type), shortest_text(value, type),
-                    error_cell(error)});
+    rows.push_back({printable(input.info.name), std::to_string(input.info.count), exact.text(0),
+                    shortest_text(value, type), error_cell(error)});
   }
   const std::vector<column> columns = {{"array"},
                                        {"count", right, 1},

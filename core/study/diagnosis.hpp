@@ -20,6 +20,14 @@ struct non_finite_values {
   std::uint64_t count() const { return nans + plus_infinities + minus_infinities; }
 };
 
+/// A value such as -999, far from all the others, that probably stands for no value.
+struct suspect_code {
+  std::string spelling;
+  std::uint64_t count = 0;
+  double least = 0;  ///< of the other values
+  double greatest = 0;
+};
+
 /// The error of one strategy against the numbers as their source has them, in three parts.
 struct error_split {
   std::string strategy;
@@ -124,6 +132,7 @@ struct diagnosis {
   dtype round_to = dtype::f64;
 
   std::optional<non_finite_values> non_finite;
+  std::vector<suspect_code> suspects;  ///< in the whole array
   /// Σ|x| / |Σx|, infinite where the terms cancel to zero. Absent unless some term is not zero and
   /// all are finite.
   std::optional<exact_number> condition_number;

@@ -7,40 +7,32 @@
 #include "study/axis.hpp"
 #include "study/partner.hpp"
 #include "study/sweep.hpp"
-#include "sum/gather.hpp"
 
 namespace sumscope::study {
 namespace {
 
 void shorten(io::array& data, std::uint64_t count) {
+  if (count != data.data.count) data.info.source_sum.reset();
   data.data = data.data.part(0, count);
   data.info.count = count;
   data.info.shape = {count};
-  data.info.source_sum.reset();
-}
-
-void take_slice(io::array& data, const input_report& input) {
-  const slices x = slices_of(data.data, input);
-  std::shared_ptr<array_buffer> copy;
-  for_each_slice(x, input.worst_slice, input.worst_slice + 1, [&](std::uint64_t, values terms) {
-    copy = std::make_shared<array_buffer>(array_buffer::copy_of(terms));
-  });
-  data.data = copy->view();
-  data.owner = copy;
-  shorten(data, x.length);
 }
 
 }  // namespace
 
-io::array other_factor(const io::array& data, const question& asked, const io::request& first,
-                       progress& monitor) {
+excerpt prepare_excerpt(io::array data, question asked, const io::request& first,
+                        progress& monitor) {
   input_report input = start_lone_report(data.info, asked);
-  partner second(asked, &first, monitor);
-  const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(second.for_input(input)));
-  io::description info = *input.with;
-  info.shape = data.info.shape;
-  info.count = data.info.count;
-  return {std::move(info), copy->view(), copy};
+  operands ready = partner(asked, &first, monitor).prepare(std::move(data), input);
+  asked.with.reset();
+  if (input.with) {
+    // The file may be written anew while the excerpt is kept.
+    const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(ready.with.data));
+    asked.with_array = {std::move(ready.with.info), copy->view(), copy};
+    asked.with_array->info.shape = ready.x.info.shape;
+    asked.with_array->info.count = ready.x.info.count;
+  }
+  return {std::move(ready.x), std::move(asked)};
 }
 
 excerpt first_values(excerpt whole, std::uint64_t count) {
@@ -56,11 +48,11 @@ excerpt worst_slice(const excerpt& whole, progress& monitor) {
   // An empty list would mean every strategy.
   if (slice.asked.strategies.empty()) slice.asked.strategies = {strategy::parse("naive")};
   const input_report input = evaluate_once(slice, monitor);
-  take_slice(slice.data, input);
-  if (slice.asked.with_array) take_slice(*slice.asked.with_array, input);
+  const slices all = slices_of(whole.data.data, input);
+  slice.data = slice_of(whole.data, all, input.worst_slice);
+  if (auto& with = slice.asked.with_array) with = slice_of(*with, all, input.worst_slice);
   slice.data.info.name += slice_text(input.worst_slice, input);
   slice.asked.axis.reset();
-  const slices all = slices_of(whole.data.data, input);
   slice.asked.chosen.place = {all.outer, all.inner, input.worst_slice};
   return slice;
 }

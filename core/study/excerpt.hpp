@@ -11,10 +11,10 @@ struct excerpt {
   question asked;
 };
 
-/// Reads the other factor that `asked.with` names, and lays it out as `data` is. `first` is how
-/// that was read. Throws `error` if it does not fit.
-io::array other_factor(const io::array& data, const question& asked, const io::request& first,
-                       progress& monitor = progress::none());
+/// Closes the gaps of `data`, reads the other factor that `asked.with` names, and lays it out in
+/// the same way. `first` is how `data` was read. Throws `error` if that cannot be done.
+excerpt prepare_excerpt(io::array data, question asked, const io::request& first,
+                        progress& monitor = progress::none());
 
 /// The first `count` values in C order, as a vector. It shares the array's memory.
 excerpt first_values(excerpt whole, std::uint64_t count);

@@ -67,6 +67,7 @@ json measures_json(const result& r, const input_report& input) {
     out["timing"] = {{"spread", t->relative}, {"samples", t->samples}, {"noisy", t->noisy}};
   }
   if (r.reused) out["reused"] = true;
+  if (r.long_integers) out["integer"] = true;
   out["depends_on"] = names_json(r.what.depends_on(), true);
   return out;
 }
@@ -113,9 +114,9 @@ class report_writer {
     for (const bool hex : {false, true}) {
       text_ += hex ? ",\"hex\":" : ",\"value\":";
       if (input.axis) text_ += '[';
-      for (const double& value : r.values) {
-        text_ += &value == r.values.data() ? "\"" : ",\"";
-        text_ += hex ? hex_text(value) : shortest_text(value, r.what.types.round_to);
+      for (std::size_t i = 0; i < r.values.size(); ++i) {
+        text_ += i == 0 ? "\"" : ",\"";
+        text_ += hex ? hex_text(r.values[i]) : r.text(i);
         text_ += '"';
         if (text_.size() < 65536) continue;
         sink_(text_);

@@ -9,6 +9,8 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "io/converter.hpp"
+#include "io/typed_codes.hpp"
 #include "study/axis.hpp"
 #include "study/wording.hpp"
 
@@ -40,6 +42,11 @@ io::request read_like(io::request second, const io::request& first) {
   }
   if (second.declared_type.empty()) second.declared_type = first.declared_type;
   if (!second.convert) second.convert = first.convert;
+  // A word is for the first input's text.
+  std::ranges::copy_if(
+      first.missing, std::back_inserter(second.missing),
+      [](const std::string& code) { return io::typed_number::parse(code).has_value(); });
+  second.narrow_integers = first.narrow_integers;
   return second;
 }
 
@@ -54,35 +61,92 @@ std::vector<std::uint64_t> without_ones(std::vector<std::uint64_t> shape) {
   return shape;
 }
 
-// A gap in one column alone would pair every later value with the wrong one.
-void refuse_gaps(const io::description& info) {
-  if (info.skipped == 0) return;
+// A value dropped from one array alone would pair every later value with the wrong one.
+void refuse_closed_gaps(const io::description& info) {
+  if (info.skipped == 0 || info.has_gaps) return;
   throw error(fmt::format("{} has {}, so its values cannot be paired for --op dot",
                           quote(info.name), counted(info.skipped, "missing cell")));
 }
 
-array_buffer repeated_for_each_slice(values vector, const slices& layout) {
-  array_buffer all(vector.type, layout.all.count);
+bool is_stored_as_integers(const io::description& info) {
+  return info.whole && info.source_type != "text";
+}
+
+/// Gives `a` the type `to`, unless that would change a value.
+bool retype(io::array& a, dtype to) {
+  if (a.info.remainder) return false;
+  const auto copy = std::make_shared<array_buffer>(to, a.data.count);
+  io::converter rounder(io::element_type_of(a.data.type), to);
+  rounder.run(a.data.data, a.data.count, copy->data());
+  io::description info = a.info;
+  std::vector<std::string> unused;
+  rounder.finish(info, unused);
+  if (info.rounded != a.info.rounded) return false;
+  a = {std::move(info), copy->view(), copy};
+  return true;
+}
+
+/// Integers count as f64 in the first place, and in the second take the other's type if they fit.
+void give_one_type(io::array& first, io::array& second) {
+  if (first.data.type == second.data.type) return;
+  if (is_stored_as_integers(first.info)) {
+    for (io::array* a : {&first, &second}) {
+      if (a->data.type != dtype::f64) retype(*a, dtype::f64);
+    }
+  } else if (!is_stored_as_integers(second.info) || !retype(second, first.data.type)) {
+    throw error(fmt::format(
+        "{} is {} and {} is {}, but --op dot needs one type: add --convert {}",
+        quote(first.info.name), name_of(first.data.type), quote(second.info.name),
+        second.info.whole ? second.info.source_type : name_of(second.data.type),
+        first.data.type == dtype::f64 || second.data.type == dtype::f64 ? "f64" : "f32"));
+  }
+}
+
+void repeat_for_each_slice(values vector, const slices& layout, void* into) {
   with_type(vector.type, [&]<class T>(T) {
-    T* out = all.as<T>();
+    T* out = static_cast<T*>(into);
     for (std::uint64_t outer = 0; outer < layout.outer; ++outer) {
       for (std::uint64_t i = 0; i < layout.length; ++i) {
         out = std::fill_n(out, layout.inner, vector.as<T>()[i]);
       }
     }
   });
-  return all;
+}
+
+io::array repeated_for_each_slice(io::array vector, const slices& layout) {
+  if (vector.info.remainder) {
+    auto left = std::make_shared<io::remainders>(*vector.info.remainder);
+    for (std::vector<double>& part : left->parts) {
+      std::vector<double> repeated(layout.all.count);
+      repeat_for_each_slice(values::of<double>(part), layout, repeated.data());
+      part = std::move(repeated);
+    }
+    vector.info.remainder = std::move(left);
+  }
+  const auto all = std::make_shared<array_buffer>(vector.data.type, layout.all.count);
+  repeat_for_each_slice(vector.data, layout, all->data());
+  return {std::move(vector.info), all->view(), all};
+}
+
+/// For a report, which outlives the values and needs only to know that there were remainders.
+io::description without_parts(io::description info) {
+  if (info.remainder) {
+    info.remainder = std::make_shared<io::remainders>(
+        io::remainders{{}, info.remainder->complete, info.remainder->non_finite});
+  }
+  return info;
 }
 
 }  // namespace
 
 partner::partner(const question& asked, const io::request* first, progress& monitor)
-    : monitor_(monitor) {
+    : monitor_(monitor), aligned_(asked.with_array.has_value()) {
   check_question(asked);
   if (asked.with_array) {
     arrays_ = {*asked.with_array};
   } else if (asked.with) {
-    io::request wanted = first != nullptr ? read_like(*asked.with, *first) : *asked.with;
+    io::request wanted =
+        request_for(first != nullptr ? read_like(*asked.with, *first) : *asked.with, asked);
     if (wanted.path.starts_with("gen:")) {
       generator_ = std::move(wanted);
     } else {
@@ -102,7 +166,9 @@ void partner::load(const io::request& wanted) {
 const io::array& partner::choose(const io::description& first) {
   if (generator_) {
     io::request wanted = *generator_;
-    if (wanted.declared_type.empty() && !wanted.convert) wanted.declared_type = name_of(first.type);
+    if (wanted.declared_type.empty() && !wanted.convert) {
+      wanted.declared_type = name_of(first.whole ? dtype::f64 : first.type);
+    }
     if (!has_size(wanted.path)) wanted.path += fmt::format(",n={}", first.count);
     load(wanted);
   }
@@ -115,34 +181,54 @@ const io::array& partner::choose(const io::description& first) {
       arrays_.size(), quote(first.name), quote(arrays_.front().info.name)));
 }
 
-values partner::for_input(input_report& input) {
-  if (!input.stat.is_dot()) return {};
-  const io::description& first = input.info;
-  const io::array& found = choose(first);
-  const io::description& second = found.info;
-  refuse_gaps(first);
-  refuse_gaps(second);
-  if (first.type != second.type) {
-    throw error(fmt::format("{} is {} and {} is {}, but --op dot needs one type: add --convert {}",
-                            quote(first.name), name_of(first.type), quote(second.name),
-                            name_of(second.type),
-                            first.type == dtype::f64 || second.type == dtype::f64 ? "f64" : "f32"));
+operands partner::prepare_with_gaps(io::array data, input_report& input) {
+  operands ready{std::move(data), {}, {}};
+  if (input.stat.is_dot()) ready.with = factor_for(ready.x, input);
+  if (ready.has_gaps() && slices_of(ready.x.data, input).count() == 1) {
+    std::vector<std::uint64_t> shape = input.info.shape;
+    close_gaps(ready.x, ready.with);
+    if (input.axis) {
+      shape[*input.axis] = ready.x.info.count;
+      ready.x.info.shape = shape;
+    }
+    if (input.with) input.with = without_parts(ready.with.info);
   }
-  input.with = second;
+  input.info = without_parts(ready.x.info);
+  ready.layout = slices_of(ready.x.data, input);
+  return ready;
+}
+
+operands partner::prepare(io::array data, input_report& input) {
+  operands ready = prepare_with_gaps(std::move(data), input);
+  if (!ready.has_gaps()) return ready;
+  const io::description& info = ready.x.info.has_gaps ? ready.x.info : ready.with.info;
+  throw error(fmt::format(
+      "{} has {}, and this study needs slices with none: leave out --axis, or use sumscope sum, "
+      "which takes the values that are present in each slice",
+      quote(info.name), counted(info.skipped, "missing value")));
+}
+
+io::array partner::factor_for(io::array& data, input_report& input) {
+  io::array found = choose(data.info);
+  if (!aligned_) {
+    refuse_closed_gaps(data.info);
+    refuse_closed_gaps(found.info);
+  }
+  give_one_type(data, found);
+  const io::description& first = data.info;
+  const io::description& second = found.info;
+  input.with = without_parts(second);
 
   const std::vector<std::uint64_t> shape = without_ones(second.shape);
   const bool flat = shape.size() <= 1 || without_ones(first.shape).size() <= 1;
-  if (first.count == second.count && (flat || shape == without_ones(first.shape)))
-    return found.data;
+  if (first.count == second.count && (flat || shape == without_ones(first.shape))) return found;
   const slices layout = slices_of({nullptr, first.type, first.count}, input);
   // A 1×n or n×1 array says which axis it lies along, and it must be the right one.
   const bool along =
       second.shape.size() == 1 || (input.axis && second.shape.size() == first.shape.size() &&
                                    second.shape[*input.axis] == second.count);
   if (input.axis && along && second.count == layout.length) {
-    const auto all = std::make_shared<array_buffer>(repeated_for_each_slice(found.data, layout));
-    repeated_ = all;
-    return all->view();
+    return repeated_for_each_slice(std::move(found), layout);
   }
   throw error(fmt::format(
       "{} has shape {} and {} has shape {}, but --op dot needs the same shape{}", quote(first.name),
@@ -153,9 +239,10 @@ values partner::for_input(input_report& input) {
 }
 
 void partner::add_notes(report& into) const {
+  into.note_inputs();
   for (const std::string& text : notes_) into.note("--with: " + text);
   for (const input_report& input : into.inputs) {
-    if (input.with && input.with->rounded != 0) {
+    if (input.with && input.with->rounded != 0 && !input.with->remainder) {
       into.note(fmt::format("--with {}: converting to {} changed {} of {} values",
                             quote(input.with->name), name_of(input.with->type), input.with->rounded,
                             input.with->count));

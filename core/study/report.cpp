@@ -1,10 +1,31 @@
 #include "study/report.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/number_text.hpp"
+#include "base/text.hpp"
 #include "strategy/library.hpp"
+#include "study/wording.hpp"
 
 namespace sumscope::study {
+
+io::request request_for(io::request wanted, const question& asked) {
+  wanted.as_matrix = asked.axis.has_value();
+  wanted.keep_gaps = asked.axis || asked.chosen.stat.is_dot();
+  wanted.keep_remainders = true;
+  return wanted;
+}
+
+std::string result::text(std::uint64_t slice) const {
+  if (long_integers && !long_integers->empty()) {
+    const auto found = std::ranges::lower_bound(*long_integers, slice, {},
+                                                [](const auto& each) { return each.first; });
+    if (found != long_integers->end() && found->first == slice) return found->second;
+  }
+  return shortest_text(values[slice], what.types.round_to);
+}
 
 std::vector<const result*> input_report::comparable() const {
   std::vector<const result*> all;
@@ -31,7 +52,13 @@ const result* input_report::worst() const {
   return found;
 }
 
+bool input_report::is_whole() const {
+  return info.whole && op == operation::sum && !stat.is_spread() && (!with || with->whole);
+}
+
 int input_report::truth_digits() const {
+  // Enough for 2^64 products of 64-bit integers. Only text has longer ones.
+  if (is_whole()) return info.source_type == "text" && info.remainder ? 640 : 60;
   const bool wide = info.type == dtype::f64 || std::ranges::any_of(results, [](const result& r) {
                       return r.what.types.round_to == dtype::f64;
                     });
@@ -46,6 +73,37 @@ void report::note_doubt(const plan& p, std::uint64_t length) {
   if (const std::optional<std::string> doubt = doubt_about(p, length)) {
     note("the model of " + p.how.text() + " is unconfirmed here: " + *doubt);
   }
+}
+
+void report::note_inputs() {
+  std::vector<const io::description*> skipping;
+  std::uint64_t skipped = 0;
+  for (const input_report& input : inputs) {
+    const io::description& info = input.info;
+    if (input.with && info.skipped + input.with->skipped != 0) {
+      note(fmt::format("{} and {}: left out the pairs in which either value is missing",
+                       quote(info.name), quote(input.with->name)));
+    } else if (info.skipped != 0 && info.source_type != "text") {
+      skipping.push_back(&info);
+      skipped += info.skipped;
+    }
+    // `sum` gives its exact results nothing but their values, and those need no caveat.
+    const bool only_exact = !input.truth && std::ranges::all_of(input.results, [](const result& r) {
+      return r.what.how.info().accumulator == accumulator_rule::exact;
+    });
+    if (only_exact) continue;
+    for (const io::description* each : {&info, input.with ? &*input.with : nullptr}) {
+      if (each == nullptr || !each->remainder) continue;
+      note(
+          fmt::format("{}: f64 cannot hold {} of its values. The true {} and exact take them as "
+                      "stored; all else is about the values rounded to f64",
+                      quote(each->name), each->rounded, input.op_title()));
+    }
+  }
+  if (skipping.empty()) return;
+  note(fmt::format("skipped {} in {}{}", counted(skipped, "missing value"),
+                   quote(skipping[0]->name),
+                   skipping.size() > 1 ? fmt::format(" and {} more", skipping.size() - 1) : ""));
 }
 
 std::vector<const input_report*> report::worst_first() const {

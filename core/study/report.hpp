@@ -18,6 +18,9 @@ struct question {
   std::optional<io::array> with_array = {};
 };
 
+/// `wanted`, set to keep what `asked` needs of the input. Every study reads through this.
+io::request request_for(io::request wanted, const question& asked);
+
 struct slice_error {
   std::uint64_t slice = 0;
   exact_number truth;
@@ -45,6 +48,12 @@ struct result {
   /// A copy of a result whose conditions differ only in what cannot reach the code: no run of its
   /// own.
   bool reused = false;
+  /// Set for exact sums of integers: the digits of those from 2^53 up, of which `values` has only
+  /// the nearest doubles, by slice and in order.
+  std::optional<std::vector<std::pair<std::uint64_t, std::string>>> long_integers = {};
+
+  /// One value as it is printed.
+  std::string text(std::uint64_t slice) const;
 };
 
 /// One tensor or column.
@@ -76,6 +85,11 @@ struct input_report {
   std::vector<const result*> comparable() const;
   /// The first of those with the greatest error, or null.
   const result* worst() const;
+  /// Whether the true results are integers.
+  bool is_whole() const;
+  /// Whether f64 could not hold some numbers, so that only a strategy that never rounds takes them
+  /// as they are stored.
+  bool has_remainders() const { return info.remainder || (with && with->remainder); }
   /// The significant digits with which to write a true result, so that they go well beyond every
   /// result type in use.
   int truth_digits() const;
@@ -90,6 +104,8 @@ struct report {
   void note(std::string text);
   /// Notes it if `p` is a library's model that was not confirmed for slices of `length` terms.
   void note_doubt(const plan& p, std::uint64_t length);
+  /// Notes the values that were skipped in binary inputs, and those that f64 cannot hold.
+  void note_inputs();
   /// Inputs that hold NaNs or infinities, and then the others by their greatest error.
   std::vector<const input_report*> worst_first() const;
 };

@@ -9,4 +9,8 @@ namespace sumscope::study {
 /// deviation is as `square_root` gives it.
 exact_number true_result(values x, values with, operation op, statistic stat);
 
+/// The same from the sum of the values and that of the products or the squares.
+exact_number true_result(const long_accumulator& sum, const long_accumulator& products,
+                         operation op, statistic stat);
+
 }  // namespace sumscope::study

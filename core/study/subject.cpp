@@ -5,12 +5,8 @@
 #include <limits>
 #include <tuple>
 
-#include "study/statistic_truth.hpp"
 #include "study/timing.hpp"
-#include "sum/exact.hpp"
-#include "sum/exact_products.hpp"
 #include "sum/exact_variance.hpp"
-#include "sum/gather.hpp"
 #include "sum/pairs.hpp"
 
 namespace sumscope::study {
@@ -40,25 +36,32 @@ subject::subject(const slices& x, operation op, std::uint64_t offset)
     : subject(x, {}, choices_of(op), offset) {}
 
 subject::subject(const slices& x, values with, const choices& chosen, std::uint64_t offset)
-    : buffer_(array_buffer::copy_of(x.all, offset)), data_(x), op_(chosen.op), stat_(chosen.stat) {
-  check_operands(stat_, x.all, with);
-  if (stat_.is_dot()) with_ = array_buffer::copy_of(with, offset);
-  data_.all = buffer_.view();
-  if (data_.count() == 1) {
-    whole_truth_ = true_result(data_.all, with, op_, stat_);
+    : subject(operands{{{}, x.all, {}}, {{}, with, {}}, x}, chosen, offset) {}
+
+subject::subject(operands of, const choices& chosen, std::uint64_t offset)
+    : buffer_(array_buffer::copy_of(of.x.data, offset)),
+      of_(std::move(of)),
+      op_(chosen.op),
+      stat_(chosen.stat) {
+  check_operands(stat_, of_.x.data, of_.with.data);
+  if (stat_.is_dot()) with_ = array_buffer::copy_of(of_.with.data, offset);
+  of_.x.data = of_.layout.all = buffer_.view();
+  of_.with.data = with_.view();
+  of_.x.owner = of_.with.owner = nullptr;
+  if (data().count() == 1) {
+    whole_truth_ = true_result(of_, 0, op_, stat_);
     return;
   }
-  estimates_.reserve(data_.count());
+  estimates_.reserve(data().count());
   stat_ ? estimate_statistics() : estimate_sums();
 }
 
 void subject::estimate_statistics() {
-  for_each_pair(data_, with(), 0, data_.count(), [&](std::uint64_t, values x, values y) {
+  for_each_total(of_, stat_, 0, data().count(), [&](std::uint64_t, slice_totals& totals) {
     estimate e{0, 0, true};
     bool plain = false;  // truly zero, or truly not finite
     if (stat_.is_dot()) {
-      long_accumulator total;
-      exact_add_products(total, x, y);
+      long_accumulator& total = totals.products;
       e.high = nearest_double(total);
       plain = (total.flags() & seen::not_finite) != 0;
       if (std::isfinite(e.high)) {
@@ -66,7 +69,7 @@ void subject::estimate_statistics() {
         e.low = nearest_double(total);
       }
     } else {
-      const exact_variance spread(x, stat_.ddof);
+      const exact_variance spread(totals.sum, totals.products, stat_.ddof);
       std::tie(e.high, e.low) = spread.in_two_parts(stat_.is_std());
       plain = spread.is_nan() || spread.is_zero();
     }
@@ -76,10 +79,8 @@ void subject::estimate_statistics() {
 }
 
 void subject::estimate_sums() {
-  long_accumulator total;
-  for_each_slice(data_, 0, data_.count(), [&](std::uint64_t, values terms) {
-    total.clear();
-    exact_add(total, terms);
+  for_each_total(of_, stat_, 0, data().count(), [&](std::uint64_t, slice_totals& totals) {
+    long_accumulator& total = totals.sum;
     estimate e{nearest_double(total), 0, true};
     if (std::isfinite(e.high)) {
       total.add(-e.high);
@@ -88,7 +89,7 @@ void subject::estimate_sums() {
       e.usable = (total.flags() & seen::not_finite) != 0;
     }
     if (op_ == operation::mean && std::isfinite(e.high)) {
-      const auto n = static_cast<double>(terms.count);
+      const auto n = static_cast<double>(data().length);
       const double mean = e.high / n;
       e = {mean, (std::fma(-mean, n, e.high) + e.low) / n,
            e.high == 0 || std::abs(mean) > 0x1p-960};
@@ -98,11 +99,7 @@ void subject::estimate_sums() {
 }
 
 exact_number subject::truth(std::uint64_t slice) const {
-  if (data_.count() == 1) return whole_truth_;
-  exact_number found;
-  for_each_pair(data_, with(), slice, slice + 1,
-                [&](std::uint64_t, values x, values y) { found = true_result(x, y, op_, stat_); });
-  return found;
+  return data().count() == 1 ? whole_truth_ : true_result(of_, slice, op_, stat_);
 }
 
 severity subject::rank(std::uint64_t slice, double value, dtype type) const {
@@ -121,7 +118,7 @@ severity subject::rank(std::uint64_t slice, double value, dtype type) const {
 }
 
 std::vector<std::optional<int>> subject::binades() const {
-  std::vector<std::optional<int>> found(data_.count());
+  std::vector<std::optional<int>> found(data().count());
   for (std::uint64_t i = 0; i < found.size(); ++i) {
     if (estimates_.empty() || !estimates_[i].usable) {
       const exact_number right = truth(i);
@@ -133,7 +130,16 @@ std::vector<std::optional<int>> subject::binades() const {
   return found;
 }
 
+void subject::take_remainders(result& r) {
+  if (!of_.has_remainders() || !adds_exactly(r.what)) return;
+  if (!unrounded_ || unrounded_->what.types.round_to != r.what.types.round_to) {
+    unrounded_ = result{r.what, reduce_slicewise(r.what, of_)};
+  }
+  r.values = unrounded_->values;
+}
+
 void subject::add_errors(result& r) {
+  take_remainders(r);
   const dtype type = r.what.types.round_to;
   const auto error_in = [&](std::uint64_t slice) {
     const exact_number right = truth(slice);
@@ -159,7 +165,7 @@ void subject::add_errors(result& r) {
 }
 
 result subject::evaluate(const plan& p) {
-  job work(p, data_, with());
+  job work(p, data(), with());
   const std::span<const double> found = work.run();
   result r{work.what(), {found.begin(), found.end()}};
   add_errors(r);
@@ -167,14 +173,14 @@ result subject::evaluate(const plan& p) {
 }
 
 result subject::measure(const plan& p) {
-  job work(p, data_, with());
+  job work(p, data(), with());
   timed_run done = run_timed(work);
   result r{work.what(), std::move(done.values)};
   add_errors(r);
-  if (done.seconds && data_.all.count != 0) {
-    r.ns_per_element = *done.seconds * 1e9 / static_cast<double>(data_.all.count);
+  if (done.seconds && data().all.count != 0) {
+    r.ns_per_element = *done.seconds * 1e9 / static_cast<double>(data().all.count);
   }
-  r.bound = bound_of(r, work.data(), work.with());
+  if (has_bounds()) r.bound = bound_of(r, work.data(), work.with());
   return r;
 }
 

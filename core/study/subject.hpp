@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/array_buffer.hpp"
-#include "study/report.hpp"
+#include "study/operands.hpp"
 
 namespace sumscope::study {
 
@@ -13,8 +13,10 @@ class subject {
   subject(const slices& x, operation op, std::uint64_t offset = 0);
   /// For whatever `chosen` computes. `with` is the other factor of a dot product.
   subject(const slices& x, values with, const choices& chosen, std::uint64_t offset = 0);
+  /// For the numbers as they are stored. There must be no gaps.
+  subject(operands of, const choices& chosen, std::uint64_t offset = 0);
 
-  const slices& data() const { return data_; }
+  const slices& data() const { return of_.layout; }
   values with() const { return with_.view(); }
   exact_number truth(std::uint64_t slice) const;
 
@@ -22,6 +24,11 @@ class subject {
   result evaluate(const plan& p);
   /// The same with the bound and, unless it is simulated, the time.
   result measure(const plan& p);
+  /// Where there are remainders, gives a strategy that never rounds its results for the numbers as
+  /// they are stored, in place of those for the values alone.
+  void take_remainders(result& r);
+  /// Whether a strategy's bound covers its error, which it does not if its input was rounded.
+  bool has_bounds() const { return !of_.has_remainders(); }
   /// The errors of values that were computed elsewhere.
   void add_errors(result& r);
 
@@ -45,11 +52,12 @@ class subject {
 
   array_buffer buffer_;
   array_buffer with_;
-  slices data_;
+  operands of_;
   operation op_;
   statistic stat_;
   exact_number whole_truth_;         // with one slice
   std::vector<estimate> estimates_;  // with several
+  std::optional<result> unrounded_;  // the latest of `take_remainders`
   std::optional<result> last_;       // orders often agree, and then need not be ranked again
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -14,6 +15,7 @@
 #include "study/axis.hpp"
 #include "study/chunk_store.hpp"
 #include "study/partner.hpp"
+#include "study/wording.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
 #include "sum/threads.hpp"
@@ -34,6 +36,50 @@ bool can_stream(const plan& p, const question& asked) {
          !asked.axis && p.at[condition::shuffle] == 0 && !p.at.has(condition::offset);
 }
 
+/// The results of integers are f64 by default, even where they were read as f32.
+plan plan_for(const strategy& how, const io::description& info, choices chosen) {
+  if (info.whole && info.type != dtype::f64 && !chosen.accumulate) chosen.accumulate = dtype::f64;
+  return make_plan(how, info.type, chosen);
+}
+
+/// Whether `p` gives integers, of any length, and not floats.
+bool gives_integers(const plan& p, const io::description& info, const choices& chosen) {
+  return info.whole && adds_exactly(p) && !p.stat && p.types.op == operation::sum &&
+         !chosen.round_to && !chosen.accumulate;
+}
+
+/// Below this, a double is the integer itself and is printed in full.
+bool is_short(double integer) { return std::abs(integer) < 0x1p53; }
+
+/// The digits of a total of integers.
+std::string integer_text(const long_accumulator& total) {
+  constexpr int unit = -long_accumulator::base_exponent / digit_bits;
+  constexpr limb billion = 1'000'000'000;
+  auto [negative, digits] = total.finite_total();
+  std::string text;
+  for (int end = long_accumulator::limb_count;;) {
+    while (end > unit && digits[end - 1] == 0) --end;
+    if (end == unit) break;
+    limb rest = 0;
+    for (int i = end; i-- > unit; rest %= billion) {
+      rest = (rest << digit_bits) + digits[i];
+      digits[i] = rest / billion;
+    }
+    for (int place = 0; place < 9; ++place, rest /= 10) text += static_cast<char>('0' + rest % 10);
+  }
+  text.erase(text.find_last_not_of('0') + 1);
+  if (negative) text += '-';
+  return {text.rbegin(), text.rend()};
+}
+
+void add_long_integers(result& r, const operands& of) {
+  auto& found = r.long_integers.emplace();
+  if (std::ranges::all_of(r.values, is_short)) return;
+  for_each_total(of, {}, 0, r.values.size(), [&](std::uint64_t slice, const slice_totals& totals) {
+    if (!is_short(r.values[slice])) found.emplace_back(slice, integer_text(totals.sum));
+  });
+}
+
 /// `exact` or `fixed` over values that arrive in pieces.
 class running_sum {
  public:
@@ -50,9 +96,9 @@ class running_sum {
     }
   }
 
-  double value() const {
-    return fixed_ ? types_.finish(fixed_->sum(), count_)
-                  : to_double(exact_.round(types_.round_to, types_.op), types_.round_to);
+  result finish(const plan& p, const io::description& info, const choices& chosen) const {
+    if (fixed_) return {p, {types_.finish(fixed_->sum(), count_)}};
+    return exact_result(info, exact_, chosen);
   }
 
  private:
@@ -76,31 +122,41 @@ bool loads_cheaply(const io::request& wanted, progress& monitor) {
 
 class summation {
  public:
-  summation(question asked, const io::request& wanted, progress& monitor)
-      : asked_(std::move(asked)), monitor_(monitor), partner_(asked_, &wanted, monitor) {
+  summation(question asked, const io::request* wanted, progress& monitor)
+      : asked_(std::move(asked)), monitor_(monitor), partner_(asked_, wanted, monitor) {
     if (asked_.strategies.empty()) asked_.strategies = {strategy::parse("exact")};
   }
 
-  report run(const io::request& wanted) {
+  report run(io::array data) {
+    const rows sums = start(data.info.type, false);
+    finish(std::move(data), sums);
+    return conclude({});
+  }
+
+  report run(io::request wanted) {
     // The type is not known yet. If it stops a kernel from streaming, the store takes over.
     const bool streams = std::ranges::all_of(asked_.strategies, [&](const strategy& how) {
       return can_stream(make_plan(how, dtype::f32, asked_.chosen), asked_);
     });
+    // A whole sum needs only their total, which comes without them.
+    if (!asked_.axis && !asked_.chosen.stat) wanted.keep_remainders = false;
     const std::unique_ptr<io::input> source = io::open(wanted, monitor_);
     if (!streams && loads_cheaply(wanted, monitor_)) {
-      source->load_each(
-          [&](const io::array& a) { finish(a.info, start(a.info.type, false), a.data); });
+      source->load_each([&](const io::array& a) { finish(a, start(a.info.type, false)); });
     } else {
       stream(*source);
     }
+    return conclude(source->notes());
+  }
+
+ private:
+  report conclude(const std::vector<std::string>& notes) {
     note_missing_axis(done_, lacking_axis_, asked_);
-    const std::vector<std::string> notes = source->notes();
     done_.notes.insert(done_.notes.begin(), notes.begin(), notes.end());
     partner_.add_notes(done_);
     return std::move(done_);
   }
 
- private:
   struct row {
     plan what;
     std::optional<running_sum> running;
@@ -137,45 +193,81 @@ class summation {
       const io::description& info = *infos[index];
       if (sums.empty()) sums = start(info.type, true);
       const std::span<const char> bytes = kept[index].bytes();
-      finish(info, sums, {bytes.data(), info.type, bytes.size() / size_of(info.type)});
+      finish({info, {bytes.data(), info.type, bytes.size() / size_of(info.type)}, {}}, sums);
       kept[index].done_with(0, bytes.size());
     }
   }
 
-  void finish(const io::description& info, const rows& sums, values data) {
-    std::optional<input_report> input = start_report(info, asked_);
+  result compute(const plan& p, const operands& of) {
+    monitor_.report(fmt::format("{}: {}", printable(of.x.info.name), p.how.text()), -1);
+    result r{p, {}};
+    if (adds_exactly(p) && of.has_remainders()) {
+      r.values = reduce_slicewise(p, of);
+      // No other kernel takes remainders.
+      if (p.where == backend::cuda) r.what.where = backend::cpu;
+    } else if (of.has_gaps()) {
+      r.values = reduce_slicewise(on_all_cores(p), of);
+    } else {
+      job work(on_all_cores(p), of.layout, of.with.data);
+      const std::span<const double> found = work.run();
+      r = {placed(p, work.what().place), {found.begin(), found.end()}};
+      done_.note_doubt(work.what(), work.data().length);
+    }
+    // Integers have no -0, which 0 times -1 would give.
+    if (adds_exactly(p) && of.x.info.whole && of.with.info.whole) {
+      for (double& value : r.values) value += 0.0;
+    }
+    if (!gives_integers(p, of.x.info, asked_.chosen)) return r;
+    if (of.layout.count() == 1 && of.x.info.remainder) {
+      r.long_integers = exact_result(of.x.info, {}, asked_.chosen).long_integers;
+    } else {
+      add_long_integers(r, of);
+    }
+    return r;
+  }
+
+  void finish(io::array data, const rows& sums) {
+    std::optional<input_report> input = start_report(data.info, asked_);
     if (!input) {
-      lacking_axis_.push_back(info);
+      lacking_axis_.push_back(data.info);
       return;
     }
-    const values with = partner_.for_input(*input);
+    const operands of = partner_.prepare_with_gaps(std::move(data), *input);
     for (const row& r : sums) {
-      if (r.running) {
-        input->results.push_back({r.what, {r.running->value()}});
-      } else {
-        monitor_.report(fmt::format("{}: {}", printable(info.name), r.what.how.text()), -1);
-        job work(on_all_cores(r.what), slices_of(data, *input), with);
-        const std::span<const double> found = work.run();
-        input->results.push_back({placed(r.what, work.what().place), {found.begin(), found.end()}});
-        done_.note_doubt(work.what(), work.data().length);
-      }
-      if (r.what.where == backend::model) {
-        const std::string at = r.what.at.text();
-        done_.note(fmt::format("{}{} is simulated by its model", r.what.how.text(),
+      const plan p = plan_for(r.what.how, of.x.info, asked_.chosen);
+      input->results.push_back(r.running ? r.running->finish(p, of.x.info, asked_.chosen)
+                                         : compute(p, of));
+      if (p.where == backend::model) {
+        const std::string at = p.at.text();
+        done_.note(fmt::format("{}{} is simulated by its model", p.how.text(),
                                at.empty() ? "" : " at " + at));
       }
     }
+    io::description& info = input->info;
+    if (info.has_gaps) info.count -= info.skipped;
+    if (info.whole) info.type = dtype::f64;
+    note_losses(*input, of);
+    done_.inputs.push_back(std::move(*input));
+  }
+
+  void note_losses(const input_report& input, const operands& of) {
+    const io::description& info = input.info;
     // A failed command earlier in a pipe must not pass for data that sums to 0.
     if (info.count == 0) done_.note(quote(info.name) + " has no values");
-    if (info.rounded != 0 && info.source_sum) {
-      const operation op = asked_.axis ? operation::sum : input->op;
+    if (const std::uint64_t empty = of.has_gaps() ? count_empty_slices(of) : 0; empty != 0) {
+      done_.note(fmt::format("{}: nothing is present in {} of {}, whose {} is therefore {}",
+                             quote(info.name), empty, counted(of.layout.count(), "slice"),
+                             input.op_title(),
+                             input.op == operation::mean || input.stat.is_spread() ? "nan" : "0"));
+    }
+    if (info.rounded != 0 && info.source_sum && !info.remainder) {
+      const operation op = asked_.axis ? operation::sum : input.op;
       done_.note(fmt::format(
           "{}: converting to {} changed {} of {} values; before that, the true {} of {} is {}",
           quote(info.name), name_of(info.type), info.rounded, info.count, name_of(op),
           asked_.axis ? "all the finite values" : "the finite values",
-          sum_or_mean(*info.source_sum, info.count, op).decimal(input->truth_digits())));
+          sum_or_mean(*info.source_sum, info.count, op).decimal(input.truth_digits())));
     }
-    done_.inputs.push_back(std::move(*input));
   }
 
   question asked_;
@@ -188,7 +280,33 @@ class summation {
 }  // namespace
 
 report sum(const io::request& wanted, const question& asked, progress& monitor) {
-  return summation(asked, wanted, monitor).run(wanted);
+  io::request reading = request_for(wanted, asked);
+  // That takes half the memory and time, and `exact` has no use for a wider type.
+  reading.narrow_integers =
+      !asked.chosen.where && std::ranges::all_of(asked.strategies, [](const strategy& how) {
+        return how.info().cpu == exact_kernel;
+      });
+  return summation(asked, &reading, monitor).run(reading);
+}
+
+report sum(io::array data, const question& asked, progress& monitor) {
+  return summation(asked, nullptr, monitor).run(std::move(data));
+}
+
+result exact_result(const io::description& info, const long_accumulator& total,
+                    const choices& chosen) {
+  static const strategy exact = strategy::parse("exact");
+  const plan p = plan_for(exact, info, chosen);
+  const dtype type = p.types.round_to;
+  const double value = info.remainder ? source_result(info, chosen.op).round_to(type)
+                                      : to_double(total.round(type, chosen.op), type);
+  result r{p, {value}};
+  if (!gives_integers(p, info, chosen)) return r;
+  auto& found = r.long_integers.emplace();
+  if (is_short(value)) return r;
+  // No number of text has more digits than the largest double, nor a sum of them 20 more.
+  found.emplace_back(0, info.remainder ? info.source_sum->decimal(330) : integer_text(total));
+  return r;
 }
 
 }  // namespace sumscope::study

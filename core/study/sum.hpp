@@ -9,4 +9,11 @@ namespace sumscope::study {
 /// depend on it use every core, unless the question sets `threads`.
 report sum(const io::request& wanted, const question& asked, progress& monitor = progress::none());
 
+/// The same for an array in memory.
+report sum(io::array data, const question& asked, progress& monitor = progress::none());
+
+/// What `exact` gives for a whole array, from the total of its values.
+result exact_result(const io::description& info, const long_accumulator& total,
+                    const choices& chosen);
+
 }  // namespace sumscope::study

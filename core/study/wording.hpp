@@ -8,6 +8,9 @@ namespace sumscope::study {
 /// The findings that apply to a diagnosed input, the most pressing first.
 std::vector<finding> put_in_words(const input_report& input);
 
+/// About the values of a diagnosed input that look like codes for missing ones, if there are any.
+std::optional<finding> suspect_finding(const input_report& input);
+
 /// Fills in what to use, from the input's own measurements and the strategies' guarantees.
 void recommend(input_report& input);
 

@@ -84,11 +84,22 @@ std::uint64_t integer_root(uint128 square) {
 exact_variance::exact_variance(values x, std::uint64_t ddof, execution how) {
   long_accumulator sum;
   exact_add(sum, x, how);
-  is_nan_ = x.count <= ddof || (sum.flags() & seen::not_finite) != 0;
-  if (is_nan_) return;
   long_accumulator squares;
-  exact_add_products(squares, x, x, how);
-  const wide_limbs digits = numerator(sum, squares, x.count);
+  if ((sum.flags() & seen::not_finite) == 0) exact_add_products(squares, x, x, how);
+  divide(sum, squares, ddof);
+}
+
+exact_variance::exact_variance(const long_accumulator& sum, const long_accumulator& squares,
+                               std::uint64_t ddof) {
+  divide(sum, squares, ddof);
+}
+
+void exact_variance::divide(const long_accumulator& sum, const long_accumulator& squares,
+                            std::uint64_t ddof) {
+  const std::uint64_t count = sum.count();
+  is_nan_ = count <= ddof || (sum.flags() & seen::not_finite) != 0;
+  if (is_nan_) return;
+  const wide_limbs digits = numerator(sum, squares, count);
   const auto [begin, end] = non_zero(digits);
   if (begin == end) return;
 
@@ -100,8 +111,8 @@ exact_variance::exact_variance(values x, std::uint64_t ddof, execution how) {
                                 << ((i - lowest) % 2 * digit_bits);
   }
   inexact_ = begin < lowest;
-  inexact_ |= divide_words(words, x.count);
-  inexact_ |= divide_words(words, x.count - ddof);
+  inexact_ |= divide_words(words, count);
+  inexact_ |= divide_words(words, count - ddof);
 
   int top = 0;
   while (words[top] == 0) ++top;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "number/long_accumulator.hpp"
 #include "number/values.hpp"
 #include "sum/simd.hpp"
 
@@ -12,6 +13,8 @@ namespace sumscope {
 class exact_variance {
  public:
   exact_variance(values x, std::uint64_t ddof, execution how = {});
+  /// From Σx, which has the count, and Σx².
+  exact_variance(const long_accumulator& sum, const long_accumulator& squares, std::uint64_t ddof);
 
   bool is_nan() const { return is_nan_; }
   bool is_zero() const { return !is_nan_ && significand_ == 0; }
@@ -23,6 +26,8 @@ class exact_variance {
   std::pair<double, double> in_two_parts(bool root) const;
 
  private:
+  void divide(const long_accumulator& sum, const long_accumulator& squares, std::uint64_t ddof);
+
   // The variance lies in [significand, significand + 1) · 2^exponent, and the exponent is even.
   uint128 significand_ = 0;
   int exponent_ = 0;

@@ -20,9 +20,13 @@ constexpr qsizetype mostEdited = 200'000;
 QWidget* makeReadingOptions(Session& session) {
   auto* options = new QWidget;
   QFormLayout* form = compactForm(options);
-  const std::pair<const char*, const char*> fields[] = {
-      {"format", "npy, text, raw, …"}, {"dtype", "f32, bf16, i16, …"}, {"skip", "leading lines"},
-      {"delimiter", "detected"},       {"decimal", "detected"},        {"thousands", "none"}};
+  const std::pair<const char*, const char*> fields[] = {{"format", "npy, text, raw, …"},
+                                                        {"dtype", "f32, bf16, i16, …"},
+                                                        {"missing", "-999, nan, …"},
+                                                        {"skip", "leading lines"},
+                                                        {"delimiter", "detected"},
+                                                        {"decimal", "detected"},
+                                                        {"thousands", "none"}};
   for (const auto& [name, hint] : fields) {
     auto* field = new TextField(name, hint, flagSetter(session, name));
     form->addRow(QString("--") + name, field);
@@ -150,7 +154,7 @@ class InputPanel : public QWidget {
 
     QList<Choice> axes{{"", "none: all the values"}};
     const std::vector<std::uint64_t> shape =
-        source.data ? source.data->info.shape : std::vector<std::uint64_t>();
+        source.asRead ? source.asRead->info.shape : std::vector<std::uint64_t>();
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       axes << Choice{QString::number(axis), QString("%1, of length %2").arg(axis).arg(shape[axis])};
     }
@@ -159,7 +163,7 @@ class InputPanel : public QWidget {
     m_axis->setValue(chosen);
     m_form->setRowVisible(m_axis, shape.size() > 1 || !chosen.isEmpty());
     // A message that names a flag should find it in view.
-    if (!source.data && source.problem.contains(" --")) m_more->setChecked(true);
+    if (!source.asRead && source.problem.contains(" --")) m_more->setChecked(true);
   }
 
   Session& m_session;

@@ -1,5 +1,6 @@
 #include "state/setup.hpp"
 
+#include <QRegularExpression>
 #include <algorithm>
 
 #include "study/sweep/grid.hpp"
@@ -7,8 +8,8 @@
 namespace sumscope::gui {
 
 const QStringList& readingFlags() {
-  static const QStringList names = {"select",    "dtype",   "convert",   "format", "skip",
-                                    "delimiter", "decimal", "thousands", "header"};
+  static const QStringList names = {"select", "dtype",     "convert", "format",    "missing",
+                                    "skip",   "delimiter", "decimal", "thousands", "header"};
   return names;
 }
 
@@ -39,6 +40,8 @@ QString Setup::inputWord() const {
 
 bool Setup::readsTheSameAs(const Setup& other) const {
   return inputWord() == other.inputWord() && (origin != Origin::Pasted || pasted == other.pasted) &&
+         // Along an axis, a table is read as one matrix.
+         flags.contains("axis") == other.flags.contains("axis") &&
          std::ranges::all_of(readingFlags(), [&](const QString& name) {
            return flags.value(name) == other.flags.value(name);
          });
@@ -50,11 +53,17 @@ bool Setup::applies(const QString& flag) const {
   return !flag.startsWith("with") || op == "dot";
 }
 
+QStringList Setup::valuesOf(const QString& flag) const {
+  if (!flags.contains(flag)) return {};
+  if (flag != "missing") return {flags[flag]};
+  return flags[flag].split(QRegularExpression("[\\s,]+"), Qt::SkipEmptyParts);
+}
+
 io::request Setup::request() const {
   io::request wanted;
   wanted.path = inputWord().toStdString();
   for (const QString& name : readingFlags()) {
-    if (flags.contains(name)) setCoreOption(wanted, "--" + name, flags[name]);
+    for (const QString& value : valuesOf(name)) setCoreOption(wanted, "--" + name, value);
   }
   return wanted;
 }

@@ -40,6 +40,10 @@ std::unique_ptr<io::input> openPasted(const QString& text, io::request wanted, p
 void readNumbers(Source& into, const Setup& setup, progress& monitor) {
   io::request wanted = setup.request();
   wanted.sum_as_typed = true;
+  // It is read once for every operation.
+  wanted.as_matrix = setup.flags.contains("axis");
+  wanted.keep_gaps = true;
+  wanted.keep_remainders = true;
   const QString selected = setup.flags.value("select");
   const auto read = [&](const std::function<void(io::array)>& use) {
     const std::unique_ptr<io::input> input = setup.origin == Setup::Origin::Pasted
@@ -62,17 +66,17 @@ void readNumbers(Source& into, const Setup& setup, progress& monitor) {
     const std::vector<std::string> patterns = std::exchange(wanted.select, {});
     read([&](const io::array& data) {
       into.names << qs(data.info.name);
-      if (!into.data && (selected.isEmpty() || into.names.last() == selected)) into.data = data;
+      if (!into.asRead && (selected.isEmpty() || into.names.last() == selected)) into.asRead = data;
     });
     wanted.select = patterns;
   }
-  if (!into.data) {
+  if (!into.asRead) {
     read([&](const io::array& data) {
-      if (!into.data) into.data = listed.empty() ? data : detached(data);
+      if (!into.asRead) into.asRead = listed.empty() ? data : detached(data);
     });
   }
-  if (!into.data) throw error("the input holds no numbers");
-  into.chosen = std::max<qsizetype>(into.names.indexOf(qs(into.data->info.name)), 0);
+  if (!into.asRead) throw error("the input holds no numbers");
+  into.chosen = std::max<qsizetype>(into.names.indexOf(qs(into.asRead->info.name)), 0);
 }
 
 void readRecording(Source& into, const Setup& setup) {
@@ -109,15 +113,19 @@ void read(Source& into, const Setup& setup, progress& monitor) {
   readNumbers(into, setup, monitor);
 }
 
-void readOtherFactor(Source& into, const Setup& setup, progress& monitor) {
-  if (!setup.flags.contains("with")) {
-    throw error("a dot product needs a second input: give one beside With, in the side panel");
-  }
+void prepare(Source& into, const Setup& setup, progress& monitor) {
   study::question asked = setup.question();
-  for (const QString name : {"with", "with-select"}) {
-    if (setup.flags.contains(name)) setCoreOption(asked, "--" + name, setup.flags[name]);
+  if (asked.chosen.stat.is_dot()) {
+    if (!setup.flags.contains("with")) {
+      throw error("a dot product needs a second input: give one beside With, in the side panel");
+    }
+    for (const QString name : {"with", "with-select"}) {
+      if (setup.flags.contains(name)) setCoreOption(asked, "--" + name, setup.flags[name]);
+    }
   }
-  into.with = study::other_factor(*into.data, asked, setup.request(), monitor);
+  study::excerpt ready = study::prepare_excerpt(*into.asRead, asked, setup.request(), monitor);
+  into.data = std::move(ready.data);
+  into.with = std::move(ready.asked.with_array);
 }
 
 }  // namespace
@@ -150,7 +158,7 @@ io::array loadFirst(const io::request& wanted, progress& monitor) {
 Source loadSource(const Setup& setup, const Source* earlier, progress& monitor) {
   Source source;
   try {
-    if (earlier != nullptr && (earlier->data || earlier->recording)) {
+    if (earlier != nullptr && (earlier->asRead || earlier->recording)) {
       source = *earlier;
       source.problem.clear();
       source.with.reset();
@@ -158,7 +166,8 @@ Source loadSource(const Setup& setup, const Source* earlier, progress& monitor) 
       read(source, setup, monitor);
     }
     if (source.recording) return source;
-    if (setup.question().chosen.stat.is_dot()) readOtherFactor(source, setup, monitor);
+    source.data = source.asRead;
+    prepare(source, setup, monitor);
     source.outline = study::outline({*source.data, source.question(setup)}, monitor);
     // The first plan for a GPU wakes its driver, which the UI thread should not wait for.
     make_plan(strategy::parse("gpu-atomic"), dtype::f32);

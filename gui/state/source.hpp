@@ -26,6 +26,8 @@ struct Source {
   QString problem;
 
   std::optional<Recording> recording;
+  /// With the places of its missing values, which the next question may need.
+  std::optional<io::array> asRead;
   std::optional<io::array> data;
   std::optional<io::array> with;
   /// The true result and the condition number.

@@ -121,6 +121,20 @@ def test_it_agrees_with_one_process(args):
     assert essentials(report(3, *args)) == essentials(document("sum", *args))
 
 
+def test_integers_are_exact_and_missing_values_are_skipped(tmp_path):
+    random = np.random.default_rng(1)
+    for x in (random.integers(2**63, 2**64, 1000, np.uint64), np.full(1_000_001, 255, np.uint8)):
+        x[:300:7] = 9
+        path = saved(tmp_path, x)
+        assert launch((3, "sum", path)).stdout == f"{sum(x.tolist())}\n"
+        args = [path, "--missing", 9, "--op", "mean"]
+        found = report(3, *args)
+        present = x[x != 9].tolist()
+        assert value_of(found["inputs"][0]) == nearest(Fraction(sum(present), len(present)), "f64")
+        assert essentials(found) == essentials(document("sum", *args))
+    assert "other options" in complaint((1, "sum", path), (1, "sum", path, "--missing", 9))
+
+
 def test_arrays_under_a_checksum_are_dealt_whole_and_checked(tmp_path):
     path = tmp_path / "x.npz"
     np.savez(path, w1=np.ones(500), b=np.ones(3), w2=np.full(500, 3.0))

@@ -217,7 +217,6 @@ def test_results_that_are_not_ordinary(tmp_path, command, op, numbers, expected)
         ("sum x.npy --op var --ddof -1", "a whole number"),
         ("sum x.npy --op dot --with turned.npy", "needs the same shape"),
         ("sum x.npy --op dot --with narrow.npy", "--convert f64"),
-        ("sum gaps.csv --select a --op dot --with gaps.csv --with-select b", "missing cell"),
         ("sum x.npy --op dot --with gaps.csv", "choose one with --with-select"),
         ("sum - --op dot --with -", "both be standard input"),
         ("sum x.npy --op var --backend cuda", "no CUDA kernel computes --op var"),

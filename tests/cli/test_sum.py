@@ -93,7 +93,7 @@ def test_only_a_simulated_result_says_so():
 
 
 def test_a_lossy_reading_gives_the_true_sum_of_the_source(tmp_path):
-    done = run("sum", saved(tmp_path, np.array([2**53 + 1, -(2**53)])))
+    done = run("sum", saved(tmp_path, np.array([2**53 + 1, -(2**53)])), "--convert", "f64")
     assert done.stdout == "0\n"
     assert "true sum of the finite values is 1\n" in done.stderr
 

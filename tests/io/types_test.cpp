@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/philox.hpp"
+#include "io/intake.hpp"
 #include "io/reading.hpp"
 #include "number/values.hpp"
 
@@ -47,6 +48,22 @@ TEST(types, every_small_float_code_is_as_in_ml_dtypes) {
       same_values(read_raw(pairs, "f4e2m1")["x"].data, expected["float4_e2m1fn.expected"].data));
 }
 
+/// Each value and its remainders must add up to the stored number.
+template <class T>
+void expect_nothing_lost(const std::vector<T>& x, const char* name,
+                         const std::vector<rational>& exact) {
+  io::request wanted;
+  wanted.keep_remainders = true;
+  const io::array got = io::take_array(x.data(), *io::find_element_type(name), {x.size()}, wanted);
+  const io::remainders left = got.info.remainder ? *got.info.remainder : io::remainders();
+  EXPECT_TRUE(left.complete);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    rational total = rational::of(got.data[i]);
+    for (const std::vector<double>& part : left.parts) total = total + rational::of(part.at(i));
+    ASSERT_TRUE(total == exact[i]) << name << " at " << i;
+  }
+}
+
 template <class T>
 void check_integers(const char* name) {
   SCOPED_TRACE(name);
@@ -60,12 +77,13 @@ void check_integers(const char* name) {
   for (const T value : x) exact.push_back(rational::of_integer(value));
   const reading widened = read_raw(x, name);
   expect_rounded_once(widened["x"], exact);
-  EXPECT_EQ(widened["x"].info.type, sizeof(T) <= 2 ? dtype::f32 : dtype::f64);
-  EXPECT_EQ(widened.notes.empty(), sizeof(T) < 8);
+  EXPECT_EQ(widened["x"].info.type, dtype::f64);
+  EXPECT_TRUE(widened["x"].info.whole);
+  expect_nothing_lost(x, name, exact);
   for (const dtype to : all_dtypes) expect_rounded_once(read_raw(x, name, to)["x"], exact);
 }
 
-TEST(types, integers_are_exact_or_the_loss_is_reported) {
+TEST(types, integers_lose_nothing) {
   check_integers<std::int8_t>("i8");
   check_integers<std::uint8_t>("uint8");
   check_integers<std::int16_t>("i16");
@@ -77,7 +95,7 @@ TEST(types, integers_are_exact_or_the_loss_is_reported) {
 
   const reading got = read_both_ways(asking(sample("i8_big.npy")));
   EXPECT_TRUE(got["i8_big"].info.source_sum == rational::of(1));
-  EXPECT_TRUE(contains(got.notes, "1 of 2 i64 values had to be rounded"));
+  EXPECT_EQ(got["i8_big"].info.rounded, 1U);
 }
 
 TEST(types, long_doubles_round_once) {
@@ -103,9 +121,22 @@ TEST(types, long_doubles_round_once) {
     expect_rounded_once(read_raw(x87, "f80", to)["x"], x87_exact);
     expect_rounded_once(read_raw(quad, "f128", to)["x"], quad_exact);
   }
+  // The first hundred reach beyond the range of f64.
+  const auto in_range = [](const auto& all) { return std::vector(all.begin() + 100, all.end()); };
+  expect_nothing_lost(in_range(x87), "f80", in_range(x87_exact));
+  expect_nothing_lost(in_range(quad), "f128", in_range(quad_exact));
   const uint128 minus_infinity = uint128{0xffff8} << 60;
   EXPECT_TRUE(same_values(read_raw<uint128>({minus_infinity, minus_infinity + 1}, "f80")["x"].data,
                           {-infinity, std::numeric_limits<double>::quiet_NaN()}));
+}
+
+TEST(types, a_missing_code_is_the_nearest_long_double) {
+  // binary128's 0.1, and the next number up.
+  const uint128 tenth = uint128{0x3ffb999999999999} << 64 | 0x999999999999999a;
+  const std::vector<uint128> x = {tenth, tenth + 1, tenth};
+  io::request wanted;
+  wanted.missing = {"0.1"};
+  EXPECT_EQ(io::take_array(x.data(), *io::find_element_type("f128"), {3}, wanted).info.skipped, 2U);
 }
 
 TEST(types, long_doubles_from_arm_are_not_misread) {

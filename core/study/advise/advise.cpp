@@ -112,9 +112,8 @@ class adviser {
       return;
     }
     q_.monitor.report(printable(data.info.name), 0);
-    subject tested(slices_of(data.data, *input), partner_.for_input(*input), q_.asked.chosen,
+    subject tested(partner_.prepare(std::move(data), *input), q_.asked.chosen,
                    q_.asked.chosen.at[condition::offset]);
-    data.owner.reset();
     const slices& x = tested.data();
 
     advice a;
@@ -246,7 +245,7 @@ bool advice_report::met() const {
 advice_report advise(const io::request& input, const question& asked, demands wanted, depth several,
                      progress& monitor) {
   adviser work(asked, &input, std::move(wanted), monitor);
-  const std::unique_ptr<io::input> source = io::open(input, monitor);
+  const std::unique_ptr<io::input> source = io::open(request_for(input, asked), monitor);
   load_to_depth(*source, several,
                 [&](io::array data, depth how_deep) { work.add(std::move(data), how_deep); });
   return work.finish(source->notes());

@@ -155,7 +155,9 @@ void prove_budget(candidate& c, const subject& tested, const inquiry& q) {
   q.monitor.report("bounding " + c.what().how.text(), -1);
   result& r = c.measured;
   const slices& x = tested.data();
-  if (r.what.at[condition::shuffle] == 0) {
+  if (!tested.has_bounds()) {
+    r.bound.reset();
+  } else if (r.what.at[condition::shuffle] == 0) {
     r.bound = bound_of(r, x, tested.with());
   } else {
     const job permuted(quickest(r.what), x, tested.with());

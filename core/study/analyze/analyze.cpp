@@ -33,9 +33,9 @@ class analysis {
     }
     const std::string name = printable(data.info.name);
     monitor_.report(name, 0);
-    subject tested(slices_of(data.data, *input), partner_.for_input(*input), asked_.chosen,
-                   asked_.chosen.at[condition::offset]);
-    data.owner.reset();
+    operands ready = partner_.prepare(std::move(data), *input);
+    std::vector<suspect_code> suspects = find_suspect_codes(ready.x);
+    subject tested(std::move(ready), asked_.chosen, asked_.chosen.at[condition::offset]);
 
     const std::vector<plan> plans = plans_for(tested.data(), how_deep);
     for (const plan& p : plans) {
@@ -51,6 +51,7 @@ class analysis {
       input->diagnosed =
           input->stat ? diagnose_statistic(*input, tested.data(), tested.with(), how_deep, monitor_)
                       : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
+      input->diagnosed->suspects = std::move(suspects);
       if (how_deep == depth::full) {
         input->diagnosed->findings = put_in_words(*input);
         recommend(*input);
@@ -139,7 +140,7 @@ void load_to_depth(io::input& source, depth several,
 report analyze(io::request wanted, const question& asked, depth several, progress& monitor) {
   wanted.sum_as_typed = true;
   analysis work(asked, &wanted, monitor);
-  const std::unique_ptr<io::input> source = io::open(wanted, monitor);
+  const std::unique_ptr<io::input> source = io::open(request_for(wanted, asked), monitor);
   load_to_depth(*source, several,
                 [&](io::array data, depth how_deep) { work.add(std::move(data), how_deep); });
   return work.finish(source->notes());

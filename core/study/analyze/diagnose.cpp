@@ -49,9 +49,12 @@ class examination {
 
   void look_briefly() {
     if (magnitudes_.sign() != 0) {
-      found_.condition_number = sum_.sign() == 0
+      // This differs from `sum_` where there are remainders.
+      const rational net =
+          truth_.finite->abs() * rational::of_integer(input_.op == operation::mean ? x_.count : 1);
+      found_.condition_number = net.sign() == 0
                                     ? exact_number::of(std::numeric_limits<double>::infinity())
-                                    : exact_number{magnitudes_ / sum_.abs()};
+                                    : exact_number{std::max(magnitudes_, net) / net};
     }
     for (const result* r : rows_) {
       const int digits = correct_digits(value_of(*r), truth_, r->what.types.round_to);
@@ -107,10 +110,14 @@ class examination {
     if (worst == nullptr) return std::nullopt;
 
     error_split split{worst->what.how.text(), {}, {}, total};
-    if (input_.info.source_sum && x_.count == input_.info.count) {
+    const bool rounds = worst->what.how.info().accumulator != accumulator_rule::exact;
+    if (input_.has_remainders()) {
+      if (rounds) split.input = sum_or_mean(sum_, x_.count, input_.op) - *truth_.finite;
+      total = total - split.input;
+    } else if (input_.info.source_sum && x_.count == input_.info.count) {
       split.input = sum_or_mean(sum_ - *input_.info.source_sum, x_.count, input_.op);
     }
-    if (worst->what.how.info().accumulator == accumulator_rule::exact) return split;
+    if (!rounds) return split;
     const arithmetic types = worst->what.types;
     plan unrounded = worst->what.for_slice(input_.worst_slice);
     unrounded.types = {types.accumulate, types.accumulate, operation::sum};
@@ -297,6 +304,8 @@ diagnosis diagnose(const input_report& input, const slices& x, const question& a
   found.round_to = types.round_to;
   found.non_finite = find_non_finite(x.all);
   if (x.length == 0 || !input.truth->finite) return found;
+  // A long double can be finite as it is stored, and infinite in f64.
+  if (found.non_finite && x.count() == 1) return found;
   for_each_slice(x, input.worst_slice, input.worst_slice + 1, [&](std::uint64_t, values terms) {
     examination exam(input, terms, asked, found);
     exam.look_briefly();

@@ -14,6 +14,8 @@ diagnosis diagnose_statistic(const input_report& input, const slices& x, values 
 
 std::optional<non_finite_values> find_non_finite(values x);
 
+std::vector<suspect_code> find_suspect_codes(const io::array& data);
+
 /// Each comparable result under each condition that it depends on, on the input's worst slice.
 std::vector<sensitivity> vary_conditions(const input_report& input, values x, values with,
                                          progress& monitor);

@@ -78,6 +78,10 @@ class statistic_exam {
       const rational squares = dot_of(x_, x_);
       mean_ = *true_result(x_, operation::mean).finite;
       deviations_ = squares - mean_ * mean_ * rational::of_integer(x_.count);
+      if (input_.has_remainders()) {
+        deviations_ = (input_.stat.is_std() ? truth_ * truth_ : truth_) *
+                      rational::of_integer(x_.count - input_.stat.ddof);
+      }
       // Chan, Golub and LeVeque, "Algorithms for computing the sample variance", 1983.
       size = square_root(squares);
       net = square_root(deviations_);
@@ -93,9 +97,10 @@ class statistic_exam {
   }
 
   void look_closely(progress& monitor) {
-    input_error();
+    // These two take the truth to be that of the values alone.
+    if (!input_.has_remainders()) input_error();
     overflows();
-    split_worst_error();
+    if (!input_.has_remainders()) split_worst_error();
     conditioning();
     if (!input_.stat.is_dot()) found_.numpy_axis = try_numpy_alone(input_, x_);
     found_.sensitivities = vary_conditions(input_, x_, with_, monitor);

@@ -35,8 +35,10 @@ class findings_writer {
         storage_(input.info.type) {}
 
   std::vector<finding> write() {
+    if (const std::optional<finding> codes = suspect_finding(input_)) said_.push_back(*codes);
+    if (input_.has_remainders()) said_.push_back(remainder_finding(input_));
     if (input_.stat) {
-      said_ = facts_.findings;
+      said_.insert(said_.end(), facts_.findings.begin(), facts_.findings.end());
       if (truth_.finite) result_range();
       add_trial_findings(said_, input_);
       return std::move(said_);
@@ -47,7 +49,7 @@ class findings_writer {
       return std::move(said_);
     }
     add_data_findings(said_, input_);
-    if (!truth_.finite) return std::move(said_);
+    if (!truth_.finite || (facts_.non_finite && !is_sliced(input_))) return std::move(said_);
     result_range();
     overflow();
     // A stall is the main cause, unless the sum is so ill-conditioned that any rounding ruins it.
@@ -199,12 +201,16 @@ class findings_writer {
     if (!facts_.split) return;
     const error_split& parts = *facts_.split;
     const double right = truth_.round_to(facts_.round_to);
-    const rational computed = parts.accumulation + parts.result_rounding;
+    // With remainders, the truth is that of the numbers before they were rounded.
+    const rational computed = parts.accumulation + parts.result_rounding +
+                              (input_.has_remainders() ? parts.input : rational());
     if (all_rows_give(input_, right, facts_.round_to)) {
       if (computed.sign() == 0) {
         say("split",
             fmt::format("Adding and rounding cost nothing: {} returns the true {}{}.", these(), op_,
-                        parts.input.sign() != 0 ? " of the stored values" : ""));
+                        parts.input.sign() != 0 && !input_.has_remainders()
+                            ? " of the stored values"
+                            : ""));
       } else {
         say("split", fmt::format("The result of {} is already correctly rounded. It is off by {}, "
                                  "and only a wider result type helps.",

@@ -14,6 +14,13 @@ void tell_non_finite(std::vector<finding>& said, const input_report& input) {
   const exact_number& truth = *input.truth;
   if (!facts.non_finite) return;
   const non_finite_values& found = *facts.non_finite;
+  if (truth.finite && !is_sliced(input)) {
+    said.push_back({"non_finite",
+                    fmt::format("{} beyond the range of f64, and infinite there.",
+                                found.count() == 1 ? "1 value is"
+                                                   : fmt::format("{} values are", found.count()))});
+    return;
+  }
   std::vector<std::string> kinds;
   if (found.nans != 0) kinds.push_back(counted(found.nans, "NaN"));
   if (found.plus_infinities != 0) kinds.push_back(fmt::format("{} inf", found.plus_infinities));
@@ -51,6 +58,7 @@ void tell_input_error(std::vector<finding>& said, const input_report& input) {
   const diagnosis& facts = *input.diagnosed;
   const exact_number& truth = *input.truth;
   const io::description& info = input.info;
+  if (info.remainder) return;
   const std::string_view type = name_of(input.info.type);
   std::string text;
   if (info.rounded != 0) {
@@ -87,6 +95,40 @@ void tell_input_error(std::vector<finding>& said, const input_report& input) {
 }  // namespace
 
 std::string magnitude_text(const rational& x) { return figure({x.abs()}); }
+
+std::optional<finding> suspect_finding(const input_report& input) {
+  const std::vector<suspect_code>& codes = input.diagnosed->suspects;
+  if (codes.empty()) return std::nullopt;
+  std::vector<std::string> occurrences;
+  std::string options;
+  for (const suspect_code& code : codes) {
+    occurrences.push_back(fmt::format(
+        "{} {} {}", code.count == 1 ? "1 value" : std::to_string(code.count) + " values",
+        code.count == 1 ? "is" : "are", code.spelling));
+    options += fmt::format(" --missing={}", code.spelling);
+  }
+  const std::string least = shortest_text(codes.back().least, input.info.type);
+  const std::string greatest = shortest_text(codes.back().greatest, input.info.type);
+  return finding{
+      "missing_code",
+      fmt::format(
+          "Of {}, {}, and the others {}. That looks like a code for missing data, yet it "
+          "counts in the {}. To leave it out, pass{}.",
+          input.info.count, join_words(occurrences, "and"),
+          least == greatest ? "are " + least : fmt::format("lie from {} to {}", least, greatest),
+          input.op_title(), options)};
+}
+
+finding remainder_finding(const input_report& input) {
+  const io::description& info = input.info.remainder ? input.info : *input.with;
+  return {
+      "input",
+      fmt::format("f64 cannot hold {} of the {} values of {}. The true {} is that of the "
+                  "numbers as they are stored, and only exact and reference take them so. Every "
+                  "other strategy starts from values rounded to f64: its error includes that "
+                  "rounding, and has no bound. --convert f64 analyses the rounded values.",
+                  info.rounded, info.count, quote(info.name), input.op_title())};
+}
 
 void add_data_findings(std::vector<finding>& said, const input_report& input) {
   tell_non_finite(said, input);

@@ -17,6 +17,9 @@ bool all_rows_give(const input_report& input, double value, dtype type);
 /// What was wrong before anything was added: values that are not finite, or that reading rounded.
 void add_data_findings(std::vector<finding>& said, const input_report& input);
 
+/// For an input whose numbers f64 cannot hold.
+finding remainder_finding(const input_report& input);
+
 /// The findings from simulated trials: all-reduces, single steps, libraries and conditions.
 void add_trial_findings(std::vector<finding>& said, const input_report& input);
 

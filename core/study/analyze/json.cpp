@@ -45,7 +45,7 @@ json diagnosis_json(const input_report& input) {
   json out = {{"condition_number", d.condition_number ? json(d.condition_number->text(6)) : json()},
               {"trusted_digits", or_null(d.trusted_digits)}};
   for (const char* key : {"non_finite", "error_split", "overflow", "storage_type"}) out[key] = {};
-  for (const char* key : {"stalls", "sensitivity"}) out[key] = json::array();
+  for (const char* key : {"suspect_codes", "stalls", "sensitivity"}) out[key] = json::array();
   if (const auto& found = d.non_finite) {
     out["non_finite"] = {{"nan", found->nans},
                          {"inf", found->plus_infinities},
@@ -65,6 +65,9 @@ json diagnosis_json(const input_report& input) {
                            {"stall", narrow->stalled ? stall_json(*narrow->stalled) : json()},
                            {"rounded", shortest_text(narrow->rounded_back, storage)},
                            {"rounding_error", narrow->rounding_cost.absolute.text(error_digits)}};
+  }
+  for (const suspect_code& code : d.suspects) {
+    out["suspect_codes"].push_back({{"value", code.spelling}, {"count", code.count}});
   }
   for (const stall& s : d.stalls) out["stalls"].push_back(stall_json(s));
   for (const sensitivity& s : d.sensitivities) out["sensitivity"].push_back(sensitivity_json(s));

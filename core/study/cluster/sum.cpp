@@ -1,6 +1,7 @@
 #include "study/cluster/sum.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include "io/share.hpp"
 #include "mpi/merge.hpp"
 #include "study/cluster/together.hpp"
+#include "study/sum.hpp"
 #include "study/timing.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
@@ -31,12 +33,31 @@ void touch(values x) {
   for (std::uint64_t i = 0; i < x.bytes(); i += 64) static_cast<void>(bytes[i]);
 }
 
+/// Replaces the total of a part's values by that of its numbers as they are stored.
+void take_remainders(long_accumulator& total, const io::description& info) {
+  if (!info.remainder->complete) {
+    throw error(
+        fmt::format("{} holds long doubles beyond the range of f64; use sumscope sum, or "
+                    "round them first with --convert f64",
+                    quote(info.name)));
+  }
+  const exact_number rounded = true_result(total);
+  if (!rounded.finite) return;
+  for (rational rest = *info.source_sum - *rounded.finite; rest.sign() != 0;) {
+    const double part = rest.round_to(dtype::f64);
+    total.add_part(decode(bits_of(part), format_of(dtype::f64)));
+    rest = rest - rational::of(part);
+  }
+}
+
 class cluster_sum {
  public:
   cluster_sum(const cluster_question& asked, const mpi::group& ranks)
       : asked_(asked), ranks_(ranks) {}
 
-  cluster_report run(const io::request& wanted, progress& monitor) {
+  cluster_report run(io::request wanted, progress& monitor) {
+    wanted.narrow_integers = !asked_.compare;
+    converted_ = wanted.convert.has_value();
     on_every_rank(ranks_, [&] {
       const io::share mine{static_cast<std::uint64_t>(ranks_.rank),
                            static_cast<std::uint64_t>(ranks_.size)};
@@ -46,7 +67,8 @@ class cluster_sum {
                   "finds other arrays, types or shapes in its input than rank 0 does");
     require_alike(
         ranks_,
-        fmt::format("{} {}", asked_.compare, wanted.convert ? name_of(*wanted.convert) : ""),
+        fmt::format("{} {} {}", asked_.compare, wanted.convert ? name_of(*wanted.convert) : "",
+                    fmt::join(wanted.missing, " ")),
         "was given other options than rank 0");
     on_every_rank(ranks_, [&] { read(); });
     if (source_.arrays.empty()) learn_arrays_of_first();
@@ -71,6 +93,8 @@ class cluster_sum {
     for (std::size_t i = 0; i < infos.size(); ++i) {
       if (!infos[i]) continue;
       infos_.push_back(*infos[i]);
+      if (infos[i]->remainder) take_remainders(sums[i].exact, *infos[i]);
+      infos_.back().remainder.reset();
       exact_.push_back(sums[i].exact);
       floating_point_.push_back(sums[i].floating_point ? sums[i].floating_point->sum() : -0.0);
     }
@@ -157,14 +181,17 @@ class cluster_sum {
 
   /// Turns the descriptions of this rank's parts into those of the whole arrays.
   void describe_wholes(const std::vector<long_accumulator>& totals) {
-    std::vector<std::uint64_t> rounded(infos_.size());
-    std::ranges::transform(infos_, rounded.begin(), &io::description::rounded);
-    check(MPI_Allreduce(MPI_IN_PLACE, rounded.data(), static_cast<int>(rounded.size()),
-                        MPI_UINT64_T, MPI_SUM, ranks_.comm));
+    std::vector<std::uint64_t> counts;
+    for (const io::description& info : infos_)
+      counts.insert(counts.end(), {info.rounded, info.skipped});
+    check(MPI_Allreduce(MPI_IN_PLACE, counts.data(), static_cast<int>(counts.size()), MPI_UINT64_T,
+                        MPI_SUM, ranks_.comm));
     for (std::size_t i = 0; i < infos_.size(); ++i) {
-      infos_[i].shape = source_.arrays[i].shape;
       infos_[i].count = totals[i].count();
-      infos_[i].rounded = rounded[i];
+      infos_[i].rounded = counts[2 * i];
+      infos_[i].skipped = counts[2 * i + 1];
+      infos_[i].shape =
+          infos_[i].skipped == 0 ? source_.arrays[i].shape : std::vector{infos_[i].count};
       infos_[i].source_sum.reset();
     }
   }
@@ -183,23 +210,25 @@ class cluster_sum {
     done.exact.notes = source_.notes;
     done.exact.notes.insert(done.exact.notes.end(), notes.begin(), notes.end());
     for (std::size_t i = 0; i < infos_.size(); ++i) add_array(done, i, totals[i]);
+    done.exact.note_inputs();
     return done;
   }
 
   void add_array(cluster_report& done, std::size_t index, const long_accumulator& total) const {
     const io::description& info = infos_[index];
-    const plan how = make_plan(strategy::parse("exact"), info.type, asked_.chosen);
-    const dtype type = how.types.round_to;
-    const operation op = how.types.op;
-    const double exact = to_double(total.round(type, op), type);
+    const result found = exact_result(info, total, asked_.chosen);
+    const dtype type = found.what.types.round_to;
+    const operation op = found.what.types.op;
+    const double exact = found.values[0];
     input_report& input = done.exact.inputs.emplace_back();
     input.info = info;
+    if (info.whole) input.info.type = dtype::f64;
     input.op = op;
-    input.results.push_back({how, {exact}});
+    input.results.push_back(found);
     cluster_array& array = done.arrays.emplace_back();
     array.sole_reader = source_.arrays.empty() ? 0 : source_.arrays[index].sole_reader;
     if (info.count == 0) done.exact.note(quote(info.name) + " has no values");
-    if (info.rounded != 0) {
+    if (info.rounded != 0 && converted_) {
       done.exact.note(fmt::format("{}: converting to {} changed {} of {} values", quote(info.name),
                                   name_of(info.type), info.rounded, info.count));
     }
@@ -214,6 +243,7 @@ class cluster_sum {
   const cluster_question& asked_;
   const mpi::group& ranks_;
   io::shared_input source_;
+  bool converted_ = false;
   // These three have an element for each array.
   std::vector<io::description> infos_;
   std::vector<long_accumulator> exact_;

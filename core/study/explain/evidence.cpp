@@ -182,6 +182,13 @@ bool fits_one_pass(const explain_evidence& on, const printed_number& printed) {
 
 dtype explain_evidence::usual_type() const { return plain_loop(*this).types.round_to; }
 
+bool explain_evidence::prints(std::size_t candidate, const printed_number& printed) const {
+  if (printed.matches(values[candidate], types[candidate])) return true;
+  const explain_candidate& c = candidates[candidate];
+  return input.array.info.whole && c.how.info().accumulator == accumulator_rule::exact &&
+         types[candidate] == dtype::f64 && truth.finite && printed.number().finite == truth.finite;
+}
+
 value_reading take_reading(const explain_evidence& on, const printed_number& printed) {
   const values x = on.input.array.data;
   value_reading taken;
@@ -207,7 +214,9 @@ value_reading take_reading(const explain_evidence& on, const printed_number& pri
     taken.usual_error = std::max(taken.usual_error, std::abs(chained - truth));
   }
   // A chain's bound holds for any order, except that of a variance, which rests on its own mean.
-  if (!loop.stat.is_spread()) taken.bound = bound_for(loop, x, on.input.with.data, chained);
+  if (!loop.stat.is_spread() && !on.input.has_remainders()) {
+    taken.bound = bound_for(loop, x, on.input.with.data, chained);
+  }
   if (taken.bound && !on.asked.chosen.round_to && size_of(x.type) == 2) {
     taken.bound = add_up(*taken.bound, half_spacing(std::abs(truth) + *taken.bound, x.type));
   }
@@ -220,7 +229,7 @@ value_reading take_reading(const explain_evidence& on, const printed_number& pri
                                           : explain_verdict::too_far;
   taken.orders.trials = on.candidates.size();
   for (std::size_t i = 0; i < on.candidates.size(); ++i) {
-    if (!printed.matches(on.values[i], on.types[i])) continue;
+    if (!on.prints(i, printed)) continue;
     ++taken.orders.hits;
     taken.alone = std::min(taken.alone, on.candidates[i].is_library() ? explain_verdict::library
                                                                       : explain_verdict::order);

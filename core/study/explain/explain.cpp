@@ -66,13 +66,16 @@ class search {
   void examine(const explain_input& input) {
     const values x = input.array.data;
     explain_evidence& on = evidence_.emplace_back(explain_evidence{input, asked_, candidates_});
-    on.truth = true_result(x, input.with.data, asked_.chosen.op, asked_.chosen.stat);
+    const operands stored{input.array, input.with, slices::whole(x)};
+    on.truth = true_result(stored, 0, asked_.chosen.op, asked_.chosen.stat);
     on.values.resize(candidates_.size());
     on.types.resize(candidates_.size());
     run_in_batches(candidates_.size(), x.count, printable(input.array.info.name), monitor_,
                    [&](std::size_t i) {
                      const plan p = candidates_[i].plan_for(input);
-                     on.values[i] = run_once(p, x, input.with.data);
+                     on.values[i] = adds_exactly(p) && stored.has_remainders()
+                                        ? on.truth.round_to(p.types.round_to)
+                                        : run_once(p, x, input.with.data);
                      on.types[i] = p.types.round_to;
                    });
 
@@ -123,7 +126,7 @@ class search {
     std::vector<std::vector<std::size_t>> groups;
     for (std::size_t i = 0; i < candidates_.size(); ++i) {
       if (!std::ranges::all_of(evidence_, [&](const explain_evidence& on) {
-            return on.input.printed[k].matches(on.values[i], on.types[i]);
+            return on.prints(i, on.input.printed[k]);
           })) {
         continue;
       }
@@ -160,7 +163,7 @@ class search {
       result r{candidates_[i].plan_for(on.input), {on.values[i]}};
       r.worst = slice_error{0, on.truth, deviation_of(on.values[i], on.truth, on.types[i])};
       bound_work_ += x.count;
-      if (bound_work_ <= work_for_bounds) {
+      if (bound_work_ <= work_for_bounds && !on.input.has_remainders()) {
         const job work(r.what, slices::whole(x), on.input.with.data);
         r.bound = bound_for(r.what, work.data().all, work.with(), on.values[i]);
       }
@@ -273,7 +276,7 @@ explain_report explain(const std::vector<io::request>& wanted, const explain_que
   explain_report done = explain_fed(
       [&](const std::function<void(io::array)>& use) {
         for (const io::request& one : wanted) {
-          const std::unique_ptr<io::input> source = io::open(one, monitor);
+          const std::unique_ptr<io::input> source = io::open(request_for(one, what.asked), monitor);
           source->load_each(use);
           for (const std::string& note : source->notes()) reading.note(note);
         }

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "base/array_buffer.hpp"
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "study/axis.hpp"
 #include "study/explain/steps.hpp"
 #include "study/wording.hpp"
-#include "sum/gather.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -43,29 +41,6 @@ std::string some_names(std::vector<std::string> names) {
   return join_words(names, "and");
 }
 
-io::array copy_of(const io::description& info, values x) {
-  const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(x));
-  return {info, copy->view(), copy};
-}
-
-io::array other_factor(const io::array& first, const question& asked, partner& factors) {
-  input_report input = start_lone_report(first.info, asked);
-  const values second = factors.for_input(input);
-  return copy_of(input.with.value(), second);
-}
-
-io::array slice_of(const io::array& whole, const input_report& cut, std::uint64_t slice) {
-  io::array one;
-  for_each_slice(slices_of(whole.data, cut), slice, slice + 1,
-                 [&](std::uint64_t, values terms) { one = copy_of(whole.info, terms); });
-  if (whole.info.shape == cut.info.shape) one.info.name += slice_text(slice, cut);
-  one.info.source_sum.reset();
-  one.info.rounded = 0;
-  one.info.count = one.data.count;
-  one.info.shape = {one.data.count};
-  return one;
-}
-
 std::vector<explain_input> pair_slices(const explain_input& whole, const std::vector<claim>& claims,
                                        const question& asked) {
   const input_report cut = start_lone_report(whole.array.info, asked);
@@ -81,8 +56,13 @@ std::vector<explain_input> pair_slices(const explain_input& whole, const std::ve
     }
     auto same = std::ranges::find(inputs, *slice, [](const auto& in) { return in.place.slice; });
     if (same == inputs.end()) {
-      same = inputs.insert(same, {slice_of(whole.array, cut, *slice)});
-      if (asked.chosen.stat.is_dot()) same->with = slice_of(whole.with, cut, *slice);
+      same = inputs.insert(same, {slice_of(whole.array, x, *slice)});
+      same->array.info.name += slice_text(*slice, cut);
+      if (asked.chosen.stat.is_dot()) {
+        same->with = slice_of(whole.with, x, *slice);
+        if (whole.with.info.shape == cut.info.shape)
+          same->with.info.name += slice_text(*slice, cut);
+      }
       same->place = {x.outer, x.inner, *slice};
     }
     same->printed.push_back(printed);
@@ -131,18 +111,20 @@ std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_que
     if (wanted) inputs.push_back({std::move(data)});
   });
   if (names.empty()) throw error("there is no input to explain");
-  if (asked.chosen.stat.is_dot()) {
-    for (explain_input& input : inputs) input.with = other_factor(input.array, asked, factors);
+  if (asked.axis && names.size() != 1) {
+    throw error(
+        fmt::format("with --axis the values are for the slices of one array: --select one of {}",
+                    some_names(names)));
+  }
+  for (explain_input& input : inputs) {
+    input_report about = start_lone_report(input.array.info, asked);
+    operands ready = factors.prepare(std::move(input.array), about);
+    input = {std::move(ready.x), std::move(ready.with)};
   }
   if (!asked.axis) {
     pair_arrays(inputs, claims, names);
-  } else if (names.size() == 1) {
-    inputs = pair_slices(inputs.front(), claims, asked);
   } else {
-    throw error(
-        fmt::format("with --axis the values are for the slices of one array: --select one "
-                    "of {}",
-                    some_names(names)));
+    inputs = pair_slices(inputs.front(), claims, asked);
   }
   if (inputs.size() > 1 && claims.size() != inputs.size()) {
     throw error("with several inputs, each takes one --value");

@@ -13,6 +13,9 @@ struct explain_input {
   io::array with = {};  ///< the other factor of a dot product
   slice_place place = {};
   std::vector<printed_number> printed = {};
+
+  /// Whether the values are rounded, so that no bound on adding them covers a result's error.
+  bool has_remainders() const { return array.info.remainder || with.info.remainder; }
 };
 
 /// Hands each array to its argument.
@@ -66,6 +69,8 @@ struct explain_evidence {
 
   /// The result type of the strategies that have no rule of their own.
   dtype usual_type() const;
+  /// Whether one of the candidates prints so. `exact` prints a sum of integers in full.
+  bool prints(std::size_t candidate, const printed_number& printed) const;
 };
 
 /// Fills in all but the shuffles and the nudges.

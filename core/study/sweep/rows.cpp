@@ -52,8 +52,10 @@ void row_maker::evaluate(const sweep_task& task, progress& monitor) {
   const std::uint64_t slice_count = work.data().count();
   const auto result_of = [&](std::span<const double> found) {
     result r{placed(task.what, work.what().place), {found.begin(), found.end()}};
+    tested_.take_remainders(r);
     score(r, task.strategy_index);
-    if (what_.bounds && r.worst) r.bound = bound(r, task.strategy_index, work);
+    if (what_.bounds && r.worst && tested_.has_bounds())
+      r.bound = bound(r, task.strategy_index, work);
     ++evaluated_;
     return r;
   };

@@ -89,9 +89,7 @@ class sweeper {
     const double share = (static_cast<double>(data.info.count) + 1) / elements_;
     part_progress part(monitor_, std::exchange(fraction_, fraction_ + share), share);
     part.report(printable(data.info.name), 0);
-    subject tested(slices_of(data.data, *started), partner_.for_input(*started),
-                   what_.asked.chosen);
-    data.owner.reset();
+    subject tested(partner_.prepare(std::move(data), *started), what_.asked.chosen);
 
     input_report& input = done_.found.inputs.emplace_back(std::move(*started));
     if (tested.data().count() == 1) input.truth = tested.truth(0);
@@ -259,11 +257,12 @@ std::string_view sweep_report::condition_number_of(std::size_t input) const {
 sweep_report sweep(const io::request& wanted, const sweep_question& what,
                    const sweep_listener& listener, progress& monitor) {
   sweeper work(what, &wanted, listener, monitor);
+  const io::request reading = request_for(wanted, what.asked);
   if (wanted.path.starts_with("gen:")) {
-    return work.run([&] { sweep_generated(work, wanted, what.over, monitor); });
+    return work.run([&] { sweep_generated(work, reading, what.over, monitor); });
   }
   require_no_generator(what.over);
-  return work.run([&] { sweep_stored(work, wanted, monitor); });
+  return work.run([&] { sweep_stored(work, reading, monitor); });
 }
 
 sweep_report sweep(io::array data, const sweep_question& what, const sweep_listener& listener,
