@@ -56,6 +56,13 @@ function(sumscope_batch target name)
   target_sources(${target} PRIVATE ${files})
 endfunction()
 
+# A program or extension that reads HDF5 looks for the helper in its own folder.
+function(sumscope_link_hdf5_helper folder)
+  if(TARGET sumscope-hdf5)
+    file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/sumscope-hdf5 ${folder}/sumscope-hdf5 SYMBOLIC)
+  endif()
+endfunction()
+
 # Kernels vectorise by hand. Without this, `simd=0` and the naive loop would not be scalar code.
 function(sumscope_kernel_sources)
   set_source_files_properties(${ARGN} PROPERTIES

@@ -18,10 +18,17 @@ foreach(module IN LISTS modules)
   cmake_path(GET module FILENAME name)
   file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC COPY_ON_ERROR)
 endforeach()
+sumscope_link_hdf5_helper(${package})
 
 if(SKBUILD)
   install(TARGETS sumscope_python DESTINATION sumscope COMPONENT python)
   install(TARGETS sumscope DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
   # Libraries from a folder of the user's own must still be found once installed.
   set_target_properties(sumscope sumscope_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  if(TARGET sumscope-hdf5)
+    # The extension and the command each look for it in their own folder.
+    install(TARGETS sumscope-hdf5 DESTINATION sumscope COMPONENT python)
+    install(TARGETS sumscope-hdf5 DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+    set_target_properties(sumscope-hdf5 PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
 endif()

@@ -29,7 +29,8 @@ stage=$build/$name
 rm -rf "$stage"
 mkdir -p "$stage"/{bin,lib}
 cp LICENSE "$stage"
-for program in sumscope sumscope-bench; do
+for program in sumscope sumscope-bench sumscope-hdf5; do
+  [[ $program != *-hdf5 || -f $build/bin/$program ]] || continue
   strip -o "$stage/bin/$program" "$build/bin/$program"
 done
 

@@ -23,12 +23,13 @@ open=$(echo "$work"/open/*)
 script=$(echo "$open"/*.data/scripts/sumscope)
 install -D "$script" "$open/sumscope/bin/sumscope"
 install python/launcher.py "$script"
+if [[ -f $script-hdf5 ]]; then mv "$script-hdf5" "$open/sumscope/bin"; fi
 
 # In the folder that auditwheel fills and makes the programs search. It adds what HDF5 needs.
 mapfile -t hdf5 < <(hdf5_of "$build")
 for library in "${hdf5[@]}"; do install -D -t "$open/sumscope.libs" "$library"; done
 
-mapfile -t libraries < <(libraries_of "$open"/sumscope/{bin/sumscope,*.so} "${hdf5[@]}")
+mapfile -t libraries < <(libraries_of "$open"/sumscope/{bin/*,*.so} "${hdf5[@]}")
 copy_notices "$build" "$(echo "$open"/*.dist-info)/licenses/bundled" "${hdf5[@]}" "${libraries[@]}"
 wheel pack -d "$work" "$open" >&2
 auditwheel repair -w "$work/repaired" "$work"/*.whl >&2
