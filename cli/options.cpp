@@ -24,12 +24,17 @@ std::vector<option> reading_options(io::request& in) {
       option_for(in, "--format", "F", "npy, npz, safetensors, text or raw. Default: detected"),
       option_for(in, "--missing", "VALUE",
                  "A code that stands for no value, such as -999 or nan. Repeats", true),
+      option_for(in, "--encoding", "NAME", "Of text, as iconv names it. Default: UTF-8"),
       option_for(in, "--skip", "N", "Leading lines of text to pass over"),
       option_for(in, "--delimiter", "C", "What separates columns. Default: detected"),
       option_for(in, "--decimal", "C", "The decimal mark. Default: detected"),
       option_for(in, "--thousands", "C", "The mark between groups of digits"),
       option_for(in, "--header", "", "The first row names the columns. Default: detected"),
       option_for(in, "--no-header", "", "The first row is data"),
+      option_for(in, "--totals", "WHICH",
+                 "keep all rows, drop those labelled as totals, or leave out lines such as 4,9"),
+      option_for(in, "--comment", "TEXT",
+                 "What starts a comment line, or none. Default: #, % or //"),
   };
 }
 

@@ -3,8 +3,8 @@
 #include <QCommandLineParser>
 #include <QFile>
 #include <QFileInfo>
-#include <QStringDecoder>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/input_guard.hpp"
 #include "base/text.hpp"
@@ -55,23 +55,23 @@ QString oneOf(const QCommandLineParser& parser, const QString& name, const QStri
 }
 
 // The app reads its input again whenever an option changes, and a pipe can be read once.
-QString readPipe(const QString& path) {
+QString readPipe(const QString& path, const QString& encoding) {
   QFile pipe(path);
   if (!(path == "-" ? pipe.open(stdin, QIODevice::ReadOnly) : pipe.open(QIODevice::ReadOnly))) {
     throw error(displayed(path).toStdString() + ": " + pipe.errorString().toStdString());
   }
   guard_input(pipe.handle());
-  const QByteArray bytes = pipe.readAll();
-  QStringDecoder decoder(QStringDecoder::encodingForData(bytes).value_or(QStringDecoder::Utf8));
-  QString text = decoder(bytes);
-  if (decoder.hasError() || text.contains(QChar(0))) {
+  const std::optional<std::string> text = transcode(
+      pipe.readAll().toStdString(), encoding.isEmpty() ? "UTF-8" : encoding.toStdString(), "UTF-8");
+  if (!text || text->find('\0') != npos) {
     throw error(
-        "only UTF-8 text can come through a pipe; save anything else to a file, and open that");
+        "only text can come through a pipe: if it is not UTF-8, name its encoding with --encoding; "
+        "save anything else to a file, and open that");
   }
-  return text;
+  return qs(*text);
 }
 
-void takeInput(Arguments& into, const QString& input) {
+void takeInput(Arguments& into, const QString& input, const QString& encoding) {
   const QFileInfo file(input);
   Setup& setup = into.setup;
   if (input.startsWith("gen:")) {
@@ -79,7 +79,7 @@ void takeInput(Arguments& into, const QString& input) {
     setup.generator = input;
   } else if (input == "-" || (file.exists() && !file.isFile() && !file.isDir())) {
     setup.setOrigin(Setup::Origin::Pasted);
-    setup.pasted = readPipe(input);
+    setup.pasted = readPipe(input, encoding);
   } else {
     setup = setupForFile(input, setup);
     if (file.exists()) into.openedFile = file.absoluteFilePath();
@@ -171,7 +171,7 @@ Arguments parseArguments(const QStringList& words, const QStringList& views) {
   const QStringList inputs = parser.positionalArguments();
   if (inputs.size() > 2) throw error("give one INPUT, or two to compare");
   if (inputs.size() == 2) given.setup = setupForPair(inputs[0], inputs[1], given.setup);
-  if (inputs.size() == 1) takeInput(given, inputs[0]);
+  if (inputs.size() == 1) takeInput(given, inputs[0], parser.value("encoding"));
   const Setup before = given.setup;
   takeSharedOptions(given.setup, parser);
   if (parser.isSet("view")) given.setup.view = oneOf(parser, "view", views);

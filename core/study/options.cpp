@@ -93,6 +93,12 @@ void set_option(io::request& into, std::string_view option, std::string_view val
     into.decimal = value;
   } else if (given.is("thousands")) {
     into.thousands = value;
+  } else if (given.is("encoding")) {
+    into.encoding = value;
+  } else if (given.is("totals")) {
+    into.totals = value;
+  } else if (given.is("comment")) {
+    into.comment = value;
   } else if (given.is("header")) {
     if (!value.empty() && value != "yes" && value != "no") given.refuse("yes or no");
     set_header(into, value != "no");

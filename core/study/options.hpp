@@ -11,8 +11,8 @@ namespace sumscope::study {
 struct demands;
 struct drift_question;
 
-/// select, dtype, convert, format, missing, skip, delimiter, decimal, thousands, header and
-/// no-header. The value of `header` is `yes`, `no`, or empty for yes.
+/// select, dtype, convert, format, missing, encoding, skip, delimiter, decimal, thousands, totals,
+/// comment, header and no-header. The value of `header` is `yes`, `no`, or empty for yes.
 void set_option(io::request& into, std::string_view option, std::string_view value);
 
 /// strategy, op, ddof, with, with-select, axis, accumulate, round-to, at and backend.

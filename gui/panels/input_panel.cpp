@@ -20,13 +20,12 @@ constexpr qsizetype mostEdited = 200'000;
 QWidget* makeReadingOptions(Session& session) {
   auto* options = new QWidget;
   QFormLayout* form = compactForm(options);
-  const std::pair<const char*, const char*> fields[] = {{"format", "npy, text, raw, …"},
-                                                        {"dtype", "f32, bf16, i16, …"},
-                                                        {"missing", "-999, nan, …"},
-                                                        {"skip", "leading lines"},
-                                                        {"delimiter", "detected"},
-                                                        {"decimal", "detected"},
-                                                        {"thousands", "none"}};
+  const std::pair<const char*, const char*> fields[] = {
+      {"format", "npy, text, raw, …"},   {"dtype", "f32, bf16, i16, …"},
+      {"missing", "-999, nan, …"},       {"encoding", "UTF-8"},
+      {"skip", "leading lines"},         {"delimiter", "detected"},
+      {"decimal", "detected"},           {"thousands", "none"},
+      {"totals", "keep, drop or lines"}, {"comment", "#, % or //"}};
   for (const auto& [name, hint] : fields) {
     auto* field = new TextField(name, hint, flagSetter(session, name));
     form->addRow(QString("--") + name, field);

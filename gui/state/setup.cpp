@@ -8,8 +8,9 @@
 namespace sumscope::gui {
 
 const QStringList& readingFlags() {
-  static const QStringList names = {"select", "dtype",     "convert", "format",    "missing",
-                                    "skip",   "delimiter", "decimal", "thousands", "header"};
+  static const QStringList names = {"select",   "dtype",  "convert",   "format",  "missing",
+                                    "encoding", "skip",   "delimiter", "decimal", "thousands",
+                                    "header",   "totals", "comment"};
   return names;
 }
 
@@ -49,12 +50,14 @@ bool Setup::readsTheSameAs(const Setup& other) const {
 
 bool Setup::applies(const QString& flag) const {
   const QString op = flags.value("op");
+  // Pasted text has been decoded already.
+  if (flag == "encoding") return origin != Origin::Pasted;
   if (flag == "ddof") return op == "var" || op == "std";
   return !flag.startsWith("with") || op == "dot";
 }
 
 QStringList Setup::valuesOf(const QString& flag) const {
-  if (!flags.contains(flag)) return {};
+  if (!flags.contains(flag) || !applies(flag)) return {};
   if (flag != "missing") return {flags[flag]};
   return flags[flag].split(QRegularExpression("[\\s,]+"), Qt::SkipEmptyParts);
 }

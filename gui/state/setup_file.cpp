@@ -38,7 +38,8 @@ QString resolved(const QString& path, const QDir& folder) {
 QJsonObject objectOf(const QMap<QString, QString>& map, const QDir& folder) {
   QJsonObject object;
   for (const auto& [key, value] : map.asKeyValueRange()) {
-    object[key] = readingFlags().contains(key) ? value : relativeIfInside(value, folder);
+    const bool isText = readingFlags().contains(key.section('.', -1));
+    object[key] = isText ? value : relativeIfInside(value, folder);
   }
   return object;
 }
