@@ -15,7 +15,7 @@ MANUAL = "".join(page.read_text() for page in HERE.parents[1].glob("docs/*.md"))
 FILE = "--select --dtype --format --skip --delimiter --decimal --thousands --header --no-header"
 FILE += " --encoding --totals --comment"
 QUESTION = "--strategy --op --ddof --with --with-select --axis --accumulate --round-to --at"
-DATA = f"{FILE} --convert {QUESTION}"
+DATA = f"{FILE} --convert --missing {QUESTION}"
 COMPARING = f"{FILE} --ignore --json"
 FLAGS = {
     "sum": f"{DATA} --backend --json",
