@@ -20,6 +20,9 @@ static_assert(std::endian::native == std::endian::little, "the readers assume a 
 constexpr int long_bias = 16383;
 constexpr int long_special = 0x7fff;
 
+// Most 64-bit integers are below 2^53. So many of those can be cast, and summed in 64 bits.
+constexpr std::size_t integer_block = 256;
+
 template <class T>
 T load(const std::byte* in, std::size_t i) {
   T value;
@@ -213,29 +216,59 @@ void converter::round_long_doubles(const std::byte* in, std::size_t count, To* o
   }
 }
 
+void converter::split_integers(const std::byte* in, std::size_t count, double* out,
+                               std::uint64_t index) {
+  const bool is_signed = from_.id == stored_type::i64;
+  std::uint64_t reached = 0;
+  std::uint64_t short_sum = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    reached |= load<std::uint64_t>(in, i) + (is_signed ? std::uint64_t{1} << 52 : 0);
+    short_sum += load<std::uint64_t>(in, i);
+  }
+  if (reached >> 53 == 0) {
+    bins_[0] += static_cast<std::int64_t>(short_sum);
+    return widen_integers<std::int64_t, double>(in, count, out);
+  }
+  std::array<double, integer_block> rests;
+  int128 sum = 0;
+  std::uint64_t rounded = 0;
+  // In integers, so that the rounding mode does not matter.
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto bits = load<std::uint64_t>(in, i);
+    const std::uint64_t flip = is_signed ? 0 - (bits >> 63) : 0;
+    const std::uint64_t magnitude = (bits ^ flip) - flip;
+    const int shift = 11 - std::countl_zero(magnitude | std::uint64_t{1} << 52);
+    const std::int64_t unit = std::int64_t{1} << shift;
+    const auto low = static_cast<std::int64_t>(magnitude) & (unit - 1);
+    const auto high = static_cast<std::int64_t>(magnitude >> shift);
+    const std::int64_t up = 2 * low + (high & 1) > unit ? 1 : 0;
+    const auto sign = static_cast<std::int64_t>(flip | 1);
+    out[i] = static_cast<double>((high + up) * sign) * static_cast<double>(unit);
+    rests[i] = static_cast<double>((low - up * unit) * sign);
+    rounded += low != 0 ? 1 : 0;
+    sum += static_cast<int128>(uint128{flip} << 64 | bits);
+  }
+  bins_[0] += sum;
+  rounded_ += rounded;
+  if (!keep_parts_ || rounded == 0) return;
+  left_->parts.resize(1);
+  std::vector<double>& part = left_->parts[0];
+  if (part.empty()) part.reserve(expected_);
+  part.resize(index);
+  part.insert(part.end(), rests.begin(), rests.begin() + count);
+}
+
 template <element To>
 void converter::round_integers(const std::byte* in, std::size_t count, To* out) {
-  // Most 64-bit integers are short. A block of those is cast, and its sum fits 64 bits.
-  constexpr std::size_t block = 256;
-  const std::uint64_t lift = from_.id == stored_type::i64 ? std::uint64_t{1} << 52 : 0;
-  for (std::size_t first = 0; first < count; first += block) {
-    const std::size_t end = std::min(first + block, count);
-    if constexpr (std::is_same_v<To, double>) {
-      std::uint64_t reached = 0;
-      std::uint64_t sum = 0;
-      for (std::size_t i = first; i < end; ++i) {
-        reached |= load<std::uint64_t>(in, i) + lift;
-        sum += load<std::uint64_t>(in, i);
-      }
-      if (reached >> 53 == 0) {
-        bins_[0] += static_cast<std::int64_t>(sum);
-        widen_integers<std::int64_t, double>(in + 8 * first, end - first, out + first);
-        continue;
-      }
+  if constexpr (std::is_same_v<To, double>) {
+    for (std::size_t first = 0; first < count; first += integer_block) {
+      split_integers(in + 8 * first, std::min(integer_block, count - first), out + first,
+                     done_ + first);
     }
-    for (std::size_t i = first; i < end; ++i) {
+  } else {
+    for (std::size_t i = 0; i < count; ++i) {
       const auto bits = load<std::uint64_t>(in, i);
-      const std::uint64_t flip = lift != 0 ? 0 - (bits >> 63) : 0;
+      const std::uint64_t flip = from_.id == stored_type::i64 ? 0 - (bits >> 63) : 0;
       out[i] = round_one<To>(i, flip != 0, (bits ^ flip) - flip, 0);
     }
   }

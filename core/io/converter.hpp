@@ -19,6 +19,8 @@ class converter {
   /// Says that nobody asked for rounding to `to`, which is f64, so `finish` is to hand over what it
   /// left out: with `parts`, for each element.
   void keep_remainders(bool parts);
+  /// How many elements are to come, which saves growing the parts.
+  void expect(std::uint64_t count) { expected_ = count; }
 
   /// `in` is in native byte order and need not be aligned.
   void run(const void* in, std::size_t count, void* out);
@@ -35,6 +37,8 @@ class converter {
   void round_long_doubles(const std::byte* in, std::size_t count, To* out);
   template <element To>
   void round_integers(const std::byte* in, std::size_t count, To* out);
+  /// One block of 64-bit integers, of which the first is element `index` of the array.
+  void split_integers(const std::byte* in, std::size_t count, double* out, std::uint64_t index);
   /// Rounds ±magnitude·2^exponent, element `i` of this run, and accounts for it.
   template <element To, class Unsigned>
   To round_one(std::size_t i, bool negative, Unsigned magnitude, int exponent);
@@ -52,6 +56,7 @@ class converter {
   std::vector<int128> bins_;
   int lowest_exponent_ = 0;
   std::uint64_t done_ = 0;
+  std::uint64_t expected_ = 0;
   std::optional<remainders> left_;
   bool keep_parts_ = false;
 };

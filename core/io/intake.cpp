@@ -166,6 +166,7 @@ array take_array(const void* data, const element_type& type, std::vector<std::ui
   taken.info.source_type = type.name;
   taken.info.shape = std::move(shape);
   intake taker = intake::of_stored(type, wanted);
+  taker.expect(count);
   const auto buffer = std::make_shared<array_buffer>(taker.type(), count);
   taken.data = buffer->view().part(0, taker.write(data, count, buffer->data()));
   taken.owner = buffer;

@@ -20,6 +20,7 @@ class intake {
                           std::vector<std::string> missing = {}, std::string label = {});
 
   dtype type() const { return to_; }
+  void expect(std::uint64_t count) { converter_.expect(count); }
 
   /// Whether `all`, the whole array, can be handed out as it is. If so, it has been taken.
   bool passes_whole(values all);

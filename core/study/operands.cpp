@@ -209,9 +209,22 @@ std::vector<double> reduce_slicewise(const plan& p, const operands& of) {
 }
 
 std::uint64_t count_empty_slices(const operands& of) {
+  const slices& cut = of.layout;
+  std::vector<std::uint8_t> present(cut.length * cut.inner);
+  std::vector<std::uint8_t> any(cut.inner);
   std::uint64_t empty = 0;
-  for_each_present(of, false, 0, of.layout.count(),
-                   [&](std::uint64_t, layers x, layers) { empty += x[0].count == 0 ? 1 : 0; });
+  for (std::uint64_t outer = 0; outer < cut.outer; ++outer) {
+    std::ranges::fill(present, 1);
+    for (const io::array* a : {&of.x, &of.with}) {
+      if (!a->info.has_gaps) continue;
+      clear_at_gaps(a->data.part(outer * present.size(), present.size()), present.data());
+    }
+    std::ranges::fill(any, 0);
+    for (auto row = present.begin(); row != present.end(); row += std::ssize(any)) {
+      std::transform(any.begin(), any.end(), row, any.begin(), std::bit_or());
+    }
+    empty += std::ranges::count(any, 0);
+  }
   return empty;
 }
 

@@ -72,12 +72,15 @@ std::string integer_text(const long_accumulator& total) {
   return {text.rbegin(), text.rend()};
 }
 
-void add_long_integers(result& r, const operands& of) {
+/// The exact sum of each slice of integers.
+result sum_integers(const plan& p, const operands& of) {
+  result r{p, std::vector<double>(of.layout.count())};
   auto& found = r.long_integers.emplace();
-  if (std::ranges::all_of(r.values, is_short)) return;
   for_each_total(of, {}, 0, r.values.size(), [&](std::uint64_t slice, const slice_totals& totals) {
+    r.values[slice] = from_bits<double>(totals.sum.round(dtype::f64));
     if (!is_short(r.values[slice])) found.emplace_back(slice, integer_text(totals.sum));
   });
+  return r;
 }
 
 /// `exact` or `fixed` over values that arrive in pieces.
@@ -198,14 +201,20 @@ class summation {
     }
   }
 
-  result compute(const plan& p, const operands& of) {
+  result compute(plan p, const operands& of) {
     monitor_.report(fmt::format("{}: {}", printable(of.x.info.name), p.how.text()), -1);
+    const bool integers = gives_integers(p, of.x.info, asked_.chosen);
+    const bool with_remainders = adds_exactly(p) && of.has_remainders();
+    // No other kernel takes remainders.
+    if (with_remainders && p.where == backend::cuda) p.where = backend::cpu;
     result r{p, {}};
-    if (adds_exactly(p) && of.has_remainders()) {
-      r.values = reduce_slicewise(p, of);
-      // No other kernel takes remainders.
-      if (p.where == backend::cuda) r.what.where = backend::cpu;
-    } else if (of.has_gaps()) {
+    if (integers && with_remainders) {
+      if (asked_.axis) return sum_integers(p, of);
+      r = exact_result(of.x.info, {}, asked_.chosen);
+      r.what = p;
+      return r;
+    }
+    if (with_remainders || of.has_gaps()) {
       r.values = reduce_slicewise(on_all_cores(p), of);
     } else {
       job work(on_all_cores(p), of.layout, of.with.data);
@@ -217,12 +226,8 @@ class summation {
     if (adds_exactly(p) && of.x.info.whole && of.with.info.whole) {
       for (double& value : r.values) value += 0.0;
     }
-    if (!gives_integers(p, of.x.info, asked_.chosen)) return r;
-    if (of.layout.count() == 1 && of.x.info.remainder) {
-      r.long_integers = exact_result(of.x.info, {}, asked_.chosen).long_integers;
-    } else {
-      add_long_integers(r, of);
-    }
+    if (integers && !std::ranges::all_of(r.values, is_short)) return sum_integers(p, of);
+    if (integers) r.long_integers.emplace();
     return r;
   }
 

@@ -36,6 +36,7 @@ class WindowTest : public QObject {
 
  private slots:
   void picksAColumnAndAnAxis();
+  void skipsMissingCodesAndSumsIntegers();
   void sliderChangesTheGeneratorAndUndoes();
   void badFileSaysWhyAndRecovers();
   void opensRecordedResults();

@@ -33,6 +33,31 @@ void WindowTest::picksAColumnAndAnAxis() {
   QCOMPARE(app.text("truth"), "7");
 }
 
+void WindowTest::skipsMissingCodesAndSumsIntegers() {
+  App app;
+  app.drop({app.write("field.npy", npyOf({1, -999, 2, 4, 9999, -999}, "3, 2"))});
+  app.click("readingOptions");
+  app.type("missing", "-999, 9999");
+  QCOMPARE(app.text("truth"), "7");
+  QVERIFY(app.text("caption").contains("3 missing"));
+  app.press("Ctrl+Shift+C");
+  QVERIFY(shell(QApplication::clipboard()->text()).contains("true sum: 7\n"));
+  app.pressAndName("Ctrl+S", app.folder.filePath("saved.json"));
+  QCOMPARE(loadSetup(app.folder.filePath("saved.json")).request().missing,
+           (std::vector<std::string>{"-999", "9999"}));
+  app.choose("axis", "0");
+  QVERIFY(app.text("message").contains("3 missing values"));
+
+  const qint64 integers[] = {(qint64{1} << 62) + 1, (qint64{1} << 62) + 2};
+  app.drop({app.write("ids.bin", {reinterpret_cast<const char*>(integers), sizeof integers})});
+  app.type("dtype", "i64");
+  QCOMPARE(app.text("truth"), "9223372036854775811");
+  for (const char* view : {"Error", "Trace", "Advise"}) {
+    app.clickTab(view);
+    QVERIFY2(!app.find<QLabel>("message")->isVisible(), view);
+  }
+}
+
 void WindowTest::sliderChangesTheGeneratorAndUndoes() {
   App app;
   app.clickTab("Generator");

@@ -87,6 +87,7 @@ array array_reader::load(entry e) {
     }
   }
   auto buffer = std::make_shared<array_buffer>(taker.type(), stored);
+  taker.expect(stored);
   auto* next = static_cast<char*>(buffer->data());
   each_piece(e, [&](const char* piece, std::size_t count) {
     next += taker.write(piece, count, next) * size_of(taker.type());
