@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace sumscope::io {
@@ -59,6 +60,11 @@ typed_codes::typed_codes(const std::vector<std::string>& spellings) {
   for (const std::string& spelling : spellings) {
     if (std::optional<typed_number> number = typed_number::parse(spelling)) {
       numbers_.push_back(std::move(*number));
+    } else if (spelling.find_first_not_of("0123456789+-., ") == npos &&
+               std::ranges::any_of(spelling, is_digit) && spelling.find_first_of(", ") != npos) {
+      // As a word it would match nothing, and the codes would be summed.
+      throw error("--missing " + quote(spelling) +
+                  " is not one number: write a decimal point, and give --missing for each code");
     } else {
       words_.push_back(spelling);
     }

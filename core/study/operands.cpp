@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "base/array_buffer.hpp"
 #include "base/error.hpp"
@@ -31,6 +32,7 @@ std::vector<values> layers_of(const io::array& a, bool with_remainders) {
         "exact; --convert f64 rounds them first",
         quote(a.info.name)));
   }
+  if (a.info.remainder->parts.empty()) throw std::logic_error("the remainders were not kept");
   for (const std::vector<double>& part : a.info.remainder->parts) {
     all.push_back({part.data(), dtype::f64, a.data.count});
   }

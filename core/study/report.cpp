@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -92,11 +93,19 @@ void report::note_inputs() {
       return r.what.how.info().accumulator == accumulator_rule::exact;
     });
     if (only_exact) continue;
+    const auto is_long_library_sum = [](const result& r) {
+      return r.what.how.info().library != nullptr &&
+             std::ranges::any_of(r.values, [](double value) { return std::abs(value) >= 0x1p53; });
+    };
+    if (input.is_whole() && !info.remainder && info.source_type != "text" &&
+        std::ranges::any_of(input.results, is_long_library_sum)) {
+      note(quote(info.name) + ": a library's model adds a copy in f64, and not the integers");
+    }
     for (const io::description* each : {&info, input.with ? &*input.with : nullptr}) {
       if (each == nullptr || !each->remainder) continue;
       note(
           fmt::format("{}: f64 cannot hold {} of its values. The true {} and exact take them as "
-                      "stored; all else is about the values rounded to f64",
+                      "stored; all else, a library's model too, is about a copy rounded to f64",
                       quote(each->name), each->rounded, input.op_title()));
     }
   }

@@ -119,7 +119,7 @@ class ExplainView : public View {
                       : "type a value for each of the two inputs");
     }
     for (const QString& value : values()) what.values.push_back(value.toStdString());
-    io::request second = setup().request();
+    io::request second = study::request_for(setup().request(), what.asked);
     second.path = option("second").toStdString();
     return [this, what, first, second](Task& task) {
       std::vector<io::array> arrays{first};

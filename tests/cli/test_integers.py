@@ -152,7 +152,7 @@ def test_studies_go_by_the_stored_integers(tmp_path):
     assert (naive["value"], naive["error"], naive["bound"]) == ("0", "-4", None)
     split = entry["diagnosis"]["error_split"]
     assert (split["input"], split["accumulation"]) == ("-4", "0")
-    assert "f64 cannot hold 2 of the 4" in findings(entry)["input"]
+    assert "f64 cannot hold 2 of the values" in findings(entry)["input"]
     assert "exactly 0" not in findings(entry)["condition"]
     for words in (["sweep", "--over", "shuffle=1,2"], ["advise"], ["explain", "--value", 4]):
         (entry,) = document(words[0], path, *words[1:])["inputs"]

@@ -183,6 +183,7 @@ def test_text(tmp_path):
     assert run("sum", table, *codes, "--axis", 1).stdout == "1\n20\n33\n40\n5\n"
     paired = ["--select", "a", "--op", "dot", "--with", table, "--with-select", "b"]
     assert run("sum", table, *codes, *paired).stdout == "90\n"
+    assert "for each code" in run("sum", table, "--missing=-999,9999", status=2).stderr
     # Both of these round to -1000 in bf16.
     assert run("sum", "-", *codes, "--dtype", "bf16", stdin="-999\n-1000\n").stdout == "-1000\n"
     long = lines([2**53, 2**53 + 1])
@@ -208,6 +209,7 @@ def with_codes(x, *codes):
         (with_codes(RNG.integers(0, 3000, 500).astype("i2"), -32768), ["-32768"]),
         (with_codes(RNG.integers(18, 90, 500), 999), ["999"]),
         (with_codes(RNG.integers(0, 90, 500), -(2**63) + 2), [str(-(2**63) + 2)]),
+        (with_codes(RNG.integers(-400, 8000, 500), -9999), ["-9999"]),
         (np.array([12.5, -999, 14]), ["-999"]),
     ],
 )
@@ -245,4 +247,4 @@ def test_analyze_does_not_cry_wolf(tmp_path, x):
 def test_the_summary_of_several_columns_points_at_it_too():
     table = "day,temperature\n1,12.5\n2,-999\n3,14\n"
     said = " ".join(run("analyze", "-", stdin=table).stdout.split())
-    assert "temperature: Of 3" in said and "--missing=-999" in said
+    assert "temperature: Of the 3" in said and "--missing=-999" in said

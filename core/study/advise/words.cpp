@@ -53,6 +53,12 @@ class wording {
     say("harder", harder_text());
     say("f64", doubles_text());
     say("code", code_text());
+    if (input_ != nullptr && input_->has_remainders()) {
+      say("input",
+          "f64 cannot hold all of this data, and code for doubles would get it rounded: the "
+          "errors here hold only if the numbers are added as they are stored, as sumscope sum "
+          "does. --convert f64 gives advice on the rounded values.");
+    }
   }
 
  private:

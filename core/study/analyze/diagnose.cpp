@@ -52,9 +52,10 @@ class examination {
       // This differs from `sum_` where there are remainders.
       const rational net =
           truth_.finite->abs() * rational::of_integer(input_.op == operation::mean ? x_.count : 1);
+      const rational size = magnitudes_ == sum_.abs() ? net : std::max(magnitudes_, net);
       found_.condition_number = net.sign() == 0
                                     ? exact_number::of(std::numeric_limits<double>::infinity())
-                                    : exact_number{std::max(magnitudes_, net) / net};
+                                    : exact_number{size / net};
     }
     for (const result* r : rows_) {
       const int digits = correct_digits(value_of(*r), truth_, r->what.types.round_to);

@@ -102,32 +102,31 @@ std::optional<finding> suspect_finding(const input_report& input) {
   std::vector<std::string> occurrences;
   std::string options;
   for (const suspect_code& code : codes) {
-    occurrences.push_back(fmt::format(
-        "{} {} {}", code.count == 1 ? "1 value" : std::to_string(code.count) + " values",
-        code.count == 1 ? "is" : "are", code.spelling));
+    occurrences.push_back(
+        fmt::format("{} {} {}", code.count, code.count == 1 ? "is" : "are", code.spelling));
     options += fmt::format(" --missing={}", code.spelling);
   }
   const std::string least = shortest_text(codes.back().least, input.info.type);
   const std::string greatest = shortest_text(codes.back().greatest, input.info.type);
-  return finding{
-      "missing_code",
-      fmt::format(
-          "Of {}, {}, and the others {}. That looks like a code for missing data, yet it "
-          "counts in the {}. To leave it out, pass{}.",
-          input.info.count, join_words(occurrences, "and"),
-          least == greatest ? "are " + least : fmt::format("lie from {} to {}", least, greatest),
-          input.op_title(), options)};
+  return finding{"missing_code",
+                 fmt::format("Of the {} values, {}, while the others {}. That looks like a code "
+                             "for missing data, yet it "
+                             "counts in the {}. To leave it out, pass{}.",
+                             input.info.count, join_words(occurrences, "and"),
+                             least == greatest ? "are " + least
+                                               : fmt::format("lie from {} to {}", least, greatest),
+                             input.op_title(), options)};
 }
 
 finding remainder_finding(const input_report& input) {
   const io::description& info = input.info.remainder ? input.info : *input.with;
   return {
       "input",
-      fmt::format("f64 cannot hold {} of the {} values of {}. The true {} is that of the "
-                  "numbers as they are stored, and only exact and reference take them so. Every "
-                  "other strategy starts from values rounded to f64: its error includes that "
-                  "rounding, and has no bound. --convert f64 analyses the rounded values.",
-                  info.rounded, info.count, quote(info.name), input.op_title())};
+      fmt::format("f64 cannot hold {} of the values of {}. The true {} is that of the numbers as "
+                  "they are stored, and only exact and reference take them so. Every other "
+                  "strategy, a library's model too, starts from a copy rounded to f64: its error "
+                  "includes that rounding, and has no bound. --convert f64 analyses that copy.",
+                  info.rounded, quote(info.name), input.op_title())};
 }
 
 void add_data_findings(std::vector<finding>& said, const input_report& input) {

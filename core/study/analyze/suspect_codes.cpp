@@ -65,7 +65,9 @@ bool stands_apart(const extreme& end, dtype type, double least, double greatest)
   if (repeats_a_digit(end.value, type)) {
     // Prices and counts reach 99 and 999 too.
     if (end.value > 0) return size > 5 * others && (end.count > 1 || (size >= 999 && others != 0));
-    return (gap > 3 * (greatest - least) && size > 2 * others) ||
+    const double range = greatest - least;
+    return (gap > 3 * range && size > 2 * others) ||
+           (end.count > 2 && gap > range && gap > size / 2) ||
            (least >= 0 && (end.count > 1 || size > greatest));
   }
   // An array of just two values is a mask.
