@@ -10,11 +10,15 @@ sumscope_batch(sumscope_io loops
   binary/layout.cpp binary/pickle_opcodes.cpp binary/piece_reader.cpp generators/families.cpp
   generators/generated_input.cpp generators/ill_conditioned.cpp generators/sequence.cpp)
 sumscope_batch(sumscope_io formats LIGHT
-  detect.cpp document.cpp fault_watch.cpp input.cpp share.cpp binary/archive.cpp
-  binary/catalogue.cpp binary/compound_type.cpp binary/npy.cpp binary/npz.cpp binary/pickle.cpp
-  binary/pickle_text.cpp binary/python_literal.cpp binary/pytorch.cpp binary/pytorch_names.cpp
-  binary/pytorch_tensors.cpp binary/raw.cpp binary/safetensors.cpp binary/sharded_model.cpp
-  binary/zip_archive.cpp generators/parameters.cpp)
+  detect.cpp document.cpp fault_watch.cpp input.cpp share.cpp binary/records.cpp
+  binary/catalogue.cpp binary/compound_type.cpp binary/npy.cpp binary/npz.cpp
+  binary/python_literal.cpp binary/raw.cpp binary/safetensors.cpp binary/sharded_model.cpp
+  binary/zip_archive.cpp binary/zip_layout.cpp generators/parameters.cpp)
+sumscope_batch(sumscope_io pickles LIGHT
+  binary/distributed_checkpoint.cpp binary/element_stream.cpp binary/joined_chunks.cpp
+  binary/pickle.cpp binary/pickle_text.cpp binary/pickle_walker.cpp binary/pickled_arrays.cpp
+  binary/pytorch.cpp binary/pytorch_rebuilds.cpp binary/pytorch_tensors.cpp binary/quantised.cpp
+  binary/torchscript.cpp)
 
 if(sumscope_with_hdf5)
   target_sources(sumscope_io PRIVATE binary/hdf5.cpp binary/hdf5_file.cpp)

@@ -41,8 +41,6 @@ constexpr foreign_format foreign_files[] = {
     {"CDF\x02", "a NetCDF file", save_arrays},
     {"MATLAB 5.0 MAT-file", "a MATLAB file", save_arrays},
     {"MATLAB 7.3 MAT-file", "a MATLAB file", save_arrays},
-    {"\x80\x04\x95", "a Python pickle", save_arrays},
-    {"\x80\x05\x95", "a Python pickle", save_arrays},
     {"GGUF\x02\0"sv, "a GGUF model", "use the model's safetensors files"},
     {"GGUF\x03\0"sv, "a GGUF model", "use the model's safetensors files"},
     {"version https://git-lfs", "a Git LFS pointer, not the data",
@@ -56,22 +54,29 @@ constexpr foreign_format foreign_files[] = {
 constexpr foreign_format foreign_archives[] = {
     {"xl/workbook.xml", "an Excel workbook", export_csv},
     {"META-INF/manifest.xml", "an OpenDocument file", export_csv},
+    {"/archive_format", "an exported PyTorch program", "save the state dict with torch.save"},
     {"/data.pkl", "a package of several pickles", "save the state dict with torch.save"},
     {"model.weights.h5", "a Keras model in a folder", "unpack it first"},
 };
+
+constexpr foreign_format compressed_joblib = {".joblib", "a compressed joblib file",
+                                              "save it with pickle.dump"};
 
 /// Formats that have no fixed first bytes.
 constexpr foreign_format foreign_extensions[] = {
     {".pt", "a file that torch.save did not write", save_arrays},
     {".pth", "a file that torch.save did not write", save_arrays},
-    {".pkl", "a Python pickle", save_arrays},
-    {".pickle", "a Python pickle", save_arrays},
+    compressed_joblib,
+    {".msgpack", "a MessagePack file, such as Flax writes", save_arrays},
+    {".pdiparams", "a PaddlePaddle inference model", "save the state dict with paddle.save"},
+    {".data-00000-of-00001", "a TensorFlow checkpoint", save_arrays},
+    {".tflite", "a LiteRT model", save_arrays},
     {".onnx", "an ONNX model", save_arrays},
     {".pb", "a protocol buffer", save_arrays},
 };
 
 [[noreturn]] void refuse(std::string_view label, const foreign_format& found) {
-  throw error(fmt::format("{}: cannot read {}; {}", label, found.what, found.advice));
+  throw unread_format(fmt::format("{}: cannot read {}; {}", label, found.what, found.advice));
 }
 
 bool has_at(std::string_view head, std::size_t offset, std::string_view mark) {
@@ -171,6 +176,12 @@ file_format detect(const file& source, const request& wanted) {
     throw error(source.label + ": the file is empty");
   }
   if (wanted.path.ends_with(".index.json")) return file_format::safetensors_index;
+  if (starts_like_pickle(source.head) && wanted.declared_type.empty()) return file_format::pickle;
+  if (is_one_of(word, {"pkl", "pickle", "pdparams", "pdopt"})) {
+    // joblib compresses with zlib, whose first byte is no opcode.
+    if (source.head.starts_with('x')) refuse(source.label, compressed_joblib);
+    return file_format::pickle;
+  }
   if (is_one_of(word, {"bin", "raw"}) || find_element_type(word) != nullptr) {
     return is_plainly_text(source.head) ? file_format::text : file_format::raw;
   }
@@ -182,13 +193,17 @@ file_format detect(const file& source, const request& wanted) {
   const bool maybe_text =
       source.is_pipe || wanted.path == "-" || is_one_of(word, {"csv", "tsv", "txt"});
   if (!maybe_text && !wanted.declared_type.empty()) return file_format::raw;
-  throw error(fmt::format(
+  throw unread_format(fmt::format(
       "{}: this is binary data, but in no format that sumscope reads; if it is raw values, use "
       "--format raw with their type, such as --dtype f32",
       source.label));
 }
 
 }  // namespace
+
+bool starts_like_pickle(std::string_view head) {
+  return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
+}
 
 std::optional<file_format> format_by_magic(std::string_view head) {
   // Half a signature is enough for the reader to report the damage.
@@ -205,6 +220,14 @@ std::optional<file_format> format_by_magic(std::string_view head) {
     if (has_at(head, 0, "\x80") && has_at(head, offset, "\x8a\x0a\x6c\xfc\x9c\x46")) {
       return file_format::legacy_pytorch;
     }
+  }
+  if (starts_like_pickle(head)) {
+    const std::string_view first_class = head.substr(0, 64);
+    if (first_class.find("torch.distributed.checkpoint.metadata") != npos &&
+        (first_class.find("\bMetadata") != npos || first_class.find("\nMetadata\n") != npos)) {
+      return file_format::distributed_checkpoint;
+    }
+    if (head[1] >= 4 && head[2] == '\x95') return file_format::pickle;
   }
   if (has_at(head, 0, "\x89HDF\r\n\x1a\n")) return file_format::hdf5;
   if (is_index(head)) return file_format::safetensors_index;

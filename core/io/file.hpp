@@ -31,6 +31,9 @@ class region {
     return {owner_, bytes_.substr(offset, length)};
   }
 
+  /// `inside` must lie within `bytes()`.
+  region part_at(std::string_view inside) const { return {owner_, inside}; }
+
   /// Says that these bytes have been read, so that a mapped file need not stay in memory. They can
   /// still be read again.
   void done_with(std::uint64_t offset, std::uint64_t length) const;

@@ -6,7 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/binary/catalogue.hpp"
+#include "io/binary/quantised.hpp"
+#include "io/binary/records.hpp"
 #include "io/converter.hpp"
 #include "io/detect.hpp"
 #include "io/generators/generated_input.hpp"
@@ -38,9 +39,12 @@ std::optional<dtype> declared_float(const request& wanted, std::string_view subj
 catalogue read_catalogue(file_format format, const file& source, const request& wanted,
                          progress& monitor) {
   switch (format) {
-    case file_format::npy: return read_npy(source, monitor);
-    case file_format::zip: return read_archive(source, monitor);
-    case file_format::legacy_pytorch: return read_legacy_pytorch(source, monitor);
+    case file_format::npy:
+    case file_format::zip:
+    case file_format::legacy_pytorch:
+    case file_format::pickle: return read_records(source, format, monitor);
+    case file_format::distributed_checkpoint:
+      return read_distributed_checkpoint(source, wanted, monitor);
     case file_format::hdf5: return read_hdf5(source.contents(monitor), source.label, monitor);
     case file_format::safetensors: return read_safetensors(source, monitor);
     case file_format::safetensors_index: return read_safetensors_index(source, wanted, monitor);
@@ -61,7 +65,11 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progres
   if (wanted.path != "-" && std::filesystem::is_directory(wanted.path, ignored)) {
     wanted.path = model_file_in(wanted.path);
   }
-  const file source = open_file(wanted.path, monitor);
+  return open_any(open_file(wanted.path, monitor), wanted, monitor);
+}
+
+std::variant<catalogue, std::unique_ptr<input>> open_any(const file& source, const request& wanted,
+                                                         progress& monitor) {
   const file_format format = choose_format(source, wanted);
   if (format == file_format::text) {
     declared_float(wanted, source.label + ": text");
@@ -69,7 +77,9 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progres
     return open_text(source.read, size, wanted, monitor);
   }
   refuse_text_options(wanted, source.label);
-  return read_catalogue(format, source, wanted, monitor);
+  catalogue found = read_catalogue(format, source, wanted, monitor);
+  if (wanted.declared_type.empty()) refuse_scaled_codes(found.entries);
+  return found;
 }
 
 std::unique_ptr<input> open(const request& wanted, progress& monitor) {
@@ -88,7 +98,8 @@ std::vector<std::string> array_names(const request& wanted, progress& monitor) {
   if (found == nullptr) return {};
   std::vector<std::string> names;
   for (entry& e : found->entries) {
-    if (e.is_numeric()) names.push_back(std::move(e.name));
+    if (!e.auxiliary && (e.meaning ? *e.meaning : e).is_numeric())
+      names.push_back(std::move(e.name));
   }
   return names;
 }

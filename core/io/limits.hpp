@@ -94,8 +94,9 @@ class allowance {
 
   const std::string& label() const { return label_; }
 
-  /// Says that only so many bytes of the file describe it, and the rest are values.
-  void narrow_to(std::uint64_t bytes) { counted_ = std::min(bytes, file_size_); }
+  /// Says that only so many bytes of the file, with those of earlier calls, describe it, and the
+  /// rest are values.
+  void narrow_to(std::uint64_t bytes) { counted_ = std::min(describing_ += bytes, file_size_); }
 
   /// Throws `error` once it is used up.
   void spend(std::uint64_t bytes) {
@@ -107,6 +108,7 @@ class allowance {
   std::string label_;
   std::uint64_t file_size_;
   std::uint64_t counted_ = file_size_;
+  std::uint64_t describing_ = 0;
   std::uint64_t spent_ = 0;
 };
 

@@ -30,7 +30,7 @@ sumscope_batch(sumscope_study advise LIGHT
   advise/relax.cpp advise/timing.cpp advise/trials.cpp advise/words.cpp
   snippet/cpp.cpp snippet/cuda.cpp snippet/python.cpp snippet/snippet.cpp snippet/statistic.cpp)
 sumscope_batch(sumscope_study compare LIGHT
-  compare/cells.cpp compare/folders.cpp compare/series.cpp
+  compare/cells.cpp compare/folder_listing.cpp compare/folders.cpp compare/series.cpp
   compare/step_names.cpp compare/verdict.cpp drift/words.cpp)
 sumscope_batch(sumscope_study repeat LIGHT
   compare/first_use.cpp compare/process.cpp compare/repeat.cpp compare/run_outputs.cpp

@@ -1,5 +1,5 @@
+import gzip
 import math
-import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -201,6 +201,8 @@ def test_what_cannot_be_read_is_not_called_identical(tmp_path, compare):
         ("x,y\n1.0,2\n3,4\n", "x,y\r\n1.00,2\r\n3,4\r\n", "identical"),
         ("id,y\ncat,2\ndog,4\n", "id,y\ncat,2\nowl,4\n", "inconclusive"),
         ("0.1\n0.30000001\n", "0.1\n0.30000004\n", "rounding-sized"),
+        ("0.1\n", "1.000000000000000056e-01\n", "identical"),
+        ("1.0\n", "1.00000000000000000001\n", "inconclusive"),
         ("started\nall well\n", "started\nall ill\n", "inconclusive"),
     ],
 )
@@ -340,5 +342,50 @@ def test_equally_damaged_checkpoints_are_an_error(tmp_path, name):
 def test_a_format_without_a_reader_is_compared_as_bytes(tmp_path):
     a, b = folders_with(tmp_path, "step0", "step0")
     for side in (a, b):
-        (side / "m.pt").write_bytes(pickle.dumps(list(range(50))))
+        (side / "m.pt").write_bytes(gzip.compress(bytes(range(50)), mtime=0))
     assert "only the bytes" in " ".join(judged(a, b, "identical")["notes"])
+
+
+def test_every_file_of_a_folder_counts_but_for_logs(tmp_path):
+    a, b = folders_with(tmp_path, "epoch1-loss0.3/w", "epoch1-loss0.4/w")
+    for side in (a, b):
+        (next(side.iterdir()) / "config.json").write_text("{}")
+        (side / "predictions.csv").write_text("id,p\ncat,0.25\n")
+        (side / "train.log").write_text("the same")
+    report = judged(a, b, "identical")
+    assert (report["headline"], len(report["steps"])) == ("Every bit is the same.", 1)
+    (a / "events.out.tfevents.1.host").write_text("x")
+    (b / "train.log").write_text("another")
+    assert "logs that differ" in judged(a, b, "identical")["headline"]
+    for text, verdict in [("cat,0.25000003", "rounding-sized"), ("dog,0.25", "inconclusive")]:
+        (b / "predictions.csv").write_text(f"id,p\n{text}\n")
+        report = judged(a, b, verdict)
+        assert report["steps"][report["first_step"]]["a"] == "predictions.csv"
+        judged(a, b, verdict, "--ignore", "config.json")
+        judged(a, b, "identical", "--ignore", "*.csv")
+    (b / "predictions.csv").unlink()
+    assert judged(a, b, "structural")["steps_only_in_a"] == ["predictions.csv"]
+
+
+def test_links_to_folders_count(tmp_path):
+    a, b = folders_with(tmp_path, "step0/w step1/w", "step0/w step1/w")
+    for side in (a, b):
+        (side / "latest").symlink_to(side / "step1")
+        (side / "around").symlink_to("..")
+        (side / "scratch").symlink_to(store(tmp_path / f"{side.name}_far/x", np.ones(2)).parent)
+    assert len(judged(a, b, "identical")["steps"]) == 3
+    store(tmp_path / "b_far/x", np.zeros(2))
+    judged(a, b, "inconclusive")
+    (b / "latest").unlink()
+    (b / "latest").symlink_to("step0")
+    (link,) = judged(a, b, "inconclusive", "--ignore", "scratch/*")["values"]
+    assert link == {"name": "latest", "a": "a link to step1", "b": "a link to step0"}
+
+
+def test_words_count_in_a_pipe_and_against_arrays(tmp_path):
+    (tmp_path / "a.csv").write_text("id,y\ncat,2\ndog,4\n")
+    run("diff", tmp_path / "a.csv", "-", stdin="id,y\ncat,2\ndog,4\n")
+    run("diff", tmp_path / "a.csv", "-", stdin="id,y\ncat,2\nowl,4\n", status=1)
+    arrays = store(tmp_path / "b", {"y": np.array([2.0, 4])})
+    judged(tmp_path / "a.csv", arrays, "inconclusive")
+    judged(tmp_path / "a.csv", arrays, "identical", "--select", "y")

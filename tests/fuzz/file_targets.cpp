@@ -21,11 +21,17 @@ namespace {
 
 using namespace std::string_literals;
 
+void read_as(io::file_format format, std::string_view input) {
+  impatience monitor;
+  read_every_way(io::read_records(file_of(input), format, monitor));
+}
+
 void fuzz_npy(std::string_view input) {
-  read_every_way(io::read_npy(file_of(input), progress::none()));
+  read_as(io::file_format::npy, input);
   const auto from = [&](bool pipe) {
-    return streamed(*io::open_catalogue(io::read_npy(file_of(input, pipe), progress::none()), {},
-                                        progress::none()));
+    return streamed(*io::open_catalogue(
+        io::read_records(file_of(input, pipe), io::file_format::npy, progress::none()), {},
+        progress::none()));
   };
   require(from(true) == from(false), "a pipe reads as a file does");
 }
@@ -36,21 +42,17 @@ void fuzz_npy_header(std::string_view input) {
   std::string bytes = length % 2 == 0 ? "\x93NUMPY\2\0"s : "\x93NUMPY\3\0"s;
   bytes.append(reinterpret_cast<const char*>(&length), sizeof length).append(input);
   bytes.append(1024, '\0');
-  read_every_way(io::read_npy(file_of(bytes), progress::none()));
+  read_as(io::file_format::npy, bytes);
 }
 
 void fuzz_safetensors(std::string_view input) {
   read_every_way(io::read_safetensors(file_of(input), progress::none()));
 }
 
-void fuzz_zip(std::string_view input) {
-  impatience monitor;
-  read_every_way(io::read_archive(file_of(input), monitor));
-}
+void fuzz_zip(std::string_view input) { read_as(io::file_format::zip, input); }
 
 void fuzz_legacy_pytorch(std::string_view input) {
-  impatience monitor;
-  read_every_way(io::read_legacy_pytorch(file_of(input), monitor));
+  read_as(io::file_format::legacy_pytorch, input);
 }
 
 /// Without the archive around it, whose checksum would stop nearly every change.
@@ -62,8 +64,10 @@ void fuzz_pickle(std::string_view input) {
       input.size() % 2 == 0};
   io::allowance room("x", input.size());
   room.spend(io::limits::listing.base - io::limits::mebibyte);
-  io::catalogue found{"x"};
-  io::catalogue_pickle(io::pickle(input, room, monitor), shelf, found, room, monitor);
+  const io::file source = file_of(input);
+  io::region rest = *source.mapped;
+  io::catalogue found =
+      io::catalogue_pickle({source, room, monitor}, io::pickle(rest, room, monitor), shelf);
   io::limit_expansion(found, storage.size());
   read_every_way(std::move(found));
 }
@@ -198,8 +202,10 @@ void fuzz_plain_files(std::string_view input) {
   progress& monitor = progress::none();
   require(study::same_bytes(x, y, monitor) == (a == b), "equal bytes are seen");
   require(study::measure_plain_files(x, y, monitor).values.empty() == (a == b), "any change shows");
-  require(study::first_differing_line(x, y, monitor).has_value() ==
-              study::first_differing_line(y, x, monitor).has_value(),
+  const io::region first = io::region::borrowed(a);
+  const io::region second = io::region::borrowed(b);
+  require(study::first_differing_line(first, second, monitor).has_value() ==
+              study::first_differing_line(second, first, monitor).has_value(),
           "differing is mutual");
 }
 

@@ -70,7 +70,7 @@ TEST(pytorch, damaged_pickles_are_named) {
   EXPECT_TRUE(refused(checkpoint("Nr\xff\xff\xff\xff"), "a bad number"));
   EXPECT_TRUE(refused(checkpoint("X\xff\xff\xff\x7f"), "cut short"));
   EXPECT_TRUE(refused(checkpoint("(R"), "an empty stack"));
-  EXPECT_TRUE(refused(checkpoint("K\x01"), "holds no arrays"));
+  EXPECT_TRUE(refused(checkpoint("K\x01"), "no tensor refers to"));
   EXPECT_TRUE(refused(asking(saved("empty.pt", "")), "empty"));
 }
 

@@ -28,7 +28,6 @@ TEST(npy, samples_read_alike_from_files_and_pipes) {
       {"le_f4", dtype::f32, "f32"},
       {"fortran", dtype::f64, "f64"},
       {"reordered_keys", dtype::f64, "f64"},
-      {"two_arrays", dtype::f64, "f64"},
       {"longdouble", dtype::f64, "f80"},
       {"descr_name", dtype::f64, "f64", {6}},
       {"zero_d", dtype::f64, "f64", {}, {2.5}},
@@ -49,9 +48,8 @@ TEST(npy, samples_read_alike_from_files_and_pipes) {
       EXPECT_EQ(info.shape, c.lengths);
       EXPECT_FALSE(info.source_sum);
       EXPECT_TRUE(same_values(got[name].data, c.data));
-      EXPECT_TRUE(c.stem == "two_arrays" ? contains(got.notes, "another array follows")
-                  : c.stem == "fortran"  ? contains(got.notes, "in Fortran order")
-                                         : testing::AssertionResult(got.notes.empty()));
+      EXPECT_TRUE(c.stem == "fortran" ? contains(got.notes, "in Fortran order")
+                                      : testing::AssertionResult(got.notes.empty()));
     };
     const std::string path = sample(c.stem + ".npy");
     check(read_both_ways(asking(path, c.declared)), c.stem);
@@ -74,9 +72,15 @@ TEST(npy, handmade_headers) {
   }
 }
 
-TEST(npy, trailing_bytes_get_a_note) {
-  const std::string path = saved("x.npy", npy("<f8", "5,", bytes_of(six())));
-  EXPECT_TRUE(contains(read_both_ways(asking(path)).notes, "bytes that follow"));
+TEST(npy, what_follows_an_array_is_read_or_named) {
+  const std::string first = npy("<f8", "6,", bytes_of(six()));
+  const std::string both = first + npy("<f4", "2,", bytes_of<float>({7, 8}));
+  const reading got = read_both_ways(asking(saved("x.npy", both)));
+  EXPECT_TRUE(same_values(got["x"].data, six()));
+  EXPECT_TRUE(same_values(got["x#2"].data, {7, 8}));
+  EXPECT_TRUE(contains(read_both_ways(asking(saved("x.npy", first + "?"))).notes, "stray bytes"));
+  const piped_input pipe(both);
+  EXPECT_THROW(stream(asking("-")), error);
 }
 
 TEST(npy, fields_are_columns) {
@@ -193,15 +197,16 @@ TEST(safetensors, shards_through_the_index_or_its_folder) {
     EXPECT_TRUE(same_values(got["w2"].data, six()));
   }
   std::filesystem::remove(index);
-  EXPECT_TRUE(refused(asking(folder), "2 safetensors files and no index"));
+  EXPECT_TRUE(refused(asking(folder), "2 .safetensors files"));
   std::filesystem::remove(second);
   EXPECT_EQ(load(asking(folder)).arrays.at(0).info.name, "w1");
 }
 
-TEST(safetensors, tensors_that_the_index_omits_get_a_note) {
+TEST(safetensors, tensors_that_the_index_omits_are_read_too) {
   saved("part/a.safetensors", contents_of(sample("unaligned_unordered.safetensors")));
   const std::string index = saved("part/i.json", R"({"weight_map": {"w": "a.safetensors"}})");
-  EXPECT_TRUE(contains(load(asking(index)).notes, "'é😀', which the index does not list"));
+  EXPECT_EQ(load(asking(index)).arrays.size(),
+            load(asking(sample("unaligned_unordered.safetensors"))).arrays.size());
 }
 
 TEST(raw, needs_a_type_and_whole_elements) {

@@ -116,9 +116,9 @@ def test_a_training_checkpoint(saved, expected):
     ]
 
 
-def test_a_whole_module_reads_as_its_state_dict(saved, expected):
+def test_a_whole_module_reads_as_its_state_dict_and_its_other_tensors(saved, expected):
     model = network()
-    assert listing(saved(model)) == expected(model.state_dict())
+    assert listing(saved(model)) == expected(model.state_dict() | {"cache": model.cache})
     run("diff", saved(model), saved(model.state_dict(), "y.bin"))
 
 

@@ -27,6 +27,14 @@ std::string list_contents(const std::vector<entry>& entries) {
   return join_words(items, "and");
 }
 
+entry meaning_of(const entry& stored) {
+  entry meant = *stored.meaning;
+  meant.name = stored.name;
+  meant.unnamed = stored.unnamed;
+  meant.expansion = stored.expansion;
+  return meant;
+}
+
 void give_type(entry& untagged, const element_type* declared, std::string_view label) {
   if (declared == nullptr || declared->bits != 8 * untagged.untagged_bytes) {
     throw error(fmt::format(
@@ -110,6 +118,27 @@ void catalogue::add(entry e, allowance& room) {
   entries.push_back(std::move(e));
 }
 
+void catalogue::absorb(catalogue part, const std::function<void(std::string&)>& rename) {
+  limits::arrays.check(entries.size() + part.entries.size(), label);
+  for (entry& e : part.entries) {
+    if (rename) rename(e.name);
+    entries.push_back(std::move(e));
+  }
+  for (plain_value& v : part.values) {
+    if (rename) rename(v.name);
+    values.push_back(std::move(v));
+  }
+  notes->insert(notes->end(), part.notes->begin(), part.notes->end());
+}
+
+entry not_understood(std::string name, std::string contents, std::shared_ptr<byte_source> bytes) {
+  entry e;
+  e.name = std::move(name);
+  e.contents = std::move(contents);
+  e.source = std::move(bytes);
+  return e;
+}
+
 void limit_expansion(catalogue& found, std::uint64_t file_size) {
   const limit expanded = limits::expanded_size.for_size(file_size);
   double total = 0;
@@ -160,7 +189,8 @@ void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
     entry& e = found.entries[i];
     const bool named = std::ranges::find(patterns, e.name) != patterns.end();
     if (e.auxiliary && !named) continue;
-    if (const std::shared_ptr<const entry> meant = e.meaning) e = *meant;
+    e.auxiliary = false;  // Selecting again, with no names, must keep it.
+    if (e.meaning) e = meaning_of(e);
     if (!e.is_numeric() && named) {
       throw error(fmt::format("{}: cannot sum {}", found.label, list_contents({e})));
     }

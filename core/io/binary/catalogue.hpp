@@ -90,16 +90,27 @@ struct entry {
   /// Whether it only helps to store another array, as a scale or a list of indices does. It is
   /// compared, but summed only if it is asked for by name.
   bool auxiliary = false;
+  /// Whether it stands for what auxiliary entries hold together, and so is for sums alone.
+  bool derived = false;
+  bool describing = false;  ///< as for a `plain_value`
 
   bool is_numeric() const { return type != nullptr || untagged_bytes != 0; }
 };
 
 std::uint64_t count_of(const entry& e);
 
+/// `contents` says what it is, as far as that is known. `bytes` is null if they lie in another
+/// file.
+entry not_understood(std::string name, std::string contents, std::shared_ptr<byte_source> bytes);
+
 /// What a checkpoint holds besides arrays: a number, a string, or a list of those.
 struct plain_value {
   std::string name;
   std::string text;  ///< equal only if the values are
+  /// Whether it describes the objects that hold the data, as a class's name or a layer's setting
+  /// does. A state dict has no such values, and is compared without them.
+  bool describing = false;
+  bool may_hold_arrays = false;  ///< in a form that was not understood
 };
 
 /// A reader accounts for every byte of its file: as an entry, as a value, or as known to carry no
@@ -115,6 +126,8 @@ struct catalogue {
 
   /// For the formats in which a few bytes can describe many arrays.
   void add(entry e, allowance& room);
+  /// Takes over all of `part`, passing each name through `rename`.
+  void absorb(catalogue part, const std::function<void(std::string&)>& rename = {});
 };
 
 /// The product of `shape`. Throws `error` if so many elements of `element_bytes` could not exist.
@@ -142,26 +155,19 @@ void settle_types(catalogue& found, const element_type* declared, bool may_stay_
 
 /// A binary file's catalogue, or else the columns of text or the values of a generator.
 std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progress& monitor);
+/// The same for a file that is already open. `wanted.path` is its path.
+std::variant<catalogue, std::unique_ptr<input>> open_any(const file& source, const request& wanted,
+                                                         progress& monitor);
 
 // The formats. `monitor` must outlive the result.
 
-catalogue read_npy(const file& source, progress& monitor);
-catalogue read_archive(const file& source, progress& monitor);
-catalogue read_legacy_pytorch(const file& source, progress& monitor);
 catalogue read_hdf5(const region& bytes, const std::string& label, progress& monitor);
 catalogue read_safetensors(const file& source, progress& monitor);
 catalogue read_safetensors_index(const file& source, const request& wanted, progress& monitor);
+catalogue read_distributed_checkpoint(const file& source, const request& wanted, progress& monitor);
 catalogue read_raw(const file& source, const request& wanted);
 
-// What `read_archive` chooses from.
-
-class zip_archive;
-catalogue read_npz(const file& source, const zip_archive& archive, progress& monitor);
-catalogue read_pytorch_archive(const file& source, const zip_archive& archive,
-                               std::size_t pickle_at, progress& monitor);
-
-/// The file to read for a model's folder: its one index, or else its one .safetensors file, or else
-/// PyTorch's or Keras's weights under their usual names.
+/// The file that stands for a model's folder, by the list in docs/input.md.
 std::string model_file_in(const std::string& folder);
 
 }  // namespace sumscope::io

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/binary/python_literal.hpp"
+#include "io/binary/element_stream.hpp"
+#include "io/binary/records.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -155,11 +158,15 @@ std::string read_bytes(const byte_reader& read, std::size_t count) {
   return bytes;
 }
 
-std::string note_on_surplus(std::string_view label, std::string_view surplus) {
-  return fmt::format("{}: {}", label,
-                     surplus.starts_with(npy_magic)
-                         ? "another array follows; only the first was read"
-                         : "the bytes that follow the array were not read");
+catalogue catalogue_of_npy(const file& source, npy_header header,
+                           const std::shared_ptr<byte_source>& data) {
+  catalogue found{source.label, std::move(header.entries)};
+  for (entry& e : found.entries) {
+    e.unnamed = !header.structured;
+    if (e.unnamed) e.name = source.stem;
+    e.source = data;
+  }
+  return found;
 }
 
 }  // namespace
@@ -188,8 +195,9 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
   limits::npy_header.check(length, label);
 
+  const std::string text = next(length);
   const std::optional<python_literal> fields =
-      parse_python_literal(next(length), version == 3, label);
+      parse_python_literal(version == 3 ? text : transcode(text, "LATIN1", "UTF-8").value(), label);
   if (!fields) types.fail("it is not a Python literal of strings and whole numbers");
   const auto field = [&](std::string_view key) -> const python_literal& {
     const python_literal* value = fields->find(key);
@@ -198,9 +206,18 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
   };
   const python_literal& order = field("fortran_order");
   if (order.is != literal::boolean) types.fail("fortran_order is neither True nor False");
-  header.structured = field("descr").is == literal::list;
-  const std::uint64_t item_size = types.add(field("descr"), "", 0);
-  header.data_size = types.repeat(0, types.shape(field("shape")), item_size, order.number != 0);
+  npy_header described =
+      describe_npy_array(field("descr"), types.shape(field("shape")), order.number != 0, label);
+  described.size = header.size;
+  return described;
+}
+
+npy_header describe_npy_array(const python_literal& descr, const std::vector<std::uint64_t>& shape,
+                              bool fortran_order, std::string_view label) {
+  npy_header header;
+  type_reader types(label, header.entries);
+  header.structured = descr.is == literal::list;
+  header.data_size = types.repeat(0, shape, types.add(descr, "", 0), fortran_order);
 
   // One object field is enough for NumPy to pickle the whole array.
   header.pickled = std::any_of(header.entries.begin(), header.entries.end(),
@@ -213,44 +230,33 @@ npy_header read_npy_header(const byte_reader& read, std::string_view label) {
   return header;
 }
 
-std::uint64_t set_npy_type(entry& e, std::string_view descr, std::string_view label) {
-  python_literal code;
-  code.is = literal::string;
-  code.text = descr;
-  std::vector<entry> entries;
-  const std::uint64_t size = type_reader(label, entries).add(code, "", 0);
-  e = std::move(entries[0]);
-  return size;
+catalogue take_npy(const record_context& in, region& rest) {
+  npy_header header = read_npy_header(
+      read_pieces([bytes = rest.bytes()]() mutable { return std::exchange(bytes, {}); }),
+      in.source.label);
+  in.room.spend(header.entries.size() * sizeof(entry));
+  // Only unpickling would show where pickled objects end.
+  const std::uint64_t end = header.pickled ? rest.size() : header.size + header.data_size;
+  if (end > rest.size()) fail_truncated(in.source.label, end, rest.size());
+  const auto data = byte_source::of(rest.part(header.size, end - header.size));
+  rest = rest.part(end, rest.size());
+  return catalogue_of_npy(in.source, std::move(header), data);
 }
 
-catalogue read_npy(const file& source, progress& monitor) {
-  catalogue found{source.label};
+catalogue stream_npy(const file& source, progress& monitor) {
   npy_header header = read_npy_header(source.read, source.label);
-  std::shared_ptr<byte_source> data;
-  if (header.pickled) {
-    // Nothing will be read.
-  } else if (source.mapped) {
-    const std::uint64_t end = header.size + header.data_size;
-    if (end > source.mapped->size()) fail_truncated(source.label, end, source.mapped->size());
-    const std::string_view surplus = source.mapped->bytes().substr(end);
-    if (!surplus.empty()) found.notes->push_back(note_on_surplus(source.label, surplus));
-    data = byte_source::of(source.mapped->part(header.size, header.data_size));
-  } else {
-    const auto at_end = [source, notes = found.notes, &monitor] {
-      const std::string surplus = read_bytes(source.read, npy_magic.size());
-      if (!surplus.empty()) notes->push_back(note_on_surplus(source.label, surplus));
-      drain(source.read, 0, monitor);  // The writer would otherwise die of a broken pipe.
-    };
-    data = byte_source::of_pipe(read_exactly(source.read, header.data_size, source.label, at_end),
-                                header.data_size);
-  }
-  found.entries = std::move(header.entries);
-  for (entry& e : found.entries) {
-    e.unnamed = !header.structured;
-    if (e.unnamed) e.name = source.stem;
-    e.source = data;
-  }
-  return found;
+  const auto at_end = [source] {
+    if (read_bytes(source.read, 1).empty()) return;
+    throw error(source.label +
+                ": more follows the first array, and a pipe can be read only up to there; save it "
+                "to a file first");
+  };
+  const auto data =
+      header.pickled
+          ? byte_source::of(spool(source.read, source.label, monitor))
+          : byte_source::of_pipe(read_exactly(source.read, header.data_size, source.label, at_end),
+                                 header.data_size);
+  return catalogue_of_npy(source, std::move(header), data);
 }
 
 }  // namespace sumscope::io

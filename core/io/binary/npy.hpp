@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/binary/catalogue.hpp"
+#include "io/binary/python_literal.hpp"
 
 namespace sumscope::io {
 
@@ -16,8 +17,9 @@ struct npy_header {
   std::vector<entry> entries;
 };
 
-/// Sets the type and byte order of `e` from a code such as `<f4`, and returns an element's size.
-std::uint64_t set_npy_type(entry& e, std::string_view descr, std::string_view label);
+/// What a header with these fields would say, but for its own size.
+npy_header describe_npy_array(const python_literal& descr, const std::vector<std::uint64_t>& shape,
+                              bool fortran_order, std::string_view label);
 
 /// Reads the header and not a byte more.
 npy_header read_npy_header(const byte_reader& read, std::string_view label);

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "io/binary/npy.hpp"
+#include "io/binary/records.hpp"
 #include "io/binary/zip_archive.hpp"
 
 namespace sumscope::io {
@@ -37,27 +38,25 @@ std::shared_ptr<byte_source> data_of(const zip_archive& archive, std::size_t mem
 
 }  // namespace
 
-catalogue read_npz(const file& source, const zip_archive& archive, progress& monitor) {
+catalogue read_npz(const record_context& in, const zip_archive& archive) {
+  const auto& [source, room, monitor] = in;
   const std::vector<std::string>& names = archive.names();
   catalogue found{source.label};
-  allowance room(source.label, archive.size());
   bool any_array = false;
   for (std::size_t member = 0; member < names.size(); ++member) {
     monitor.report("opening", static_cast<double>(member) / static_cast<double>(names.size()));
     std::string name = names[member];
     if (is_clutter(name)) continue;
     if (!holds_array(archive, member)) {
-      entry other;
-      other.name = name;
-      other.contents = "not a NumPy array";
-      found.add(std::move(other), room);
+      found.add(not_understood(name, "not a NumPy array", archive.source_of(member)), room);
       continue;
     }
     any_array = true;
     if (name.ends_with(".npy")) name.resize(name.size() - 4);
     npy_header header = read_npy_header(archive.open(member), archive.label_of(member));
     room.spend(16 * header.size);  // for parsing it, since it may have been inflated
-    const auto data = header.pickled ? nullptr : data_of(archive, member, header);
+    const auto data =
+        header.pickled ? archive.source_of(member, header.size) : data_of(archive, member, header);
     for (entry& e : header.entries) {
       e.name = header.structured ? name + '.' + e.name : name;
       e.source = data;
@@ -65,7 +64,7 @@ catalogue read_npz(const file& source, const zip_archive& archive, progress& mon
     }
   }
   if (!any_array && !found.entries.empty()) {
-    throw error(
+    throw unread_format(
         fmt::format("{}: this zip archive holds no NumPy arrays; unpack it first", source.label));
   }
   return found;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "io/binary/pickle_opcodes.hpp"
+#include "io/detect.hpp"
 
 namespace sumscope::io {
 
@@ -20,7 +21,8 @@ class pickle::machine {
   /// pickle's size.
   std::size_t measure(progress& monitor) {
     opcode_reader ahead = in_;
-    while (ahead.next().code != '.') {
+    for (opcode op = ahead.next(); op.code != '.'; op = ahead.next()) {
+      refuse_data_outside(op);
       if (++opcodes_ % (1 << 20) == 0) monitor.report("opening", -1);
       limits::pickle_opcodes.check(opcodes_, room_.label());
     }
@@ -40,6 +42,18 @@ class pickle::machine {
 
  private:
   [[noreturn]] void fail(std::string_view problem) const { in_.fail(problem); }
+
+  void refuse_data_outside(const opcode& op) const {
+    if (op.code == '\x97') {
+      throw unread_format(room_.label() +
+                          ": cannot read a pickle whose buffers were kept apart from it; save it "
+                          "without buffer_callback");
+    }
+    // joblib puts each array's bytes among the opcodes.
+    if (op.argument == "joblib.numpy_pickle" || op.argument.starts_with("joblib.numpy_pickle\n")) {
+      throw unread_format(room_.label() + ": cannot read a joblib file; save it with pickle.dump");
+    }
+  }
 
   std::uint64_t decimal(std::string_view line) const {
     std::uint64_t number = 0;
@@ -137,7 +151,7 @@ class pickle::machine {
       case 'G': push_signed(__builtin_bswap64(op.number()), kind::real); break;
       case 'F': push(kind::word, op.argument); break;
       case 'S':
-      case 'V':
+      case 'V': push(kind::string, op.argument).escaped = true; break;
       case 'U':
       case 'T':
       case 'X':
@@ -279,8 +293,8 @@ class pickle::machine {
       case '0':
         if (stack_.size() == floor()) {
           pop_to_mark();
-        } else {
-          pop();
+        } else if (const pickled* object = pop(); object->is == kind::call) {
+          out_.discarded_.push_back(object);
         }
         break;
       case '1': pop_to_mark(); break;
@@ -306,10 +320,20 @@ class pickle::machine {
   std::uint64_t remembered_ = 0;
 };
 
-pickle::pickle(std::string_view& bytes, allowance& room, progress& monitor) {
-  machine reader(*this, bytes, room);
-  bytes.remove_prefix(reader.measure(monitor));
+pickle::pickle(region& rest, allowance& room, progress& monitor) : input_(rest) {
+  machine reader(*this, rest.bytes(), room);
+  rest = rest.part(reader.measure(monitor), rest.size());
   root_ = reader.run(monitor);
+}
+
+std::optional<region> pickle::bytes_of(const pickled& object, allowance& room) const {
+  if (object.is == kind::bytes || (object.is == kind::string && !object.escaped)) {
+    return input_.part_at(object.text);
+  }
+  std::optional<std::string> bytes = bytes_in(object);
+  if (!bytes) return std::nullopt;
+  room.spend(bytes->size());
+  return region::holding(std::move(*bytes));
 }
 
 const pickled* pickled::find(std::string_view key) const {

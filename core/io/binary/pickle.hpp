@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/progress.hpp"
+#include "io/file.hpp"
 #include "io/limits.hpp"
 
 namespace sumscope::io {
@@ -30,6 +31,7 @@ struct pickled {
 
   kind is = kind::word;
   bool holds_pairs = false;  ///< whether `items` are keys and values in turn
+  bool escaped = false;      ///< whether `text` has the escapes of protocol 0
   std::int64_t number = 0;
   std::string_view text = {};
   std::vector<const pickled*> items = {};
@@ -48,23 +50,42 @@ struct pickled {
 /// The objects of one pickle, which may refer to each other in cycles.
 class pickle {
  public:
-  /// Takes one pickle, of any protocol up to 5, off the front of `bytes`, which must outlive this.
-  /// Throws `error`.
-  pickle(std::string_view& bytes, allowance& room, progress& monitor);
+  /// Takes one pickle, of any protocol up to 5, off the front of `rest`. Throws `error`.
+  pickle(region& rest, allowance& room, progress& monitor);
   pickle(const pickle&) = delete;
   pickle& operator=(const pickle&) = delete;
 
   const pickled& root() const { return *root_; }
   const std::deque<pickled>& objects() const { return objects_; }
+  /// Those that are made for their effect, and are no part of the root.
+  const std::vector<const pickled*>& discarded_calls() const { return discarded_; }
+
+  /// As `bytes_in`, but in place where that can be. Takes a string too, as Python 2 wrote bytes.
+  std::optional<region> bytes_of(const pickled& object, allowance& room) const;
 
  private:
   class machine;
 
+  region input_;
   std::deque<pickled> objects_;
+  std::vector<const pickled*> discarded_;
   std::deque<std::string> texts_;  // those that are not in the input as they stand
   const pickled* root_ = nullptr;
 };
 
+/// `name` of `module.name`.
+inline std::string_view last_word(std::string_view name) {
+  return name.substr(name.rfind('.') + 1);
+}
+inline bool is_count(const pickled& object) {
+  return object.is == pickled::kind::integer && object.number >= 0;
+}
+bool calls_builtin(const pickled& object, std::string_view name);
+
+/// A tuple or torch.Size of whole numbers. Throws `error`, starting with `context`.
+std::vector<std::uint64_t> lengths_in(const pickled& list, std::string_view context);
+
+bool is_bytes(const pickled& object);
 /// The bytes of a bytes object or bytearray, however the protocol spells it.
 std::optional<std::string> bytes_in(const pickled& object);
 

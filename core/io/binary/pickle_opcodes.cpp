@@ -21,7 +21,7 @@ constexpr std::array<argument_form, 256> argument_forms = [] {
   const auto set = [&](argument_form form, std::string_view codes) {
     for (const char code : codes) forms[static_cast<unsigned char>(code)] = form;
   };
-  set({bytes, 0}, ".(012N)]}tldaesuRobQ\x81\x85\x86\x87\x88\x89\x8f\x90\x91\x92\x93\x94\x98");
+  set({bytes, 0}, ".(012N)]}tldaesuRobQ\x81\x85\x86\x87\x88\x89\x8f\x90\x91\x92\x93\x94\x97\x98");
   set({bytes, 1}, "Kqh\x80\x82");
   set({bytes, 2}, "M\x83");
   set({bytes, 4}, "Jrj\x84");
@@ -54,8 +54,8 @@ opcode opcode_reader::next() {
 }
 
 void opcode_reader::fail(std::string_view problem) const {
-  throw error(fmt::format("{}: damaged PyTorch checkpoint: {} at byte {} of its pickle", label_,
-                          problem, position_));
+  throw error(fmt::format("{}: damaged pickle or PyTorch checkpoint: {} at byte {} of the pickle",
+                          label_, problem, position_));
 }
 
 std::string_view opcode_reader::take(std::uint64_t size) {

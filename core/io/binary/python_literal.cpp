@@ -14,8 +14,7 @@ using literal = python_literal::kind;
 /// Each function returns whether what it read was well formed.
 class parser {
  public:
-  parser(std::string_view source, bool utf8, std::string_view label)
-      : rest_(source), utf8_(utf8), label_(label) {}
+  parser(std::string_view source, std::string_view label) : rest_(source), label_(label) {}
 
   bool value(python_literal& out, std::uint64_t depth) {
     if (take("(")) return items(out, literal::tuple, ")", depth);
@@ -72,10 +71,8 @@ class parser {
       if (c == quote) return true;
       if (c == '\\') {
         if (rest_.empty() || !escape(out.text)) return false;
-      } else if (utf8_) {
-        out.text += c;
       } else {
-        append_utf8(out.text, static_cast<unsigned char>(c));
+        out.text += c;
       }
     }
     return false;
@@ -99,7 +96,6 @@ class parser {
   }
 
   std::string_view rest_;
-  bool utf8_;
   std::string_view label_;
 };
 
@@ -114,9 +110,9 @@ const python_literal* python_literal::find(std::string_view key) const {
   return nullptr;
 }
 
-std::optional<python_literal> parse_python_literal(std::string_view source, bool utf8,
+std::optional<python_literal> parse_python_literal(std::string_view source,
                                                    std::string_view label) {
-  parser reader(source, utf8, label);
+  parser reader(source, label);
   python_literal result;
   if (!reader.value(result, 0) || !reader.at_end()) return std::nullopt;
   return result;

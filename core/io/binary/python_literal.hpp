@@ -22,9 +22,8 @@ struct python_literal {
   const python_literal* find(std::string_view key) const;
 };
 
-/// Empty if `source`, which is UTF-8 or else Latin-1, is malformed. Throws `error`, starting with
+/// Empty if `source`, which is UTF-8, is malformed. Throws `error`, starting with
 /// `label`, if it is nested too deeply.
-std::optional<python_literal> parse_python_literal(std::string_view source, bool utf8,
-                                                   std::string_view label);
+std::optional<python_literal> parse_python_literal(std::string_view source, std::string_view label);
 
 }  // namespace sumscope::io

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -120,13 +121,27 @@ catalogue read_safetensors(const file& source, progress& monitor) {
   std::vector<byte_range> ranges;
   for (auto item = header.begin(); item != header.end(); ++item) {
     if (item.key() == "__metadata__") {
-      if (item->is_null() || is_map_of_strings(*item)) continue;
-      fail(damaged, "__metadata__ does not map names to strings");
+      if (item->is_null()) continue;
+      if (!is_map_of_strings(*item)) fail(damaged, "__metadata__ does not map names to strings");
+      for (const auto& [key, text] : item->items()) {
+        // That names only the library that wrote the file.
+        if (key != "format")
+          found.values.push_back({"__metadata__." + key, text.get<std::string>()});
+      }
+      continue;
     }
     entry& e = found.entries.emplace_back();
     e.name = item.key();
     e.source = data;
-    ranges.push_back(read_tensor(e, *item, damaged));
+    const byte_range range = ranges.emplace_back(read_tensor(e, *item, damaged));
+    if (e.type == nullptr && !e.compound && range.end <= *data->size) {
+      e.source =
+          byte_source::of(data->mapped->part(std::exchange(e.offset, 0), range.end - range.begin));
+    }
+    for (const auto& [key, field] : item->items()) {
+      if (key == "dtype" || key == "shape" || key == "data_offsets") continue;
+      found.values.push_back({fmt::format("{}.{}", e.name, key), field.dump()});
+    }
   }
 
   std::sort(ranges.begin(), ranges.end());

@@ -6,11 +6,13 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/binary/catalogue.hpp"
-#include "io/detect.hpp"
+#include "io/binary/quantised.hpp"
+#include "io/binary/records.hpp"
+#include "io/binary/shards.hpp"
 #include "io/document.hpp"
 #include "io/select.hpp"
 
@@ -23,44 +25,59 @@ namespace fs = std::filesystem;
   throw error(fmt::format("{}: {}", context, problem));
 }
 
-/// Links are followed, since the Hugging Face cache links every shard to a blob elsewhere.
-file open_shard(const fs::path& folder, const std::string& name, std::string_view index,
-                progress& monitor) {
+/// Hugging Face writes the same index for shards that PyTorch saved.
+catalogue read_shard(const std::string& path, progress& monitor) {
+  const file shard = open_file(path, monitor);
+  refuse_foreign_file(shard);
+  const std::optional<file_format> format = format_by_magic(shard.head);
+  return format == file_format::zip || format == file_format::legacy_pytorch
+             ? read_records(shard, *format, monitor)
+             : read_safetensors(shard, monitor);
+}
+
+/// All but the totals, which follow from the tensors.
+void add_index_fields(nlohmann::json index, catalogue& found) {
+  index.erase("weight_map");
+  if (const auto metadata = index.find("metadata");
+      metadata != index.end() && metadata->is_object()) {
+    metadata->erase("total_size");
+    metadata->erase("total_parameters");
+    if (metadata->empty()) index.erase(metadata);
+  }
+  for (const auto& [key, value] : index.items()) found.values.push_back({key, value.dump()});
+}
+
+}  // namespace
+
+std::string folder_of_index(const file& index, const request& wanted) {
+  if (wanted.path == "-" || !index.mapped || index.is_pipe) {
+    refuse_model(index.label, "give an index by its path, so that its shards can be found");
+  }
+  return fs::path(wanted.path).parent_path().string();
+}
+
+// Links are followed, since the Hugging Face cache links every shard to a blob elsewhere.
+std::string path_of_shard(const std::string& folder, const std::string& name,
+                          std::string_view index) {
   const fs::path relative(name);
   if (relative.has_root_path() || name.find('\0') != std::string::npos ||
       std::find(relative.begin(), relative.end(), "..") != relative.end()) {
     refuse_model(index, fmt::format("shard {} is outside the index's folder", quote(name)));
   }
+  const fs::path path = (folder.empty() ? "." : folder) / relative.lexically_normal();
   std::error_code ignored;
-  if (!fs::is_regular_file(folder / relative, ignored)) {
-    refuse_model(index,
-                 fmt::format("shard {} is missing; --select reads only the shards that it needs",
-                             quote(name)));
+  if (!fs::is_regular_file(path, ignored)) {
+    refuse_model(index, fmt::format("shard {} is missing", quote(name)));
   }
-  file shard = open_file((folder / relative).string(), monitor);
-  refuse_foreign_file(shard);
-  return shard;
+  return path.string();
 }
-
-/// Hugging Face writes the same index for shards that PyTorch saved.
-catalogue read_shard(const file& shard, progress& monitor) {
-  const std::optional<file_format> format = format_by_magic(shard.head);
-  if (format == file_format::zip) return read_archive(shard, monitor);
-  if (format == file_format::legacy_pytorch) return read_legacy_pytorch(shard, monitor);
-  return read_safetensors(shard, monitor);
-}
-
-}  // namespace
 
 catalogue read_safetensors_index(const file& source, const request& wanted, progress& monitor) {
-  if (wanted.path == "-" || !source.mapped) {
-    refuse_model(source.label,
-                 "give a safetensors index by its path, so that its shards can be found");
-  }
+  const std::string folder = folder_of_index(source, wanted);
   const std::string damaged = source.label + ": damaged safetensors index";
   limits::safetensors_header.check(source.mapped->size(), source.label);
-  const nlohmann::json index = parse_json(source.mapped->bytes(), damaged, repeated_keys::refused,
-                                          limits::safetensors_values);
+  nlohmann::json index = parse_json(source.mapped->bytes(), damaged, repeated_keys::refused,
+                                    limits::safetensors_values);
   const auto weight_map = index.find("weight_map");
   if (weight_map == index.end() || !weight_map->is_object() ||
       !std::all_of(weight_map->begin(), weight_map->end(),
@@ -76,16 +93,20 @@ catalogue read_safetensors_index(const file& source, const request& wanted, prog
   if (!wanted.select.empty()) picked = select_names(names, wanted.select, "tensor", source.label);
 
   catalogue found{source.label};
-  const fs::path folder = fs::absolute(wanted.path).parent_path();
-  std::map<std::string, std::map<std::string, entry>> shards;
+  std::map<std::string, std::multimap<std::string, entry>> shards;
+  // Every shard repeats what the one file of an unsharded model would say once.
+  std::set<std::pair<std::string, std::string>> values;
   for (const std::size_t i : picked) {
     const auto shard_name = weight_map->at(names[i]).get<std::string>();
     // Under other spellings of its name, one shard would be read over and over.
     const auto [shard, is_new] = shards.try_emplace(fs::path(shard_name).lexically_normal());
     if (is_new) {
-      catalogue part = read_shard(open_shard(folder, shard_name, source.label, monitor), monitor);
-      for (entry& e : part.entries)
-        shard->second.insert_or_assign(std::string(e.name), std::move(e));
+      catalogue part = read_shard(
+          found.shards.emplace_back(path_of_shard(folder, shard_name, source.label)), monitor);
+      for (entry& e : part.entries) shard->second.emplace(std::string(e.name), std::move(e));
+      for (plain_value& v : part.values) {
+        if (values.emplace(v.name, v.text).second) found.values.push_back(std::move(v));
+      }
       found.notes->insert(found.notes->end(), part.notes->begin(), part.notes->end());
     }
     auto tensor = shard->second.extract(names[i]);
@@ -95,40 +116,51 @@ catalogue read_safetensors_index(const file& source, const request& wanted, prog
     }
     found.entries.push_back(std::move(tensor.mapped()));
   }
-  for (const auto& [name, unlisted] : shards) {
-    if (!wanted.select.empty() || unlisted.empty()) continue;
-    found.notes->push_back(fmt::format(
-        "{}: left out {} of the tensors in {}, such as {}, which the index does not list",
-        source.label, unlisted.size(), quote(name), quote(unlisted.begin()->first)));
+  // transformers loads all that a shard holds, listed or not.
+  for (auto& [shard_name, unlisted] : shards) {
+    for (auto& [name, e] : unlisted) {
+      if (wanted.select.empty()) found.entries.push_back(std::move(e));
+    }
   }
+  add_index_fields(std::move(index), found);
+  if (wanted.declared_type.empty()) refuse_scaled_codes(found.entries, std::move(names));
   return found;
 }
 
 std::string model_file_in(const std::string& folder) {
-  std::vector<std::string> indexes;
-  std::vector<std::string> models;
   std::error_code failure;
+  const auto first_of =
+      [&](std::initializer_list<const char*> names) -> std::optional<std::string> {
+    for (const char* name : names) {
+      if (fs::is_regular_file(fs::path(folder) / name, failure)) return fs::path(folder) / name;
+    }
+    return std::nullopt;
+  };
+  // In the order in which transformers looks for them.
+  if (auto path = first_of({"model.safetensors", "model.safetensors.index.json",
+                            "pytorch_model.bin", "pytorch_model.bin.index.json", ".metadata"})) {
+    return *path;
+  }
+  failure.clear();
+  constexpr std::string_view endings[] = {".safetensors.index.json", ".safetensors",
+                                          ".weights.json", ".weights.h5", ".pdparams"};
+  std::vector<std::string> found[std::size(endings)];
   for (fs::directory_iterator item(folder, failure), end; !failure && item != end;
        item.increment(failure)) {
     const std::string name = item->path().filename().string();
-    if (name.starts_with('.')) continue;
-    if (name.ends_with(".safetensors.index.json")) indexes.push_back(name);
-    if (name.ends_with(".safetensors")) models.push_back(name);
+    for (std::size_t k = 0; k < std::size(endings); ++k) {
+      if (!name.starts_with('.') && name.ends_with(endings[k])) found[k].push_back(name);
+    }
   }
   if (failure) refuse_model("cannot open " + printable(folder), failure.message());
-  const std::vector<std::string>& found = indexes.empty() ? models : indexes;
-  for (const char* usual :
-       {"pytorch_model.bin.index.json", "pytorch_model.bin", "model.weights.h5"}) {
-    const fs::path path = fs::path(folder) / usual;
-    if (found.empty() && fs::is_regular_file(path, failure)) return path.string();
+  for (std::size_t k = 0; k < std::size(endings); ++k) {
+    if (found[k].size() == 1) return (fs::path(folder) / found[k][0]).string();
+    if (found[k].empty()) continue;
+    refuse_model(printable(folder),
+                 fmt::format("this folder holds {} {} files; give one, such as {}", found[k].size(),
+                             endings[k], quote(std::ranges::min(found[k]))));
   }
-  if (found.size() == 1) return (fs::path(folder) / found[0]).string();
-  refuse_model(printable(folder),
-               found.empty()
-                   ? "this is a folder, with no safetensors model in it; give a file"
-                   : fmt::format("this folder holds {} safetensors {}; give one, such as {}",
-                                 found.size(), indexes.empty() ? "files and no index" : "indexes",
-                                 quote(*std::min_element(found.begin(), found.end()))));
+  refuse_model(printable(folder), "this is a folder, with no model in it; give a file");
 }
 
 }  // namespace sumscope::io

@@ -5,9 +5,11 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/detect.hpp"
 
 namespace sumscope::io {
 
@@ -37,6 +39,7 @@ struct zip_archive::state {
 
   region bytes;
   std::string label;
+  std::uint64_t before = 0;  // hidden, or libzip might take an earlier archive's directory
   std::uint64_t position = 0;
   zip_error_t failure{};
   zip_t* archive = nullptr;
@@ -50,6 +53,7 @@ zip_int64_t zip_archive::state::serve(void* self, void* data, zip_uint64_t lengt
     case ZIP_SOURCE_OPEN: s.position = 0; return 0;
     case ZIP_SOURCE_READ: {
       const std::size_t got = s.bytes.bytes().copy(static_cast<char*>(data), length, s.position);
+      if (s.position < s.before) std::memset(data, 0, std::min(got, s.before - s.position));
       s.bytes.done_with(s.position, got);
       s.position += got;
       return static_cast<zip_int64_t>(got);
@@ -77,18 +81,23 @@ zip_int64_t zip_archive::state::serve(void* self, void* data, zip_uint64_t lengt
   }
 }
 
-zip_archive::zip_archive(const region& bytes, std::string label)
+void fail_as_zip(const region& bytes, std::string_view label, std::string_view reason) {
+  // The directory is at the end, so this is what a cut-off download looks like.
+  const bool cut = bytes.bytes().starts_with("PK");
+  throw error(fmt::format("{}: {}: {}", label,
+                          cut ? "truncated or damaged zip archive" : "not a .npz file",
+                          bytes.size() == 0 ? "it is empty" : reason));
+}
+
+zip_archive::zip_archive(const region& bytes, std::string label, std::uint64_t before)
     : state_(std::make_shared<state>(bytes, std::move(label))) {
   state& s = *state_;
+  s.before = before;
   zip_source_t* source = zip_source_function_create(state::serve, &s, &s.failure);
   if (source != nullptr) s.archive = zip_open_from_source(source, ZIP_RDONLY, &s.failure);
   if (s.archive == nullptr) {
     zip_source_free(source);
-    // The directory is at the end, so this is what a cut-off download looks like.
-    const bool cut = bytes.bytes().starts_with("PK");
-    throw error(fmt::format("{}: {}: {}", s.label,
-                            cut ? "truncated or damaged zip archive" : "not a .npz file",
-                            bytes.size() == 0 ? "it is empty" : zip_error_strerror(&s.failure)));
+    fail_as_zip(bytes, s.label, zip_error_strerror(&s.failure));
   }
   const auto count = static_cast<std::size_t>(zip_get_num_entries(s.archive, 0));
   limits::arrays.check(count, s.label);
@@ -117,7 +126,7 @@ std::uint64_t zip_archive::size_of(std::size_t member) const {
   const bool stored = status.comp_method == ZIP_CM_STORE;
   if (status.encryption_method != ZIP_EM_NONE ||
       (!stored && status.comp_method != ZIP_CM_DEFLATE)) {
-    throw error(
+    throw unread_format(
         fmt::format("{} is encrypted, or compressed with something other than deflate; "
                     "unpack it first",
                     label_of(member)));

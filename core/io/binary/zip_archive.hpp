@@ -7,8 +7,9 @@ namespace sumscope::io {
 /// A zip file read through libzip. Copies share the open archive.
 class zip_archive {
  public:
-  /// Throws `error` if the directory cannot be read, or its members overlap.
-  zip_archive(const region& bytes, std::string label);
+  /// The archive's offsets count from the start of `bytes`, but the first `before` of them are no
+  /// part of it. Throws `error` if the directory cannot be read, or its members overlap.
+  zip_archive(const region& bytes, std::string label, std::uint64_t before = 0);
 
   /// Of the whole archive, in bytes.
   std::uint64_t size() const;
@@ -36,5 +37,9 @@ class zip_archive {
   struct state;
   std::shared_ptr<state> state_;
 };
+
+/// Throws the error for bytes in which no whole archive was found.
+[[noreturn]] void fail_as_zip(const region& bytes, std::string_view label,
+                              std::string_view reason = "its directory cannot be found");
 
 }  // namespace sumscope::io

@@ -1,12 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/binary/element_stream.hpp"
 #include "io/binary/layout.hpp"
 #include "io/converter.hpp"
+#include "io/detect.hpp"
 #include "io/select.hpp"
 #include "study/chunk_store.hpp"
 #include "study/compare/contents.hpp"
@@ -63,7 +67,7 @@ io::catalogue catalogue_of_memory(const checkpoint_source& source) {
 }
 
 /// Columns arrive interleaved and of unknown length, so they go through a temporary file.
-io::catalogue catalogue_of_stream(io::input& source, const std::string& path, progress& monitor) {
+contents contents_of_stream(io::input& source, const std::string& path, progress& monitor) {
   chunk_store store;
   const auto columns = source.stream([&](std::size_t i, values chunk) { store.append(i, chunk); });
   const std::vector<io::region> kept = store.gather(columns.size(), monitor);
@@ -78,16 +82,31 @@ io::catalogue catalogue_of_stream(io::input& source, const std::string& path, pr
     e.source = io::byte_source::of(kept[i]);
   }
   *found.notes = source.notes();
-  return found;
+  const bool has_words = found.entries.size() != columns.size();
+  contents all = contents_of(std::move(found));
+  all.has_words = has_words;
+  return all;
 }
 
-/// Raw data from a pipe has no length until it has been read.
-void measure_pipes(io::catalogue& found, progress& monitor) {
-  for (io::entry& e : found.entries) {
-    if (!e.source || e.source->size) continue;
-    e.source = io::byte_source::of(io::spool(e.source->open(), found.label, monitor));
-    e.shape = {e.type->count_in(*e.source->size)};
+/// Text is read twice, and raw data has no length until it has been read. Only a .npy file can be
+/// taken as it comes.
+io::file open_whole(const std::string& path, progress& monitor) {
+  io::file source = io::open_file(path, monitor);
+  if (source.mapped || io::format_by_magic(source.head) == io::file_format::npy) return source;
+  source.mapped = source.contents(monitor);
+  source.read = io::read_pieces([all = *source.mapped, rest = source.mapped->bytes()]() mutable {
+    return std::exchange(rest, {});
+  });
+  return source;
+}
+
+io::region after_lines(const io::region& text, std::uint64_t lines) {
+  std::size_t start = 0;
+  for (; lines != 0 && start != text.size(); --lines) {
+    start = std::min(text.bytes().find('\n', start), text.size() - 1) + 1;
   }
+  // Lines may end in another way, and then nothing is passed over.
+  return start == text.size() ? text : text.part(start, text.size());
 }
 
 stored_tensor tensor_of(io::entry e) {
@@ -99,11 +118,8 @@ stored_tensor tensor_of(io::entry e) {
     t.compound = true;
     t.numeric = e.compound->numeric;
     t.parts = e.compound->parts;
-    e.type = e.compound->part;
-    if (!e.strides.empty()) e.strides.push_back(e.type->bits / 8);
-    e.shape.push_back(t.parts);
   }
-  t.plain = std::move(e);
+  t.plain = io::as_parts(std::move(e));
   return t;
 }
 
@@ -160,7 +176,7 @@ std::vector<std::string> contents::names() const {
   all.reserve(tensors.size() + values.size() + unread.size());
   for (const stored_tensor& t : tensors) all.push_back(t.name.empty() ? t.plain.name : t.name);
   for (const io::plain_value& v : values) all.push_back(v.name);
-  for (const io::plain_value& v : unread) all.push_back(v.name);
+  for (const io::entry& e : unread) all.push_back(e.name);
   return all;
 }
 
@@ -176,9 +192,8 @@ void contents::keep(const selection& wanted) {
   double expansion = 0;
   for (const stored_tensor& t : tensors) expansion += t.plain.expansion;
   io::check_expansion(expansion, label);
-  for (auto* list : {&values, &unread}) {
-    std::erase_if(*list, [&](const io::plain_value& v) { return left_out(v.name); });
-  }
+  std::erase_if(values, [&](const io::plain_value& v) { return left_out(v.name); });
+  std::erase_if(unread, [&](const io::entry& e) { return left_out(e.name); });
 }
 
 void require_matches(const selection& wanted, const std::vector<std::string>& names,
@@ -190,8 +205,10 @@ contents contents_of(io::catalogue found) {
   contents all{found.label, {}, std::move(found.values), {}, found.notes};
   std::vector<std::string> untagged;
   for (io::entry& e : found.entries) {
+    if (e.derived) continue;
     if (e.type == nullptr && !e.compound) {
-      all.unread.push_back({e.name, e.contents});
+      if (e.unnamed) e.name.clear();
+      all.unread.push_back(std::move(e));
       continue;
     }
     if (e.type == nullptr && (e.untagged_bytes == 1 || e.untagged_bytes == 2)) {
@@ -208,6 +225,7 @@ contents contents_of(io::catalogue found) {
   }
   sort_by_distinct_names(all.tensors);
   sort_by_distinct_names(all.values);
+  sort_by_distinct_names(all.unread);
   return all;
 }
 
@@ -216,15 +234,24 @@ contents open_contents(const checkpoint_source& source, progress& monitor) {
   io::request wanted = source.file;
   wanted.select.clear();
   wanted.convert.reset();
-  auto opened = io::open_any(wanted, monitor);
+  wanted.missing.clear();
+  if (wanted.path.starts_with("gen:")) {
+    return contents_of_stream(*io::open(wanted, monitor), wanted.path, monitor);
+  }
+  std::error_code ignored;
+  if (wanted.path != "-" && std::filesystem::is_directory(wanted.path, ignored)) {
+    wanted.path = io::model_file_in(wanted.path);
+  }
+  const io::file whole = open_whole(wanted.path, monitor);
+  auto opened = io::open_any(whole, wanted, monitor);
   if (auto* found = std::get_if<io::catalogue>(&opened)) {
     io::settle_types(*found, io::parse_declared_type(wanted.declared_type), true);
-    measure_pipes(*found, monitor);
     return contents_of(std::move(*found));
   }
-  io::input& columns = *std::get<std::unique_ptr<io::input>>(opened);
-  contents all = contents_of(catalogue_of_stream(columns, wanted.path, monitor));
-  all.is_text = !wanted.path.starts_with("gen:");
+  contents all =
+      contents_of_stream(*std::get<std::unique_ptr<io::input>>(opened), wanted.path, monitor);
+  all.is_text = true;
+  all.text = after_lines(whole.contents(monitor), wanted.skip);
   return all;
 }
 

@@ -22,9 +22,11 @@ struct contents {
   std::string label;
   std::vector<stored_tensor> tensors;  ///< in natural order of their distinct names
   std::vector<io::plain_value> values;
-  std::vector<io::plain_value> unread;  ///< arrays whose bits cannot be had, and what they hold
+  std::vector<io::entry> unread;  ///< what was not understood, in the same order
   std::shared_ptr<std::vector<std::string>> notes = std::make_shared<std::vector<std::string>>();
   bool is_text = false;
+  std::optional<io::region> text = {};  ///< all of a file of text, after the lines to skip
+  bool has_words = false;               ///< whether some column of it is not of numbers
 
   std::vector<std::string> names() const;
   /// Drops what `wanted` leaves out. A pattern need not match anything.

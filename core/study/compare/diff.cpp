@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "io/detect.hpp"
 #include "io/text/cells.hpp"
-#include "study/compare/folders.hpp"
+#include "study/compare/folder_listing.hpp"
 #include "study/compare/measure.hpp"
 
 namespace sumscope::study {
@@ -23,15 +23,12 @@ bool is_a(const checkpoint_source& source, fs::file_type type) {
 }
 
 /// Whether a file's first bytes or name promise a format that has a reader. If that reader fails,
-/// equal bytes show only that two files are equally damaged.
-bool should_be_readable(const std::string& path, progress& monitor) {
+/// equal bytes show only that two files are equally damaged, unless it knew the file for a sound
+/// one that it cannot read.
+bool should_be_readable(const std::string& path, progress& monitor, bool may_be_sound = false) {
   const io::file source = io::open_file(path, monitor);
   const std::string_view head = source.head;
-  if (const auto format = io::format_by_magic(head)) {
-    // Workbooks and plain archives are zip files too.
-    return format != io::file_format::zip || is_named_like_checkpoint(path) ||
-           head.substr(0, 256).find("/data.pkl") != std::string_view::npos;
-  }
+  if (io::format_by_magic(head)) return !may_be_sound;
   const std::string name = io::text::lower_case(path);
   const auto ends_with_any = [&](std::initializer_list<std::string_view> endings) {
     return std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
@@ -81,25 +78,22 @@ measured_pair measure(const checkpoint_source& a, const checkpoint_source& b,
                       const selection& wanted, progress& monitor) {
   contents first = open_contents(a, monitor);
   contents second = open_contents(b, monitor);
-  const bool both_text = first.is_text && second.is_text;
-  measured_pair out = measure(std::move(first), std::move(second), wanted, monitor);
-  if (!is_a(a, fs::file_type::regular) || !is_a(b, fs::file_type::regular)) return out;
-  if (!out.unread.empty() && same_bytes(a.file.path, b.file.path, monitor)) out.unread.clear();
-  // Labels, comments and the places of missing cells are in no column of numbers.
-  const bool whole = wanted.select.empty() && wanted.ignore.empty() && a.file.skip == 0;
-  if (both_text && whole && !out.tensors_differ()) {
-    if (auto line = first_differing_line(a.file.path, b.file.path, monitor)) {
-      out.values.push_back(std::move(*line));
-    }
+  std::vector<std::string> set_aside;
+  for (const auto& [source, model] : {std::pair(&a, &first), std::pair(&b, &second)}) {
+    if (!is_a(*source, fs::file_type::directory)) continue;
+    set_aside.push_back(fmt::format("all in the folder but the model, {}", model->label));
   }
+  measured_pair out = measure(std::move(first), std::move(second), wanted, monitor);
+  out.set_aside.insert(out.set_aside.end(), set_aside.begin(), set_aside.end());
   return out;
 }
 
 bool is_log(const checkpoint_source& source, progress& monitor) {
   const io::request& r = source.file;
-  const bool has_options =
-      !(r.declared_type + r.format + r.delimiter + r.decimal + r.thousands).empty() ||
-      r.skip != 0 || r.header;
+  const bool has_options = !(r.declared_type + r.format + r.delimiter + r.decimal + r.thousands +
+                             r.encoding + r.totals + r.comment)
+                                .empty() ||
+                           r.skip != 0 || r.header;
   return is_a(source, fs::file_type::regular) && !has_options &&
          !is_named_like_checkpoint(r.path) && is_text_file(r.path, monitor);
 }
@@ -118,7 +112,10 @@ measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_sourc
     measured_pair out = measure(a, b, wanted, monitor);
     if (out.anything_compared || !wanted.select.empty() || !wanted.ignore.empty()) return out;
   } catch (const error& failure) {
-    if (should_be_readable(a.file.path, monitor) || should_be_readable(b.file.path, monitor)) throw;
+    const bool may_be_sound = dynamic_cast<const io::unread_format*>(&failure) != nullptr;
+    for (const std::string& path : {a.file.path, b.file.path}) {
+      if (should_be_readable(path, monitor, may_be_sound)) throw;
+    }
     problem = failure.what();
   }
   measured_pair out = measure_plain_files(a.file.path, b.file.path, monitor);
@@ -146,9 +143,20 @@ diff_report diff(const checkpoint_source& a, const checkpoint_source& b, const s
   if (is_a(a, fs::file_type::directory) && is_a(b, fs::file_type::directory)) {
     return diff_folders(a, b, wanted, monitor);
   }
-  const bool logs = wanted.select.empty() && is_log(a, monitor) && is_log(b, monitor);
-  return judge_files(logs ? measure_somehow(a, b, wanted, monitor) : measure(a, b, wanted, monitor),
-                     a, b, wanted);
+  const bool may_be_plain = wanted.select.empty() && is_log(a, monitor) && is_log(b, monitor);
+  try {
+    return judge_files(
+        may_be_plain ? measure_somehow(a, b, wanted, monitor) : measure(a, b, wanted, monitor), a,
+        b, wanted);
+  } catch (const io::unread_format&) {
+    // Between two formats, bytes say nothing.
+    if (!is_a(a, fs::file_type::regular) || !is_a(b, fs::file_type::regular) ||
+        !wanted.select.empty() ||
+        fs::path(a.file.path).extension() != fs::path(b.file.path).extension()) {
+      throw;
+    }
+  }
+  return judge_files(measure_somehow(a, b, wanted, monitor), a, b, wanted);
 }
 
 }  // namespace sumscope::study

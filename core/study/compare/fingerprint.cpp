@@ -183,7 +183,25 @@ std::uint64_t digest_of(const stored_tensor& t, io::source_cache& cache, byte_me
   return hash.digest();
 }
 
+/// A digest of the rest would be the same for files that differ.
+void refuse_uncovered(const contents& all) {
+  std::vector<std::pair<std::string_view, std::string_view>> left;
+  left.reserve(all.unread.size());
+  for (const io::entry& e : all.unread) left.emplace_back(e.name, e.contents);
+  for (const io::plain_value& v : all.values) {
+    if (v.may_hold_arrays) left.emplace_back(v.name, "bytes that may hold arrays");
+  }
+  if (left.empty()) return;
+  throw error(
+      fmt::format("{}: the digest cannot cover {} ({}){}; for a digest of the rest, use --ignore",
+                  all.label, quote(left[0].first), left[0].second,
+                  left.size() == 1 ? "" : fmt::format(" and {} more", left.size() - 1)));
+}
+
 void note_omissions(const contents& all, std::vector<std::string>& notes) {
+  if (all.has_words) {
+    notes.push_back(all.label + ": the digest covers numbers only; diff compares words too");
+  }
   if (!all.values.empty()) {
     notes.push_back(fmt::format(
         "{}: the digest covers tensors only, not {} such as {}; diff compares those too", all.label,
@@ -202,16 +220,10 @@ fingerprint_report fingerprint(const checkpoint_source& source, const selection&
   if (all.tensors.empty()) {
     throw error(fmt::format("{}: {}{}", all.label,
                             had_tensors ? "no tensor is selected" : "it holds no tensors",
-                            all.unread.empty() ? "" : ", only " + all.unread[0].text));
+                            all.unread.empty() ? "" : ", only " + all.unread[0].contents));
   }
 
-  // A digest of the rest would be the same for files that differ.
-  if (!all.unread.empty()) {
-    throw error(fmt::format(
-        "{}: the digest cannot cover {} ({}){}; for a digest of the rest, use --ignore", all.label,
-        quote(all.unread[0].name), all.unread[0].text,
-        all.unread.size() == 1 ? "" : fmt::format(" and {} more", all.unread.size() - 1)));
-  }
+  refuse_uncovered(all);
 
   fingerprint_report done;
   done.label = all.label;

@@ -3,53 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <set>
+#include <utility>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "io/text/cells.hpp"
-#include "study/compare/contents.hpp"
+#include "study/compare/folder_listing.hpp"
 #include "study/compare/step_names.hpp"
 
 namespace sumscope::study {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// The regular files under `folder`, but for hidden ones. Links to files are followed, and links to
-/// folders, such as `latest`, are not.
-std::vector<std::string> files_in(const std::string& folder, progress& monitor) {
-  std::vector<std::string> names;
-  std::error_code failure;
-  for (fs::recursive_directory_iterator item(folder, failure), end; !failure && item != end;
-       item.increment(failure)) {
-    monitor.report("listing", -1);
-    std::error_code ignored;
-    if (item->path().filename().string().starts_with('.')) {
-      item.disable_recursion_pending();
-    } else if (item->is_regular_file(ignored)) {
-      names.push_back(item->path().lexically_relative(folder).string());
-    }
-  }
-  if (failure) throw error(fmt::format("cannot list {}: {}", printable(folder), failure.message()));
-  std::ranges::sort(names, naturally_before);
-  return names;
-}
-
-/// `model-00001-of-00002.safetensors` is read through `model.safetensors.index.json`.
-void drop_indexed_shards(std::vector<std::string>& names) {
-  const std::set<std::string> all(names.begin(), names.end());
-  std::erase_if(names, [&](const std::string& name) {
-    const std::size_t of = name.rfind("-of-");
-    const std::size_t dash = of == std::string::npos || of == 0 ? of : name.rfind('-', of - 1);
-    if (dash == std::string::npos) return false;
-    return all.contains(name.substr(0, dash) + fs::path(name).extension().string() +
-                        std::string(index_suffix));
-  });
-}
 
 bool is_numbered(const saved_item& item) { return !item.time.numbers.empty(); }
 
@@ -183,38 +146,94 @@ std::vector<step_pair> paired_steps(const side& a, const side& b) {
   return steps;
 }
 
-}  // namespace
+/// For each folder that is a step, its partner's name, or nothing if it has none.
+using folder_partners = std::map<std::string, std::optional<std::string>>;
 
-bool is_named_like_checkpoint(const std::string& path) {
-  constexpr std::string_view endings[] = {
-      ".npy", ".npz", ".safetensors", ".safetensors.index.json", ".bin.index.json", ".pt", ".pth",
-      ".pth.tar", ".pt.tar", ".bin", ".h5", ".hdf5", ".keras", ".ckpt",
-      // These are mostly compared as bytes, but it would be worse to pass them over.
-      ".raw", ".f16", ".bf16", ".f32", ".f64", ".pkl", ".pickle", ".joblib", ".pdparams", ".pdopt",
-      ".msgpack", ".onnx", ".gguf", ".distcp", ".data-00000-of-00001"};
-  const std::string name = io::text::lower_case(path);
-  return std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
+folder_partners partners_of_folders(const side& own, const side& other) {
+  folder_partners found;
+  for (std::size_t i = 0; i < own.items.size(); ++i) {
+    const std::optional<std::size_t> j = own.partners[i];
+    found[own.items[i].name] = j ? std::optional(other.items[*j].name) : std::nullopt;
+  }
+  return found;
 }
 
-pairing pair_folders(const std::string& a, const std::string& b, progress& monitor) {
-  pairing out;
-  std::vector<std::string> names[] = {files_in(a, monitor), files_in(b, monitor)};
-  if (std::ranges::any_of(names[0], is_named_like_checkpoint) ||
-      std::ranges::any_of(names[1], is_named_like_checkpoint)) {
-    std::ranges::set_intersection(names[0], names[1], std::back_inserter(out.other_files),
-                                  naturally_before);
-    std::erase_if(out.other_files, is_named_like_checkpoint);
-    for (auto& list : names) {
-      std::erase_if(list, std::not_fn(is_named_like_checkpoint));
-      drop_indexed_shards(list);
+/// What a file would be called in the other folder. Nothing if its whole step is missing there.
+std::optional<std::string> counterpart(const std::string& path, const folder_partners& folders) {
+  for (std::size_t end = path.rfind('/'); end != std::string::npos && end != 0;
+       end = path.rfind('/', end - 1)) {
+    const auto step = folders.find(path.substr(0, end));
+    if (step == folders.end()) continue;
+    return step->second ? std::optional(*step->second + path.substr(end)) : std::nullopt;
+  }
+  return path;
+}
+
+/// Files that go with their steps' folders, and otherwise by name.
+std::vector<file_pair> paired_files(const std::vector<std::string>& in_a,
+                                    const std::vector<std::string>& in_b, const side& a,
+                                    const side& b) {
+  const folder_partners from_a = partners_of_folders(a, b);
+  const folder_partners from_b = partners_of_folders(b, a);
+  std::set<std::string> left(in_b.begin(), in_b.end());
+  std::vector<file_pair> pairs;
+  for (const std::string& path : in_a) {
+    const std::optional<std::string> other = counterpart(path, from_a);
+    if (other) pairs.push_back({path, left.erase(*other) != 0 ? *other : "", ""});
+  }
+  for (const std::string& path : in_b) {
+    if (left.contains(path) && counterpart(path, from_b)) pairs.push_back({"", path, ""});
+  }
+  return pairs;
+}
+
+void pair_links(const folder_listing& a, const folder_listing& b, pairing& out) {
+  for (const auto& [name, target] : a.links) {
+    const auto other = b.links.find(name);
+    if (other == b.links.end()) {
+      out.only_in_a.push_back(name);
+    } else if (other->second != target) {
+      out.links.push_back({name, "a link to " + target, "a link to " + other->second});
     }
   }
-  side first(names[0]);
-  side second(names[1]);
+  for (const auto& [name, target] : b.links) {
+    if (!a.links.contains(name)) out.only_in_b.push_back(name);
+  }
+}
+
+}  // namespace
+
+pairing pair_folders(const std::string& a, const std::string& b, const selection& wanted,
+                     progress& monitor) {
+  folder_listing in_a = list_folder(a, wanted, monitor);
+  folder_listing in_b = list_folder(b, wanted, monitor);
+  const bool any_checkpoint = !in_a.checkpoints.empty() || !in_b.checkpoints.empty();
+  for (folder_listing* listing : {&in_a, &in_b}) {
+    if (any_checkpoint) {
+      listing->keep_others(wanted.select);
+    } else {
+      listing->checkpoints = std::exchange(listing->others, {});
+      listing->checkpoints.insert(listing->checkpoints.end(), listing->logs.begin(),
+                                  listing->logs.end());
+      listing->logs.clear();
+    }
+  }
+  side first(in_a.checkpoints);
+  side second(in_b.checkpoints);
+  pairing out;
   out.by_position = pair_items(first, second);
   out.steps = paired_steps(first, second);
   out.only_in_a = first.singles();
   out.only_in_b = second.singles();
+  for (file_pair& files : paired_files(in_a.others, in_b.others, first, second)) {
+    if (files.a.empty() || files.b.empty()) {
+      (files.b.empty() ? out.only_in_a : out.only_in_b).push_back(files.a + files.b);
+    } else {
+      out.other_files.push_back(std::move(files));
+    }
+  }
+  out.logs = paired_files(in_a.logs, in_b.logs, first, second);
+  pair_links(in_a, in_b, out);
   return out;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/progress.hpp"
+#include "study/diff.hpp"
 
 namespace sumscope::study {
 
@@ -26,13 +26,14 @@ struct step_pair {
 struct pairing {
   std::vector<step_pair> steps;  ///< earliest first
   std::vector<std::string> only_in_a, only_in_b;
-  std::vector<std::string> other_files;  ///< in both folders, but no checkpoints
+  std::vector<file_pair> other_files;  ///< in both folders, but no checkpoints
+  std::vector<file_pair> logs;
+  std::vector<value_diff> links;  ///< those that were not followed, and differ
   bool by_position = false;
 };
 
-/// Takes the checkpoints at any depth or, where neither folder has one, every file.
-pairing pair_folders(const std::string& a, const std::string& b, progress& monitor);
-
-bool is_named_like_checkpoint(const std::string& path);
+/// The steps are the checkpoints at any depth or, where neither folder has one, every file.
+pairing pair_folders(const std::string& a, const std::string& b, const selection& wanted,
+                     progress& monitor);
 
 }  // namespace sumscope::study

@@ -2,9 +2,12 @@
 #include "study/compare/measure.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -13,7 +16,7 @@ namespace {
 
 /// Calls `use` with each item of two lists in natural order, and its namesake or null.
 template <class Named, class F>
-void each_pair(const std::vector<Named>& a, const std::vector<Named>& b, const F& use) {
+void each_pair(const std::vector<Named>& a, const std::vector<Named>& b, F use) {
   for (auto x = a.begin(), y = b.begin(); x != a.end() || y != b.end();) {
     const bool take_x = y == b.end() || (x != a.end() && !naturally_before(y->name, x->name));
     const bool take_y = x == a.end() || (y != b.end() && !naturally_before(x->name, y->name));
@@ -37,6 +40,78 @@ void compare_values(const io::plain_value* a, const io::plain_value* b,
     return (skipped == 0 ? "" : "...") + shortened(std::string_view(v->text).substr(skipped));
   };
   out.push_back({(a != nullptr ? a : b)->name, shown(a), shown(b)});
+}
+
+/// What a reader did not understand is compared as the bytes that it is.
+class unread_comparer {
+ public:
+  unread_comparer(io::source_cache& a, io::source_cache& b, measured_pair& out, progress& monitor)
+      : cache_a_(a), cache_b_(b), out_(out), monitor_(monitor) {}
+
+  void operator()(const io::entry* a, const io::entry* b) {
+    const io::entry& either = a != nullptr ? *a : *b;
+    const std::string item = fmt::format(
+        "{} ({})", either.name.empty() ? "the array" : quote(either.name), either.contents);
+    const auto form = [](const io::entry* e) -> std::optional<std::string> {
+      if (e == nullptr) return std::nullopt;
+      if (e->shape.empty() && e->offset == 0) return e->contents;
+      return fmt::format("{}; shape [{}], strides [{}], offset {}", e->contents,
+                         fmt::join(e->shape, ", "), fmt::join(e->strides, ", "), e->offset);
+    };
+    if (form(a) != form(b)) return out_.values.push_back({either.name, form(a), form(b)});
+    if (!a->source || !b->source) return out_.unread.push_back(item);
+    const auto [known, is_new] = known_.try_emplace({a->source.get(), b->source.get()});
+    if (is_new) {
+      known->second = first_differing_bytes(cache_a_.bytes_of(a->source),
+                                            cache_b_.bytes_of(b->source), monitor_);
+    }
+    const std::optional<value_diff>& apart = known->second;
+    if (!apart) return out_.as_bytes.push_back(item);
+    const auto shown = [&](const std::optional<std::string>& bytes) {
+      return fmt::format("{}; from {}: {}", either.contents, apart->name,
+                         bytes.value_or("nothing"));
+    };
+    out_.values.push_back({either.name, shown(apart->a), shown(apart->b)});
+  }
+
+ private:
+  io::source_cache& cache_a_;
+  io::source_cache& cache_b_;
+  measured_pair& out_;
+  progress& monitor_;
+  std::map<std::pair<const io::byte_source*, const io::byte_source*>, std::optional<value_diff>>
+      known_;
+};
+
+bool describes_objects(const contents& side) {
+  return std::ranges::any_of(side.values, &io::plain_value::describing);
+}
+
+/// A whole model is compared with a state dict by what a state dict can hold. Returns the names of
+/// the rest.
+std::vector<std::string> set_aside_descriptions(contents& whole, const contents& other) {
+  const std::vector<std::string> all = other.names();
+  const std::set<std::string_view> shared(all.begin(), all.end());
+  std::vector<std::string> names;
+  const auto goes = [&](const auto& item) {
+    if (!item.describing || shared.contains(item.name)) return false;
+    names.push_back(quote(item.name));
+    return true;
+  };
+  std::erase_if(whole.tensors, [&](const stored_tensor& t) { return goes(t.plain); });
+  std::erase_if(whole.unread, goes);
+  std::erase_if(whole.values, goes);
+  return names;
+}
+
+/// Labels, comments and the places of missing cells are in no column of numbers.
+void compare_words(const contents& a, const contents& b, measured_pair& out, progress& monitor) {
+  if (a.text && b.text) {
+    if (auto line = first_differing_line(*a.text, *b.text, monitor))
+      out.values.push_back(std::move(*line));
+  } else if (a.has_words || b.has_words) {
+    out.unread.emplace_back("the columns of words");
+  }
 }
 
 void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
@@ -71,6 +146,8 @@ void measured_pair::absorb(measured_pair more, const std::string& prefix) {
     values.push_back(std::move(v));
   }
   append(unread, more.unread);
+  append(as_bytes, more.as_bytes);
+  append_new(set_aside, more.set_aside);
   append(names, more.names);
   append_new(notes, more.notes);
   is_text |= more.is_text;
@@ -113,8 +190,18 @@ measured_pair measure(contents a, contents b, const selection& wanted, progress&
     out.names = a.names();
     append(out.names, b.names());
   }
+  const bool a_describes = describes_objects(a);
+  const bool b_describes = describes_objects(b);
   a.keep(wanted);
   b.keep(wanted);
+  if (a_describes != b_describes) {
+    const auto names = a_describes ? set_aside_descriptions(a, b) : set_aside_descriptions(b, a);
+    if (!names.empty()) {
+      out.set_aside.push_back(fmt::format(
+          "the classes and attributes of objects, which only one of the two records ({})",
+          some_of(names)));
+    }
+  }
   out.anything_compared = !(a.tensors.empty() && b.tensors.empty() && a.values.empty() &&
                             b.values.empty() && a.unread.empty() && b.unread.empty());
 
@@ -132,14 +219,9 @@ measured_pair measure(contents a, contents b, const selection& wanted, progress&
     each_pair(a.tensors, b.tensors, add);
   }
   each_pair(a.values, b.values, [&](auto* x, auto* y) { compare_values(x, y, out.values); });
-  for (const contents* side : {&a, &b}) {
-    for (const io::plain_value& v : side->unread) {
-      out.unread.push_back(fmt::format("{} ({})", quote(v.name), v.text));
-    }
-    append_new(out.notes, *side->notes);
-  }
-  std::ranges::sort(out.unread);
-  out.unread.erase(std::unique(out.unread.begin(), out.unread.end()), out.unread.end());
+  each_pair(a.unread, b.unread, unread_comparer(cache_a, cache_b, out, monitor));
+  if (wanted.select.empty() && !out.tensors_differ()) compare_words(a, b, out, monitor);
+  for (const contents* side : {&a, &b}) append_new(out.notes, *side->notes);
   return out;
 }
 

@@ -24,7 +24,9 @@ measured_tensor measure(const stored_tensor* a, const stored_tensor* b, io::sour
 struct measured_pair {
   std::vector<measured_tensor> tensors;
   std::vector<value_diff> values;
-  std::vector<std::string> unread;  ///< "'x' (pickled Python objects)"; may or may not differ
+  std::vector<std::string> unread;     ///< "'x' (data kept in other files)"; may or may not differ
+  std::vector<std::string> as_bytes;   ///< in the same form: not understood, but equal
+  std::vector<std::string> set_aside;  ///< phrases: "the logs 'a.log' and 'b.log'"
   std::vector<std::string> notes;
   std::vector<std::string> names;  ///< of all that could have been selected
   bool is_text = false;
@@ -52,9 +54,17 @@ measured_pair measure_plain_files(const std::string& a, const std::string& b, pr
 bool is_log(const checkpoint_source& source, progress& monitor);
 bool is_text_file(const std::string& path, progress& monitor);
 bool same_bytes(const std::string& a, const std::string& b, progress& monitor);
+/// Where they first differ, if they do.
+std::optional<value_diff> first_differing_bytes(const io::region& a, const io::region& b,
+                                                progress& monitor);
 /// The first line at which two texts differ in more than white space and how numbers are spelled.
-std::optional<value_diff> first_differing_line(const std::string& a, const std::string& b,
+std::optional<value_diff> first_differing_line(const io::region& a, const io::region& b,
                                                progress& monitor);
+
+/// "'a'", "'a' and 'b'", "'a', 'b' and 5 more"
+std::string some_of(std::vector<std::string> items);
+/// "Every bit is the same.", or what is true where `set_aside` is not empty.
+std::string headline_of_identical(const std::vector<std::string>& set_aside);
 
 /// `text`, or its start if it is long.
 std::string shortened(std::string_view text);

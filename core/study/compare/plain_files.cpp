@@ -31,6 +31,17 @@ std::size_t first_differing_byte(const io::region& a, const io::region& b, progr
 bool is_letter(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_'; }
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
+/// The significant ones of a number.
+std::size_t digits_in(std::string_view number) {
+  number = number.substr(0, number.find_first_of("eE"));
+  const std::size_t first = number.find_first_of("123456789");
+  if (first == npos) return 0;
+  const std::size_t last =
+      number.find('.') == npos ? number.size() - 1 : number.find_last_of("123456789");
+  return static_cast<std::size_t>(
+      std::ranges::count_if(number.substr(first, last + 1 - first), is_digit));
+}
+
 /// Cuts text into numbers, words and marks. The digits in `conv2d` or `9f3a` belong to the word.
 class scanner {
  public:
@@ -46,7 +57,9 @@ class scanner {
 
     bool same_as(const token& other) const {
       if (text == other.text) return true;
-      const bool may_have_rounded = whole && other.whole && text.size() > 15;
+      // NumPy's savetxt prints a double with 19 digits. Otherwise more than 17 are a wider type's.
+      const auto [fewer, more] = std::minmax({digits_in(text), digits_in(other.text)});
+      const bool may_have_rounded = fewer > (whole || other.whole ? 15 : 17) || more > 19;
       return number && other.number && !may_have_rounded &&
              bits_of(*number) == bits_of(*other.number);
     }
@@ -153,20 +166,25 @@ bool same_bytes(const std::string& a, const std::string& b, progress& monitor) {
   return x.size() == y.size() && first_differing_byte(x, y, monitor) == npos;
 }
 
-std::optional<value_diff> first_differing_line(const std::string& a, const std::string& b,
+std::optional<value_diff> first_differing_bytes(const io::region& a, const io::region& b,
+                                                progress& monitor) {
+  const std::size_t at = first_differing_byte(a, b, monitor);
+  if (at == npos) return std::nullopt;
+  return value_diff{fmt::format("byte {}", at), bytes_text(a, at), bytes_text(b, at)};
+}
+
+std::optional<value_diff> first_differing_line(const io::region& a, const io::region& b,
                                                progress& monitor) {
-  const io::region x = bytes_at(a, monitor);
-  const io::region y = bytes_at(b, monitor);
-  if (!may_be_text(x) || !may_be_text(y) || first_differing_byte(x, y, monitor) == npos) return {};
-  return compare_texts(x.bytes(), y.bytes(), monitor).first_line;
+  std::optional<value_diff> bytes = first_differing_bytes(a, b, monitor);
+  if (!bytes || !may_be_text(a) || !may_be_text(b)) return bytes;
+  return compare_texts(a.bytes(), b.bytes(), monitor).first_line;
 }
 
 measured_pair measure_plain_files(const std::string& a, const std::string& b, progress& monitor) {
   const io::region x = bytes_at(a, monitor);
   const io::region y = bytes_at(b, monitor);
   measured_pair out;
-  const std::size_t at = first_differing_byte(x, y, monitor);
-  if (at != npos) {
+  if (const std::optional<value_diff> bytes = first_differing_bytes(x, y, monitor)) {
     text_gap found;
     if (may_be_text(x) && may_be_text(y)) found = compare_texts(x.bytes(), y.bytes(), monitor);
     if (found.first_line && found.only_in_decimals) {
@@ -174,8 +192,7 @@ measured_pair measure_plain_files(const std::string& a, const std::string& b, pr
                     printed_numbers(found.first_line->name, std::move(found.decimals_b)), {},
                     monitor);
     }
-    out.values.push_back(found.first_line.value_or(
-        value_diff{fmt::format("byte {}", at), bytes_text(x, at), bytes_text(y, at)}));
+    out.values.push_back(found.first_line.value_or(*bytes));
   }
   out.anything_compared = out.is_log = true;
   return out;

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "study/compare/folders.hpp"
+#include "study/compare/folder_listing.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {

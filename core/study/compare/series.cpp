@@ -6,9 +6,11 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "study/compare/folder_listing.hpp"
 #include "study/compare/folders.hpp"
 #include "study/compare/measure.hpp"
 #include "study/wording.hpp"
@@ -47,14 +49,16 @@ class series {
         b_(b),
         wanted_(wanted),
         monitor_(monitor),
-        paired_(pair_folders(a.file.path, b.file.path, monitor)) {}
+        paired_(pair_folders(a.file.path, b.file.path, wanted, monitor)) {}
 
   diff_report compare() {
     for (std::size_t i = 0; i < paired_.steps.size(); ++i) add_step(i);
+    const std::size_t checkpoints = steps_.size();
+    add_other_files();
     const std::string both = fmt::format("{} and {}", a_.file.path, b_.file.path);
     require_matches(wanted_, {names_.begin(), names_.end()}, both);
-    const bool no_step_shared =
-        paired_.steps.empty() && !paired_.only_in_a.empty() && !paired_.only_in_b.empty();
+    const bool no_step_shared = steps_.empty() && paired_.steps.empty() &&
+                                !paired_.only_in_a.empty() && !paired_.only_in_b.empty();
     if (steps_.empty() && !no_step_shared) {
       const bool any_alone = !paired_.only_in_a.empty() || !paired_.only_in_b.empty();
       throw error(fmt::format("{}: there is nothing to compare{}", printable(both),
@@ -65,7 +69,7 @@ class series {
     out_.steps = std::move(steps_);
     out_.first_step = first_;
     out_.notes = {notes_.begin(), notes_.end()};
-    describe_steps();
+    describe_steps(checkpoints);
     describe_unpaired();
     if (no_step_shared) out_.headline = "No step is in both folders, so nothing was compared.";
     describe_other_files();
@@ -85,6 +89,23 @@ class series {
     return std::set(names.begin(), names.end()).size() == names.size() ? names : paths;
   }
 
+  measured_pair measure_alone(const std::string& path, bool in_a, progress& monitor) const {
+    const checkpoint_source none = checkpoint_source::of({}, "");
+    measured_pair out;
+    try {
+      out = in_a ? measure(within(a_, path), none, wanted_, monitor)
+                 : measure(none, within(b_, path), wanted_, monitor);
+    } catch (const error& failure) {
+      out.notes.emplace_back(failure.what());
+    }
+    if (out.tensors.empty() && wanted_.select.empty()) {
+      const std::optional<std::string> file = "a file";
+      out.values = {{"", in_a ? file : std::nullopt, in_a ? std::nullopt : file}};
+      out.anything_compared = true;
+    }
+    return out;
+  }
+
   measured_pair measure_step(const step_pair& step, progress& monitor) const {
     measured_pair all;
     const std::vector<std::string> prefixes = prefixes_of(step);
@@ -93,10 +114,7 @@ class series {
       const std::string& path = files.a.empty() ? files.b : files.a;
       const std::string& prefix = prefixes[i];
       if (files.a.empty() || files.b.empty()) {
-        const checkpoint_source none = checkpoint_source::of({}, "");
-        all.absorb(files.a.empty() ? measure(none, within(b_, path), wanted_, monitor)
-                                   : measure(within(a_, path), none, wanted_, monitor),
-                   prefix);
+        all.absorb(measure_alone(path, files.b.empty(), monitor), prefix);
       } else {
         all.absorb(measure_somehow(within(a_, files.a), within(b_, files.b), wanted_, monitor),
                    prefix);
@@ -136,6 +154,45 @@ class series {
     const step_pair& step = paired_.steps[i];
     step_progress monitor(monitor_, i, paired_.steps.size());
     const measured_pair pair = measure_step(step, monitor);
+    record(step, pair, monitor);
+    if (!parted_ && !pair.tensors.empty()) previous_ = &step;
+  }
+
+  /// Each that differs counts as one more step, after the checkpoints.
+  void add_other_files() {
+    previous_ = nullptr;
+    for (const file_pair& files : paired_.other_files) {
+      names_.insert({files.a, fs::path(files.a).filename().string()});
+      const checkpoint_source a = within(a_, files.a);
+      const checkpoint_source b = within(b_, files.b);
+      if (same_bytes(a.file.path, b.file.path, monitor_)) {
+        ++same_files_;
+        continue;
+      }
+      if (!parted_) {
+        // An index that its model's one file overrules may have lost its shards.
+        const measured_pair pair = is_named_like_checkpoint(files.a)
+                                       ? measure_plain_files(a.file.path, b.file.path, monitor_)
+                                       : measure_somehow(a, b, {{}, wanted_.ignore}, monitor_);
+        if (!pair.tensors_differ() && pair.values.empty() && pair.unread.empty()) {
+          ++same_files_;
+          continue;
+        }
+        record({files.a, files.b, {files}, std::nullopt}, pair, monitor_);
+      }
+      changed_files_.push_back(quote(files.a));
+    }
+    for (const value_diff& link : paired_.links) {
+      measured_pair pair;
+      pair.values = {link};
+      pair.anything_compared = true;
+      if (!parted_) record({link.name, link.name, {}, std::nullopt}, pair, monitor_);
+      changed_files_.push_back(quote(link.name));
+    }
+  }
+
+  void record(const step_pair& step, const measured_pair& pair, progress& monitor) {
+    set_aside_.insert(pair.set_aside.begin(), pair.set_aside.end());
     names_.insert(pair.names.begin(), pair.names.end());
     notes_.insert(pair.notes.begin(), pair.notes.end());
     if (!pair.anything_compared) return;
@@ -153,10 +210,9 @@ class series {
       out_ = std::move(judged);
     }
     parted_ |= parts;
-    if (!parted_ && !pair.tensors.empty()) previous_ = &step;
   }
 
-  void describe_steps() {
+  void describe_steps(std::size_t checkpoints) {
     const std::vector<step_diff>& steps = out_.steps;
     std::vector<std::string>& evidence = out_.evidence;
     if (steps.size() <= 1) return;
@@ -166,12 +222,23 @@ class series {
       return;
     }
     const step_diff& first = steps[*first_];
+    if (*first_ >= checkpoints) {
+      const bool agree =
+          std::ranges::all_of(std::span(steps).first(checkpoints),
+                              [](const step_diff& s) { return s.judged == verdict::identical; });
+      evidence.insert(
+          evidence.begin(),
+          fmt::format("{}What follows is about {}.",
+                      agree && checkpoints != 0 ? "The checkpoints are identical. " : "",
+                      quote(first.a)));
+      return;
+    }
     evidence.insert(
         evidence.begin(),
         *first_ == 0 ? fmt::format("The runs already differ at the first pair, {}.", quote(first.a))
                      : fmt::format("The runs agree up to {} and first differ at {}.",
                                    quote(steps[*first_ - 1].a), quote(first.a)));
-    const step_diff& last = steps.back();
+    const step_diff& last = steps[checkpoints - 1];
     if (&last != &first && first.apart.relative > 0 && last.apart.relative) {
       evidence.push_back(
           fmt::format("Over all tensors, the distance goes from {} there to {} at {}. Only the "
@@ -194,27 +261,35 @@ class series {
                       alone->size() == 1 ? "" : fmt::format(" and {} more", alone->size() - 1)));
       if (out_.judged != verdict::identical) continue;
       out_.judged = verdict::structural;
-      out_.headline =
-          "The checkpoints that both have are identical, but one folder has others too.";
-      out_.try_next = {"Check that both runs finished, and that they save at the same steps."};
+      out_.headline = "The files that both have are identical, but one folder has others too.";
+      out_.try_next = {"Check that both runs finished, and that they save at the same steps.",
+                       "Leave out a file that does not matter with --ignore."};
     }
   }
 
   void describe_other_files() {
-    std::vector<std::string> changed;
-    for (const std::string& name : paired_.other_files) {
-      if (!same_bytes(within(a_, name).file.path, within(b_, name).file.path, monitor_)) {
-        changed.push_back(name);
+    if (same_files_ != 0) {
+      out_.evidence.push_back(fmt::format("{} the same.", counted(same_files_, "other file") +
+                                                              (same_files_ == 1 ? " is" : " are")));
+    }
+    if (!changed_files_.empty()) {
+      out_.evidence.push_back(fmt::format("Other files that differ: {}.", some_of(changed_files_)));
+      if (!parted_)
+        out_.try_next.emplace_back("Leave out a file that does not matter with --ignore.");
+    }
+    std::vector<std::string> logs;
+    for (const auto& [a, b, role] : paired_.logs) {
+      if (a.empty() || b.empty() ||
+          !same_bytes(within(a_, a).file.path, within(b_, b).file.path, monitor_)) {
+        logs.push_back(quote(a.empty() ? b : a));
       }
     }
-    if (changed.empty()) return;
-    if (out_.judged == verdict::identical)
-      out_.headline = "Every bit of the checkpoints is the same.";
-    out_.evidence.push_back(
-        fmt::format("Files that are no checkpoints were not judged. Of those, {}{} differ{}.",
-                    quote(changed[0]),
-                    changed.size() == 1 ? "" : fmt::format(" and {} more", changed.size() - 1),
-                    changed.size() == 1 ? "s" : ""));
+    if (!logs.empty()) set_aside_.insert(fmt::format("logs that differ ({})", some_of(logs)));
+    if (out_.judged == verdict::identical) {
+      out_.headline = headline_of_identical({set_aside_.begin(), set_aside_.end()});
+    } else if (!logs.empty()) {
+      out_.evidence.push_back(fmt::format("Logs that differ were set aside: {}.", some_of(logs)));
+    }
   }
 
   const checkpoint_source& a_;
@@ -229,6 +304,9 @@ class series {
   const step_pair* previous_ = nullptr;  // the latest step whose tensors are identical
   std::set<std::string> names_;
   std::set<std::string> notes_;
+  std::set<std::string> set_aside_;
+  std::vector<std::string> changed_files_;
+  std::size_t same_files_ = 0;
 };
 
 }  // namespace

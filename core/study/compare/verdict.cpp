@@ -1,5 +1,6 @@
 // The verdict in words. A sentence may say what a gap is like, but never what caused it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -23,16 +24,6 @@ constexpr const char* check_data =
     "loader, its workers, NumPy and Python's random, and compare the indices of a batch.";
 
 std::string named(const std::string& name) { return name.empty() ? "the array" : quote(name); }
-
-/// "'a'", "'a' and 'b'", "'a', 'b' and 5 more"
-std::string some_of(std::vector<std::string> items) {
-  constexpr std::size_t most = 3;
-  if (items.size() > most) {
-    items[most - 1] = fmt::format("{} more", items.size() - most + 1);
-    items.resize(most);
-  }
-  return join_words(items, "and");
-}
 
 class writer {
  public:
@@ -108,7 +99,7 @@ class writer {
 
   void conclude() {
     switch (sized_.why) {
-      case reason::same_bits: out_.headline = "Every bit is the same."; return;
+      case reason::same_bits: out_.headline = headline_of_identical(pair_.set_aside); return;
       case reason::structure: return conclude_structure();
       case reason::unreadable:
         out_.headline = "All that can be read is identical, but not everything can be read.";
@@ -303,6 +294,8 @@ class writer {
     if (!values.empty() && !pair_.is_log) {
       say(fmt::format("Besides tensors, these differ: {}.", some_of(values)));
     }
+    if (!pair_.as_bytes.empty())
+      say(fmt::format("Not understood, but equal byte for byte: {}.", some_of(pair_.as_bytes)));
     if (!pair_.unread.empty()) say(fmt::format("Not compared: {}.", some_of(pair_.unread)));
   }
 
@@ -313,6 +306,21 @@ class writer {
 };
 
 }  // namespace
+
+std::string some_of(std::vector<std::string> items) {
+  constexpr std::size_t most = 3;
+  if (items.size() > most) {
+    items[most - 1] = fmt::format("{} more", items.size() - most + 1);
+    items.resize(most);
+  }
+  return join_words(items, "and");
+}
+
+std::string headline_of_identical(const std::vector<std::string>& set_aside) {
+  if (set_aside.empty()) return "Every bit is the same.";
+  return fmt::format("All that was compared is the same. Set aside: {}.",
+                     fmt::join(set_aside, "; "));
+}
 
 diff_report judge(const measured_pair& pair, const history* past) {
   diff_report out;
