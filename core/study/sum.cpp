@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -14,6 +13,7 @@
 #include "strategy/job.hpp"
 #include "study/axis.hpp"
 #include "study/chunk_store.hpp"
+#include "study/integer_sums.hpp"
 #include "study/partner.hpp"
 #include "study/wording.hpp"
 #include "sum/exact.hpp"
@@ -34,53 +34,6 @@ bool can_stream(const plan& p, const question& asked) {
   const cpu_kernel kernel = p.how.info().cpu;
   return (kernel == exact_kernel || kernel == fixed_kernel) && p.where == backend::cpu && !p.stat &&
          !asked.axis && p.at[condition::shuffle] == 0 && !p.at.has(condition::offset);
-}
-
-/// The results of integers are f64 by default, even where they were read as f32.
-plan plan_for(const strategy& how, const io::description& info, choices chosen) {
-  if (info.whole && info.type != dtype::f64 && !chosen.accumulate) chosen.accumulate = dtype::f64;
-  return make_plan(how, info.type, chosen);
-}
-
-/// Whether `p` gives integers, of any length, and not floats.
-bool gives_integers(const plan& p, const io::description& info, const choices& chosen) {
-  return info.whole && adds_exactly(p) && !p.stat && p.types.op == operation::sum &&
-         !chosen.round_to && !chosen.accumulate;
-}
-
-/// Below this, a double is the integer itself and is printed in full.
-bool is_short(double integer) { return std::abs(integer) < 0x1p53; }
-
-/// The digits of a total of integers.
-std::string integer_text(const long_accumulator& total) {
-  constexpr int unit = -long_accumulator::base_exponent / digit_bits;
-  constexpr limb billion = 1'000'000'000;
-  auto [negative, digits] = total.finite_total();
-  std::string text;
-  for (int end = long_accumulator::limb_count;;) {
-    while (end > unit && digits[end - 1] == 0) --end;
-    if (end == unit) break;
-    limb rest = 0;
-    for (int i = end; i-- > unit; rest %= billion) {
-      rest = (rest << digit_bits) + digits[i];
-      digits[i] = rest / billion;
-    }
-    for (int place = 0; place < 9; ++place, rest /= 10) text += static_cast<char>('0' + rest % 10);
-  }
-  text.erase(text.find_last_not_of('0') + 1);
-  if (negative) text += '-';
-  return {text.rbegin(), text.rend()};
-}
-
-/// The exact sum of each slice of integers.
-result sum_integers(const plan& p, const operands& of) {
-  result r{p, std::vector<double>(of.layout.count())};
-  auto& found = r.long_integers.emplace();
-  for_each_total(of, {}, 0, r.values.size(), [&](std::uint64_t slice, const slice_totals& totals) {
-    r.values[slice] = from_bits<double>(totals.sum.round(dtype::f64));
-    if (!is_short(r.values[slice])) found.emplace_back(slice, integer_text(totals.sum));
-  });
-  return r;
 }
 
 /// `exact` or `fixed` over values that arrive in pieces.
@@ -226,7 +179,7 @@ class summation {
     if (adds_exactly(p) && of.x.info.whole && of.with.info.whole) {
       for (double& value : r.values) value += 0.0;
     }
-    if (integers && !std::ranges::all_of(r.values, is_short)) return sum_integers(p, of);
+    if (integers && !std::ranges::all_of(r.values, is_short_integer)) return sum_integers(p, of);
     if (integers) r.long_integers.emplace();
     return r;
   }
@@ -296,22 +249,6 @@ report sum(const io::request& wanted, const question& asked, progress& monitor) 
 
 report sum(io::array data, const question& asked, progress& monitor) {
   return summation(asked, nullptr, monitor).run(std::move(data));
-}
-
-result exact_result(const io::description& info, const long_accumulator& total,
-                    const choices& chosen) {
-  static const strategy exact = strategy::parse("exact");
-  const plan p = plan_for(exact, info, chosen);
-  const dtype type = p.types.round_to;
-  const double value = info.remainder ? source_result(info, chosen.op).round_to(type)
-                                      : to_double(total.round(type, chosen.op), type);
-  result r{p, {value}};
-  if (!gives_integers(p, info, chosen)) return r;
-  auto& found = r.long_integers.emplace();
-  if (is_short(value)) return r;
-  // No number of text has more digits than the largest double, nor a sum of them 20 more.
-  found.emplace_back(0, info.remainder ? info.source_sum->decimal(330) : integer_text(total));
-  return r;
 }
 
 }  // namespace sumscope::study

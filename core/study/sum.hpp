@@ -12,8 +12,4 @@ report sum(const io::request& wanted, const question& asked, progress& monitor =
 /// The same for an array in memory.
 report sum(io::array data, const question& asked, progress& monitor = progress::none());
 
-/// What `exact` gives for a whole array, from the total of its values.
-result exact_result(const io::description& info, const long_accumulator& total,
-                    const choices& chosen);
-
 }  // namespace sumscope::study

@@ -59,7 +59,8 @@ bool Setup::applies(const QString& flag) const {
 QStringList Setup::valuesOf(const QString& flag) const {
   if (!flags.contains(flag) || !applies(flag)) return {};
   if (flag != "missing") return {flags[flag]};
-  return flags[flag].split(QRegularExpression("[\\s,]+"), Qt::SkipEmptyParts);
+  // A comma with no space after it may be a decimal mark, and must not make two codes of one.
+  return flags[flag].split(QRegularExpression(",?\\s+"), Qt::SkipEmptyParts);
 }
 
 io::request Setup::request() const {

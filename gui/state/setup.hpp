@@ -38,7 +38,7 @@ struct Setup {
   bool readsTheSameAs(const Setup& other) const;
   /// False for a flag of another operation than the chosen one, which is kept but not used.
   bool applies(const QString& flag) const;
-  /// One for each time that the command line would give it. Spaces or commas part those of
+  /// One for each time that the command line would give it. Spaces part those of
   /// `missing`.
   QStringList valuesOf(const QString& flag) const;
 

@@ -93,7 +93,10 @@ def test_statistics_are_rounded_once(tmp_path, dtype):
             (["mean"], [Fraction(sum(v), len(v)) for v in xs]),
             (["var", "--ddof", 1], [variance(v, 1) for v in xs]),
             (["std"], [root(variance(v)) for v in xs]),
-            (["dot", "--with", other], [np.dot(*np.array(p, object)) for p in zip(xs, ys)]),
+            (
+                ["dot", "--with", other],
+                [np.dot(*np.array(p, object)) for p in zip(xs, ys, strict=True)],
+            ),
         ]:
             expected = [nearest(Fraction(t), "f64") for t in truths]
             assert results(path, *axis, "--op", *words) == expected
@@ -108,9 +111,11 @@ def test_what_rounding_the_inputs_would_lose(tmp_path):
         assert run("sum", path, *words).stdout == "4\n"
     # These two ask for floats.
     naive = run("sum", path, "--strategy", "naive")
-    assert naive.stdout == "0\n" and "f64 cannot hold 2" in naive.stderr
+    assert naive.stdout == "0\n"
+    assert "f64 cannot hold 2" in naive.stderr
     converted = run("sum", path, "--convert", "f64")
-    assert converted.stdout == "0\n" and "the true sum of the finite values is 4" in converted.stderr
+    assert converted.stdout == "0\n"
+    assert "the true sum of the finite values is 4" in converted.stderr
 
 
 def test_a_dot_product_of_integers_and_floats(tmp_path):
@@ -134,7 +139,8 @@ def test_json_has_every_digit(tmp_path):
     (entry,) = document("sum", path)["inputs"]
     (found,) = entry["results"]
     assert (entry["dtype"], entry["source_type"], found["integer"]) == ("f64", "u64", True)
-    assert int(found["value"]) == 2**65 and exactly(found["hex"]) == 2**65
+    assert int(found["value"]) == 2**65
+    assert exactly(found["hex"]) == 2**65
     (entry,) = document("sum", path, "--axis", 0)["inputs"]
     assert entry["results"][0]["value"] == [str(2**65 - 3), "3"]
     (entry,) = document("sum", path, "--round-to", "f64")["inputs"]

@@ -157,7 +157,8 @@ def test_other_studies_stop_at_slices_with_gaps(tmp_path):
     path = saved(tmp_path, np.array([[1.0, -999], [2, 3]]))
     for words in (["analyze"], ["advise"], ["sweep"], ["explain", "--value", 1]):
         done = run(words[0], path, *words[1:], "--missing", -999, "--axis", 0, status=2)
-        assert "1 missing value" in done.stderr and "sumscope sum" in done.stderr
+        assert "1 missing value" in done.stderr
+        assert "sumscope sum" in done.stderr
     vector = saved(tmp_path, np.array([1.0, -999, 2]))
     assert analysis(vector, "--missing", -999, "--axis", 0)["exact"] == "3"
 
@@ -247,4 +248,5 @@ def test_analyze_does_not_cry_wolf(tmp_path, x):
 def test_the_summary_of_several_columns_points_at_it_too():
     table = "day,temperature\n1,12.5\n2,-999\n3,14\n"
     said = " ".join(run("analyze", "-", stdin=table).stdout.split())
-    assert "temperature: Of the 3" in said and "--missing=-999" in said
+    assert "temperature: Of the 3" in said
+    assert "--missing=-999" in said

@@ -32,8 +32,8 @@ TEST(npy, samples_read_alike_from_files_and_pipes) {
       {"descr_name", dtype::f64, "f64", {6}},
       {"zero_d", dtype::f64, "f64", {}, {2.5}},
       {"empty", dtype::f64, "f64", {3, 0}, {}},
-      {"u1", dtype::f32, "u8", {2, 3}, {1, 2, 3, 4, 5, 6}},
-      {"bool", dtype::f32, "bool", {2, 3}, {0, 0, 1, 1, 1, 1}},
+      {"u1", dtype::f64, "u8", {2, 3}, {1, 2, 3, 4, 5, 6}},
+      {"bool", dtype::f64, "bool", {2, 3}, {0, 0, 1, 1, 1, 1}},
       {"float8_e5m2", dtype::f32, "f8e5m2", {2, 3}, {1, 2, 3, 4, 5, 6}},
       {"bfloat16", dtype::bf16, "bf16", {2, 3}, six(), "bfloat16"},
       {"float8_e4m3fn", dtype::f32, "f8e4m3", {2, 3}, six(), "f8e4m3"},
@@ -160,7 +160,7 @@ TEST(safetensors, every_type) {
     if (name.starts_with("float4") || x.info.count < 6) continue;
     const bool whole = name.find("int") != std::string::npos;
     EXPECT_EQ(total(x), name == "bool" ? 6 : whole ? 31 : 31.5) << name;
-    const bool needs_f64 = name.ends_with("64") || name.ends_with("int32");
+    const bool needs_f64 = name.ends_with("64") || whole || name == "bool";
     EXPECT_EQ(x.info.type == dtype::f64, needs_f64) << name;
   }
   EXPECT_TRUE(same_values(got["float4_e2m1fn_x2"].data, {0.5, 1, 1.5, 2}));

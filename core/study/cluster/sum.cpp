@@ -11,7 +11,7 @@
 #include "io/share.hpp"
 #include "mpi/merge.hpp"
 #include "study/cluster/together.hpp"
-#include "study/sum.hpp"
+#include "study/integer_sums.hpp"
 #include "study/timing.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
