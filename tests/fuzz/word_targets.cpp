@@ -11,6 +11,8 @@
 #include "io/binary/catalogue.hpp"
 #include "io/generators/sequence.hpp"
 #include "io/select.hpp"
+#include "io/stored_codes.hpp"
+#include "io/typed_codes.hpp"
 #include "strategy/strategy.hpp"
 #include "study/compare/step_names.hpp"
 #include "study/explain/printed_number.hpp"
@@ -150,6 +152,23 @@ void fuzz_accumulator(std::string_view input) {
           "merging into nothing changes nothing");
 }
 
+void fuzz_missing_code(std::string_view input) {
+  const std::string code(input.substr(0, 400));
+  require(io::typed_codes({code}).matches(code), "a code matches itself in text");
+  const auto finds = [&](const char* type, auto value) {
+    std::uint8_t absent = 0;
+    return io::stored_codes({code}, *io::find_element_type(type)).find(&value, 1, &absent) == 1;
+  };
+  const double nearest = std::strtod(code.c_str(), nullptr);
+  const float narrow = std::strtof(code.c_str(), nullptr);
+  require(finds("f64", nearest) || !std::isnormal(nearest), "a code is what strtod reads");
+  require(finds("f32", narrow) || !std::isnormal(narrow), "a code is what strtof reads");
+  require(!finds("f64", from_bits<double>(bits_of(nearest) ^ 1)) || !std::isnormal(nearest),
+          "a code is not its neighbour");
+  require(!finds("i16", std::int16_t{-999}) || nearest == -999, "an integer matches only itself");
+  for (const char* type : {"f80", "f128", "f8e5m2", "u64"}) finds(type, uint128{1});
+}
+
 /// Paths, a line each.
 void fuzz_step_names(std::string_view input) {
   const std::vector<std::string_view> lines = split(input, '\n');
@@ -186,6 +205,7 @@ std::vector<target> word_targets() {
        fuzz_sweep_range,
        {"offset=0..15", "simd=0..512", "n=1..1e6*10,7", "cond=1e2..2^40,inf", "threads=1..9:2"}},
       {"count", fuzz_count, {"1_000", "2.5e+3", "2^20", "18446744073709551615"}},
+      {"missing_code", fuzz_missing_code, {"-999", "-9.99e2", "9.96921E+36", "+.5", "NaN", "-inf"}},
       {"printed_value", fuzz_printed_value, {"-6.2065e-4", "0x1.8p+2", "inf", "+.5", "1e300"}},
       {"accumulator", fuzz_accumulator, {contents_of("tests/sum/accumulator_v1.bin")}},
       {"step_names",
