@@ -48,15 +48,15 @@ class pytorch_archive {
   }
 
   catalogue read() {
-    catalogue found = catalogue_pickle(in_, pickle_in(pickle_at_), shelf_in("data"));
+    catalogue found = catalogue_pickle(in_, *pickle_in(pickle_at_), shelf_in("data"));
     if (const auto member = find("constants.pkl")) {
-      const pickle constants = pickle_in(*member);
+      const auto constants = pickle_in(*member);
       std::vector<named_object> roots;
-      for (const pickled* constant : constants.root().items) {
+      for (const pickled* constant : constants->root().items) {
         roots.push_back({fmt::format("CONSTANTS.c{}", roots.size()), constant});
       }
-      if (constants.root().is != pickled::kind::list) roots = {{"CONSTANTS", &constants.root()}};
-      found.absorb(catalogue_pickle(in_, constants, roots, shelf_in("constants")));
+      if (constants->root().is != pickled::kind::list) roots = {{"CONSTANTS", &constants->root()}};
+      found.absorb(catalogue_pickle(in_, *constants, roots, shelf_in("constants")));
     }
     for (std::size_t i = 0; i < used_.size(); ++i) {
       if (!used_[i]) add_other(i, found);
@@ -72,14 +72,16 @@ class pytorch_archive {
   }
 
   region bytes_of(std::size_t member) {
-    used_[member] = true;
     limits::listing.for_size(archive_.size()).check(archive_.size_of(member), in_.source.label);
     return source_cache(in_.source.label, in_.monitor).bytes_of(archive_.source_of(member));
   }
 
-  pickle pickle_in(std::size_t member) {
+  /// A member with more than its pickle in it is compared as bytes too.
+  std::unique_ptr<const pickle> pickle_in(std::size_t member) {
     region rest = bytes_of(member);
-    return {rest, in_.room, in_.monitor};
+    auto saved = std::make_unique<const pickle>(rest, in_.room, in_.monitor);
+    used_[member] = rest.size() == 0;
+    return saved;
   }
 
   storage_shelf shelf_in(std::string_view subfolder) {
