@@ -85,8 +85,9 @@ def test_an_open_descriptor():
     ],
 )
 def test_the_apps_screenshot(words, target):
+    program = app()
     os.symlink(target, "shot.png")
     with open("d.csv") as redirected:
-        message = failure([app(), *words.split(), "--screenshot", "shot.png"], stdin=redirected)
+        message = failure([program, *words.split(), "--screenshot", "shot.png"], stdin=redirected)
     os.remove("shot.png")
     assert "is an input" in message
