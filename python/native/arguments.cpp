@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "io/intake.hpp"
 #include "study/options.hpp"
 #include "sum/environment.hpp"
 
@@ -58,23 +59,39 @@ study::question with_factor(study::question asked, const buffer& data, text type
   return asked;
 }
 
+void require_packed(const buffer& data, std::size_t size, text type) {
+  bool usable =
+      data.itemsize() == size && reinterpret_cast<std::uintptr_t>(data.data()) % size == 0;
+  std::int64_t step = 1;
+  for (std::size_t d = data.ndim(); d-- != 0; step *= static_cast<std::int64_t>(data.shape(d))) {
+    usable = usable && (data.shape(d) == 1 || data.stride(d) == step);
+  }
+  if (!usable && data.size() != 0)
+    throw error("the buffer does not hold packed " + type + " values");
+}
+
 }  // namespace
 
 dtype type_named(const std::string& name) { return study::read_type("the type", name); }
 
 values values_of(const buffer& data, const std::string& type) {
   const values x{data.data(), type_named(type), data.size()};
-  bool usable = data.itemsize() == size_of(x.type) &&
-                reinterpret_cast<std::uintptr_t>(x.data) % size_of(x.type) == 0;
-  std::int64_t step = 1;
-  for (std::size_t d = data.ndim(); d-- != 0; step *= static_cast<std::int64_t>(data.shape(d))) {
-    usable = usable && (data.shape(d) == 1 || data.stride(d) == step);
-  }
-  if (!usable && x.count != 0) throw error("the buffer does not hold packed " + type + " values");
+  require_packed(data, size_of(x.type), type);
   return x;
 }
 
 io::array array_of(const buffer& data, const std::string& type, const std::string& name) {
+  if (const io::element_type* stored = io::find_element_type(type);
+      stored != nullptr && stored->is_integer()) {
+    require_packed(data, stored->bytes_of(1), type);
+    io::request wanted;
+    wanted.keep_remainders = true;
+    const default_environment environment;
+    io::array taken = io::take_array(data.data(), *stored,
+                                     {data.shape_ptr(), data.shape_ptr() + data.ndim()}, wanted);
+    taken.info.name = name;
+    return taken;
+  }
   io::array a;
   a.data = values_of(data, type);
   a.info.name = name;

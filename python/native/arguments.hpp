@@ -26,6 +26,7 @@ dtype type_named(const std::string& name);
 /// `type` names the elements, since a buffer has no bfloat16. Throws `error` unless `data` is
 /// aligned and packed in C order.
 values values_of(const buffer& data, const std::string& type);
+/// Also takes integers, as from a file.
 io::array array_of(const buffer& data, const std::string& type, const std::string& name);
 
 /// Runs `work` without the GIL and in the default floating-point environment. Its progress reports

@@ -7,6 +7,7 @@
 #include "base/number_text.hpp"
 #include "strategy/library.hpp"
 #include "study/reduce.hpp"
+#include "sum/environment.hpp"
 #include "sum/exact.hpp"
 #include "sum/serialize.hpp"
 
@@ -72,6 +73,24 @@ class accumulator {
     take(part);
   }
 
+  /// Adds the total of `count` integers, as a sign and at most 64 digits of 32 bits, lowest first.
+  void add_integers(bool negative, const std::vector<std::uint32_t>& digits, std::uint64_t count) {
+    if (digits.size() > 64)
+      throw error("an accumulator takes integers that total less than 2^2048");
+    long_accumulator part;
+    part.note(count == 0 ? 0 : seen::not_minus_zero, count);
+    for (int i = 0; i < std::ssize(digits); ++i)
+      part.add_part({negative, digits[i], i * digit_bits});
+    take(part);
+  }
+
+  /// The whole part of the finite total, in the same form.
+  std::tuple<bool, std::vector<std::uint32_t>> whole_part() const {
+    const long_accumulator::magnitude total = state().finite_total();
+    const auto* const units = total.digits.begin() - long_accumulator::base_exponent / digit_bits;
+    return {total.negative, {units, total.digits.end()}};
+  }
+
   void merge(const accumulator& other) { take(other.state()); }
 
   void load(const nb::bytes& bytes) {
@@ -84,6 +103,8 @@ class accumulator {
   }
 
   std::uint64_t count() const { return state().count(); }
+
+  bool is_finite() const { return (state().flags() & seen::not_finite) == 0; }
 
   results round(text type, bool mean) const {
     const dtype to = type_named(type);
@@ -107,15 +128,27 @@ class accumulator {
   long_accumulator total_;
 };
 
+/// For Python's `with`, on one thread.
+struct environment_block {
+  std::optional<default_environment> held;
+};
+
 }  // namespace
 
 void bind_sums(nb::module_& m) {
   m.def("reduce", reduce_slices);
   m.def("doubt", doubt);
   m.def("packed_floats", packed_floats);
+  nb::class_<environment_block>(m, "DefaultEnvironment")
+      .def(nb::init<>())
+      .def("__enter__", [](environment_block& block) { block.held.emplace(); })
+      .def("__exit__", [](environment_block& block, const nb::args&) { block.held.reset(); });
   nb::class_<accumulator>(m, "Accumulator")
       .def(nb::init<>())
       .def("add", &accumulator::add)
+      .def("add_integers", &accumulator::add_integers)
+      .def("whole_part", &accumulator::whole_part)
+      .def("is_finite", &accumulator::is_finite)
       .def("merge", &accumulator::merge)
       .def("load", &accumulator::load)
       .def("save", &accumulator::save)

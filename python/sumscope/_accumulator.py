@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Array, float_type, floats_of, in_memory_order, pieces
+from ._arrays import Array, float_type, numbers_of
+from ._environment import default_environment
+from ._integers import digits_of, is_whole, split, whole_sums
+from ._layout import in_memory_order, pieces
 from ._question import thread_count
 
 
@@ -15,6 +18,12 @@ def exact_total(data: Array, dtype: str, threads: int) -> _native.Accumulator:
     count = thread_count(threads)
     for piece in pieces(in_memory_order(data)):
         total.add(piece, dtype, count)
+    return total
+
+
+def _whole_total(data: Array) -> _native.Accumulator:
+    total, value = _native.Accumulator(), int(whole_sums(data, tuple(range(data.ndim))))
+    total.add_integers(value < 0, digits_of(value), data.size)
     return total
 
 
@@ -31,25 +40,39 @@ class ExactAccumulator:
 
     # Pickles name the class by this, and must outlive any change to the private modules.
     __module__ = "sumscope"
-    __slots__ = ("_total",)
+    __slots__ = ("_has_floats", "_total")
     # NumPy would otherwise take `array + accumulator` for itself.
     __array_ufunc__ = None
 
     def __init__(self, x: Any = None) -> None:
         """Starts empty, or with the elements of `x`."""
         self._total = _native.Accumulator()
+        self._has_floats = False
         if x is not None:
             self.add(x)
 
     def add(self, x: Any, *, threads: int = 1) -> "ExactAccumulator":
         """Adds a number, or every element of an array or a list. Returns `self`."""
-        self._total.merge(exact_total(*floats_of(x), threads))
+        seen = numbers_of(x)
+        if is_whole(seen):
+            part = _whole_total(seen.data)
+        elif seen.type == "mixed":
+            wholes, floats = split(seen)
+            part = _whole_total(wholes)
+            part.merge(exact_total(floats, "f64", threads))
+        else:
+            part = exact_total(*seen, threads)
+        if not is_whole(seen) and seen.data.size:
+            self._has_floats = True
+        self._total.merge(part)
         return self
 
     def merge(self, other: "ExactAccumulator") -> "ExactAccumulator":
         """Adds the terms of `other`, which is left as it was. Returns `self`."""
         if not isinstance(other, ExactAccumulator):
             raise TypeError(f"merge takes an ExactAccumulator, not {type(other).__name__}; see add")
+        if other._has_floats:
+            self._has_floats = True
         self._total.merge(other._total)
         return self
 
@@ -58,9 +81,14 @@ class ExactAccumulator:
         """The number of terms."""
         return self._total.count()
 
-    def sum(self, round_to: object = "f64") -> np.floating[Any]:
-        """The sum, rounded once. A `bf16` comes in the float32 that holds it."""
-        return self._rounded(round_to, mean=False)
+    def sum(self, round_to: object = None) -> Any:
+        """The sum: an `int` if only integers were added, and otherwise rounded once to f64.
+
+        With `round_to` it is rounded to that. A `bf16` comes in the float32 that holds it.
+        """
+        if round_to is None and self._is_whole():
+            return int(self)
+        return self._rounded("f64" if round_to is None else round_to, mean=False)
 
     def mean(self, round_to: object = "f64") -> np.floating[Any]:
         """The sum over the count, rounded once. NaN if there are no terms."""
@@ -72,10 +100,17 @@ class ExactAccumulator:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "ExactAccumulator":
-        """Raises `ValueError`, naming the fault, for bytes that `to_bytes` did not write."""
+        """Raises `ValueError`, naming the fault, for bytes that `to_bytes` did not write.
+
+        The bytes do not say whether the terms were integers: `int()` gives such a sum in full.
+        """
         restored = cls()
         restored._total.load(bytes(memoryview(data)))
+        restored._has_floats = restored.count > 0
         return restored
+
+    def _is_whole(self) -> bool:
+        return self.count > 0 and not self._has_floats
 
     def _rounded(self, round_to: object, *, mean: bool) -> np.floating[Any]:
         value: np.floating[Any] = np.frombuffer(*self._total.round(float_type(round_to), mean))[0]
@@ -95,10 +130,22 @@ class ExactAccumulator:
         return self.to_bytes() == other.to_bytes()
 
     def __float__(self) -> float:
-        return float(self.sum())
+        return float(self.sum("f64"))
+
+    def __int__(self) -> int:
+        if not self._total.is_finite():
+            return int(float(self))
+        negative, digits = self._total.whole_part()
+        size = sum(digit << 32 * place for place, digit in enumerate(digits))
+        return -size if negative else size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_bytes, (self.to_bytes(),)
+        return type(self).from_bytes, (self.to_bytes(),), "integers" if self._is_whole() else None
 
+    def __setstate__(self, terms: str) -> None:
+        self._has_floats = terms != "integers"
+
+    @default_environment()
     def __repr__(self) -> str:
-        return f"<ExactAccumulator: count {self.count}, sum {float(self)!r}>"
+        total = int(self) if self._is_whole() else float(self)
+        return f"<ExactAccumulator: count {self.count}, sum {total!r}>"

@@ -1,13 +1,27 @@
 """From any library's array to a NumPy view of the same bits. No framework is imported here."""
 
+import itertools
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._containers import (
+    cells_of,
+    columns_of,
+    held_by,
+    is_array,
+    is_bare,
+    is_instance,
+    is_pandas_like,
+    library_of,
+    unit_of,
+)
+from ._environment import default_environment
 
 Array: TypeAlias = NDArray[Any]
 
@@ -16,8 +30,8 @@ LONG_NAMES = {short: long for long, short in SHORT_NAMES.items()}
 PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
 
 _NATIVE = {np.dtype(np.float16): "f16", np.dtype(np.float32): "f32", np.dtype(np.float64): "f64"}
-_PIECE = 1 << 18
-_SCALARS = (int, float, str, np.generic)
+_INTEGERS = (int, np.integer, np.bool_)
+_SCALARS = (int, float, complex, str, np.generic)
 
 
 class Tensor(NamedTuple):
@@ -25,14 +39,6 @@ class Tensor(NamedTuple):
 
     data: Array
     type: str
-
-
-def library_of(x: object) -> str | None:
-    """`torch`, `jax` or `paddle`, if `x` is one of its arrays."""
-    for library, name in (("torch", "Tensor"), ("jax", "Array"), ("paddle", "Tensor")):
-        if isinstance(x, getattr(sys.modules.get(library), name, ())):
-            return library
-    return None
 
 
 def type_name(dtype: object) -> str:
@@ -62,12 +68,23 @@ def _from_torch(x: Any) -> Tensor:
             "a sparse, nested, quantized or meta tensor has no plain values; "
             "try .to_dense(), .values() or .dequantize()"
         )
+    if type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise TypeError(
+            f"a {type(x).__name__} has no plain values; try .full_tensor() or .dequantize()"
+        )
     x = x.detach().cpu().resolve_conj().resolve_neg()
     name = type_name(x.dtype)
     if name.startswith(("bfloat", "float8", "float4")):
         bits = x.view(torch.int16 if x.element_size() == 2 else torch.uint8).numpy()
         return Tensor(bits.view(f"u{bits.itemsize}"), name)
     return Tensor(x.numpy(), name)
+
+
+def _from_paddle(x: Any) -> Tensor:
+    if x.is_sparse():
+        raise TypeError("a sparse tensor has no plain values; try .to_dense()")
+    # Its bfloat16 arrives as uint16.
+    return Tensor(x.numpy(), type_name(x.dtype).replace("fp", "float").replace("bf16", "bfloat16"))
 
 
 def _from_numpy(x: Array) -> Tensor:
@@ -79,87 +96,146 @@ def _from_numpy(x: Array) -> Tensor:
     return Tensor(x if x.flags.aligned else x.copy(), name)
 
 
-def _exact_doubles(items: Array) -> Array:
-    for item in items.flat:
-        if isinstance(item, float):
-            continue
-        if not isinstance(item, int | np.integer | np.bool_ | np.float16 | np.float32):
-            raise TypeError(f"expected floats, and found {item!r} of type {type(item).__name__}")
-        whole = int(item) if isinstance(item, int | np.integer) else 0
-        if whole.bit_length() > 1023 or float(whole) != whole:
-            raise ValueError(
-                f"a float64 cannot hold the integer {whole}; apply float() to it to round it"
-            )
-    return items.astype(np.float64)
-
-
-def _arrays_among(items: Sequence[Any], depth: int = 0) -> Iterator[Any]:
-    if depth > 64:
-        raise ValueError("the lists are nested more than 64 deep")
-    if all(issubclass(kind, _SCALARS) for kind in set(map(type, items))):
-        return
-    for item in items:
-        if isinstance(item, _SCALARS):
-            continue
-        if is_array(item) or _has_buffer(item):
-            yield item
-        elif isinstance(item, Sequence):
-            yield from _arrays_among(item, depth + 1)
-
-
-def _from_list(items: list[Any], floats_only: bool) -> Array:
-    if floats := _native.packed_floats(items):
-        return np.frombuffer(floats)
-    # NumPy would drop a mask, or convert integers, where the array alone is refused.
-    for array in _arrays_among(items):
-        (floats_of if floats_only else tensor_of)(array)
-    x = np.asarray(items)
-    # NumPy rounds a large integer without a word if there is a float beside it.
-    if x.dtype.kind in "iub" or x.dtype == np.float64:
-        doubles = x.astype(np.float64, copy=False)
-        large = np.abs(doubles) >= 2.0**53
-        if large.any():
-            _exact_doubles(np.array(items, dtype=object)[large])
-        return doubles
-    return _exact_doubles(x) if x.dtype.kind == "O" else x
-
-
-def _stacked(tensors: Any) -> Any:
-    if len({getattr(t, "dtype", None) for t in tensors}) > 1:
-        raise TypeError("the tensors in a list must all have one type")
-    return sys.modules["torch"].stack(list(tensors))
-
-
-def is_array(x: object) -> bool:
-    return hasattr(x, "__array__") or hasattr(x, "__dlpack__")
-
-
-def tensor_of(x: Any, *, floats_only: bool = False) -> Tensor:
-    """`x` in its own type, in native byte order and aligned; a view wherever that can be."""
-    if isinstance(x, str | bytes | bytearray | Mapping) or x is None:
-        raise TypeError(f"expected an array or a list of numbers, not {type(x).__name__}")
-    if isinstance(x, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-        raise TypeError("the mask would be ignored; pass x.compressed() or x.filled(0)")
-    if isinstance(x, int):
-        x = _exact_doubles(np.array(x, dtype=object))
-    elif isinstance(x, Iterable) and not is_array(x) and not _has_buffer(x):
-        items = x if type(x) is list else list(x)
-        of_tensors = items and library_of(items[0]) == "torch"
-        x = _stacked(items) if of_tensors else _from_list(items, floats_only)
-    # A Keras variable on PyTorch cannot hand bfloat16 to NumPy itself.
-    if type(x).__module__.startswith("keras") and hasattr(x, "value"):
-        x = x.value
-    library = library_of(x)
+def stored_form(x: Any) -> Tensor:
+    """For the data of `Cells`: in its own type, in native byte order and aligned."""
+    library = None if type(x) is np.ndarray else library_of(x)
     if library == "torch":
         return _from_torch(x)
-    if library == "paddle":
-        # Its bfloat16 arrives as uint16.
-        return Tensor(
-            x.numpy(), type_name(x.dtype).replace("fp", "float").replace("bf16", "bfloat16")
+    return _from_paddle(x) if library == "paddle" else _from_numpy(np.asarray(x))
+
+
+def _python_number(item: Any) -> int | float:
+    if isinstance(item, _INTEGERS) and not isinstance(item, np.timedelta64):
+        return int(item)
+    if isinstance(item, float) or type_name(getattr(item, "dtype", "")) in SHORT_NAMES:
+        return float(item)
+    raise TypeError(f"expected numbers, and found {item!r} of type {type(item).__name__}")
+
+
+def _from_python_numbers(items: list[Any]) -> Tensor:
+    """As int64 or float64 if that holds them all, and otherwise as they are."""
+    kinds = set(map(type, items))
+    if not kinds <= {int, bool, float}:
+        items = list(map(_python_number, items))
+        kinds = set(map(type, items))
+    try:
+        x = np.array(items, np.float64 if float in kinds or not kinds else np.int64)
+        # Python compares an integer with a float exactly.
+        large = np.flatnonzero(np.abs(x) >= 2.0**53).tolist() if float in kinds else []
+        if all(items[i] == float(items[i]) for i in large):
+            return Tensor(x, x.dtype.name)
+    except OverflowError:
+        pass
+    return Tensor(np.array([+each for each in items], object), "object")
+
+
+@default_environment()
+def _from_scalars(items: list[Any], kinds: set[type]) -> Tensor:
+    # NumPy rounds a large integer without a word if there is a float, or a larger one, beside it.
+    if kinds == {bool} or (len(kinds) == 1 and not isinstance(items[0], int)):
+        x = np.asarray(items)
+    elif any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
+        x = np.array(items, complex)
+    elif kinds and not any(issubclass(kind, _INTEGERS) for kind in kinds):
+        x = np.asarray(items)
+    else:
+        return _from_python_numbers(items)
+    return _from_python_numbers(items) if x.dtype == object else _from_numpy(x)
+
+
+@default_environment()
+def _joined(parts: list[Tensor]) -> Tensor:
+    """Stacked, in a type that holds them all."""
+    types = {part.type for part in parts}
+    if len(types) == 1:
+        return Tensor(np.stack([part.data for part in parts]), parts[0].type)
+    parts = [_as_numbers(part) for part in parts]
+    if all(part.type == "integers" for part in parts):
+        common = np.result_type(*{part.data.dtype for part in parts})
+        common = np.dtype(object) if common.kind == "f" else common
+        return Tensor(np.stack([p.data.astype(common, copy=False) for p in parts]), common.name)
+    if all(map(fits_doubles, parts)):
+        common = np.dtype("f4" if types <= {"float16", "bfloat16", "float32"} else "f8")
+        columns = [doubles_of(part).astype(common, copy=False) for part in parts]
+        return Tensor(np.stack(columns), common.name)
+    columns = [doubles_of(part) if part.type in LONG_NAMES else part.data for part in parts]
+    return Tensor(np.stack([column.astype(object) for column in columns]), "object")
+
+
+def _stacked(items: list[Any], depth: int) -> Tensor:
+    if depth > 64:
+        raise ValueError("the lists are nested more than 64 deep")
+    are_bare = is_bare(items[0]) and len(set(map(type, items))) == 1
+    if are_bare and len({item.dtype for item in items}) == 1:
+        if isinstance(items[0], np.ndarray):
+            return _from_numpy(np.array(items))
+        return _from_torch(sys.modules["torch"].stack(items))
+    if len({unit_of(item) for item in items}) > 1:
+        raise TypeError("the quantities have different units; convert them to one")
+    return _joined([_tensor_of(item, depth + 1) for item in items])
+
+
+def _from_list(items: list[Any], depth: int) -> Tensor:
+    if floats := _native.packed_floats(items):
+        return Tensor(np.frombuffer(floats), "float64")
+    kinds = set(map(type, items))
+    if all(issubclass(kind, _SCALARS) for kind in kinds):
+        return _from_scalars(items, kinds)
+    if kinds <= {list, tuple} and len(set(map(len, items))) == 1 and depth < 64:
+        data, name = _from_list(list(itertools.chain.from_iterable(items)), depth + 1)
+        return Tensor(data.reshape(len(items), len(items[0]), *data.shape[1:]), name)
+    return _stacked(items, depth)
+
+
+def _tensor_of(x: Any, depth: int) -> Tensor:
+    if is_bare(x):
+        return stored_form(x)
+    if type(x) is float:
+        return Tensor(np.array(x), "float64")
+    x = held_by(x)
+    if isinstance(x, str | bytes | bytearray | Mapping) or x is None:
+        raise TypeError(f"expected an array or a list of numbers, not {type(x).__name__}")
+    if (
+        is_pandas_like(x)
+        and x.ndim == 2
+        and len(types := set(x.dtypes)) == 1
+        and types <= set(_NATIVE)
+    ):
+        return _from_numpy(x.to_numpy())  # often with no copy
+    if columns := columns_of(x):
+        # With each column in one piece, as the libraries lay them out for NumPy.
+        data, name = _stacked([column for _, column in columns], depth)
+        return Tensor(np.moveaxis(data, 0, 1), name)
+    if hasattr(type(x), "todense"):
+        raise TypeError("a sparse array has no plain values; try .todense()")
+    if isinstance(x, int):
+        data, name = _from_python_numbers([x])
+        return Tensor(data.reshape(()), name)
+    if isinstance(x, Iterable) and not is_array(x) and not _has_buffer(x):
+        return _from_list(x if type(x) is list else list(x), depth)
+    data, missing = cells_of(x)
+    if missing is not None:
+        raise TypeError(
+            f"the {type(x).__name__} has masked or null values; drop or fill them first, as with "
+            "x.compressed(), x.dropna(), x.drop_nulls() or numpy.ma.filled(x[...], 0)"
         )
-    if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
-        x = np.from_dlpack(x)
-    return _from_numpy(np.asarray(x))
+    found = stored_form(data)
+    # Libraries keep quantised weights as integers, and their scales as attributes.
+    if is_instance(data, "torch", "Tensor") and "int" in found.type and _has_attributes(data):
+        raise TypeError(
+            f"the integers of a {type(data).__name__} may stand for other values; dequantize it, "
+            "or to sum them as they are, pass x.as_subclass(torch.Tensor)"
+        )
+    return found
+
+
+def tensor_of(x: Any) -> Tensor:
+    """`x` in a type that holds all its values exactly; a view wherever that can be."""
+    return _tensor_of(x, 0)
+
+
+def _has_attributes(tensor: Any) -> bool:
+    return type(tensor) is not sys.modules["torch"].Tensor and bool(vars(tensor))
 
 
 def _has_buffer(x: Any) -> bool:
@@ -170,74 +246,89 @@ def _has_buffer(x: Any) -> bool:
     return True
 
 
-def floats_of(x: Any) -> Tensor:
-    """As `tensor_of`, with the type as `f16`, `bf16`, `f32` or `f64`. Any other is refused."""
-    if type(x) is np.ndarray and (known := _NATIVE.get(x.dtype)) and x.flags.aligned:
-        return Tensor(x, known)
-    data, name = tensor_of(x, floats_only=True)
+def _as_numbers(x: Tensor) -> Tensor:
+    data, name = x
+    if name == "object":
+        with default_environment():
+            flat, name = _from_python_numbers(data.ravel().tolist())
+        data = flat.reshape(data.shape)
     if name in SHORT_NAMES:
         return Tensor(data, SHORT_NAMES[name])
+    if name == "object":
+        return Tensor(data, "mixed" if float in set(map(type, data.flat)) else "integers")
+    if narrow := re.fullmatch(r"(u?int)([124])", name):
+        spare = 8 - int(narrow[2])
+        data = np.asarray(data.view(f"{narrow[1]}8") << spare >> spare)
+    if name == "bool" or re.fullmatch(r"u?int\d+", name):
+        return Tensor(data, "integers")
     if name.startswith("complex"):
         remedy = "pass x.real and x.imag one at a time"
     elif name.startswith("void"):
         remedy = "pass one field, or for untagged bfloat16, x.view(ml_dtypes.bfloat16)"
     else:
         remedy = "convert it first, as with x.astype('float64') or x.double()"
-    raise TypeError(f"sumscope takes f16, bf16, f32 and f64, and never converts {name}: {remedy}")
+    raise TypeError(
+        f"sumscope takes integers, f16, bf16, f32 and f64, and never converts {name}: {remedy}"
+    )
 
 
-def factor_of(y: Any, x: Tensor) -> Array:
-    """The other factor of a dot product with `x`."""
-    data, dtype = floats_of(y)
-    if dtype != x.type:
-        raise TypeError(f"x is {x.type} and y is {dtype}; convert one of them first")
-    if data.shape != x.data.shape:
-        raise ValueError(f"x has shape {x.data.shape} and y has {data.shape}; they must be equal")
-    return data
+def numbers_of(x: Any) -> Tensor:
+    """As `tensor_of`. The type is `f16`, `bf16`, `f32`, `f64`, `integers`, which may be Python's,
+    or `mixed`, for Python's floats and integers. Anything else is refused."""
+    if type(x) is np.ndarray and (known := _NATIVE.get(x.dtype)) and x.flags.aligned:
+        return Tensor(x, known)
+    return _as_numbers(tensor_of(x))
 
 
-def packed(x: Array) -> Array:
-    """In C order, with the same shape."""
-    return x if x.flags.c_contiguous else x.copy(order="C")
+def _unheld(x: Tensor) -> int | None:
+    """An integer in `x` that a float64 cannot hold."""
+    if x.type in LONG_NAMES or x.data.itemsize < 8:
+        return None
+    flat = x.data.ravel()
+    if x.data.dtype != object:
+        flat = flat[(flat > 2**53) | (flat < -(2**53))]
+    wholes = (each for each in flat.tolist() if type(each) is int)
+    return next((n for n in wholes if n.bit_length() > 1023 or float(n) != n), None)
 
 
-def pieces(x: Array) -> Iterator[Array]:
-    """The elements in C order, as packed arrays. Copies are small."""
-    if x.flags.c_contiguous or x.size <= _PIECE:
-        yield packed(x)
-    elif len(x) == 1:
-        yield from pieces(x[0])
-    else:
-        step = max(1, _PIECE * len(x) // x.size)
-        for first in range(0, len(x), step):
-            yield from pieces(x[first : first + step])
+def fits_doubles(x: Tensor) -> bool:
+    return _unheld(x) is None
 
 
-def axes_in_memory(x: Array) -> list[int]:
-    """The outermost first. An axis that takes no step through memory keeps its place."""
-    stepping = [axis for axis in range(x.ndim) if x.shape[axis] > 1 and x.strides[axis]]
-    ordered = iter(sorted(stepping, key=lambda axis: -abs(x.strides[axis])))
-    return [next(ordered) if axis in stepping else axis for axis in range(x.ndim)]
-
-
-def in_memory_order(x: Array) -> Array:
-    """The same elements, turned so that a transposed or reversed array is packed."""
-    if x.flags.c_contiguous:
+def as_floats(x: Tensor) -> Tensor:
+    """Integers become f64, for the strategies and studies that add floats."""
+    if x.type in LONG_NAMES:
         return x
-    x = x[tuple(slice(None, None, -1 if stride < 0 else 1) for stride in x.strides)]
-    return x.transpose(sorted(range(x.ndim), key=lambda axis: -x.strides[axis]))
+    if (whole := _unheld(x)) is not None:
+        shown = whole if whole.bit_length() < 200 else f"of {whole.bit_length()} bits"
+        raise ValueError(
+            f"a float64 cannot hold the integer {shown}, which only an exact reduction takes; "
+            "to round it, use float() or .astype(float)"
+        )
+    return Tensor(doubles_of(x), "f64")
 
 
+def floats_of(x: Any) -> Tensor:
+    return as_floats(numbers_of(x))
+
+
+def check_factors(x: Tensor, y: Tensor) -> None:
+    """Those of a dot product. Integers go with any type."""
+    if x.type != y.type and x.type in LONG_NAMES and y.type in LONG_NAMES:
+        raise TypeError(f"x is {x.type} and y is {y.type}; convert one of them first")
+    if x.data.shape != y.data.shape:
+        raise ValueError(f"x has shape {x.data.shape} and y has {y.data.shape}; they must be equal")
+
+
+def factors_as_floats(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Both as f64, where one holds integers."""
+    first, second = (Tensor(doubles_of(as_floats(each)), "f64") for each in (x, y))
+    return first, second
+
+
+@default_environment()
 def doubles_of(x: Tensor) -> Array:
     """The values as float64."""
     if x.type in ("bf16", "bfloat16"):
         return np.asarray(x.data.astype(np.uint32) << np.uint32(16)).view(np.float32).astype(float)
-    return x.data.astype(np.float64)
-
-
-def aligned_empty(count: int, dtype: Any, offset: int = 0) -> Array:
-    """Memory that starts `offset` elements past a 256-byte boundary."""
-    size = np.dtype(dtype).itemsize
-    raw = np.zeros((count + offset) * size + 256, np.uint8)
-    start = -raw.ctypes.data % 256 + offset * size
-    return np.asarray(raw[start : start + count * size].view(dtype))
+    return x.data.astype(np.float64, copy=False)

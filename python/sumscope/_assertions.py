@@ -6,8 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _native
-from ._arrays import default_accumulator, doubles_of, float_type, floats_of, is_array, packed
+from ._arrays import default_accumulator, doubles_of, float_type, floats_of
 from ._check import check
+from ._containers import is_array
+from ._environment import default_environment
+from ._layout import packed
 from ._question import Names, names_of, question
 from ._slices import Axis, axes_of, shape_after, slices_in_c_order
 
@@ -99,11 +102,13 @@ def assert_close_to_exact(
         place = [int(each) for each in np.unravel_index(index, shape)]
         lines[0] += f" in {failing} of {values.size} results; the worst is at {place}"
     covered = "shallow trees" if orders == "shallow" else "any order"
+    with default_environment():
+        shown, allowed = repr(float(values.flat[index])), f"{tolerance:.3g}"
     lines += [
-        f"  actual:    {float(values.flat[index])!r}",
+        f"  actual:    {shown}",
         f"  exact:     {truth}",
         f"  error:     {error}",
-        f"  tolerance: {tolerance:.3g} ({'rigorous' if rigorous else 'empirical'}, for {covered} "
+        f"  tolerance: {allowed} ({'rigorous' if rigorous else 'empirical'}, for {covered} "
         f"in {accumulate})",
     ]
     if orders == "shallow":

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import LONG_NAMES, Array, aligned_empty, doubles_of, tensor_of
+from ._arrays import LONG_NAMES, Array, doubles_of, tensor_of
+from ._layout import aligned_empty
 from ._tree import rounded
 
 

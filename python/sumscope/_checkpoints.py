@@ -1,10 +1,11 @@
 """Did two runs agree?"""
 
 import contextlib
+import importlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -12,7 +13,8 @@ from typing import Any, Literal, TypeAlias
 from . import _html, _native
 from ._question import Names, names_of
 from ._report import Report
-from ._state import State, is_keras_model
+from ._settings import is_keras_model
+from ._state import State
 
 Verdict: TypeAlias = Literal[
     "identical", "rounding-sized", "unrelated", "structural", "inconclusive"
@@ -137,24 +139,41 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
     return any(re.fullmatch(pattern, name, re.DOTALL) for pattern in wild)
 
 
+def _chooser(select: Sequence[str], ignore: Sequence[str]) -> Callable[[str], bool]:
+    def is_wanted(name: str) -> bool:
+        holds_some = any(pattern.startswith(name + ".") for pattern in select)
+        return (holds_some or _matches(name, select or ["*"])) and not _matches(name, ignore)
+
+    return is_wanted
+
+
+def _drop_layer_names(path: str) -> None:
+    """Keras numbers them through the whole process, so they differ between equal models."""
+
+    def drop(name: str, item: Any) -> None:
+        if name.rpartition("/")[2] == "vars":
+            item.attrs.pop("name", None)
+
+    with importlib.import_module("h5py").File(path, "r+") as file:
+        file.visititems(drop)
+
+
 @contextlib.contextmanager
-def _opened(
-    source: Any, label: str, select: Sequence[str], ignore: Sequence[str]
-) -> Iterator[_native.Checkpoint]:
+def _opened(source: Any, label: str, state: State) -> Iterator[_native.Checkpoint]:
     if isinstance(source, str | os.PathLike):
         if b"\0" in (path := os.fsencode(source)):
             raise ValueError("a path cannot hold a null character")
         yield _native.in_file(path)
     elif is_keras_model(source):
+        state.note_settings((), source)
         # Keras names its weights only while it saves them.
         with tempfile.TemporaryDirectory() as folder:
             saved = os.path.join(folder, f"{label}.weights.h5")
             source.save_weights(saved)
+            _drop_layer_names(saved)
             yield _native.in_file(os.fsencode(saved))
     else:
-        state = State(
-            source, lambda name: _matches(name, select or ["*"]) and not _matches(name, ignore)
-        )
+        state.add_root(source)
         yield state.checkpoint(label)
 
 
@@ -164,13 +183,20 @@ def fingerprint(source: Any, *, select: Names = None, ignore: Names = None) -> F
     It equals that of `sumscope fingerprint` for the same checkpoint saved to a file.
 
     Args:
-        source: A path; an array; a model of PyTorch, Keras or PaddlePaddle; or dicts, lists and
-            JAX pytrees of those. Keys are joined by dots, and items are numbered from 0.
+        source: A path; an array or a data frame; a model of PyTorch, Keras, PaddlePaddle or Flax;
+            or dicts, lists and JAX pytrees of those. Keys are joined by dots, and items are
+            numbered from 0.
         select: The tensors that count, with `*` and `?` as wildcards; by default all.
         ignore: Those that do not.
     """
     patterns = names_of(select, "select"), names_of(ignore, "ignore")
-    with _opened(source, "checkpoint", *patterns) as checkpoint:
+    state = State(is_wanted := _chooser(*patterns))
+    with _opened(source, "checkpoint", state) as checkpoint:
+        if (name := next(filter(is_wanted, state.packed_values), None)) is not None:
+            raise ValueError(
+                f"{name!r} is bytes that may hold arrays, which a digest would not cover; "
+                "use diff, or leave it out with ignore="
+            )
         return Fingerprint(_native.fingerprint(checkpoint, *patterns))
 
 
@@ -181,5 +207,15 @@ def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None) -> Diff:
     its tensors with the model, so copy one that you mean to compare after more training.
     """
     patterns = names_of(select, "select"), names_of(ignore, "ignore")
-    with _opened(a, "a", *patterns) as first, _opened(b, "b", *patterns) as second:
-        return Diff(_native.diff(first, second, *patterns))
+    states = State(_chooser(*patterns)), State(_chooser(*patterns))
+    with _opened(a, "a", states[0]) as first, _opened(b, "b", states[1]) as second:
+        found = Diff(_native.diff(first, second, *patterns))
+    if not found.identical:
+        return found
+    # Only now, so that a cache or a label cannot hide how far apart the weights are.
+    rest_a, rest_b = states[0].settings_beside(states[1]), states[1].settings_beside(states[0])
+    if rest_a.is_empty() and rest_b.is_empty():
+        return found
+    note = "the checkpoints are identical; this compares what the objects hold besides"
+    rest = Diff(_native.diff(rest_a.checkpoint("a"), rest_b.checkpoint("b"), (), ()), [note])
+    return found if rest.identical else rest

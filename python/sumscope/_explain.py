@@ -9,7 +9,9 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 import numpy as np
 
 from . import _html, _native
-from ._arrays import doubles_of, float_type, floats_of, is_array
+from ._arrays import LONG_NAMES, as_floats, doubles_of, float_type, numbers_of
+from ._containers import is_array
+from ._environment import default_environment
 from ._question import Conditions, Names, Operation
 from ._report import Report, sentences, settings_text
 from ._studies import Follow, subject
@@ -78,12 +80,16 @@ def _was_typed(value: float, result_type: str) -> bool:
     return not held and float(f"{value:.15g}") == value
 
 
+@default_environment()
 def _printed(value: Any, result_type: str) -> list[str]:
     if isinstance(value, list | tuple):
         return [text for each in value for text in _printed(each, result_type)]
     if is_array(value):
         # A result that was never printed is known to the last bit.
-        return [f"{each:#.17g}" for each in doubles_of(floats_of(value)).flat]
+        found = numbers_of(value)
+        if found.type == "integers":
+            return [str(int(each)) for each in found.data.flat]
+        return [f"{each:#.17g}" for each in doubles_of(as_floats(found)).flat]
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise TypeError(f"value must be a number, or its text as printed, not {value!r}")
     if isinstance(value, str) or abs(value) > sys.float_info.max or _was_typed(value, result_type):
@@ -134,6 +140,7 @@ def explain(
         inputs.append((data, dtype, label))
         questions.append(asked)
         notes += said
+        dtype = dtype if dtype in LONG_NAMES else "f64"
         values += _printed(given[key], dtype if result_type is None else float_type(result_type))
     if not isinstance(x, Mapping) and axis is None and len(values) != 1:
         raise ValueError(f"one array takes one value, not {len(values)}; explain each in turn")

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import PRECISION, SHORT_NAMES, Array, Tensor, doubles_of, is_array, tensor_of
+from ._arrays import PRECISION, SHORT_NAMES, Array, Tensor, doubles_of, tensor_of
+from ._containers import is_array
+from ._environment import default_environment
 from ._placing import bits_of
 
 Output = list[Tensor]
@@ -48,6 +50,7 @@ class Gap(NamedTuple):
     """The greatest absolute difference in each part of the output."""
 
 
+@default_environment()
 def gap_between(a: Output, b: Output) -> Gap:
     count = sum(part.data.size for part in a)
     if [(p.type, p.data.shape) for p in a] != [(p.type, p.data.shape) for p in b]:
@@ -65,6 +68,7 @@ def gap_between(a: Output, b: Output) -> Gap:
     return Gap(differing, count, widest)
 
 
+@default_environment()
 def nudged(x: Tensor, ulps: int, random: np.random.Generator) -> Array:
     """The bits of `x` with each value moved up or down, unless it is too near zero or infinity."""
     bits = bits_of(x)
@@ -75,6 +79,7 @@ def nudged(x: Tensor, ulps: int, random: np.random.Generator) -> Array:
     return np.where((before != 0) & np.isfinite(before) & np.isfinite(after), step, bits)
 
 
+@default_environment()
 def rounding_limits(
     x: Tensor, output: Output, responses: list[list[float]], terms: int
 ) -> list[float]:

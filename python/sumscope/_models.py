@@ -4,7 +4,8 @@ import functools
 import warnings
 
 from . import _native
-from ._arrays import Array, axes_in_memory
+from ._arrays import Array
+from ._layout import axes_in_memory
 
 
 @functools.cache

@@ -9,6 +9,8 @@ import types
 from dataclasses import dataclass
 from typing import Any
 
+from ._environment import default_environment
+
 _PROTOCOL = 2  # that of torch.save
 
 
@@ -57,17 +59,25 @@ def recipe_of(x: Any) -> Recipe | str:
     return Recipe(_global_name(function), tuple(arguments), state, held)
 
 
-def _scalar_text(x: object) -> str | None:
+def _quoted(text: str, among_others: bool) -> str:
+    """Among other items, a quotation mark must not pass for the end of its string."""
+    return "'" + (text.replace("\\", "\\\\").replace("'", "\\'") if among_others else text) + "'"
+
+
+def _scalar_text(x: object, *, among_others: bool = False) -> str | None:
     if type(x) is int and not -(2**63) <= x < 2**63:
         sign, size = ("~", ~x) if x < 0 else ("", x)
         return f"{sign}0x{size.to_bytes(size.bit_length() // 8 + 1, 'big').hex()}"
-    if x is None or type(x) in (bool, int, float):
+    if type(x) is float:
+        with default_environment():
+            return repr(x)
+    if x is None or type(x) in (bool, int):
         return repr(x)
     if type(x) is str:
-        return f"'{x}'"
+        return _quoted(x, among_others)
     if isinstance(x, bytes | bytearray) and type(x) in (bytes, bytearray):
         try:
-            return f"b'{x.decode()}'"
+            return "b" + _quoted(x.decode(), among_others)
         except UnicodeDecodeError:
             return f"bytes.fromhex('{x.hex()}')"
     torch = sys.modules.get("torch")
@@ -84,7 +94,7 @@ def _scalar_text(x: object) -> str | None:
 def _joined(items: Any, *, in_order: bool = True) -> str | None:
     texts = []
     for item in items:
-        if (text := _scalar_text(item)) is None:
+        if (text := _scalar_text(item, among_others=True)) is None:
             return None
         texts.append(text)
     return ", ".join(texts if in_order else sorted(texts))
@@ -92,6 +102,8 @@ def _joined(items: Any, *, in_order: bool = True) -> str | None:
 
 def plain_text(x: object) -> str | None:
     """For a scalar, or a list or set of scalars."""
+    if isinstance(x, list | tuple | set | frozenset) and getattr(x, "__dict__", None):
+        return None
     if isinstance(x, list | tuple) and not hasattr(x, "_fields"):
         return None if (text := _joined(x)) is None else f"[{text}]"
     if isinstance(x, set | frozenset):

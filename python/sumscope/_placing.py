@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import threadpoolctl
 
-from ._arrays import Array, Tensor, aligned_empty, library_of, tensor_of
+from ._arrays import Array, Tensor, tensor_of
+from ._containers import library_of
+from ._layout import aligned_empty
 
 LAYOUTS = ("column-major", "strided", "padded rows", "reversed")
 
@@ -26,11 +28,10 @@ class Placer:
         if self.library == "torch":
             x = x.detach()
         elif self.library == "numpy":
-            # A list of integers stays one: it may be tokens or indices.
-            x = np.asarray(
-                x if isinstance(x, list | tuple) or hasattr(x, "dtype") else self.seen.data
-            )
-            self.seen = tensor_of(x)
+            if self.seen.type == "object":
+                raise TypeError("x must be an array of one type that holds all its values")
+            keeps_type = isinstance(getattr(x, "dtype", None), np.dtype)
+            x = np.asarray(x) if keeps_type else self.seen.data
         self.x = x
 
     def _flat(self, count: int, offset: int, like: Any) -> Any:

@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from . import _html
+from ._environment import default_environment
 from ._question import conditions_text
 
 
 class Report:
     """Prints as the command of the same name does, and shows as tables in Jupyter."""
 
+    @default_environment()
     def __init__(self, page: tuple[str, str], notes: Sequence[str] = ()) -> None:
         self._json, self._text = page
         if notes:
@@ -23,6 +25,7 @@ class Report:
         """What the command prints with `--json`."""
         return self._json
 
+    @default_environment()
     def to_dict(self) -> dict[str, Any]:
         """That JSON, parsed."""
         parsed: dict[str, Any] = json.loads(self._json)

@@ -7,7 +7,8 @@ from typing import NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from ._arrays import Array, packed
+from ._arrays import Array
+from ._layout import packed
 
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 

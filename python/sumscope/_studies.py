@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 from . import _native
-from ._arrays import Array, axes_in_memory, factor_of, floats_of, packed
+from ._arrays import LONG_NAMES, Array, Tensor, as_floats, check_factors, doubles_of, numbers_of
+from ._layout import axes_in_memory, packed
 from ._question import Backend, Conditions, Names, Operation, names_of, question
 from ._slices import axis_of
 from ._study_reports import Advice, Analysis, Sweep
@@ -52,6 +53,13 @@ def _turned(
     return order, name, notes
 
 
+def _beside_integers(x: Tensor) -> Tensor:
+    """A study takes an array of integers as it takes a file of them, which is as f64."""
+    if x.type == "integers" and x.data.dtype != object:
+        return Tensor(x.data, x.data.dtype.name)
+    return Tensor(doubles_of(as_floats(x)), "f64")
+
+
 def subject(
     x: Any,
     name: str,
@@ -62,15 +70,19 @@ def subject(
     follow: Follow,
     **options: Any,
 ) -> Subject:
-    data, dtype = seen = floats_of(x)
+    if (op == "dot") != (y is not None):
+        raise ValueError("op='dot' needs y, its other factor, and nothing else takes one")
+    factors = [numbers_of(each) for each in ([x] if y is None else [x, y])]
+    check_factors(factors[0], factors[-1])
+    if any(each.type not in LONG_NAMES for each in factors):
+        factors = list(map(_beside_integers, factors))
+    data, dtype = factors[0]
     index = None if axis is None else axis_of(axis, data.ndim)
     order, name, notes = _turned(data, name, index, follow)
     index = None if index is None else order.index(index)
     asked = question(names_of(strategies, "strategies"), op, axis=index, **options)
-    if (op == "dot") != (y is not None):
-        raise ValueError("op='dot' needs y, its other factor, and nothing else takes one")
-    if y is not None:
-        asked = _native.with_factor(asked, packed(factor_of(y, seen).transpose(order)), dtype)
+    for factor, its_type in factors[1:]:
+        asked = _native.with_factor(asked, packed(factor.transpose(order)), its_type)
     return Subject((packed(data.transpose(order)), dtype, name, asked), notes)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _html
 from ._arrays import Array
+from ._environment import default_environment
 from ._question import conditions_text
 from ._report import Report, sentences
 
@@ -65,6 +66,7 @@ class Study(Report):
         first: dict[str, Any] = self._document["inputs"][0]
         return first
 
+    @default_environment()
     def _result(self, row: dict[str, Any]) -> Result:
         value: float | Array
         if isinstance(row["hex"], str):

@@ -7,17 +7,21 @@ import numpy as np
 from . import _native
 from ._accumulator import exact_total
 from ._arrays import (
+    LONG_NAMES,
     Array,
+    Tensor,
+    as_floats,
+    check_factors,
     default_accumulator,
-    factor_of,
+    factors_as_floats,
     float_type,
-    floats_of,
-    in_memory_order,
-    packed,
+    numbers_of,
 )
+from ._integers import is_whole, needs_integers, reduce_exactly, signs_of
+from ._layout import in_memory_order, packed
 from ._models import follows_memory, is_model, warn_of_doubt
 from ._question import Backend, Conditions, Operation, question, with_threads
-from ._slices import Axis, axes_of, shape_after, slices_of
+from ._slices import Axis, axes_of, shape_after, slices_in_c_order, slices_of
 
 
 def run(slices: Array, dtype: str, asked: _native.Question) -> Array:
@@ -41,7 +45,7 @@ def _reduce(
 ) -> Any:
     if not isinstance(strategy, str):
         raise TypeError(f"strategy must be a name, not {strategy!r}; give an axis as axis=")
-    data, dtype = seen = floats_of(x)
+    seen, other = numbers_of(x), numbers_of(y) if op == "dot" else None
     asked = question(
         (strategy,),
         op,
@@ -52,6 +56,14 @@ def _reduce(
         backend=backend,
     )
     any_order = strategy == "exact"
+    if other:
+        check_factors(seen, other)
+    if seen.type not in LONG_NAMES or (other and other.type not in LONG_NAMES):
+        if any_order and needs_integers(op, seen, other):
+            result = accumulate if round_to is None else round_to
+            return _with_integers(op, seen, other, axis, keepdims, ddof, result, asked)
+        seen, other = factors_as_floats(seen, other) if other else (as_floats(seen), None)
+    data, dtype = seen
     model = not any_order and is_model(strategy)
     if op != "dot" and axis is None and not keepdims and not model:
         data = in_memory_order(data) if any_order else data
@@ -62,8 +74,8 @@ def _reduce(
         return run(packed(data).reshape(1, data.size, 1), dtype, asked)[0]
     axes = axes_of(axis, data.ndim)
     any_order = any_order or follows_memory(strategy)
-    if op == "dot":
-        factor = factor_of(y, seen)
+    if other:
+        factor = other.data
         # The two are cut alike only if they lie alike.
         if factor.strides != data.strides:
             data, factor = packed(data), packed(factor)
@@ -73,6 +85,32 @@ def _reduce(
         warn_of_doubt(strategy, seen.data, axes, slices.data, dtype, asked)
     results = slices.arranged(run(slices.data, dtype, asked), data.shape)
     return results.reshape(shape_after(data.shape, axes, keepdims))[()]
+
+
+def _with_integers(
+    op: str,
+    x: Tensor,
+    y: Tensor | None,
+    axis: Axis,
+    keepdims: bool,
+    ddof: int,
+    round_to: object,
+    asked: _native.Question,
+) -> Any:
+    factors = [x] if y is None else [x, y]
+    run(np.empty((0, 0, 0)), "f64", asked)  # Bad options are refused as they are for floats.
+    axes = axes_of(axis, x.data.ndim)
+    result = None if round_to is None else float_type(round_to)
+    found = reduce_exactly(op, x, y, axes, ddof, result)
+    if not all(map(is_whole, factors)):
+        cuts = [slices_in_c_order(signs_of(each), axes).data for each in factors]
+        plain = question(("exact",), op)
+        plain = _native.with_factor(plain, cuts[1], "f64") if y else plain
+        rough = run(cuts[0], "f64", plain).reshape(found.shape)
+        special = ~np.isfinite(rough) | ((rough == 0) & np.signbit(rough))
+        found = np.where(special, rough.astype(found.dtype), found)
+    found = found.reshape(shape_after(x.data.shape, axes, keepdims))
+    return found.item() if found.ndim == 0 and found.dtype.kind != "f" else found[()]
 
 
 def _exact_in_pieces(op: str, data: Array, dtype: str, threads: int, round_to: object) -> Any:
@@ -95,7 +133,8 @@ def sum(
     """The sum, correctly rounded unless another strategy is named.
 
     Args:
-        x: An array of NumPy, PyTorch or JAX in float16, bfloat16, float32 or float64, or a list.
+        x: An array of NumPy, PyTorch or JAX in float16, bfloat16, float32, float64 or any
+            integer type, a data frame, or a list.
         strategy: `name` or `name:key=value,...`, as `sumscope list` shows them.
         axis: An axis, several, or None for all, as in NumPy. Terms are taken in C order, except
             by the models of NumPy and PyTorch, which follow memory as those do.
@@ -108,13 +147,16 @@ def sum(
 
     Returns:
         A NumPy scalar, or an array if some axes remain. A bfloat16 result comes in the float32
-        that holds it.
+        that holds it. The exact sum of integers is a Python `int`, or an array of int64, or of
+        Python's integers if one does not fit.
 
     Warns:
         UserWarning: If a library's model is unconfirmed for this layout, type or operation.
 
     >>> float(sum([1e100, 1.0, -1e100]))
     1.0
+    >>> sum([2**64, 1])
+    18446744073709551617
     """
     return _reduce(
         "sum", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
@@ -203,8 +245,8 @@ def dot(
 ) -> Any:
     """The sum of `x * y`, with the arguments of `sum`. It is never a matrix product.
 
-    `x` and `y` have one shape and one type. `exact` rounds no product; any other strategy rounds
-    each to the accumulator's type.
+    `x` and `y` have one shape, and one type unless either holds integers. `exact` rounds no
+    product; any other strategy rounds each to the accumulator's type.
 
     >>> float(dot([1 + 2**-30, 1.0], [1 - 2**-30, -1.0])) == -(2**-60)
     True

@@ -1,6 +1,8 @@
 import argparse
 import collections
 import copy
+import dataclasses
+import io
 import random
 import threading
 from pathlib import Path
@@ -115,6 +117,7 @@ class Slotted:
         Slotted,
         lambda seed: b"x at 0x%d" % seed,
         lambda seed: {seed, "a"},
+        lambda seed: ["a', 'b\\"] if seed == 1 else ["a", "b\\"],
         lambda seed: torch.device("cuda", seed),
         lambda seed: [torch.device("cpu"), [torch.float16, torch.float32, torch.int8][seed]],
         lambda seed: {torch.float16: torch.Size([seed, 3])},
@@ -180,6 +183,95 @@ def test_lists_and_pytrees_are_named_by_their_paths():
     assert sumscope.fingerprint([x, x.T]) != sumscope.fingerprint([x.T, x])
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: (torch.eye(2) * n).to_sparse(),
+        lambda n: (torch.eye(2) * n).to_sparse_csr(),
+        lambda n: (torch.eye(2) * n).to_sparse_csc(),
+        lambda n: torch.quantize_per_tensor(torch.eye(2) * n, n, 0, torch.qint8),
+        lambda n: torch.quantize_per_channel(
+            torch.eye(2) * n, torch.ones(2) * n, torch.zeros(2).long(), 1, torch.quint8
+        ),
+    ],
+)
+def test_sparse_and_quantised_tensors_are_their_files(tmp_path, make):
+    torch.save({"w": make(1)}, tmp_path / "x.pt")
+    assert sumscope.fingerprint({"w": make(1)}).digest == digest_of(tmp_path / "x.pt")
+    assert sumscope.fingerprint(make(1)) != sumscope.fingerprint(make(2))
+    assert sumscope.diff({"w": make(1)}, tmp_path / "x.pt").identical
+
+
+def module_with(change):
+    model = torch.nn.Sequential(small_model(), torch.nn.Dropout(0.1), torch.nn.LSTM(2, 2))
+    change(model)
+    return model
+
+
+@jax.tree_util.register_pytree_node_class
+class Strided:
+    def __init__(self, stride):
+        self.stride = stride
+
+    def tree_flatten(self):
+        return (np.ones(2),), self.stride
+
+    @classmethod
+    def tree_unflatten(cls, stride, _):
+        return cls(stride)
+
+
+@dataclasses.dataclass
+class Training:
+    weight: np.ndarray
+    update: object = dataclasses.field(metadata={"pytree_node": False})
+
+
+class Items(dict):
+    pass
+
+
+def with_scale(x, scale):
+    x.scale = scale
+    return x
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: module_with(
+            lambda m: m.register_buffer("b", torch.ones(1) * n, persistent=False)
+        ),
+        lambda n: module_with(lambda m: with_scale(m[0], torch.ones(1) * n)),
+        lambda n: module_with(lambda m: with_scale(m[0], n)),
+        lambda n: module_with(lambda m: m.append([torch.nn.ReLU(), torch.nn.Tanh()][n - 1])),
+        Strided,
+        lambda n: Training(np.ones(2), lambda x: x * n),
+        lambda n: with_scale(Training(np.ones(2), None), n),
+        lambda n: with_scale(Items(w=np.ones(2)), n),
+        lambda n: with_scale(collections.UserDict(w=np.ones(2)), n),
+        lambda n: collections.namedtuple("Pair", ["a b", "b a"][n - 1])(np.ones(2), 1),
+        lambda n: {Slotted(n): np.ones(2)},
+        lambda n: [2**53 + n - 1, 0.5],
+    ],
+)
+def test_two_live_objects_differ_in_what_no_checkpoint_holds(make):
+    assert sumscope.diff(make(1), make(1)).identical
+    assert not sumscope.diff(make(1), make(2)).identical
+
+
+def test_a_model_is_its_state_dict_in_any_mode():
+    model = module_with(lambda m: with_scale(m, 1))
+    assert sumscope.diff(model, model.state_dict()).identical
+    assert sumscope.diff(model, copy.deepcopy(model).eval()).identical
+    other = with_scale(copy.deepcopy(model), 2)
+    assert sumscope.diff(model, other).to_dict()["values"] == [
+        {"name": "scale", "a": "1", "b": "2"}
+    ]
+    assert sumscope.diff(model, other, ignore="scale").identical
+
+
 def test_a_diff_is_the_commands(tmp_path):
     a = small_model().state_dict()
     b = copy.deepcopy(a)
@@ -212,6 +304,7 @@ def test_names_stay_text_in_jupyter():
         ("missing.pt", ValueError, "missing.pt"),
         (object(), TypeError, "not object"),
         ({"epoch": 3}, ValueError, "no tensor"),
+        ({"w": np.ones(2), "trees": io.BytesIO(b"1")}, ValueError, "'trees.*may hold arrays"),
         ({"w": np.array([None])}, TypeError, "'w'"),
     ],
 )

@@ -38,7 +38,7 @@ SIGNATURES = {
     "ExactAccumulator": "x=None",
     "ExactAccumulator.add": "self, x, *, threads=1",
     "ExactAccumulator.merge": "self, other",
-    "ExactAccumulator.sum": "self, round_to='f64'",
+    "ExactAccumulator.sum": "self, round_to=None",
     "ExactAccumulator.mean": "self, round_to='f64'",
     "ExactAccumulator.from_bytes": "data",
     "Tree.save": "self, path",

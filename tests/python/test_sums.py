@@ -11,12 +11,22 @@ import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import pytest
+import scipy.sparse
 import torch
 from oracle import bits, document, nearest, run, saved, spread, true_sum
 
 import sumscope
 
 TYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
+
+
+class Codes(torch.nn.Parameter):
+    """As bitsandbytes keeps quantised weights."""
+
+    def __new__(cls, data):
+        made = torch.Tensor._make_subclass(cls, data)
+        made.scale = 0.5
+        return made
 
 
 def chain(x):
@@ -99,12 +109,40 @@ def test_special_values():
 
 def test_flush_to_zero_changes_nothing():
     x = np.array([1, 2], np.uint32).view(np.float32)
+    short = np.array([1, 2], np.uint16).view(ml_dtypes.bfloat16)
+    items, tiny = list(x), 5e-324
+    calls = [
+        (lambda: sumscope.sum(x), np.float32(3 * 2.0**-149)),
+        (lambda: sumscope.sum(x, "fixed", 0), np.float32(3 * 2.0**-149)),
+        (lambda: sumscope.sum(x.repeat(2)[::2]), np.float32(3 * 2.0**-149)),
+        (lambda: sumscope.sum(items), np.float32(3 * 2.0**-149)),
+        (lambda: sumscope.sum([items, items]), np.float32(6 * 2.0**-149)),
+        (lambda: sumscope.sum([x, np.float16([0, 0])]), np.float32(3 * 2.0**-149)),
+        (lambda: sumscope.sum([*items, 0.0]), 3 * 2.0**-149),
+        (lambda: sumscope.sum([*items, 0]), 3 * 2.0**-149),
+        (lambda: sumscope.sum([x, np.zeros(2)]), 3 * 2.0**-149),
+        (lambda: sumscope.sum([short, np.zeros(2)]), 3 * 2.0**-133),
+        (lambda: sumscope.sum(np.array(items, object)), 3 * 2.0**-149),
+        (lambda: sumscope.sum([tiny, 2**60 + 1, -(2**60) - 1]), tiny),
+        (lambda: sumscope.dot(x, [1, 2]), 5 * 2.0**-149),
+        (lambda: sumscope.ExactAccumulator(items).sum(), 3 * 2.0**-149),
+        (
+            lambda: repr(sumscope.ExactAccumulator([tiny])),
+            "<ExactAccumulator: count 1, sum 5e-324>",
+        ),
+        (lambda: sumscope.analyze([tiny], "naive")["naive"].value, tiny),
+        (lambda: sumscope.explain(x, sumscope.sum(x), "naive").verdict, "order"),
+        (lambda: sumscope.diff({"w": x, "lr": tiny}, {"w": x, "lr": 0.0}).identical, False),
+    ]
     torch.set_flush_denormal(True)
     try:
-        found = [sumscope.sum(x), sumscope.sum(x, "fixed", 0), sumscope.sum(x.repeat(2)[::2])]
+        found = [call() for call, _ in calls]
+        assert bits(x[0] * np.float32(1)) == bits(np.float32(0)), (
+            "the caller's flags must be as they were"
+        )
     finally:
         torch.set_flush_denormal(False)
-    assert [each.view(np.uint32) for each in found] == [3, 3, 3]
+    assert [bits(each) for each in found] == [bits(wanted) for _, wanted in calls]
 
 
 def test_lists_and_other_containers():
@@ -120,29 +158,23 @@ def test_lists_and_other_containers():
 @pytest.mark.parametrize(
     ("x", "error", "message"),
     [
-        ([2**53 + 1, -(2**53)], ValueError, "9007199254740993"),
-        ([[0.5], [2**53 + 1]], ValueError, "9007199254740993"),
-        ([np.int64(2**53 + 1), 0.5], ValueError, "9007199254740993"),
-        ([10**400], ValueError, "cannot hold"),
         ([Decimal("0.1")], TypeError, "Decimal"),
         ([Fraction(1, 3), 1.0], TypeError, "Fraction"),
         ([1.0, None], TypeError, "None"),
         (["1.5"], TypeError, "never converts"),
         ("1.5", TypeError, "not str"),
         ({1.0: 2.0}, TypeError, "not dict"),
-        (np.arange(3), TypeError, "int64"),
-        (np.ones(3, np.uint16), TypeError, "uint16"),
         (np.ones(3, np.longdouble), TypeError, "never converts"),
         (np.ones(3, complex), TypeError, "x.real"),
         (np.ma.array([1.0, 2.0], mask=[0, 1]), TypeError, "mask"),
         ([np.ma.array([1.0, 2.0], mask=[0, 1])], TypeError, "mask"),
         ([[(1.0, np.ma.masked)]], TypeError, "mask"),
-        ([np.ones(2), np.arange(2)], TypeError, "never converts int64"),
-        ([[torch.ones(2, dtype=torch.bool)]], TypeError, "never converts bool"),
-        (torch.ones(3, dtype=torch.int16), TypeError, "int16"),
         (torch.ones(3).to(torch.float8_e5m2), TypeError, "float8_e5m2"),
         (torch.ones(3).to_sparse(), TypeError, "to_dense"),
-        ([torch.tensor(1.0), torch.tensor(2**24 + 1)], TypeError, "one type"),
+        (scipy.sparse.eye_array(2), TypeError, "todense"),
+        (Codes(torch.ones(2, dtype=torch.int8)), TypeError, "may stand for other values"),
+        ([np.timedelta64(1, "s"), 1], TypeError, "timedelta"),
+        (np.array([1, "2"], object), TypeError, "found '2'"),
     ],
 )
 def test_nothing_is_converted_silently(x, error, message):

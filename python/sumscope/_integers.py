@@ -1,0 +1,141 @@
+"""Exact reductions of integers, and of floats beside integers that a float64 cannot hold."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from ._arrays import PRECISION, Array, Tensor, doubles_of, fits_doubles
+from ._environment import default_environment
+
+_MAX_EXPONENT = {"f16": 15, "bf16": 127, "f32": 127, "f64": 1023}
+_HELD_IN = {"f16": np.float16, "bf16": np.float32, "f32": np.float32, "f64": np.float64}
+
+
+def is_whole(x: Tensor) -> bool:
+    return x.type == "integers"
+
+
+def _largest(x: Array) -> int:
+    return max(int(x.max(initial=0)), -int(x.min(initial=0)))
+
+
+def whole_sums(x: Array, axes: tuple[int, ...]) -> Array:
+    """As int64 or, where they might not fit, as Python's integers. `x` is not copied."""
+    if x.dtype == object:
+        return np.asarray(x.sum(axes), object)
+    count = math.prod(x.shape[axis] for axis in axes)
+    # NumPy's sums wrap around, so each element is cut into digits whose sums cannot.
+    size = min(x.itemsize, 4 if count < 2**31 else 2)
+    if size == x.itemsize:
+        return np.asarray(x.sum(axes, np.int64))
+    order = slice(None, None, 1 if sys.byteorder == "little" else -1)
+    top = x[..., None].view(f"{x.dtype.kind}{size}")[..., order][..., -1]
+    digits = x[..., None].view(f"u{size}")[..., order]
+    total = np.asarray(top.sum(axes, np.int64))
+    for place in reversed(range(digits.shape[-1] - 1)):
+        lower = np.asarray(digits[..., place].sum(axes, np.int64))
+        if (_largest(total) << 8 * size) + _largest(lower) >= 2**63:
+            total, lower = total.astype(object), lower.astype(object)
+        total = np.asarray(total * (1 << 8 * size) + lower, total.dtype)
+    return total
+
+
+def _products(x: Array, y: Array) -> Array:
+    if object not in (x.dtype, y.dtype) and _largest(x) * _largest(y) < 2**63:
+        return np.asarray(np.multiply(x, y, dtype=np.int64, casting="unsafe"))
+    return np.asarray(x.astype(object) * y.astype(object), object)
+
+
+def _items(x: Tensor) -> list[Any]:
+    items: list[Any] = (doubles_of(x) if x.type in PRECISION else x.data).ravel().tolist()
+    return items
+
+
+def _scaled(x: Tensor) -> tuple[Array, int]:
+    """Integers, and the power of two that they are over. What is not finite becomes 0."""
+    if is_whole(x):
+        return x.data, 1
+    ratios = [v.as_integer_ratio() if v - v == 0 else (0, 1) for v in _items(x)]
+    scale = max((below for _, below in ratios), default=1)
+    wholes = np.array([above * (scale // below) for above, below in ratios], object)
+    return wholes.reshape(x.data.shape), scale
+
+
+def signs_of(x: Tensor) -> Array:
+    """Doubles that keep only what makes a result infinite, a NaN or a negative zero."""
+    with default_environment():
+        signs = [v if v == 0 or v - v != 0 else (v > 0) - (v < 0) for v in _items(x)]
+    return np.array(signs, float).reshape(x.data.shape)
+
+
+def _nearest(above: int, below: int, dtype: str, *, root: bool) -> float:
+    """The quotient, or its square root, rounded once. `below` is not negative."""
+    if below == 0:
+        return math.nan
+    if above == 0:
+        return 0.0
+    # Over 64 bits, the last of which says whether any were dropped.
+    shift = 2 * max(0, (below.bit_length() - above.bit_length()) // 2 + 70)
+    bits, rest = divmod(abs(above) << shift, below)
+    if root:
+        whole = math.isqrt(bits)
+        bits, rest, shift = whole, rest + bits - whole * whole, shift // 2
+    bits |= rest != 0
+    least = 1 - _MAX_EXPONENT[dtype]
+    unit = max(bits.bit_length() - 1 - shift, least) - PRECISION[dtype] + 1
+    kept, dropped = divmod(bits, 1 << (unit + shift))
+    kept += 2 * dropped + (kept & 1) > 1 << (unit + shift)
+    size = math.inf if kept.bit_length() + unit > 2 - least else math.ldexp(kept, unit)
+    return -size if above < 0 else size
+
+
+def _rounded(above: Array, below: int, dtype: str, *, root: bool) -> Array:
+    if dtype == "f64" and not root and 0 < below <= 2**53 and _largest(above) <= 2**53:
+        return np.asarray(above.astype(float) / below)
+    found = [_nearest(each, below, dtype, root=root) for each in above.ravel().tolist()]
+    return np.array(found, _HELD_IN[dtype]).reshape(above.shape)
+
+
+def needs_integers(op: str, x: Tensor, y: Tensor | None) -> bool:
+    """Whether the exact result is an integer, or cannot be had from the same numbers as doubles."""
+    factors = [x] if y is None else [x, y]
+    if op in ("sum", "mean", "dot") and all(map(is_whole, factors)):
+        return True
+    return not all(map(fits_doubles, factors))
+
+
+@default_environment()
+def reduce_exactly(
+    op: str, x: Tensor, y: Tensor | None, axes: tuple[int, ...], ddof: int, dtype: str | None
+) -> Array:
+    """Whole results are integers unless there is a `dtype`. What is not finite counts as 0."""
+    terms, below = _scaled(x)
+    count = math.prod(terms.shape[axis] for axis in axes)
+    if y is not None:
+        factor, scale = _scaled(y)
+        terms, below = _products(terms, factor), below * scale
+    above = whole_sums(terms, axes)
+    if op in ("var", "std"):
+        squares = whole_sums(_products(terms, terms), axes).astype(object)
+        above = np.asarray(count * squares - above.astype(object) ** 2, object)
+        below *= below * count * max(count - ddof, 0)
+    elif op == "mean":
+        below *= count
+    elif dtype is None and is_whole(x) and (y is None or is_whole(y)):
+        fits = above.dtype != object or all(-(2**63) <= each < 2**63 for each in above.flat)
+        return above.astype(np.int64, copy=False) if fits else above
+    return _rounded(above, below, dtype or "f64", root=op == "std")
+
+
+def digits_of(total: int) -> list[int]:
+    """Of its size, in base 2^32 and lowest first."""
+    return [abs(total) >> shift & 0xFFFFFFFF for shift in range(0, total.bit_length(), 32)]
+
+
+def split(x: Tensor) -> tuple[Array, Array]:
+    """The integers and the floats among mixed numbers."""
+    items = _items(x)
+    wholes = np.array([each for each in items if type(each) is int], object)
+    return wholes, np.array([each for each in items if type(each) is float], float)
