@@ -1,6 +1,5 @@
 #include "command.hpp"
 #include "console.hpp"
-#include "io/fault_watch.hpp"
 #include "study/failure.hpp"
 
 namespace sumscope::cli {
@@ -8,7 +7,6 @@ namespace {
 
 exit_status run(int argc, const char* const* argv) {
   console terminal;
-  io::fault_watch::turn_on(study::output_file::abandon_all);
   try {
     const command commands[] = {sum_command(),      analyze_command(), sweep_command(),
                                 advise_command(),   explain_command(), fingerprint_command(),

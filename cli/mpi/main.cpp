@@ -1,6 +1,5 @@
 #include "cluster_command.hpp"
 #include "console.hpp"
-#include "io/fault_watch.hpp"
 #include "study/cluster/together.hpp"
 #include "study/failure.hpp"
 
@@ -17,7 +16,6 @@ Exit status: 0 done, 2 bad usage or input on any rank.)"};
 
 exit_status run(int argc, const char* const* argv) {
   console terminal;
-  io::fault_watch::turn_on(study::output_file::abandon_all);
   try {
     const mpi::group ranks(MPI_COMM_WORLD);
     try {

@@ -10,7 +10,7 @@ sumscope_batch(sumscope_io loops
   binary/layout.cpp binary/pickle_opcodes.cpp binary/piece_reader.cpp generators/families.cpp
   generators/generated_input.cpp generators/ill_conditioned.cpp generators/sequence.cpp)
 sumscope_batch(sumscope_io formats LIGHT
-  detect.cpp document.cpp fault_watch.cpp input.cpp share.cpp binary/records.cpp
+  detect.cpp document.cpp input.cpp share.cpp binary/records.cpp
   binary/catalogue.cpp binary/compound_type.cpp binary/npy.cpp binary/npz.cpp
   binary/python_literal.cpp binary/raw.cpp binary/safetensors.cpp binary/sharded_model.cpp
   binary/zip_archive.cpp binary/zip_layout.cpp generators/parameters.cpp)
@@ -20,15 +20,17 @@ sumscope_batch(sumscope_io pickles LIGHT
   binary/pytorch.cpp binary/pytorch_rebuilds.cpp binary/pytorch_tensors.cpp binary/quantised.cpp
   binary/torchscript.cpp)
 
+sumscope_batch(sumscope_io datasets LIGHT
+  binary/attribute_entries.cpp binary/attribute_text.cpp binary/hdf5_superblock.cpp binary/keras.cpp
+  binary/netcdf.cpp binary/netcdf_classic.cpp)
+target_sources(sumscope_io PRIVATE binary/netcdf_values.cpp)
+
 if(sumscope_with_hdf5)
-  target_sources(sumscope_io PRIVATE binary/hdf5.cpp binary/hdf5_file.cpp)
+  add_subdirectory(hdf5)
+  add_dependencies(sumscope_io sumscope-hdf5)
+  sumscope_batch(sumscope_io hdf5 LIGHT
+    binary/hdf5.cpp binary/hdf5_file.cpp binary/hdf5_process.cpp binary/netcdf4.cpp)
   target_link_libraries(sumscope_io PRIVATE ${CMAKE_DL_LIBS})
-  target_include_directories(sumscope_io SYSTEM PRIVATE ${hdf5_INCLUDE_DIRS})
-  # By its major version, which an update of the package keeps.
-  file(REAL_PATH ${hdf5_library} library)
-  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" library ${library})
-  set_property(SOURCE binary/hdf5_file.cpp PROPERTY
-    COMPILE_DEFINITIONS SUMSCOPE_HDF5_LIBRARY="${library}")
 else()
   target_sources(sumscope_io PRIVATE binary/no_hdf5.cpp)
 endif()

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/binary/hdf5_superblock.hpp"
 #include "io/binary/npy.hpp"
 
 namespace sumscope::io {
@@ -37,8 +38,11 @@ constexpr foreign_format foreign_files[] = {
     {"ARROW1\0"sv, "an Arrow or Feather file", export_csv},
     {"SQLite format 3\0"sv, "an SQLite database", export_csv},
     {"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old Excel or Office file", export_csv},
-    {"CDF\x01", "a NetCDF file", save_arrays},
-    {"CDF\x02", "a NetCDF file", save_arrays},
+    {"\x0e\x03\x13\x01", "an HDF4 file", "convert it with h4toh5"},
+    {"\xcd\xf3\0\x01"sv, "a file in NASA's Common Data Format", save_arrays},
+    {"GRIB\0"sv, "a GRIB file", "convert it with grib_to_netcdf"},
+    {"GRIB\xff\xff", "a GRIB file", "convert it with grib_to_netcdf"},
+    {"SIMPLE  =  ", "a FITS file", save_arrays},
     {"MATLAB 5.0 MAT-file", "a MATLAB file", save_arrays},
     {"MATLAB 7.3 MAT-file", "a MATLAB file", save_arrays},
     {"GGUF\x02\0"sv, "a GGUF model", "use the model's safetensors files"},
@@ -71,6 +75,10 @@ constexpr foreign_format foreign_extensions[] = {
     {".pdiparams", "a PaddlePaddle inference model", "save the state dict with paddle.save"},
     {".data-00000-of-00001", "a TensorFlow checkpoint", save_arrays},
     {".tflite", "a LiteRT model", save_arrays},
+    {".keras", "a file that is not the archive that Keras saves", "if it should be, copy it again"},
+    {".mat", "a MATLAB file", save_arrays},
+    {".grib", "a GRIB file", "convert it with grib_to_netcdf"},
+    {".grb", "a GRIB file", "convert it with grib_to_netcdf"},
     {".onnx", "an ONNX model", save_arrays},
     {".pb", "a protocol buffer", save_arrays},
 };
@@ -165,13 +173,18 @@ std::string lower_case_extension(const std::string& path) {
 }
 
 file_format detect(const file& source, const request& wanted) {
+  if (wanted.path.ends_with(".weights.json") && is_index(source.head))
+    return file_format::keras_index;
   if (const auto format = format_by_magic(source.head)) return *format;
   refuse_foreign_file(source);
+  // HDF5's signature may come after a block of the user's.
+  if (find_hdf5_superblock(source.mapped ? source.mapped->bytes() : source.head))
+    return file_format::hdf5;
   const std::string extension = lower_case_extension(wanted.path);
   const std::string_view word = std::string_view(extension).substr(extension.empty() ? 0 : 1);
   if (const auto format = format_by_name(word)) return *format;
-  // HDF5's signature may come after a block of the user's.
-  if (is_one_of(word, {"h5", "hdf5"})) return file_format::hdf5;
+  if (is_one_of(word, {"h5", "hdf5", "he5"})) return file_format::hdf5;
+  if (is_one_of(word, {"nc", "nc4"})) return file_format::classic_netcdf;
   if (is_one_of(word, {"pt", "pth", "ckpt", "keras"}) && source.head.empty()) {
     throw error(source.label + ": the file is empty");
   }
@@ -230,6 +243,9 @@ std::optional<file_format> format_by_magic(std::string_view head) {
     if (head[1] >= 4 && head[2] == '\x95') return file_format::pickle;
   }
   if (has_at(head, 0, "\x89HDF\r\n\x1a\n")) return file_format::hdf5;
+  if (has_at(head, 0, "CDF\1") || has_at(head, 0, "CDF\2") || has_at(head, 0, "CDF\5")) {
+    return file_format::classic_netcdf;
+  }
   if (is_index(head)) return file_format::safetensors_index;
   return std::nullopt;
 }

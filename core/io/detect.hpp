@@ -15,6 +15,8 @@ enum class file_format : std::uint8_t {
   pickle,
   distributed_checkpoint,
   hdf5,
+  keras_index,
+  classic_netcdf,
   raw,
   text
 };

@@ -18,6 +18,7 @@
 #include "base/error.hpp"
 #include "base/input_guard.hpp"
 #include "base/text.hpp"
+#include "io/descriptor.hpp"
 
 namespace sumscope::io {
 
@@ -33,6 +34,9 @@ struct region::storage {
   std::string text;
   char* mapping = nullptr;
   std::size_t mapped_size = 0;
+  // Not owned, since a model may have more shards than a process may have descriptors.
+  std::weak_ptr<const descriptor> source;
+  std::shared_ptr<const descriptor> temporary;
   // The stretch of the mapping that has been read since pages were last dropped.
   std::size_t read_from = SIZE_MAX;
   std::size_t read_to = 0;
@@ -45,24 +49,12 @@ constexpr std::size_t head_size = 4096;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-class descriptor {
- public:
-  explicit descriptor(int number) : number_(number) {}
-  descriptor(const descriptor&) = delete;
-  descriptor& operator=(const descriptor&) = delete;
-  ~descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
-
-std::optional<region> map_whole(const descriptor& source, std::size_t size) {
+std::optional<region> map_whole(const std::shared_ptr<descriptor>& source, std::size_t size,
+                                bool is_temporary) {
   auto owner = std::make_shared<region::storage>();
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, source.get(), 0);
+  owner->source = source;
+  if (is_temporary) owner->temporary = source;
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, source->get(), 0);
   if (address == MAP_FAILED) return std::nullopt;
   owner->mapping = static_cast<char*>(address);
   owner->mapped_size = size;
@@ -105,6 +97,13 @@ region region::holding(std::string bytes) {
   return {owner, owner->text};
 }
 
+std::optional<region::place_in_file> region::place() const {
+  std::shared_ptr<const descriptor> source = owner_->source.lock();
+  if (!source) return std::nullopt;
+  return place_in_file{std::move(source),
+                       static_cast<std::uint64_t>(bytes_.data() - owner_->mapping)};
+}
+
 void region::done_with(std::uint64_t offset, std::uint64_t length) const {
   storage& s = *owner_;
   if (s.mapping == nullptr) return;
@@ -142,7 +141,7 @@ file open_file(const std::string& path, progress& monitor) {
   // A script may have read the start of a redirected file before it hands us the rest.
   opened.is_pipe = !S_ISREG(status.st_mode) || lseek(source->get(), 0, SEEK_CUR) != 0;
   if (!opened.is_pipe && status.st_size > 0) {
-    opened.mapped = map_whole(*source, static_cast<std::size_t>(status.st_size));
+    opened.mapped = map_whole(source, static_cast<std::size_t>(status.st_size), false);
   }
   auto reader =
       std::make_shared<sequential_reader>(sequential_reader{source, opened.label, &monitor});
@@ -171,8 +170,8 @@ region spool(const byte_reader& read, std::string_view label, progress& monitor)
                              printable(folder), reason));
   };
   std::string name = folder + "/sumscope-XXXXXX";
-  const descriptor copy(mkostemp(name.data(), O_CLOEXEC));
-  if (copy.get() < 0 || unlink(name.c_str()) != 0) throw failure();
+  const auto copy = std::make_shared<descriptor>(mkostemp(name.data(), O_CLOEXEC));
+  if (copy->get() < 0 || unlink(name.c_str()) != 0) throw failure();
   const auto too_large = [&] {
     return error(fmt::format("{}: not enough memory to hold it whole; see ulimit -v", label));
   };
@@ -182,14 +181,14 @@ region spool(const byte_reader& read, std::string_view label, progress& monitor)
   for (; filled != 0; filled = read(buffer)) {
     monitor.report("reading", -1);
     for (std::size_t written = 0; written < filled;) {
-      const ssize_t put = write(copy.get(), buffer.data() + written, filled - written);
+      const ssize_t put = write(copy->get(), buffer.data() + written, filled - written);
       if (put < 0 && errno != EINTR) throw failure();
       written += static_cast<std::size_t>(std::max<ssize_t>(put, 0));
     }
     total += filled;
     if (total > addresses.rlim_cur) throw too_large();
   }
-  std::optional<region> mapped = map_whole(copy, total);
+  std::optional<region> mapped = map_whole(copy, total, true);
   if (!mapped) throw errno == ENOMEM ? too_large() : failure();
   return *mapped;
 }

@@ -11,6 +11,8 @@
 
 namespace sumscope::io {
 
+class descriptor;
+
 /// Read-only bytes that stay valid while any copy or part of this lives.
 class region {
  public:
@@ -33,6 +35,13 @@ class region {
 
   /// `inside` must lie within `bytes()`.
   region part_at(std::string_view inside) const { return {owner_, inside}; }
+
+  struct place_in_file {
+    std::shared_ptr<const descriptor> source;
+    std::uint64_t offset;
+  };
+  /// For another process to map. Nothing if the bytes are only in memory, or their `file` is gone.
+  std::optional<place_in_file> place() const;
 
   /// Says that these bytes have been read, so that a mapped file need not stay in memory. They can
   /// still be read again.

@@ -46,6 +46,9 @@ catalogue read_catalogue(file_format format, const file& source, const request& 
     case file_format::distributed_checkpoint:
       return read_distributed_checkpoint(source, wanted, monitor);
     case file_format::hdf5: return read_hdf5(source.contents(monitor), source.label, monitor);
+    case file_format::classic_netcdf:
+      return read_classic_netcdf(source.contents(monitor), source.label, monitor);
+    case file_format::keras_index: return read_keras_index(source, wanted, monitor);
     case file_format::safetensors: return read_safetensors(source, monitor);
     case file_format::safetensors_index: return read_safetensors_index(source, wanted, monitor);
     default: return read_raw(source, wanted);

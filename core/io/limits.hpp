@@ -72,9 +72,16 @@ inline constexpr limit pickle_name{4096, "4,096 bytes for the name of a class or
 
 inline constexpr limit hdf5_links{10'000'000, "10,000,000 links in an HDF5 file"};
 inline constexpr limit hdf5_depth{256, "256 levels of groups"};
-/// In microseconds. Sound files take under a tenth of what their size adds.
+/// For one step of the helper: an object, an attribute or a slab. In microseconds, by the bytes
+/// that it unpacks.
 inline constexpr growing_limit hdf5_time{
-    10'000'000, 10, "10 s of CPU time plus 10 s for each MB for one step of the HDF5 library"};
+    10'000'000, 1, "10 s of CPU time plus 1 s for each MB for one step of the HDF5 library"};
+/// By the bytes that a step must hold. Undoing a filter takes a second copy, in a buffer that
+/// grows.
+inline constexpr growing_limit hdf5_memory{2 * gibibyte, 4,
+                                           "2 GiB plus 4 times a step's data for the HDF5 library"};
+/// Each takes a pass over the data.
+inline constexpr limit netcdf_codes{256, "256 missing values for a variable"};
 
 inline constexpr limit text_row{16 * mebibyte, "16 MiB for a cell or a row of a table"};
 inline constexpr limit text_columns{1 << 20, "1,048,576 columns"};

@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 PROGRAM = os.environ.get("SUMSCOPE") or Path(__file__).parents[2] / "build/release/bin/sumscope"
 
@@ -23,8 +24,13 @@ def run(*args, stdin="", status=0, **options):
         timeout=300,
         **options,
     )
-    assert done.returncode == status, done.stderr
+    assert done.returncode in np.atleast_1d(status), done.stderr
     return done
+
+
+def skip_without_hdf5():
+    if not Path(PROGRAM).resolve().with_name("sumscope-hdf5").exists():
+        pytest.skip("built without HDF5")
 
 
 def refuse_constant(name):

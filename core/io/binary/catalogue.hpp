@@ -162,6 +162,8 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(const file& source, con
 // The formats. `monitor` must outlive the result.
 
 catalogue read_hdf5(const region& bytes, const std::string& label, progress& monitor);
+catalogue read_classic_netcdf(const region& bytes, const std::string& label, progress& monitor);
+catalogue read_keras_index(const file& source, const request& wanted, progress& monitor);
 catalogue read_safetensors(const file& source, progress& monitor);
 catalogue read_safetensors_index(const file& source, const request& wanted, progress& monitor);
 catalogue read_distributed_checkpoint(const file& source, const request& wanted, progress& monitor);

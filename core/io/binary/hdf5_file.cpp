@@ -1,203 +1,191 @@
 #include "io/binary/hdf5_file.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/fault_watch.hpp"
-#include "number/pieces.hpp"
+#include "io/binary/element_stream.hpp"
+#include "io/limits.hpp"
 
 namespace sumscope::io {
 namespace {
 
-std::recursive_mutex& library_lock() {
-  static std::recursive_mutex lock;
-  return lock;
+[[noreturn]] void fail_to_share(std::string_view label) {
+  const std::string reason = std::generic_category().message(errno);
+  throw error(fmt::format("{}: cannot share memory with sumscope-hdf5: {}", label, reason));
 }
 
-/// With these the library's in-memory driver uses the image where it lies, and never copies it.
-H5FD_file_image_callbacks_t borrowing(void* image) {
-  H5FD_file_image_callbacks_t calls{};
-  calls.image_malloc = [](std::size_t, H5FD_file_image_op_t, void* same) { return same; };
-  calls.image_memcpy = [](void* to, const void* from, std::size_t, H5FD_file_image_op_t, void*) {
-    return to == from ? to : nullptr;
-  };
-  calls.image_realloc = [](void*, std::size_t, H5FD_file_image_op_t, void*) -> void* {
-    return nullptr;
-  };
-  calls.image_free = [](void*, H5FD_file_image_op_t, void*) { return herr_t{0}; };
-  calls.udata_copy = [](void* same) { return same; };
-  calls.udata_free = [](void*) { return herr_t{0}; };
-  calls.udata = image;
-  return calls;
+/// Bytes that are only in memory are copied to a file that is too.
+region::place_in_file shareable(const region& bytes, std::string_view label) {
+  if (const auto place = bytes.place()) return *place;
+  const auto copy = std::make_shared<descriptor>(memfd_create("sumscope", MFD_CLOEXEC));
+  for (std::string_view left = bytes.bytes(); !left.empty();) {
+    const ssize_t put = write(copy->get(), left.data(), left.size());
+    if (put < 0 && errno != EINTR) fail_to_share(label);
+    left.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(put, 0)));
+  }
+  return {copy, 0};
 }
-
-/// Reads slabs that are whole in every dimension after `split_`, and one index thick before it.
-class slab_reader {
- public:
-  slab_reader(std::shared_ptr<const hdf5_file> from, const std::string& path,
-              const std::vector<std::uint64_t>& shape)
-      : file_(std::move(from)),
-        set_(file_->check(HDF5(H5Dopen2)(file_->handle, path.c_str(), H5P_DEFAULT))),
-        type_(file_->check(HDF5(H5Dget_type)(set_))),
-        shape_(shape.begin(), shape.end()),
-        start_(shape.size()),
-        row_bytes_(HDF5(H5Tget_size)(type_)) {
-    constexpr std::uint64_t slab_bytes = 32 << 20;
-    // The library keeps about 6 KB for each chunk that a read touches.
-    constexpr std::uint64_t slab_chunks = 4096;
-    if (shape_.empty()) return;
-    const std::vector<hsize_t> chunk = chunk_shape();
-    std::uint64_t row_chunks = 1;
-    for (split_ = shape_.size() - 1; split_ != 0; --split_) {
-      if (row_bytes_ * shape_[split_] > slab_bytes) break;
-      const std::uint64_t chunks = row_chunks * divide_up(shape_[split_], chunk[split_]);
-      // A chunk that two slabs share is decompressed twice, which is worth some memory to avoid.
-      if (chunks > (chunk[split_ - 1] == 1 ? 1 : 16) * slab_chunks) break;
-      row_bytes_ *= shape_[split_];
-      row_chunks = std::max<std::uint64_t>(chunks, 1);
-    }
-    rows_ = std::max<std::uint64_t>(slab_bytes / row_bytes_, 1);
-    const std::uint64_t most_layers = std::max<std::uint64_t>(slab_chunks / row_chunks, 1);
-    if (chunk[split_] <= rows_)
-      rows_ = std::min<std::uint64_t>(rows_ / chunk[split_], most_layers) * chunk[split_];
-  }
-
-  std::size_t operator()(std::span<char> buffer) {
-    std::size_t filled = 0;
-    while (filled < buffer.size() && (used_ < slab_.size() || !ended_)) {
-      if (used_ == slab_.size()) fetch();
-      const std::size_t got = slab_.copy(buffer.data() + filled, buffer.size() - filled, used_);
-      used_ += got;
-      filled += got;
-    }
-    return filled;
-  }
-
- private:
-  /// A dataset without chunks is as one chunk.
-  std::vector<hsize_t> chunk_shape() const {
-    const hdf5_handle creation(file_->check(HDF5(H5Dget_create_plist)(set_)));
-    std::vector<hsize_t> chunk = shape_;
-    if (HDF5(H5Pget_layout)(creation) == H5D_CHUNKED) {
-      HDF5(H5Pget_chunk)(creation, static_cast<int>(chunk.size()), chunk.data());
-    }
-    for (hsize_t& length : chunk) length = std::max<hsize_t>(length, 1);
-    return chunk;
-  }
-
-  void fetch() {
-    const hdf5_turn turn;
-    const fault_watch watch(file_->label, limits::hdf5_time.for_size(file_->bytes.size()));
-    const hdf5_handle space(file_->check(HDF5(H5Dget_space)(set_)));
-    std::vector<hsize_t> extent = shape_;
-    hsize_t rows = 1;
-    if (!shape_.empty()) {
-      std::fill_n(extent.begin(), split_, 1);
-      rows = extent[split_] = std::min<hsize_t>(rows_, shape_[split_] - start_[split_]);
-      file_->check(HDF5(H5Sselect_hyperslab)(space, H5S_SELECT_SET, start_.data(), nullptr,
-                                             extent.data(), nullptr));
-    }
-    const hdf5_handle memory(file_->check(
-        HDF5(H5Screate_simple)(static_cast<int>(extent.size()), extent.data(), nullptr)));
-    slab_.assign(rows * row_bytes_, '\0');
-    used_ = 0;
-    file_->check(HDF5(H5Dread)(set_, type_, memory, space, H5P_DEFAULT, slab_.data()));
-    file_->bytes.done_with(0, file_->bytes.size());
-    ended_ = true;
-    for (std::size_t d = std::min(split_ + 1, shape_.size()); ended_ && d-- != 0;) {
-      start_[d] += extent[d];
-      ended_ = start_[d] == shape_[d];
-      if (ended_) start_[d] = 0;
-    }
-  }
-
-  std::shared_ptr<const hdf5_file> file_;
-  hdf5_handle set_;
-  hdf5_handle type_;
-  std::vector<hsize_t> shape_;
-  std::vector<hsize_t> start_;
-  std::uint64_t row_bytes_;
-  std::size_t split_ = 0;
-  std::uint64_t rows_ = 1;
-  std::string slab_;
-  std::size_t used_ = 0;
-  bool ended_ = false;
-};
 
 }  // namespace
 
-void* hdf5_symbol(const char* name) {
-  static void* const library = [] {
-    // Where the build found it, or else wherever the same version is on this machine.
-    const std::string_view path = SUMSCOPE_HDF5_LIBRARY;
-    void* opened = dlopen(SUMSCOPE_HDF5_LIBRARY, RTLD_LAZY);
-    if (opened == nullptr) opened = dlopen(&path[path.rfind('/') + 1], RTLD_LAZY);
-    if (opened != nullptr) return opened;
-    throw error(fmt::format("Keras and .h5 files need the HDF5 library: {}", printable(dlerror())));
-  }();
-  void* symbol = dlsym(library, name);
-  if (symbol == nullptr) throw error(fmt::format("the HDF5 library lacks {}", name));
-  return symbol;
-}
+class hdf5_file::reader {
+ public:
+  reader(std::shared_ptr<hdf5_file> from, std::string path)
+      : file_(std::move(from)), path_(std::move(path)) {}
+  reader(const reader&) = delete;
+  reader& operator=(const reader&) = delete;
+  // The helper works in order, so a slab that is still to come cannot overwrite a later one.
+  ~reader() {
+    for (const std::size_t number : slots_) file_->free_slot(number);
+  }
 
-hdf5_turn::hdf5_turn() : lock_(library_lock()) {
-  // After a damaged file the library's own tidying at exit may crash too, where no watch is.
-  [[maybe_unused]] static const bool left_open = fault_watch::is_on() && HDF5(H5dont_atexit)() >= 0;
-  HDF5(H5open)();
-  HDF5(H5Eget_auto2)(H5E_DEFAULT, &printer_, &printer_data_);
-  HDF5(H5Eset_auto2)(H5E_DEFAULT, nullptr, nullptr);
-}
+  std::string_view next() {
+    while (!latest_.is_last) {
+      if (taken_ == 0) order_next();
+      latest_ = file_->collect(ticket_, slots_[taken_++ % 2]);
+      if (!latest_.is_last) order_next();
+      if (!latest_.in_slot.empty()) return latest_.in_slot;
+      if (!latest_.rest.empty()) return latest_.rest;
+    }
+    return {};
+  }
 
-// NOLINTBEGIN(bugprone-exception-escape): by now the library has been loaded.
-hdf5_turn::~hdf5_turn() { HDF5(H5Eset_auto2)(H5E_DEFAULT, printer_, printer_data_); }
+ private:
+  void order_next() {
+    if (slots_.size() < 2) slots_.push_back(file_->take_slot());
+    ticket_ = file_->order(path_, taken_, slots_[taken_ % 2]);
+  }
 
-hdf5_handle::~hdf5_handle() {
-  const hdf5_turn turn;
-  if (id_ >= 0) HDF5(H5Idec_ref)(id_);
-}
-// NOLINTEND(bugprone-exception-escape)
+  std::shared_ptr<hdf5_file> file_;
+  std::string path_;
+  std::vector<std::size_t> slots_;
+  std::uint64_t taken_ = 0;
+  std::uint64_t ticket_ = 0;
+  slab latest_;
+};
 
-hdf5_file::hdf5_file(region all, std::string name)
-    : bytes(std::move(all)), label(std::move(name)), handle(open()) {}
-
-hid_t hdf5_file::open() const {
-  if (bytes.size() == 0) throw error(label + ": not an HDF5 file: it is empty");
-  void* image = const_cast<char*>(bytes.bytes().data());  // opened read-only
-  H5FD_file_image_callbacks_t calls = borrowing(image);
-  const hdf5_handle access(check(HDF5(H5Pcreate)(*HDF5(H5P_CLS_FILE_ACCESS_ID_g))));
-  check(HDF5(H5Pset_fapl_core)(access, 1 << 16, false));
-  check(HDF5(H5Pset_file_image_callbacks)(access, &calls));
-  check(HDF5(H5Pset_file_image)(access, image, bytes.size()));
-  // The library tells images apart by name, and the name must not be a file's.
-  const std::string name = fmt::format("/dev/null/image-{}", static_cast<const void*>(this));
-  constexpr unsigned read_only = 0;  // The header's constant calls the library directly.
-  return check(HDF5(H5Fopen)(name.c_str(), read_only, access));
-}
-
-void hdf5_file::fail() const {
-  std::string reason = "it cannot be read";
-  const auto take_innermost = [](unsigned depth, const H5E_error2_t* cause, void* out) {
-    if (depth == 0 && cause->desc != nullptr) *static_cast<std::string*>(out) = cause->desc;
-    return herr_t{0};
+hdf5_file::hdf5_file(const region& bytes, std::string label, const std::string& library,
+                     progress& monitor)
+    : label_(std::move(label)),
+      monitor_(monitor),
+      shared_memory_(memfd_create("sumscope", MFD_CLOEXEC)) {
+  if (shared_memory_.get() < 0) fail_to_share(label_);
+  const region::place_in_file place = shareable(bytes, label_);
+  std::string request;
+  write_message(request, hdf5_word::open, place.offset, bytes.size());
+  std::string ready;
+  write_message(ready, hdf5_word::ready, hdf5_protocol);
+  const auto is_ready = [&] {
+    helper_->send(request, monitor_, std::array{place.source->get(), shared_memory_.get()});
+    return helper_->receive(monitor_) == std::string_view(ready).substr(sizeof(std::uint64_t));
   };
-  HDF5(H5Ewalk2)(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &reason);
-  const bool starved = reason.find("allocation failed") != npos;
-  throw error(
-      fmt::format("{}: {}: {}", label,
-                  starved ? "not enough memory, or a damaged HDF5 file" : "damaged HDF5 file",
-                  printable(reason)));
+  helper_ = hdf5_process::reuse(library);
+  if (helper_ && is_ready()) return;
+  helper_ = std::make_unique<hdf5_process>(library);
+  if (is_ready()) return;
+  throw error(label_ +
+              ": sumscope-hdf5, which reads HDF5 files, did not start, or is of another version");
 }
 
-byte_reader read_dataset(std::shared_ptr<const hdf5_file> from, const std::string& path,
-                         const std::vector<std::uint64_t>& shape) {
-  const hdf5_turn turn;
-  const fault_watch watch(from->label, limits::hdf5_time.for_size(from->bytes.size()));
-  return [reader = std::make_shared<slab_reader>(std::move(from), path, shape)](
-             std::span<char> buffer) { return (*reader)(buffer); };
+// NOLINTNEXTLINE(bugprone-exception-escape): a helper that is waiting takes so short a message.
+hdf5_file::~hdf5_file() {
+  if (!is_sound_ || answered_ != ordered_) return;
+  std::string request;
+  write_message(request, hdf5_word::close);
+  helper_->send(request, progress::none());
+  hdf5_process::set_aside(std::move(helper_));
+}
+
+void hdf5_file::fail_as_crashed() {
+  is_sound_ = false;
+  throw error(fmt::format(
+      "{}: damaged HDF5 file: {}", label_,
+      helper_->end() ? limits::hdf5_time.for_size(0).excess() : "the HDF5 library crashed on it"));
+}
+
+std::string_view hdf5_file::receive() {
+  const std::optional<std::string_view> message = helper_->receive(monitor_);
+  if (!message) fail_as_crashed();
+  return *message;
+}
+
+std::string_view hdf5_file::fields_of(std::string_view message, hdf5_word expected) {
+  const auto word = read_field<hdf5_word>(message);
+  if (word == expected) return message;
+  is_sound_ = false;
+  if (word != hdf5_word::failed && word != hdf5_word::too_new) throw garbled_message();
+  const std::string said = printable(read_field<std::string>(message));
+  if (word == hdf5_word::failed) throw error(fmt::format("{}: {}", label_, said));
+  throw hdf5_too_new(fmt::format(
+      "{}: it needs a newer HDF5 library than {}, which says: {}. Activate a Python environment "
+      "that has the h5py that wrote it, or set SUMSCOPE_HDF5_LIBRARY to a newer libhdf5.so",
+      label_, said, printable(read_field<std::string>(message))));
+}
+
+std::optional<hdf5_object> hdf5_file::next_object() try {
+  std::string_view message = receive();
+  if (std::string_view rest = message; read_field<hdf5_word>(rest) == hdf5_word::listed) {
+    is_sound_ = true;
+    return std::nullopt;
+  }
+  message = fields_of(message, hdf5_word::object);
+  return read_field<hdf5_object>(message);
+} catch (const garbled_message&) {
+  fail_as_crashed();
+}
+
+byte_reader hdf5_file::read(std::string path) {
+  return read_pieces([slabs = std::make_shared<reader>(shared_from_this(), std::move(path))] {
+    return slabs->next();
+  });
+}
+
+std::size_t hdf5_file::take_slot() {
+  const std::lock_guard lock(turn_);
+  if (const auto free = std::ranges::find_if(slots_, &slot::is_free); free != slots_.end()) {
+    free->is_free = false;
+    return free - slots_.begin();
+  }
+  const auto start = static_cast<off_t>(slots_.size() * hdf5_slot_bytes);
+  if (ftruncate(shared_memory_.get(), start + off_t{hdf5_slot_bytes}) != 0) fail_to_share(label_);
+  void* memory = mmap(nullptr, hdf5_slot_bytes, PROT_READ, MAP_SHARED, shared_memory_.get(), start);
+  if (memory == MAP_FAILED) fail_to_share(label_);
+  slots_.push_back({{static_cast<char*>(memory), [](char* m) { munmap(m, hdf5_slot_bytes); }}});
+  return slots_.size() - 1;
+}
+
+void hdf5_file::free_slot(std::size_t number) {
+  const std::lock_guard lock(turn_);
+  slots_[number].is_free = true;
+}
+
+std::uint64_t hdf5_file::order(const std::string& path, std::uint64_t number, std::size_t into) {
+  const std::lock_guard lock(turn_);
+  std::string request;
+  write_message(request, hdf5_word::read, path, number, into);
+  const std::uint64_t ticket = ordered_++;
+  helper_->send(request, monitor_);
+  return ticket;
+}
+
+hdf5_file::slab hdf5_file::collect(std::uint64_t ticket, std::size_t from) try {
+  const std::lock_guard lock(turn_);
+  for (; answered_ <= ticket; ++answered_) early_answers_.emplace(answered_, receive());
+  const auto answer = early_answers_.extract(ticket);
+  if (!answer) throw garbled_message();
+  std::string_view fields = fields_of(answer.mapped(), hdf5_word::slab);
+  const bool is_last = read_field<bool>(fields);
+  const auto size = read_field<std::uint64_t>(fields);
+  if (size > hdf5_slot_bytes) throw garbled_message();
+  return {is_last, {slots_[from].memory.get(), size}, read_field<std::string>(fields)};
+} catch (const garbled_message&) {
+  fail_as_crashed();
 }
 
 }  // namespace sumscope::io

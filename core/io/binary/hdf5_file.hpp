@@ -1,73 +1,66 @@
-// The HDF5 library's handles, and a file opened over bytes that are already mapped.
+// An HDF5 file that is open in a helper process.
 #pragma once
 
-#include <hdf5.h>
-
+#include <map>
 #include <mutex>
 
-#include "io/binary/catalogue.hpp"
-
-// The address of one of the library's names. It is loaded on first use: Debian's build brings in
-// thirty other libraries, which would slow the start of every command. The second step lets the
-// header map a name such as H5Lvisit to its version.
-#define HDF5(name) HDF5_EXACTLY(name)
-#define HDF5_EXACTLY(name) reinterpret_cast<decltype(&(name))>(hdf5_symbol(#name))
+#include "io/binary/hdf5_messages.hpp"
+#include "io/binary/hdf5_process.hpp"
+#include "io/detect.hpp"
 
 namespace sumscope::io {
 
-/// Throws `error` if the library cannot be loaded.
-void* hdf5_symbol(const char* name);
-
-/// Hold one during any call. Most builds of the library are not thread-safe, and it would print its
-/// errors.
-class hdf5_turn {
+/// The library that was tried does not know the version of some part of the file.
+class hdf5_too_new : public unread_format {
  public:
-  hdf5_turn();
-  ~hdf5_turn();
-  hdf5_turn(const hdf5_turn&) = delete;
-  hdf5_turn& operator=(const hdf5_turn&) = delete;
-
- private:
-  std::lock_guard<std::recursive_mutex> lock_;
-  H5E_auto2_t printer_ = nullptr;
-  void* printer_data_ = nullptr;
+  using unread_format::unread_format;
 };
 
-class hdf5_handle {
+class hdf5_file : public std::enable_shared_from_this<hdf5_file> {
  public:
-  explicit hdf5_handle(hid_t id) : id_(id) {}
-  ~hdf5_handle();
-  hdf5_handle(const hdf5_handle&) = delete;
-  hdf5_handle& operator=(const hdf5_handle&) = delete;
+  /// `library` is as for `hdf5_process`. `monitor` must outlive this.
+  hdf5_file(const region& bytes, std::string label, const std::string& library, progress& monitor);
+  ~hdf5_file();
 
-  operator hid_t() const { return id_; }
+  /// Each object in turn, and then nothing. All must be taken before any dataset is read.
+  std::optional<hdf5_object> next_object();
+
+  /// A dataset that is kept `in_slabs`. The helper unpacks each slab while the last is being used.
+  byte_reader read(std::string path);
 
  private:
-  hid_t id_;
+  class reader;
+  struct slab {
+    bool is_last = false;
+    std::string_view in_slot;
+    std::string rest;
+  };
+  struct slot {
+    std::shared_ptr<const char> memory;
+    bool is_free = false;
+  };
+
+  std::size_t take_slot();
+  void free_slot(std::size_t number);
+  /// Returns a ticket for `collect`.
+  std::uint64_t order(const std::string& path, std::uint64_t number, std::size_t into);
+  slab collect(std::uint64_t ticket, std::size_t from);
+
+  std::string_view receive();
+  /// Returns `message` after its word, or throws `error` if that is not `expected`.
+  std::string_view fields_of(std::string_view message, hdf5_word expected);
+  [[noreturn]] void fail_as_crashed();
+
+  std::string label_;
+  progress& monitor_;
+  descriptor shared_memory_;
+  std::unique_ptr<hdf5_process> helper_;
+  bool is_sound_ = false;  // Whether the helper can be trusted with another file.
+  std::mutex turn_;
+  std::vector<slot> slots_;
+  std::uint64_t ordered_ = 0;
+  std::uint64_t answered_ = 0;
+  std::map<std::uint64_t, std::string> early_answers_;
 };
-
-class hdf5_file {
- public:
-  hdf5_file(region all, std::string name);
-
-  /// Passes on the result of a call, or throws `error` with the library's reason if it is negative.
-  template <class T>
-  T check(T result) const {
-    if (result < 0) fail();
-    return result;
-  }
-
-  const region bytes;
-  const std::string label;
-  const hdf5_handle handle;
-
- private:
-  hid_t open() const;
-  [[noreturn]] void fail() const;
-};
-
-/// Reads a dataset in C order through the library, which undoes chunking and compression.
-byte_reader read_dataset(std::shared_ptr<const hdf5_file> from, const std::string& path,
-                         const std::vector<std::uint64_t>& shape);
 
 }  // namespace sumscope::io

@@ -20,11 +20,7 @@ catalogue read_archive(const record_context& in, const zip_archive& archive) {
     if (name.ends_with("/data.pkl") && std::ranges::count(name, '/') == 1) {
       return read_pytorch_archive(in, archive, member);
     }
-    if (name == "model.weights.h5") {
-      const region bytes =
-          source_cache(in.source.label, in.monitor).bytes_of(archive.source_of(member));
-      return read_hdf5(bytes, in.source.label, in.monitor);
-    }
+    if (name == "model.weights.h5") return read_keras_archive(in, archive, member);
   }
   refuse_foreign_archive(names, in.source.label);
   return read_npz(in, archive);

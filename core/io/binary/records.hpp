@@ -30,6 +30,8 @@ catalogue take_legacy_pytorch(const record_context& in, region& rest);
 catalogue read_npz(const record_context& in, const zip_archive& archive);
 catalogue read_pytorch_archive(const record_context& in, const zip_archive& archive,
                                std::size_t pickle_at);
+catalogue read_keras_archive(const record_context& in, const zip_archive& archive,
+                             std::size_t weights_at);
 
 /// One array, read as it arrives. Anything after it is an error.
 catalogue stream_npy(const file& source, progress& monitor);
