@@ -46,7 +46,7 @@ std::vector<std::string> samples(std::initializer_list<std::string_view> endings
   for (const auto& item : std::filesystem::directory_iterator("tests/io/samples")) {
     const std::string path = item.path();
     const auto fits = [&](std::string_view ending) { return path.ends_with(ending); };
-    if (item.file_size() <= 8192 && std::ranges::any_of(endings, fits)) {
+    if (std::ranges::any_of(endings, fits) && item.file_size() <= 8192) {
       found.push_back(contents_of(path));
     }
   }
