@@ -39,6 +39,12 @@ class explanation_writer {
 
   void write(const std::vector<std::vector<finding>>& slips) {
     e_.headline = e_.explained() ? match_headline() + shared_accumulator() : miss_headline(slips);
+    const input_report& first = done_.data.inputs.front();
+    if (first.is_whole() && first.info.source_type != "text") {
+      say("integers",
+          "The data are integers. A library adds those as integers, which gives the true result "
+          "unless it overflows: the orders tried here add a copy in f64.");
+    }
     if (e_.explained()) {
       chance();
       doubt();
