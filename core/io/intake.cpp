@@ -54,7 +54,7 @@ void mark_gaps(std::byte* out, dtype type, std::span<const std::uint8_t> absent)
 
 /// Two 4-bit floats share a byte, so they are searched once they have been widened, which is exact.
 const element_type& searched_as(const element_type& from) {
-  return from.bits < 8 ? element_type_of(from.widened) : from;
+  return element_type_of(from.bits < 8 ? stored_type::f32 : from.id);
 }
 
 }  // namespace

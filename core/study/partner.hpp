@@ -24,7 +24,7 @@ class partner {
  private:
   void load(const io::request& wanted);
   const io::array& choose(const io::description& first);
-  io::array factor_for(io::array& first, input_report& input);
+  io::array factor_for(io::array& data, input_report& input);
 
   progress& monitor_;
   bool aligned_;  // whether the caller paired the two in memory

@@ -23,8 +23,8 @@ std::pair<extreme, extreme> extremes_between(values x, double low, double high) 
   with_type(x.type, [&]<class T>(T) {
     for (std::uint64_t i = 0; i < x.count; ++i) {
       const double value = widen(x.as<T>()[i]);
-      if ((value > least.value && value < greatest.value) || !(value > low && value < high))
-        continue;
+      if (value > least.value && value < greatest.value) continue;
+      if (std::isnan(value) || value <= low || value >= high) continue;
       if (value < least.value) least = {value, 0, i};
       if (value > greatest.value) greatest = {value, 0, i};
       least.count += value == least.value ? 1 : 0;
