@@ -51,6 +51,7 @@ def inputs_stay_as_they_are(tmp_path, monkeypatch):
         "sweep m -o m/model.safetensors",
         "sweep sharded -o sharded/model.safetensors.index.json",
         f"sweep sharded -o sharded/{SHARD}",
+        f"sweep sharded --select w1 -o sharded/{SHARD}",
         f"sweep {DOT} d.csv -o d.csv",
         f"sweep {DOT} - -o d.csv",
         "drift --data saved/first.safetensors --save saved",
