@@ -143,10 +143,11 @@ void slab_source::plan() {
     row_chunks = chunks;
   }
   rows_ = std::max<std::uint64_t>(slab_bytes / row_bytes, 1);
-  const std::uint64_t most_layers = std::max<std::uint64_t>(slab_chunks / row_chunks, 1);
-  if (chunk_[split_] <= rows_) {
-    rows_ = std::min<std::uint64_t>(rows_ / chunk_[split_], most_layers) * chunk_[split_];
-  }
+  if (chunk_[split_] > rows_) return;
+  // Where the chunks allow it, a slab is small enough to be used from the cache.
+  const std::uint64_t layers = std::min<std::uint64_t>(
+      limits::mebibyte / row_bytes / chunk_[split_], slab_chunks / row_chunks);
+  rows_ = std::max<std::uint64_t>(layers, 1) * chunk_[split_];
 }
 
 slab slab_source::read(std::uint64_t number, std::span<char> slot) {

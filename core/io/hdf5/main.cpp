@@ -51,14 +51,19 @@ class mapping {
   }
 
   /// Keeps a large file from adding up in memory.
-  void drop_pages() const {
-    if (length_ > 16 * limits::mebibyte) madvise(start_, length_, MADV_DONTNEED);
+  void note_read(std::uint64_t bytes) {
+    // A fault maps the pages around it too.
+    read_ += bytes + (64 << 10);
+    if (read_ < 16 * limits::mebibyte) return;
+    madvise(start_, length_, MADV_DONTNEED);
+    read_ = 0;
   }
 
  private:
   std::uint64_t skipped_;
   std::uint64_t length_;
   void* start_;
+  std::uint64_t read_ = 0;
 };
 
 struct open_file {
@@ -75,7 +80,7 @@ struct open_file {
     }
     if (!latest || latest->path != path) latest.emplace(file, image.bytes().size(), paths, path);
     slab out = latest->read(number, slots[slot].bytes());
-    image.drop_pages();
+    image.note_read(out.in_slot + out.rest.size());
     return out;
   }
 
