@@ -95,63 +95,59 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-/// What `head` holds if it is read as units of `width` bytes.
-struct census {
-  std::size_t units = 0;
+/// Zero bytes are set aside, so that text in UTF-16 still counts as text. No encoding is guessed:
+/// the text reader refuses whatever is not UTF-8, and names --encoding.
+struct byte_counts {
+  std::size_t zeros = 0;
+  std::size_t others = 0;
   std::size_t ascii = 0;
-  std::size_t controls = 0;  ///< those that text has no use for, and units that are no character
+  std::size_t controls = 0;  ///< those that text has no use for
+  std::size_t lines = 0;
+  std::size_t lines_of_numbers = 0;  ///< those that end in a digit
   bool digit = false;
-  bool line_break = false;
   bool separator = false;
+  bool marked;
 
-  census(std::string_view head, std::size_t width, bool big_endian) : units(head.size() / width) {
-    for (std::size_t i = 0; i < units; ++i) {
-      std::uint32_t code = 0;
-      for (std::size_t k = 0; k < width; ++k) {
-        code = code << 8 |
-               static_cast<unsigned char>(head[i * width + (big_endian ? k : width - 1 - k)]);
-      }
+  explicit byte_counts(std::string_view head)
+      : marked(head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff") ||
+               head.starts_with("\0\0\xfe\xff"sv)) {
+    char previous = 0;
+    for (const char c : head) {
+      ++(c == 0 ? zeros : others);
+      if (c == 0) continue;
+      const auto code = static_cast<unsigned char>(c);
       // Tab to carriage return, DOS's end of file, the escape of colour codes, and separators.
-      const bool usual = (code >= '\t' && code <= '\r') || code >= 0x1a;
-      controls += !usual || code > 0x10ffff ? 1 : 0;
+      const bool usual = (c >= '\t' && c <= '\r') || code >= 0x1a;
+      controls += usual ? 0 : 1;
       ascii += usual && code < 0x7f ? 1 : 0;
-      digit |= code >= '0' && code <= '9';
-      line_break |= code == '\n' || code == '\r';
-      separator |= code == ',' || code == ';' || code == ' ' || code == '\t';
+      const bool line_end = c == '\r' || (c == '\n' && previous != '\r');
+      lines += line_end ? 1 : 0;
+      lines_of_numbers += line_end && is_digit(previous) ? 1 : 0;
+      digit |= is_digit(c);
+      separator |= c == ',' || c == ';' || c == ' ' || c == '\t';
+      previous = c;
     }
   }
 
-  /// Random bytes are 8% controls. A stray one in real text is for the text reader to point at.
-  bool clean() const { return 100 * controls <= units; }
-
-  /// Raw 16-bit data can pass for UTF-16 too: a run of f16 halves reads as "8888".
-  bool like_numbers() const {
-    return 2 * ascii >= units && digit && (line_break || separator || units <= 32);
+  /// The higher bar, for a file whose name says that it is no text.
+  bool plainly_text() const {
+    if (!digit || lines == 0) return digit && marked && controls == 0 && zeros != 0;
+    return (marked && 8 * zeros >= others) ||
+           (controls == 0 && (4 * ascii >= 3 * others || others >= 256)) ||
+           (3 * zeros >= others && lines_of_numbers >= 2 && 2 * lines_of_numbers > lines);
   }
 };
 
 bool looks_like_text(std::string_view head) {
-  const census bytes(head, 1, false);
+  const byte_counts bytes(head);
+  if (bytes.plainly_text()) return true;
+  // Random bytes are 8% controls. A stray one in real text is for the text reader to point at.
+  if (100 * bytes.controls > bytes.others) return false;
   // Bytes that are not UTF-8 grow fourfold when escaped; text in a legacy code page has lines.
-  if (bytes.clean() && (bytes.line_break || printable(head).size() <= 2 * head.size())) return true;
-  for (const std::size_t width : {2, 4}) {
-    for (const bool big_endian : {false, true}) {
-      const census wide(head, width, big_endian);
-      const bool marked =
-          has_at(head, big_endian ? width - 2 : 0, big_endian ? "\xfe\xff" : "\xff\xfe");
-      if (wide.clean() && (marked ? 20 * wide.ascii + 1 >= wide.units : wide.like_numbers()))
-        return true;
-    }
-  }
-  return false;
-}
-
-/// The higher bar for a file whose name says that it is raw: lines of digits, or a byte-order mark.
-bool is_plainly_text(std::string_view head) {
-  const census bytes(head, 1, false);
-  if (head.starts_with("\xff\xfe") && looks_like_text(head)) return true;
-  return bytes.controls == 0 && 10 * bytes.ascii >= 9 * bytes.units && bytes.digit &&
-         bytes.line_break;
+  if (bytes.zeros == 0) return bytes.lines != 0 || printable(head).size() <= 2 * head.size();
+  // Raw 16-bit data can pass for text too: a run of f16 halves reads as "8888".
+  return bytes.marked || (bytes.digit && 2 * bytes.ascii > bytes.others &&
+                          (bytes.lines != 0 || bytes.separator || head.size() <= 4));
 }
 
 bool is_index(std::string_view head) {
@@ -180,6 +176,9 @@ file_format detect(const file& source, const request& wanted) {
   // HDF5's signature may come after a block of the user's.
   if (find_hdf5_superblock(source.mapped ? source.mapped->bytes() : source.head))
     return file_format::hdf5;
+  const byte_counts bytes(source.head);
+  if (!wanted.encoding.empty() || (bytes.zeros >= bytes.others / 8 + 1 && bytes.plainly_text()))
+    return file_format::text;
   const std::string extension = lower_case_extension(wanted.path);
   const std::string_view word = std::string_view(extension).substr(extension.empty() ? 0 : 1);
   if (const auto format = format_by_name(word)) return *format;
@@ -196,7 +195,7 @@ file_format detect(const file& source, const request& wanted) {
     return file_format::pickle;
   }
   if (is_one_of(word, {"bin", "raw"}) || find_element_type(word) != nullptr) {
-    return is_plainly_text(source.head) ? file_format::text : file_format::raw;
+    return bytes.plainly_text() ? file_format::text : file_format::raw;
   }
   if (looks_like_text(source.head)) return file_format::text;
   for (const foreign_format& known : foreign_extensions) {
@@ -208,7 +207,8 @@ file_format detect(const file& source, const request& wanted) {
   if (!maybe_text && !wanted.declared_type.empty()) return file_format::raw;
   throw unread_format(fmt::format(
       "{}: this is binary data, but in no format that sumscope reads; if it is raw values, use "
-      "--format raw with their type, such as --dtype f32",
+      "--format raw with their type, such as --dtype f32; if it is text, name its encoding with "
+      "--encoding",
       source.label));
 }
 

@@ -22,6 +22,9 @@ void refuse_text_options(const request& wanted, std::string_view label) {
                       : !wanted.delimiter.empty() ? "--delimiter"
                       : !wanted.decimal.empty()   ? "--decimal"
                       : !wanted.thousands.empty() ? "--thousands"
+                      : !wanted.encoding.empty()  ? "--encoding"
+                      : !wanted.totals.empty()    ? "--totals"
+                      : !wanted.comment.empty()   ? "--comment"
                       : wanted.header             ? (*wanted.header ? "--header" : "--no-header")
                                                   : nullptr;
   if (given != nullptr) throw error(fmt::format("{}: {} applies only to text", label, given));

@@ -23,7 +23,9 @@ class whole_numbers {
     // A double tells 15 digits apart, so it is whole only if they are.
     if (text.size() > 15 || !(std::abs(value) < 1e15)) return add_long(text, value, index);
     const auto integer = static_cast<std::int64_t>(value);
-    whole_ = static_cast<double>(integer) == value;
+    // A branch, so that the next number need not wait for this comparison.
+    if (static_cast<double>(integer) != value) [[unlikely]]
+      whole_ = false;
     sum_ += integer;
   }
 

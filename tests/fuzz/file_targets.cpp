@@ -10,7 +10,6 @@
 #include "fuzz/reading.hpp"
 #include "fuzz/target.hpp"
 #include "io/binary/pytorch.hpp"
-#include "io/text/unicode.hpp"
 #include "study/compare/measure.hpp"
 #include "study/drift/images.hpp"
 #include "study/results_file.hpp"
@@ -128,16 +127,22 @@ io::request take_options(std::string_view& input) {
     wanted.header = header == "yes";
   }
   wanted.skip = *choose({"0", "0", "1", "2"}) - '0';
+  wanted.totals = choose({"", "", "", "keep", "drop", "3"});
+  wanted.comment = choose({"", "", "#", "none"});
+  wanted.encoding = choose({"", "", "", "latin1"});
+  if (*choose({"0", "0", "1"}) == '1') wanted.missing = {"-999", "x"};
+  wanted.as_matrix = *choose({"0", "1"}) == '1';
   wanted.sum_as_typed = choices % 2 != 0;
   return wanted;
 }
 
 void fuzz_text(std::string_view input) {
-  const io::request wanted = take_options(input);
+  io::request wanted = take_options(input);
   const std::string plain = loaded(*open_as_text(input, wanted));
   const auto is_ascii = [](char c) { return c != 0 && c != '\r' && (c & 0x80) == 0; };
   std::string other;
   if (std::ranges::all_of(input, is_ascii)) {
+    wanted.encoding = "utf-16";
     other = "\xff\xfe";
     for (const char c : input) other += c == '\n' ? "\r\0\n\0"s : std::string{c, '\0'};
   }
@@ -279,7 +284,10 @@ std::vector<target> file_targets() {
       "1 2 3 1e-400 \uff11\u2212",
       "\2\152\022\064\126a,b\n1,2\n3\n",
       "\377\3761\0\r\0\n\0002\0"s,
-      "\0\0\0001\0\0\0\n"s};
+      "k,v\nTotal,12\nE,1\nE,2\nE Total,3\n#W,4\nW,5\nW Total,9\nMean,3\n",
+      ",0,1\n0,1.5,2.5\n1,3.5,4.5\n,5,7\n",
+      "     a    b\n0  1.5  ...\n1  2 \u00b1 1\n",
+      "[1] 1 2\n[3] 3\n"};
   return {
       {"npy", fuzz_npy, samples({".npy"})},
       {"npy_header",

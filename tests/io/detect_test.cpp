@@ -1,6 +1,7 @@
 #include "io/detect.hpp"
 
 #include "base/philox.hpp"
+#include "base/text.hpp"
 #include "io/reading.hpp"
 
 namespace sumscope::test {
@@ -35,18 +36,36 @@ TEST(detect, content_comes_before_the_extension) {
   EXPECT_EQ(format_of_file("x.NPY", ""), file_format::npy);
 }
 
-TEST(detect, text_in_any_encoding) {
-  for (const char* text : {"", "7", "1\t2\t3", "PK,PAR1\n1,2\n", "\ufeff1", "温度,湿度",
-                           "\xf6\xe5\xed\xe0\r\n1,5\r\n\x1a"}) {
+TEST(detect, text_needs_no_telling_name) {
+  for (const char* text : {"", "7", "1\t2\t3", "PK,PAR1\n1,2\n", "\ufeff1", "温度,湿度"}) {
     EXPECT_EQ(format_of_file("x", text, "f32"), file_format::text) << text;
   }
-  for (const std::size_t width : {2, 4}) {
-    for (const bool big_endian : {false, true}) {
-      for (const char32_t* text : {U"7", U"温度\n1.5\n", U"\ufeff", U"\ufeff温度湿度気圧\n1"}) {
-        EXPECT_EQ(format_of_file("x", in_wide_units(text, width, big_endian)), file_format::text);
+}
+
+TEST(detect, text_in_another_encoding_is_refused_until_that_is_named) {
+  const auto check = [](const char* name, const std::string& bytes, const std::string& encoding) {
+    for (const char* type : {"", "f32"}) {
+      io::request wanted = asking(saved(name, bytes), type);
+      EXPECT_TRUE(refused(wanted, "--encoding")) << name << ' ' << quote(bytes);
+      wanted.encoding = encoding;
+      EXPECT_TRUE(same_values(load(wanted).arrays.at(0).data, {1.5, 2})) << name << ' ' << encoding;
+    }
+  };
+  for (const char* name : {"x", "x.csv", "x.dat", "x.bin", "x.f32", "x.npy", "x.pt"}) {
+    if (name != "x.npy"s) check(name, "Gr\xf6\xdf\x65\r\n1.5\r\n2\r\n", "latin1");
+    for (const std::size_t width : {2, 4}) {
+      for (const bool big_endian : {false, true}) {
+        for (const char32_t* text : {U"1.5\n2\n", U"Цена\r\n1.5\r\n2\r\n",
+                                     U"\ufeff温度湿度気圧\n1.5\n2", U"\ufeff1.5 2"}) {
+          check(name, in_wide_units(text, width, big_endian),
+                "utf-" + std::to_string(8 * width) + (big_endian ? "be" : "le"));
+        }
       }
     }
   }
+  io::request wanted = asking(sample("u1.npy"));
+  wanted.encoding = "latin1";
+  EXPECT_TRUE(refused(wanted, "--encoding applies only to text"));
 }
 
 TEST(detect, piped_text_loses_nothing_to_detection) {

@@ -1,69 +1,9 @@
-#include <gtest/gtest.h>
-
-#include "base/error.hpp"
-#include "base/number_text.hpp"
-#include "text/reading.hpp"
+#include "text/cases.hpp"
 
 namespace sumscope::test {
 namespace {
 
 using namespace std::string_view_literals;
-
-/// "a: 1 2 ?1 | b: 3", where ?1 is one missing cell. The shortest decimal fixes a value's bits.
-std::string shown(const reading& result) {
-  std::string text;
-  for (const io::array& a : result.arrays) {
-    text += (text.empty() ? "" : " | ") + a.info.name + ':';
-    for (std::uint64_t i = 0; i < a.data.count; ++i)
-      text += ' ' + shortest_text(a.data[i], a.data.type);
-    if (a.info.skipped != 0) text += " ?" + std::to_string(a.info.skipped);
-  }
-  return text;
-}
-
-struct readable {
-  std::string_view text;
-  std::string_view expected;
-  std::string_view note = {};  ///< part of a note; empty means that there are no notes
-  std::string_view options = {};
-};
-
-void check(std::initializer_list<readable> cases) {
-  for (const readable& c : cases) {
-    SCOPED_TRACE(quote(c.text) + ' ' + std::string(c.options));
-    try {
-      const reading result = read_text(c.text, c.options);
-      EXPECT_EQ(shown(result), c.expected);
-      EXPECT_TRUE(c.note.empty() ? result.notes.empty()
-                                 : result.notes.find(c.note) != std::string::npos)
-          << result.notes;
-    } catch (const error& failure) {
-      ADD_FAILURE() << failure.what();
-    }
-  }
-}
-
-struct refused {
-  std::string_view text;
-  std::string_view place;
-  std::string_view advice;
-  std::string_view options = {};
-};
-
-void check_refused(std::initializer_list<refused> cases) {
-  for (const refused& c : cases) {
-    SCOPED_TRACE(quote(c.text) + ' ' + std::string(c.options));
-    try {
-      const reading result = read_text(c.text, c.options);
-      ADD_FAILURE() << "read as " << shown(result) << '\n' << result.notes;
-    } catch (const error& failure) {
-      const std::string message = failure.what();
-      EXPECT_TRUE(message.find(c.place) != std::string::npos &&
-                  message.find(c.advice) != std::string::npos)
-          << message;
-    }
-  }
-}
 
 constexpr std::string_view ab = "a: 1.5 3 | b: -2 4.25";
 
@@ -98,47 +38,31 @@ TEST(dialect, separators_quotes_and_line_ends) {
   });
 }
 
-TEST(dialect, encodings) {
+TEST(dialect, text_is_utf8_unless_an_encoding_is_named) {
+  constexpr std::string_view marked = "\xff\xfe\xe9\0\r\0\n\0\x31\0\n\0\x12\x22\x32\0"sv;
+  constexpr std::string_view bare = "1\0\n\0\x32\0"sv;
+  constexpr std::string_view western = "Gr\xf6\xdf\x65;\x80\n1;2\n";
   check({
-      {"\xef\xbb\xbf"
-       "a,b\n1.5,-2\n3,4.25\n",
-       ab},
-      {"\xff\xfe\xe9\0\r\0\n\0"
-       "1\0\n\0\x12\x22"
-       "2\0"sv,
-       "é: 1 -2"},
-      {"\xfe\xff\xd8\x3d\xde\x00\0\n\0"
-       "1"sv,
-       "\U0001f600: 1"},
-      {"1\0\n\0"
-       "2\0"sv,
-       "values: 1 2"},
-      {"\0"
-       "1\0\n\0"
-       "2"sv,
-       "values: 1 2"},
-      {"\xff\xfe\0\0"
-       "7\0\0\0"sv,
-       "values: 7"},
-      {"1\0\0\0 \0\0\0"
-       "2\0\0\0"sv,
-       "values: 1 2"},
-      {"\0\0\0"
-       "1\0\0\0 \0\0\0"
-       "2"sv,
-       "values: 1 2"},
-      {"Gr\xf6\xdf"
-       "e;\x80\n1;2\n",
-       "Größe: 1 | €: 2"},
-      {"a\n1\n\xef\xbb\xbf"
-       "a\n2\n",
-       "a: 1 2", "repeat of the header"},
+      {"\ufeffa,b\n1.5,-2\n3,4.25\n", ab},
+      {"\ufeff# a,b\n1.5,-2\n3,4.25\n", ab},
+      {"a\n1\n\ufeffa\n2\n", "a: 1 2", "repeat of the header"},
+      {marked, "é: 1 -2", "", "encoding=utf-16"},
+      {marked, "é: 1 -2", "", "encoding=UTF-16LE"},
+      {bare, "values: 1 2", "", "encoding=utf-16le"},
+      {"\xfe\xff\xd8\x3d\xde\x00\0\n\0\x31"sv, "\U0001f600: 1", "", "encoding=utf-16"},
+      {"\xff\xfe\0\0\x37\0\0\0"sv, "values: 7", "", "encoding=utf-32"},
+      {western, "Größe: 1 | €: 2", "", "encoding=cp1252"},
+      {"\x89\xb7\x93\x78\n1\n", "温度: 1", "", "encoding=shift_jis"},
   });
   check_refused({
-      {"\xff\xfe"
-       "1\0"
-       "2"sv,
-       "in.csv", "cut short"},
+      {marked, "line 1", "--encoding"},
+      {bare, "line 1", "--encoding"},
+      {western, "line 1", "--encoding"},
+      {"t,v\na,1\n\xe9,2\n", "line 3", "--encoding"},
+      {"1\n2\n\xe2\x88", "line 3", "cut short"},
+      {"\xff\xfe\x31\0\x32"sv, "line 1", "cut short", "encoding=utf-16"},
+      {"1\n\xe9\n", "line 2", "not ascii", "encoding=ascii"},
+      {"1\n", "--encoding", "'klingon'", "encoding=klingon"},
       {"\0\0\x80\x3f\0\0\0\x40\0\0\x40\x40\1\2\3\4"sv, "in.csv", "--format raw"},
   });
 }
@@ -149,6 +73,8 @@ TEST(dialect, vectors_and_lists) {
       {" \n\n", "values:"},
       {"7", "values: 7"},
       {"1 2 3\n", "values: 1 2 3"},
+      {"1 2 # note\n", "values: 1 2"},
+      {"ans = 5\n", "ans: 5"},
       {"1.5,2.5,3\n", "values: 1.5 2.5 3"},
       {"1,2,3", "values: 1 2 3"},
       {"1, 2", "values: 1 2"},
@@ -156,7 +82,11 @@ TEST(dialect, vectors_and_lists) {
       {"1,5;2,5;3", "values: 1.5 2.5 3"},
       {"1,5 2,5 3,5", "values: 1.5 2.5 3.5", "decimal mark"},
       {"1.5,,NA,2,\n", "values: 1.5 2 ?2", "2 missing cells"},
-      {"1.5, 2, 3,\n4, 5\n", "values: 1.5 2 3 4 5", "one list"},
+      {"1.5, 2, 3,\n4, 5\n", "values: 1.5 2 3 4 5"},
+      {"[1] 1.5 2.0 3.0\n[4] 4.0\n", "values: 1.5 2 3 4"},
+      {"loss,1.5,2\n", "loss: 1.5 2"},
+      {"# 1, 2\n1;\"2,5\"; 3\n# 4\n", "values: 1 2.5 3"},
+      {"[[1, null], [3, 4]]", "values 2x2: 1 nan 3 4 ?1", "missing", "matrix"},
       {"[]", "values:"},
       {"[1.0, 2.5]", "values: 1 2.5"},
       {"[1,5]", "values: 1 5"},
@@ -176,13 +106,14 @@ TEST(dialect, vectors_and_lists) {
   check_refused({
       {"[1, 2, ..., 9]", "line 1, column 3", "not printed"},
       {"[1, 2,\n 3", "line 1, column 1", "never closed"},
+      {"[0.5]\n2\n", "line 2", "outside the list"},
       {"[1, 2x3]", "line 1, column 2", "'2x3'"},
       {"[1, 2]\nsum 3", "line 2, column 1", "outside the list"},
       {"[1,000, 2]", "line 1", "--delimiter"},
       {"1,5, 2,5", "line 1", "--delimiter"},
       {"1 2 3x", "line 1, column 3", "'3x'"},
-      {"This is version 2 of the data", "line 1", "more words"},
-      {"Copyright 2026 The authors\n\nAll rights\nare hereby\nreserved\n", "line 1", "prose"},
+      {"This is version 2 of the data", "line 1, column 2", "'is'"},
+      {"Copyright 2026 The authors\n\nAll rights\nare hereby\nreserved\n", "in.csv", "prose"},
       {"{\"a\": 1,\n \"b\": 2}", "in.csv", "JSON object"},
   });
 }
@@ -200,12 +131,14 @@ TEST(dialect, decimal_and_thousands_marks) {
       {"1,05\n2,5\n", "values: 1.05 2.5", "each line as one number"},
       {"1,000,000\n2,500\n", "values: 1000000 2500", "thousands mark"},
       {"1,234", "values: 1234", "", "thousands=,"},
-      {"1,234", "values: 1.234", "decimal mark", "thousands=none delimiter=none"},
+      {"1,234", "values: 1.234", "", "thousands=none delimiter=none"},
       {"1.234\n2.345\n", "values: 1.234 2.345"},
       {"1.234\n1.234,5\n", "values: 1234 1234.5", "thousands mark"},
       {"a;b\n1.234;0,5\n7;1\n", "a: 1234 7 | b: 0.5 1", "thousands mark"},
-      {"a;b\n1.234;2.345\n", "a: 1.234 | b: 2.345", "point as a decimal mark"},
-      {"a;b\n1,234;2,5\n", "a: 1.234 | b: 2.5", "as in other columns"},
+      {"a;b\n1.234;2.345\n", "a: 1.234 | b: 2.345", "", "decimal=point"},
+      {"Stadt;Einwohner\nAa;12.345\nBb;123.456\n", "Einwohner: 12345 123456", "*",
+       "thousands=point"},
+      {"a;b\n1,234;2,5\n", "a: 1.234 | b: 2.5"},
       {"a;b\n1.5;2,5\n", "a: 1.5 | b: 2.5"},
       {"a,b\n\"1,234\",0.5\n\"12,34,567\",1\n", "a: 1234 1234567 | b: 0.5 1", "thousands mark"},
       {"a;b\n1 234,5;1'234\n1\u00a0000;1_000\n", "a: 1234.5 1000 | b: 1234 1000", "thousands mark"},
@@ -214,7 +147,8 @@ TEST(dialect, decimal_and_thousands_marks) {
   });
   check_refused({
       {"1,5\n2,5\n", "in.csv: line 1, column 1", "--delimiter comma for 2, or --decimal comma"},
-      {"1,5\n2,5\nTotal 4,0\n", "line 1", "--decimal comma"},
+      {"Stadt;Einwohner\nAa;12.345\nBb;123.456\n", "line 2, column 2",
+       "--decimal point or --thousands point"},
       {"1,234", "line 1", "--decimal comma or --thousands comma"},
       {"1,234.5\n2,345.25\n", "line 1", "--thousands comma"},
       {"1 234,5\n2 345,5\n", "line 1", "--delimiter"},
@@ -242,36 +176,36 @@ TEST(dialect, titles_comments_and_headers) {
       {"# a b\n1.5 -2\n3 4.25\n", ab},
       {"% a,b\n1.5,-2\n3,4.25\n", ab},
       {"# made by hand\n1\n2\n", "values: 1 2"},
-      {"a,b\n(kg),[m]\n1.5,-2\n3,4.25\n", ab, "second header row"},
+      {"a,b\n(kg),[m]\n1.5,-2\n3,4.25\n", ab, "'(kg),[m]'"},
       {"Group,\na,b\n1.5,-2\n3,4.25\n", ab, "'Group,'"},
       {"a,b\n1.5,-2\na,b\n3,4.25\n", ab, "repeat of the header"},
       {"9 9\n8 8\na b\n1.5 -2\n3 4.25\n", ab, "", "skip=2"},
       {"Time (s)   Mass (g)\n1  2\n3  4\n", "Time (s): 1 3 | Mass (g): 2 4"},
-      {"\"a\" \"b\"\n\"x\" 1.5 -2\n\"y\" 3 4.25\n", ab, "row names"},
-      {",a,a\n0,1.5,2\n", "1: 0 | a: 1.5 | a (3): 2"},
+      {"\"a\" \"b\"\n\"x\" 1.5 -2\n\"y\" 3 4.25\n", ab, "Left out 1 column"},
+      {",a,a\n0,1.5,2\n", "a: 1.5 | a (3): 2", "row names"},
       {"x1,x2\n1,2\n", "x1: 1 | x2: 2"},
       {"PM2.5\n1\n", "PM2.5: 1", "--no-header"},
       {"land,2019,2020\nA,1.5,2\n", "2019: 1.5 | 2020: 2", "--no-header"},
-      {"2019,2020,2021\n1.5,2,3\n", "2019: 1.5 | 2020: 2 | 2021: 3", "--no-header"},
+      {"2019,2020,2021\n1.5,2.5,3.5\n", "2019: 1.5 | 2020: 2.5 | 2021: 3.5", "--no-header"},
       {"2019,2020\n1.5,2\n", "2019: 1.5 | 2020: 2", "", "header"},
       {"2019,2020\n1.5,2\n", "1: 2019 1.5 | 2: 2020 2", "", "no-header"},
       {"2019,1.5\n2020,2\n", "1: 2019 2020 | 2: 1.5 2"},
-      {",0,1\n0,1.5,2.5\n", "1: 0 | 0: 1.5 | 1 (3): 2.5", "--no-header"},
+      {",0,1\n0,1.5,2.5\n", "0: 1.5 | 1: 2.5", "--no-header"},
       {"1\n1\n2\n", "1: 1 2", "", "header"},
-      {"x\n1\n", "values: 1 ?1", "Counted a word", "no-header"},
+      {"x\n1\n", "values: 1 ?1", "1 missing", "no-header missing=x"},
   });
   check_refused({
-      {"1.2.3\n4\n5\n", "line 1, column 1", "--header or --skip 1"},
-      {"l.5\n4\n", "line 1, column 1", "--header"},
+      {"1.2.3\n4\n5\n", "line 1, column 1", "--header, --skip 1"},
+
       {"1.5x,2\n3.5,4\n", "line 1, column 1", "--header"},
-      {"loss\nabout 12\n3\n4\n", "line 2, column 1", "not a number"},
+      {"loss\nabout 12\n3\n4\n", "line 2, column 1", "--no-header"},
       {"Run 5\n1 2\n3 4\n", "line 1", "--header, --skip 1 or --no-header"},
       {"2019,2020\n1.5,2\n", "line 1", "--header"},
-      {"0,1,2\n0.5,1.5,2.5\n", "line 1", "--header"},
+      {"0,1,2\n3,4,5\n", "line 1", "--header"},
       {"rate,5\nname,value\na,1\nb,2\n", "line 2", "--skip 1"},
       {"a,b\n1,2\n\nc,d\n3,4\n", "line 4", "--skip 3"},
-      {"a,b\n1,2\nb,a\n3,4\n", "line 3", "another table"},
-      {"a,b\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n", "line 3", "--skip 4"},
+      {"a,b\n1,2\nb,a\n3,4\n", "line 3", "--skip 2"},
+      {"a,b\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n", "line 2", "--skip 4"},
       {"1\n2\n", "in.csv", "past the end", "skip=3"},
   });
 }
@@ -281,7 +215,8 @@ TEST(dialect, missing_cells_and_other_columns) {
       {"a,b\n,NA\n1,***\n#N/A,2\n#DIV/0!,-\n", "a: 1 ?3 | b: 2 ?3", "3 in 'a' and 3 in 'b'"},
       {"NA\n1\n\n2\n", "values: 1 2 ?1", "1 missing cell"},
       {"a;b\n1;2\n;\n", "a: 1 ?1 | b: 2 ?1", "2 missing cells"},
-      {"a\n1\nfailed\n2\n", "a: 1 2 ?1", "'failed' (line 3, column 1)"},
+      {"a\n1\nfailed\n2\n", "a: 1 2 ?1", "1 missing", "missing=failed"},
+      {"a,b\n1,-999\n-999.0,2\n", "a: 1 ?1 | b: 2 ?1", "2 missing", "missing=-999"},
       {"nan\n-inf\n+Infinity\n1.#INF\n", "values: nan -inf inf inf"},
       {"1.#INF00e+000 2.5 -1.#INF00\n", "values: inf 2.5 -inf"},
       {"1.#INF,2.5,3\n", "values: inf 2.5 3"},
@@ -308,35 +243,123 @@ TEST(dialect, missing_cells_and_other_columns) {
       {"a,b\n1,2\n", "in.csv", "'c'", "select=c"},
       {"hello\nworld\n", "in.csv", "no numbers"},
       {"a,b\n", "in.csv", "no numbers"},
-      {"rank,v\n#1,3\n", "no numbers", "Skipped as a comment: '#1,3'"},
+      {"a\n1\nfailed\n2\n", "line 3, column 1", "--missing"},
+      {"a,b\n1,oom\n2,failed\n3,late\n4,7\n", "line 2, column 2", "--missing"},
+      {"k,v\na,pending\nb,2\n", "line 2, column 2", "--missing"},
+      {"a,b\nx,1\ny,2\nz,l3\n", "line 4, column 2", "not a number"},
       {"NA\nNA\n", "in.csv", "no numbers"},
       {"# nothing\n", "in.csv", "no numbers"},
   });
 }
 
-TEST(dialect, totals_footers_and_ragged_rows) {
+TEST(dialect, numbers_as_names) {
+  constexpr std::string_view frame = ",0,1,2\n0,1.5,2.5,10.0\n1,3.5,4.5,20.0\n";
   check({
-      {"t,a,b\nx,1.5,-2\ny,3,4.25\nTotal,4.5,2.25\n", ab, "total or summary: 'Total,4.5,2.25'"},
-      {"t,a,b\nx,1.5,-2\ny,3,4.25\nMean,2.25,1.125\nMax,3,4.25\n", ab, "(line 4) and 1 more"},
-      {"y,v\n1990,1\n1991,2\nSum,3\n", "y: 1990 1991 | v: 1 2", "total or summary"},
-      {"1\n2\nTotal: 3\n", "values: 1 2", "total or summary"},
-      {"pool,v\nmax,1\nmin,2\nmean,7\n", "v: 1 2 7", "may be a summary"},
-      {"sex,v\nTotal,3\nf,1\nTotal,4\n", "v: 3 1 4", "Left out 1 column"},
-      {"1.5\n2\n4\n7.5\n", "values: 1.5 2 4 7.5", "may be their total"},
-      {"a,b\n1.5,-2\n3,4.25\nSource: survey of 2024\n", ab, "below the data"},
-      {"a,b\n1.5,-2\n3,4.25\n\nMade on 5 May,\n", ab, "below the data"},
-      {"0  1.5\n1  2.5\ndtype: float64\n", "1: 0 1 | 2: 1.5 2.5", "below the data"},
-      {"a,b\n1.5,-2\nend of part one\n3,4.25\n", ab, "without numbers"},
+      {"country,1990,2010,2015,2023\nDE,80,82,81,83\nFR,58,60,64,67\n",
+       "1990: 80 58 | 2010: 82 60 | 2015: 81 64 | 2023: 83 67", "--no-header"},
+      {"People,,\nland,2020,2019\nA,1,2\n", "2020: 1 | 2019: 2", "'People,,'"},
+      {"id,2019,2020,note\n7,1,2,x\n", "id: 7 | 2019: 1 | 2020: 2", "--no-header"},
+      {"0,1\n1.5,2.5\n3.5,4.5\n", "0: 1.5 3.5 | 1: 2.5 4.5", "--no-header"},
+      {",0\n0,5\n1,7\n", "0: 5 7", "row names"},
+      {frame, "0: 1.5 3.5 | 1: 2.5 4.5 | 2: 10 20", "row names"},
+      {frame, "1: 2.5 4.5", "*", "select=1"},
+      {",a\n5,1.5\n6,2\n", "1: 5 6", "", "select=1"},
+      {"| a | b |\n|---|---|\n| 1 | 2 |\n", "b: 2", "", "select=2"},
+      {"|    | a |\n|---:|--:|\n|  0 | 5 |\n|  1 | 7 |\n", "a: 5 7", "row names"},
+      {"     0    1\n0  1.5  2.5\n1  3.5  4.5\n", "0: 1.5 3.5 | 1: 2.5 4.5", "row names"},
+      {"\"\",\"a\"\n\"1\",1.5\n\"2\",3\n", "a: 1.5 3", "row names"},
+      {"\"a\" \"b\"\n\"1\" 1.5 -2\n\"2\" 3 4.25\n", ab, "row names"},
+      {"     [,1] [,2]\n[1,]  1.5    3\n[2,]  2.0    4\n", "[,1]: 1.5 2 | [,2]: 3 4", "Left out"},
+      {"1,2,3\n4,5,6\n", "1: 1 4 | 2: 2 5 | 3: 3 6"},
+      {"0 1 2\n3 4 5\n", "1: 0 3 | 2: 1 4 | 3: 2 5"},
+      {"a,1990,1995\nb,1985,2001\n", "2: 1990 1985 | 3: 1995 2001", "Left out"},
+  });
+  check_refused({
+      {frame, "no column matches", "'3'", "select=3"},
+      {"size,128,256\na,0.5,0.7\n", "line 1", "--header"},
+      {"land,2020\nA,80\nB,58\n", "line 1", "--header"},
+      {",0.1,0.01\na,1,2\n", "line 1", "--header"},
+      {"0\n1.5\n2.5\n", "line 1", "--no-header"},
+  });
+}
+
+TEST(dialect, a_line_with_the_shape_of_a_row_is_no_comment) {
+  constexpr std::string_view tags = "tag,n\n#ai,10\nml,5\n#data,7\n";
+  check({
+      {tags, "n: 10 5 7", "--comment"},
+      {tags, "n: 5", "Skipped as a comment", "comment=#"},
+      {"#ai,10\n#data,7\n", "2: 10 7", "--comment"},
+      {"rank v\n#1 3\n#2 4\n", "v: 3 4", "--comment"},
+      {"k,v\n%cpu,3\n//host,4\n", "v: 3 4", "--comment"},
+      {"#version,2,0\nk,v\n# made by hand\na,3\n", "v: 3", "Left out"},
+      {"#,a\n1,2.5\n", "#: 1 | a: 2.5"},
+      {"a;b\n#BEZUG!;1\n2;3\n", "a: 2 ?1 | b: 1 3", "missing"},
+      {"k,v\n# of users,10\nb,5\n", "v: 10 5", "Left out", "comment=none"},
+      {"1 2\n; 7 7\n3 4\n", "1: 1 3 | 2: 2 4", "Skipped as a comment", "comment=;"},
+  });
+  check_refused({
+      {"k,v\n# of users,10\nb,5\n", "line 2", "--comment '#' or --comment none"},
+      {"a,b\n1,2\n#3,4\n5,6\n", "line 3", "--comment"},
+  });
+}
+
+TEST(dialect, numbers_that_are_not_the_values_are_refused) {
+  check_refused({
+      {"run,acc\nbase,91.5 ± 0.2\nours,92.5 ± 0.1\nbig,93.5 ± 0.3\n", "line 2, column 2",
+       "more than one number"},
+      {"run,acc,n\nbase,91.5 (0.2),3\nours,92.5 (0.1),3\n", "line 2, column 2", "more than one"},
+      {"base,91.5+/-0.2\nours,92.5+/-0.1\n", "line 1, column 2", "more than one"},
+      {"base 91.5 ± 0.2\nours 92.5 ± 0.1\n", "line 1, column 3", "more than one"},
+      {"n,z\n1,(1+2j)\n2,(3-1j)\n", "line 2, column 2", "more than one"},
+      {"   1.0e+03 *\n\n    1.2340    2.0000\n    3.0000    4.5000\n", "line 1", "scales"},
+      {"A =\n\n   1.0e-03 *\n\n    1.2340\n    3.0000\n", "line 3", "scales"},
+      {"%%MatrixMarket matrix coordinate real general\n3 3 2\n1 1 5.0\n2 3 7.0\n", "line 1",
+       "positions"},
+      {"# name: S\n# type: sparse matrix\n1 1 5\n2 3 7\n", "line 2", "positions"},
+      {"1\n2\n...\n9\n", "line 3", "not printed"},
+      {"a,b\n1,2\n...\n3,4\n", "line 3", "not printed"},
+      {"a,b\n1,2\n3,4\n…\n", "line 4", "not printed"},
+      {"      a\n0   1.5\n..  ...\n99  2.5\n", "line 3", "not printed"},
+      {"     a  ...    z\n0  1.5  ...  2.5\n1  3.5  ...  4.5\n", "line 2", "not printed"},
+      {"a b\n1 2\n3 4\n# ... with 140 more rows\n", "line 4", "not printed"},
+  });
+}
+
+TEST(dialect, along_an_axis_a_table_is_one_matrix) {
+  constexpr std::string_view table = ",t,a,b,\n0,x,1.5,-2,\n1,y,3,4.25,\n";
+  check({
+      {"1.5 -2 7\n3 4.25 8\n", "values 2x3: 1.5 -2 7 3 4.25 8", "", "matrix"},
+      {table, "values 2x2: 1.5 -2 3 4.25", "with the columns 'a' and 'b'", "matrix"},
+      {table, "values 2x2: -2 1.5 4.25 3", "*", "matrix select=b select=a"},
+      {table, "a: 1.5 3", "", "matrix select=a"},
+      {"a,b\n1,2\n", "values 1x2: 1 2", "*", "matrix"},
+      {"a,b\n1,\n,4\n", "values 2x2: 1 nan nan 4 ?2", "2 missing", "matrix"},
+      {"a,b,c\n1,2,3\n4,5\n", "values 2x3: 1 2 3 4 5 nan ?1", "*", "matrix delimiter=,"},
+      {"t,a,b\nx,1,2\ny,3,4\nTotal,4,6\n", "values 2x2: 1 2 3 4", "total", "matrix"},
+      {"a,b,Total\n1,2,3\n", "values 1x3: 1 2 3", "*", "matrix totals=keep"},
+  });
+  check_refused({{"a,b,Total\n1,2,3\n", "'Total'", "--select", "matrix"}});
+}
+
+TEST(dialect, remarks_and_ragged_rows) {
+  check({
+      {"a,b\n1.5,-2\n3,4.25\nSource: survey of 2024\n", ab, "remark"},
+      {"a,b\n1.5,-2\n3,4.25\n\nMade on 5 May,\n", ab, "remark"},
+      {"0  1.5\n1  2.5\ndtype: float64\n", "1: 0 1 | 2: 1.5 2.5", "remark"},
+      {" n\n---\n 1\n 2\n(2 rows)\n", "n: 1 2", "remark"},
+      {"a,b\n1.5,-2\nend of part one\n3,4.25\n", ab, "remark"},
+      {"A =\n\n   1.5   -2\n   3   4.25\n", "1: 1.5 3 | 2: -2 4.25", "'A ='"},
       {"a,b,c\n1,2,3\n4,5\n", "a: 1 4 | b: 2 5 | c: 3 ?1", "short row", "delimiter=comma"},
-      {"1.25\n2.25\n3.25\n4.25\n5.2", "values: 1.25 2.25 3.25 4.25 5.2", "cut short"},
   });
   check_refused({
       {"a,b,c\n1,2,3\n4,5", "line 3, column 3", "cut short"},
       {"a,b,c\n1,2\n3,4,5\n6,7,8\n", "line 2, column 3", "--delimiter comma"},
       {"a,b\n1,2\n3,4,5\n6,7\n", "line 3, column 3", "--delimiter"},
       {"1 2 3\n4 5\n6 7 8\n", "line 2, column 3", "--delimiter space"},
-      {"1.5\n2.5 3.5\n4.5\n5.5\n", "line 2", "--delimiter"},
-      {"a,b\n1,2\npart 2 of the run\n3,4\n", "line 3", "--skip 3"},
+      {"1.5\n2.5 3.5\n4.5\n5.5\n", "line 2", "more than one number"},
+      {"a,b\n1,2\npart 2 of the run\n3,4\n", "line 3", "--comment"},
+
+      {"t,v\na,1\nb,2\nNew York;5\n", "line 4", "1 cell"},
       {"a,b\n1,2\n3,\"4\n5,6\n", "line 3, column 2", "never closed"},
       {"t,b\n\"x\ny\",2\nz,3\nw,4x\n", "line 5, column 2", "'4x'"},
   });

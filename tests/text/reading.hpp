@@ -23,6 +23,11 @@ inline io::request request_of(std::string_view words) {
     if (key == "decimal") wanted.decimal = value;
     if (key == "thousands") wanted.thousands = value;
     if (key == "header" || key == "no-header") wanted.header = key == "header";
+    if (key == "encoding") wanted.encoding = value;
+    if (key == "totals") wanted.totals = value;
+    if (key == "comment") wanted.comment = value;
+    if (key == "missing") wanted.missing.push_back(value);
+    if (key == "matrix") wanted.as_matrix = true;
     if (key == "typed") wanted.sum_as_typed = true;
   }
   return wanted;

@@ -52,8 +52,7 @@ TEST(stream, every_form_survives_the_ends_of_blocks) {
     for (std::uint64_t i = 0; i < count; ++i)
       text += fmt::format("{}{}.25{}", f.before, i, f.after);
     text += f.end;
-    for (const std::string& bytes : {text, utf16(text)}) {
-      const reading result = read_text(bytes);
+    for (const reading& result : {read_text(text), read_text(utf16(text), "encoding=utf-16le")}) {
       ASSERT_EQ(result.arrays.size(), 1U) << f.after;
       const values got = result.arrays[0].data;
       ASSERT_EQ(got.count, count) << f.after;
@@ -72,6 +71,14 @@ TEST(stream, later_evidence_against_the_dialect_is_an_error_with_its_line) {
   EXPECT_EQ(read_text(sparse + "1,2024-01-05\n").arrays.size(), 1U);
   EXPECT_NE(complaint(sparse + "1,7x7\n1,7\n").find("line 5002, column 2"), std::string::npos);
   EXPECT_EQ(read_text("a,b\n" + repeated("NA,\n", 5000) + "1,2\n").arrays.size(), 2U);
+}
+
+TEST(stream, characters_survive_the_ends_of_blocks_and_a_late_bad_byte_has_its_line) {
+  for (const char* name : {"t", "tt", "ttt", "tttt"}) {
+    const std::string text = name + (",v\n" + repeated("\U0001f600\u6e29\u00e9,2\n", 50'000));
+    EXPECT_EQ(read_text(text).arrays.at(0).info.count, 50'000U);
+    EXPECT_NE(complaint(text + "\xe9,2\n").find("line 50002"), std::string::npos);
+  }
 }
 
 TEST(stream, odd_lines_among_bare_rows_get_the_usual_care) {

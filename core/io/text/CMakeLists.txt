@@ -1,6 +1,6 @@
 sumscope_library(io_text LINK sumscope_base sumscope_io_select FastFloat::fast_float)
 sumscope_batch(sumscope_io_text loops
-  bare_rows.cpp cells.cpp column.cpp conversion.cpp journal.cpp list_reader.cpp row_reader.cpp
-  source.cpp spelling.cpp table_reader.cpp typed_sum.cpp unicode.cpp)
+  cells.cpp column.cpp conversion.cpp journal.cpp source.cpp
+  spelling.cpp table_reader.cpp totals.cpp typed_sum.cpp vector_reader.cpp)
 sumscope_batch(sumscope_io_text dialect LIGHT
-  delimiter.cpp header.cpp label.cpp layout.cpp options.cpp profile.cpp sample.cpp text_input.cpp)
+  header.cpp layout.cpp options.cpp sample.cpp text_input.cpp)

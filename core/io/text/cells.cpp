@@ -1,47 +1,27 @@
 #include "io/text/cells.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "io/text/unicode.hpp"
+#include "base/utf8.hpp"
 
 namespace sumscope::io::text {
 namespace {
-
-bool is_spreadsheet_error(std::string_view text) {
-  constexpr std::string_view errors[] = {"#N/A", "#NA",   "#DIV/0", "#VALUE!", "#REF!", "#NUM!",
-                                         "#NV",  "#WERT", "#NULL!", "#SPILL!", "#ZAHL", "#NAME?"};
-  return std::ranges::any_of(errors, [&](std::string_view name) {
-    return text.starts_with(name) && (text.size() == name.size() || !is_letter(text[name.size()]));
-  });
-}
-
-/// The first byte spares nearly every cell a call to compare.
-bool starts_with_mark(std::string_view text) {
-  return !text.empty() && text[0] == byte_order_mark[0] && text.starts_with(byte_order_mark);
-}
 
 bool ends_cell(char c, char delimiter) {
   return c == delimiter || c == '\n' || (c == '\t' && delimiter == blanks);
 }
 
-/// Finishes a cell whose text is followed by the separator at `stop`.
-cell close_cell(std::string_view text, const char* stop, const char* end, char delimiter) {
-  if (delimiter != blanks)
-    return *stop == '\n' ? cell{text, stop, true} : cell{text, stop + 1, false};
-  stop = skip_padding(stop, blanks);
-  // "# note" ends the line, but "#3" may be a rank or a colour.
-  if (*stop == '#' && (is_blank(stop[1]) || is_letter(stop[1])) &&
-      starts_comment(between(stop, end))) {
-    stop += rest_of_line(stop, end).size();
-  }
-  return {text, stop, *stop == '\n'};
+/// "5 # note" ends the line, but "#3" may be a rank or a colour.
+bool starts_note(const char* first, const char* at) {
+  return *at == '#' && is_blank(at[1]) && at != first && is_blank(at[-1]) &&
+         (starts_number(*first) || *first == '.') && is_digit(trimmed(between(first, at)).back());
 }
 
-/// Only after a number is `#` sure to start a comment and not to be part of a text.
-bool is_number_before_comment(std::string_view text) {
-  return !text.empty() && is_blank(text.back()) && has_digit(text) &&
-         trimmed(text).find_first_not_of("0123456789+-.,eE") == std::string_view::npos;
+/// Finishes a cell whose text is followed by the separator or note at `stop`.
+cell close_cell(std::string_view text, const char* stop, const char* end, char delimiter) {
+  if (delimiter == blanks) stop = skip_padding(stop, blanks);
+  if (starts_note(text.begin(), stop)) stop = rest_of_line(stop, end).end();
+  return {text, *stop == '\n' || delimiter == blanks ? stop : stop + 1, *stop == '\n'};
 }
 
 }  // namespace
@@ -65,25 +45,38 @@ std::string_view rest_of_line(const char* at, const char* end) {
   return rest.substr(0, rest.find('\n'));
 }
 
-bool starts_comment(std::string_view text) {
-  if (starts_with_mark(text)) text.remove_prefix(byte_order_mark.size());
-  switch (text.empty() ? '\0' : text[0]) {
-    case '#': return !is_spreadsheet_error(text);
-    case '%': return true;
-    case '/': return text.starts_with("//");
-    case '`': return text.starts_with("```");
-    default: return false;
+bool is_spreadsheet_error(std::string_view text) {
+  if (!text.starts_with('#')) return false;
+  const std::string_view word = text.substr(0, text.find_first_of(" \t\n,;|"));
+  const bool capitals = std::ranges::none_of(word, [](char c) { return c >= 'a' && c <= 'z'; });
+  return word == "#NA" || word == "#NV" || word.starts_with("#N/") ||
+         (capitals && word.size() > 3 && (word.ends_with('!') || word.ends_with('?')));
+}
+
+std::size_t comment_mark(std::string_view line, const options& chosen) {
+  if (!chosen.comment.empty()) {
+    return chosen.comment != "none" && line.starts_with(chosen.comment) ? chosen.comment.size() : 0;
   }
+  if (line.starts_with("//")) return 2;
+  return line.starts_with('%') || (line.starts_with('#') && !is_spreadsheet_error(line)) ? 1 : 0;
 }
 
 bool is_rule(std::string_view line) {
-  return line.find_first_not_of("-=_+|: \t") == std::string_view::npos &&
-         std::ranges::count_if(line, [](char c) { return c == '-' || c == '=' || c == '_'; }) >= 3;
+  if (line.starts_with("```")) return true;
+  int strokes = 0;
+  while (!line.empty()) {
+    const utf8_character c = first_character(line);
+    const bool stroke = c.code == '-' || c.code == '=' || c.code == '_' || is_box_character(c.code);
+    if (!stroke && std::string_view("+|: \t").find(line[0]) == npos) return false;
+    strokes += stroke ? 1 : 0;
+    line.remove_prefix(c.bytes);
+  }
+  return strokes >= 3;
 }
 
 cell cut_cell(const char* at, const char* end, char delimiter) {
   // Files joined end to end keep their marks.
-  if (starts_with_mark(between(at, end))) at += byte_order_mark.size();
+  if (between(at, end).starts_with(byte_order_mark)) at += byte_order_mark.size();
   at = skip_padding(at, delimiter);
   bool unclosed = false;
   if (*at == '"') {
@@ -100,16 +93,18 @@ cell cut_cell(const char* at, const char* end, char delimiter) {
     }
   }
   const char* stop = at;
-  for (bool had_sign = false; !ends_cell(*stop, delimiter); ++stop) {
-    // No number has a `#` in it, so only the first can follow one.
-    if (*stop == '#' && !std::exchange(had_sign, true) && is_blank(stop[1]) &&
-        is_number_before_comment(between(at, stop))) {
-      return {trimmed(between(at, stop)), stop + rest_of_line(stop, end).size(), true};
-    }
-  }
+  while (!ends_cell(*stop, delimiter) && !starts_note(at, stop)) ++stop;
   cell found = close_cell(trimmed(between(at, stop)), stop, end, delimiter);
   found.unclosed = unclosed;
   return found;
+}
+
+std::vector<std::string_view> cut_line(std::string_view line, char delimiter) {
+  std::vector<std::string_view> cells;
+  for (cell next{{}, line.begin(), false}; !next.last; cells.push_back(next.text)) {
+    next = cut_cell(next.next, line.end(), delimiter);
+  }
+  return cells;
 }
 
 }  // namespace sumscope::io::text

@@ -16,6 +16,8 @@ constexpr bool is_letter(char c) {
   return (lower_case(c) >= 'a' && lower_case(c) <= 'z') || (c & 0x80) != 0;
 }
 
+constexpr bool is_box_character(char32_t code) { return code >= 0x2500 && code < 0x2580; }
+
 /// A digit or a minus sign, told without a branch between the two.
 constexpr bool starts_number(char c) {
   constexpr unsigned accepted = 0x1ff9;  // "-./0123456789" but for '.' and '/'
@@ -45,11 +47,14 @@ bool has_digit(std::string_view text);
 /// The text from `at` to the end of its line.
 std::string_view rest_of_line(const char* at, const char* end);
 
-/// Whether a line that starts so is a comment (`#`, `%`, `//`) or a Markdown fence. Spreadsheet
-/// errors such as `#N/A` are cells.
-bool starts_comment(std::string_view text);
+/// The length of the mark that may make a comment of `line`, or 0: that of --comment, or else `#`,
+/// `%` or `//`. Spreadsheet errors such as `#N/A` are cells.
+std::size_t comment_mark(std::string_view line, const options& chosen);
 
-/// A line drawn with dashes or equals signs.
+/// `#N/A`, `#DIV/0!` or `#NAME?` in any language, at the start of `text`.
+bool is_spreadsheet_error(std::string_view text);
+
+/// A line that is drawn with dashes, equals signs or box characters, or a Markdown fence.
 bool is_rule(std::string_view line);
 
 struct cell {
@@ -62,5 +67,8 @@ struct cell {
 
 /// A quote that does not enclose the whole cell is an ordinary character.
 cell cut_cell(const char* at, const char* end, char delimiter);
+
+/// Every cell of a line that a '\n' follows.
+std::vector<std::string_view> cut_line(std::string_view line, char delimiter);
 
 }  // namespace sumscope::io::text

@@ -11,25 +11,12 @@ namespace {
 std::strong_ordering compare_decimal(std::string_view text, double tie) {
   // A tie between 16-bit values has under 100 significant digits, so later ones only break it.
   constexpr std::size_t enough = 128;
-  const std::size_t letter = std::min(text.find_first_of("eE"), text.size());
-  std::int64_t tens = letter == text.size() ? 0 : exponent_of(text.substr(letter + 1));
-  std::string digits;
-  bool fraction = false;
-  bool more = false;
-  for (const char c : text.substr(0, letter)) {
-    fraction = fraction || c == '.' || c == ',';
-    if (!is_digit(c)) continue;
-    if (fraction) --tens;
-    if (digits.size() == enough) {
-      ++tens;
-      more = more || c != '0';
-    } else if (c != '0' || !digits.empty()) {
-      digits += c;
-    }
-  }
-  const auto order =
-      rational::of_digits(digits, 0, static_cast<int>(tens)) <=> rational::of(tie).abs();
-  return order == 0 && more ? std::strong_ordering::greater : order;
+  typed_number number = *typed_number::parse(text, text.find(',') == npos ? '.' : ',');
+  const std::size_t more = number.digits.size() - std::min(number.digits.size(), enough);
+  number.digits.resize(number.digits.size() - more);
+  const auto tens = static_cast<int>(number.tens + static_cast<std::int64_t>(more));
+  const auto order = rational::of_digits(number.digits, 0, tens) <=> rational::of(tie).abs();
+  return order == 0 && more != 0 ? std::strong_ordering::greater : order;
 }
 
 }  // namespace

@@ -90,8 +90,8 @@ bool rounds_to_nearest();
     stop += 1 + decimals;
   }
   if (lower_case(*stop) == 'e') return nullptr;
-  const double value =
-      static_cast<double>(static_cast<std::int64_t>(digits)) / static_cast<double>(tens[decimals]);
+  auto value = static_cast<double>(static_cast<std::int64_t>(digits));
+  if (decimals != 0) value /= static_cast<double>(tens[decimals]);
   if (type == dtype::f32) {
     // Rounding twice can only go wrong where the double is a tie between two floats.
     if (bits_of(value) << 35 == std::uint64_t{1} << 63) return nullptr;

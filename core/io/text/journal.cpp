@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/text/unicode.hpp"
 
 namespace sumscope::io::text {
 namespace {
@@ -22,7 +23,7 @@ void journal::fail(std::string_view message) const {
   throw error(fmt::format("{}: {}", printable(path_), message));
 }
 
-void journal::fail(place where, std::string_view message) const {
+void journal::fail_at(place where, std::string_view message) const {
   fail(fmt::format("{}: {}", words_for(where), message));
 }
 
@@ -48,9 +49,9 @@ std::vector<std::string> journal::notes() const {
 }
 
 std::string excerpt(std::string_view text) {
-  std::string start;
-  for (int i = 0; i < 48 && !text.empty(); ++i) append_utf8(start, take_character(text));
-  return quote(text.empty() ? start : start + "...");
+  std::size_t keep = std::min<std::size_t>(text.size(), 48);
+  while (keep > 0 && keep < text.size() && (text[keep] & 0xc0) == 0x80) --keep;
+  return quote(keep == text.size() ? std::string(text) : std::string(text.substr(0, keep)) + "...");
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {

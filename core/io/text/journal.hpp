@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,7 +23,10 @@ class journal {
   const std::string& path() const { return path_; }
 
   [[noreturn]] void fail(std::string_view message) const;
-  [[noreturn]] void fail(place where, std::string_view message) const;
+  template <class... Args>
+  [[noreturn]] void fail(place where, fmt::format_string<Args...> message, Args&&... args) const {
+    fail_at(where, fmt::format(message, std::forward<Args>(args)...));
+  }
 
   void note(std::string sentence);
   /// Counts one more case of `what`, a literal. Its note shows the first case and the count.
@@ -35,6 +40,8 @@ class journal {
     std::string sentence;
     std::uint64_t more = 0;
   };
+
+  [[noreturn]] void fail_at(place where, std::string_view message) const;
 
   std::string path_;
   std::vector<entry> entries_;

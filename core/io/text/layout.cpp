@@ -1,26 +1,18 @@
 #include "io/text/layout.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
-#include "base/text.hpp"
 #include "io/text/cells.hpp"
-#include "io/text/readers.hpp"
 #include "io/text/sample.hpp"
 
 namespace sumscope::io::text {
 namespace {
 
-std::size_t lines_of_content(std::string_view text) {
-  std::size_t count = 0;
-  for (std::size_t stop = text.find('\n'); stop != npos; stop = text.find('\n')) {
-    const std::string_view line = trimmed(text.substr(0, stop));
-    if (!line.empty() && !starts_comment(line)) ++count;
-    text.remove_prefix(stop + 1);
-  }
-  return count;
+std::size_t lines_of_content(std::string_view text, const options& chosen) {
+  return static_cast<std::size_t>(std::ranges::count_if(split(text, '\n'), [&](auto line) {
+    return !trimmed(line).empty() && comment_mark(trimmed(line), chosen) == 0;
+  }));
 }
 
 /// The whole lines that `in` holds. Of one very long line after short ones, which is a vector, the
@@ -41,21 +33,51 @@ std::string sample_of(const source& in) {
   return std::string(text) + '\n';
 }
 
-void refuse_other_formats(std::string_view text, const journal& log) {
-  const std::string_view start = text.substr(0, 4096);
-  const auto controls = static_cast<std::size_t>(std::ranges::count_if(start, [](char c) {
-    return static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t' && c != '\x1b' &&
-           c != '\x01' && c != '\x1f';
-  }));
-  if (controls > 1 && controls * 20 > start.size()) {
-    log.fail("this is not text; for raw binary numbers pass --format raw and --dtype");
-  }
-  const std::size_t key = start.find_first_not_of("[{ \t\n");
-  if (key != npos && start.substr(0, key).find('{') != npos &&
-      (start[key] == '"' || start[key] == '\'')) {
+/// Text whose numbers are not its values.
+void refuse_other_formats(std::string_view text, std::uint64_t line, const options& chosen,
+                          const journal& log) {
+  const std::size_t key = text.find_first_not_of("[{ \t\n");
+  if (key != npos && text.substr(0, key).find('{') != npos &&
+      (text[key] == '"' || text[key] == '\'')) {
     log.fail(
         "a JSON object is not read; pass the list of numbers alone, as jq '[.[].name]' prints it");
   }
+  for (const std::string_view whole : split(text.substr(0, std::size_t{64} << 10), '\n')) {
+    const std::string words = lower_case(trimmed(whole));
+    if (words.starts_with("%%matrixmarket") || words.starts_with("# type: sparse") ||
+        (words.starts_with("# type:") && words.ends_with("range"))) {
+      log.fail({line},
+               "after {} come sizes and positions as well as values; save the values with "
+               "numpy.save or csvwrite",
+               excerpt(whole));
+    }
+    const bool factor = words.ends_with(" *") &&
+                        spell(words.substr(0, words.size() - 2), chosen).kind == content::number;
+    if (factor || words.starts_with("common scale factor")) {
+      log.fail({line},
+               "{} scales the rounded numbers below it; save them in full, as writematrix "
+               "does",
+               excerpt(trimmed(whole)));
+    }
+    ++line;
+  }
+}
+
+/// In "1,5, 2,5" and "[1,000, 2]" the commas are not all alike.
+void check_comma_spacing(std::string_view text, std::uint64_t line, const options& chosen,
+                         const journal& log) {
+  bool tight = false;
+  bool spaced = false;
+  for (std::size_t at = text.find(',', 1); at != npos && at + 2 < text.size();
+       at = text.find(',', at + 1)) {
+    tight = tight || (is_digit(text[at - 1]) && is_digit(text[at + 1]));
+    spaced = spaced || (is_digit(text[at - 1]) && text[at + 1] == ' ' && is_digit(text[at + 2]));
+  }
+  if (!tight || !spaced || chosen.separator != 0 || chosen.given.decimal != 0) return;
+  log.fail({line},
+           "{} may have commas inside its numbers as well as between them; pass --delimiter comma "
+           "if every comma separates",
+           excerpt(text));
 }
 
 /// Excel's first line `sep=;`. Returns 0 if there is none.
@@ -66,31 +88,112 @@ char announced_delimiter(std::string_view text) {
   return line.find_first_not_of(line[4], 4) == npos && !is_digit(line[4]) ? line[4] : '\0';
 }
 
-std::string name_from(const sample_cell& c) {
-  const std::string written = to_utf8(c.text);
-  std::string name;
-  for (std::size_t at = 0; at < written.size(); ++at) {
-    name += written[at];
-    if (c.quoted && written.compare(at, 2, "\"\"") == 0) ++at;
+struct witness {
+  place where;
+  std::string_view text;
+
+  explicit operator bool() const { return where.line != 0; }
+};
+
+/// What the cells of a column, or of a vector, show.
+struct profile {
+  std::size_t numbers = 0;
+  std::size_t with_unit = 0;
+  std::set<std::string_view> words;
+  bool specials = false;
+  bool spaces = false;
+  std::string unit;
+  // The first cell of each sort.
+  witness word;
+  witness point;     ///< 1.5 or 1,234,567
+  witness comma;     ///< 1,5 or 1.234.567
+  witness doubtful;  ///< 1.234 or 1,234
+
+  void add(place where, const sample_cell& c, const options& chosen) {
+    const auto keep = [&](witness& first) { first = first ? first : witness{where, c.text}; };
+    if (c.kind == content::text) {
+      words.insert(c.text);
+      keep(word);
+    }
+    if (c.kind == content::several) ++numbers;
+    if (c.kind != content::number) return;
+    const spelling said = spell(c.text, chosen);
+    // Nan is also a name.
+    specials = specials || !has_digit(said.body);
+    if (!has_digit(said.body)) return;
+    if (numbers++ == 0) unit = said.unit;
+    with_unit += said.unit == unit ? 1 : 0;
+    spaces = spaces || said.body.find(' ') != npos;
+    if (said.form != notation::decimal || said.body.find_first_of(".,") == npos) return;
+    keep(said.two_readings() ? doubtful : said.with_point ? point : comma);
   }
-  return name;
+
+  role holds() const {
+    if (words.size() > 9 * numbers) return role::text;
+    return numbers != 0 || specials ? role::numbers : role::unknown;
+  }
+};
+
+/// A column's own cells settle its decimal mark, or else those of the other columns.
+void plan_numbers(const std::vector<profile>& seen, layout& plan, const options& chosen,
+                  journal& log) {
+  const auto shown = [&](witness profile::* mark) {
+    return std::ranges::any_of(
+        seen, [&](const profile& p) { return p.holds() != role::text && p.*mark; });
+  };
+  const bool points = shown(&profile::point);
+  const bool commas = shown(&profile::comma);
+  for (std::size_t k = 0; k < seen.size(); ++k) {
+    const profile& own = seen[k];
+    column_plan& column = plan.columns[k];
+    // One cell does not make a unit of a stray letter.
+    if (own.with_unit > 1 || !is_letter(own.unit[0]) || (own.unit[0] & 0x80) != 0) {
+      column.unit = own.unit;
+    }
+    column.spaces_group = plan.delimiter != none || own.spaces;
+    column.decimal_known = chosen.given.decimal != 0 || own.point || own.comma || points != commas;
+    const bool comma = own.comma ? !own.point || own.comma.where.line < own.point.where.line
+                                 : !own.point && commas && !points;
+    column.decimal = chosen.given.decimal != 0 ? chosen.given.decimal : comma ? ',' : '.';
+    if (column.holds == role::text || chosen.given.decimal != 0) continue;
+    if (comma && own.comma && plan.delimiter != ';') {
+      log.mention("Took the comma as the decimal mark", own.comma.where, own.comma.text);
+    }
+    if (column.decimal_known || !own.doubtful) continue;
+    const bool point = own.doubtful.text.find(',') == npos;
+    if (chosen.given.thousands != 0) {
+      column.decimal = point ? '.' : ',';
+      // Semicolons come from the countries that write 1.234 for a thousand and more.
+    } else if (!point || commas || plan.delimiter == ';') {
+      log.fail(
+          own.doubtful.where,
+          "the {0} in {1} may mark decimals or thousands; pass --decimal {0} or --thousands {0}",
+          point ? "point" : "comma", excerpt(own.doubtful.text));
+    }
+  }
 }
 
-void name_columns(const table_start& start, layout& plan) {
+void name_columns(const std::vector<sample_cell>& names, layout& plan) {
+  // Where names are numbers, a column's position must not pass for one.
+  const bool numbered = std::ranges::count(names, content::number, &sample_cell::kind) != 0;
   std::set<std::string> used;
   for (std::size_t k = 0; k < plan.columns.size(); ++k) {
-    std::string name = k < start.names.size() ? name_from(start.names[k]) : "";
-    if (name.empty()) name = plan.columns.size() == 1 ? "values" : std::to_string(k + 1);
-    while (!used.insert(name).second) name += fmt::format(" ({})", k + 1);
-    plan.columns[k].name = std::move(name);
+    const sample_cell written = k < names.size() ? names[k] : sample_cell{};
+    std::string& name = plan.columns[k].name;
+    for (std::size_t at = 0; at < written.text.size(); ++at) {
+      name += written.text[at];
+      if (written.quoted && written.text.substr(at, 2) == "\"\"") ++at;
+    }
+    const std::size_t number = k + 1 - plan.first_column;
+    if (name.empty()) name = fmt::format("{}{}", numbered ? "column " : "", number);
+    if (plan.columns.size() == 1 && names.empty()) name = "values";
+    while (!used.insert(name).second) name += fmt::format(" ({})", number);
   }
 }
 
-arrangement arrangement_of(const sample& table, const table_start& start, bool complete) {
-  if (!start.names.empty() || table.width < 2 || start.first >= table.rows.size()) {
-    return arrangement::table;
-  }
-  const auto rows = std::span(table.rows).subspan(start.first);
+arrangement arrangement_of(const sample& table, std::span<const sample_row> rows, bool complete) {
+  if (table.width < 2 || rows.empty()) return arrangement::table;
+  if (table.delimiter == blanks && rows[0][0].text == "[1]") return arrangement::wrapped_row;
   if (rows.size() == 1) return arrangement::row;
   const auto continues = [](const sample_row& row) {
     return row.numbers + 1 == row.cells.size() && row.cells.back().text.empty();
@@ -102,127 +205,114 @@ arrangement arrangement_of(const sample& table, const table_start& start, bool c
   return wrapped ? arrangement::wrapped_row : arrangement::table;
 }
 
-void plan_vector(const sample& table, const table_start& start, const options& chosen, layout& plan,
-                 const journal& log) {
-  const sample_row& row = table.rows[start.first];
-  if (table.delimiter == ',' && chosen.delimiter == 0) {
-    check_comma_spacing(trimmed(row.text), {row.line, 1}, log);
-  }
-  const auto words =
-      static_cast<std::size_t>(std::ranges::count(row.cells, content::word, &sample_cell::kind));
-  if (words > row.numbers && chosen.delimiter == 0) {
-    log.fail({row.line, 1}, fmt::format("{} has more words than numbers; to sum the numbers in it "
-                                        "pass --delimiter {}",
-                                        excerpt(row.text), name_of_mark(table.delimiter)));
-  }
-  plan.columns.resize(1);
-  if (std::ranges::all_of(row.cells, &sample_cell::has_unit)) {
-    plan.columns[0].unit = spell(row[0].text, table.given).unit;
-  }
-}
-
-void plan_table(const sample& table, const table_start& start, const options& chosen, layout& plan,
-                const journal& log) {
-  std::size_t named = start.names.size();
-  while (named > 0 && start.names[named - 1].kind == content::marker) --named;
-  std::size_t width = std::max(table.width != 0 ? table.width : table.rows[0].cells.size(), named);
-  if (chosen.delimiter != 0 && named == 0) {
-    for (const sample_row& row : std::span(table.rows).subspan(start.first)) {
-      if (row.numbers == row.filled) width = std::max(width, row.filled);
+void plan_vector(std::span<const sample_row> rows, layout& plan, const options& chosen,
+                 journal& log) {
+  if (plan.delimiter == ',') check_comma_spacing(rows[0].text, rows[0].line, chosen, log);
+  std::vector<profile> seen(1);
+  for (const sample_row& row : rows) {
+    for (std::size_t k = 0; k < row.cells.size(); ++k) {
+      if (row[k].kind == content::number) seen[0].add({row.line, k + 1}, row[k], chosen);
     }
   }
-  if (width > most_columns) {
-    log.fail({table.rows[table.first_usual_row() % table.rows.size()].line, most_columns + 1},
-             "the table is " + limits::text_columns.excess());
-  }
-  plan.least_cells = std::max({table.filled, named, std::size_t{1}});
-  for (std::size_t k = 0; k < width; ++k) {
-    plan.columns.push_back(profile_column(table, start.first, k));
-  }
-  if (width == 1 && table.width == 1) plan.columns[0].holds = role::numbers;
-
-  // A header of bare numbers could equal a row of data, unless it was known by being unlike them.
-  const bool distinct =
-      start.header && (table.rows[*start.header].numbers < named || !chosen.header);
-  for (std::size_t k = 0; distinct && k < table.rows[*start.header].filled; ++k) {
-    plan.header.emplace_back(table.rows[*start.header][k].text);
-  }
+  plan.first_line = rows[0].line;
+  plan.named = rows[0][0].kind == content::text && !has_digit(rows[0][0].text);
+  plan.columns[0].name = plan.named ? rows[0][0].text : "values";
+  plan_numbers(seen, plan, chosen, log);
 }
 
-void note_skipped_lines(const sample& table, const table_start& start, std::string_view above,
-                        journal& log) {
-  const std::size_t rows = start.header.value_or(start.first);
-  for (std::size_t i = 0; i < rows; ++i) {
-    const sample_row& row = table.rows[i];
-    if (row.filled != 0) log.mention("Skipped above the data", {row.line}, trimmed(row.text));
+void plan_table(const sample& table, const table_start& start, layout& plan, const options& chosen,
+                journal& log) {
+  const auto rows = std::span(table.rows).subspan(start.first);
+  std::size_t named = start.names.size();
+  while (named > 0 && start.names[named - 1].kind == content::missing) --named;
+  std::size_t width = std::max(table.width, named);
+  for (const sample_row& row : rows) {
+    if (chosen.separator != 0 && named == 0 && row.others == 0) width = std::max(width, row.filled);
   }
-  // Comments are expected here, but "#7,1.5" might have been meant as a row.
-  const std::string_view last = trimmed(above.substr(above.rfind('\n', above.size() - 2) + 1));
-  if (start.names.empty() && rows == 0 && starts_comment(last) && has_digit(last) &&
-      !is_blank(last[1])) {
-    log.mention("Skipped as a comment", {table.rows[0].line - 1}, last.substr(0, last.size() - 1));
+  plan.named = named != 0;
+  plan.least_cells = std::max({table.filled, named, std::size_t{1}});
+  const auto framed = [](const sample_row& row) { return trimmed(row.text).starts_with('|'); };
+  plan.first_column = table.delimiter == '|' && width > 1 && std::ranges::all_of(rows, framed);
+
+  std::vector<profile> seen(width);
+  for (const sample_row& row : rows) {
+    if (row.filled > width || (row.cells.size() < table.filled && chosen.separator == 0)) continue;
+    for (std::size_t k = 0; k < row.filled; ++k) seen[k].add({row.line, k + 1}, row[k], chosen);
   }
+  plan.columns.assign(width, {});
+  for (std::size_t k = 0; k < width; ++k) {
+    column_plan& column = plan.columns[k];
+    column.holds = width == 1 && seen[k].numbers != 0 ? role::numbers : seen[k].holds();
+    column.example = seen[k].word.text;
+    column.example_line = seen[k].word.where.line;
+  }
+  if (const std::size_t k = plan.first_column;
+      k + 1 < named && (start.names[k].text.empty() || start.names[k].text == "Unnamed: 0")) {
+    if (plan.columns[k].holds == role::numbers) plan.columns[k].holds = role::row_names;
+    seen[k] = {};
+  }
+  name_columns(start.names, plan);
+  plan_numbers(seen, plan, chosen, log);
+
+  // A header of bare numbers could equal a row of data, unless it was known by being unlike them.
+  if (!start.header || (table.rows[*start.header].others == 0 && chosen.header)) return;
+  const sample_row& header = table.rows[*start.header];
+  for (std::size_t k = 0; k < header.filled; ++k) plan.header.emplace_back(header[k].text);
 }
 
 }  // namespace
 
-layout detect_layout(source& in, std::uint64_t skip, const options& chosen, journal& log) {
-  layout plan;
-  for (; plan.line <= skip; ++plan.line) {
-    if (!in.skip_line()) {
-      log.fail(fmt::format("--skip {} is past the end, which comes after {}", skip,
-                           counted(plan.line - 1, "line")));
-    }
+layout detect_layout(source& in, const options& chosen, journal& log) {
+  while (in.line <= chosen.skip) {
+    if (in.skip_line()) continue;
+    log.fail(fmt::format("--skip {} is past the end, which comes after {}", chosen.skip,
+                         counted(in.line - 1, "line")));
   }
-  in.read_more();
-  while (lines_of_content(in.text()) < 64 && in.read_more()) {
+  if (chosen.skip != 0) in.read_more();
+  while (lines_of_content(in.text(), chosen) < 64 && in.read_more()) {
   }
   const char announced = announced_delimiter(in.text());
-  if (announced != 0) {
-    in.skip_line();
-    ++plan.line;
-  }
+  if (announced != 0) in.skip_line();
 
   const std::string copy = sample_of(in);
-  const sample_text text{std::string_view(copy).substr(0, copy.size() - 1), plan.line,
-                         chosen.given};
-  refuse_other_formats(text.text, log);
-  plan.columns.resize(1);
-  plan.columns[0].name = "values";
-  if (starts_list(text, chosen, log)) {
+  const std::string_view text = std::string_view(copy).substr(0, copy.size() - 1);
+  refuse_other_formats(text, in.line, chosen, log);
+  layout plan;
+  plan.columns.emplace_back().name = "values";
+  if (starts_list(text, chosen)) {
+    check_comma_spacing(text, in.line, chosen, log);
+    plan.delimiter = chosen.given.decimal == ',' ? ';' : ',';
     plan.form = arrangement::list;
     plan.columns[0].decimal = chosen.given.decimal == ',' ? ',' : '.';
     return plan;
   }
 
-  const char delimiter = chosen.delimiter != 0 ? chosen.delimiter : announced;
-  const sample table = delimiter != 0 ? cut_sample(text, delimiter) : choose_delimiter(text, log);
+  const sample table =
+      cut_sample(text, in.line, chosen.separator != 0 ? chosen.separator : announced, chosen, log);
   if (table.rows.empty()) {
     if (!in.ended()) log.fail("there is no data in the first 16 MiB; pass --skip to reach it");
-    if (copy.find_first_not_of(" \t\n") != npos)
-      log.fail("there are only comments, and no numbers");
-    return plan;
+    if (text.find_first_not_of(" \t\n") == npos) return plan;
+    log.fail("there are only comments, and no numbers; check --comment");
   }
-
-  const table_start start = find_start(table, chosen, log);
+  if (table.width > limits::text_columns.most && table.rows.size() > 1) {
+    log.fail({table.rows[0].line}, "the table is {}", limits::text_columns.excess());
+  }
+  const bool printed_by_r = table.rows[0][0].text == "[1]";
+  const table_start start = printed_by_r ? table_start{} : find_start(table, chosen, log);
+  const auto rows = std::span(table.rows).subspan(start.first);
   plan.delimiter = table.delimiter;
-  plan.named = !start.names.empty();
-  plan.form = arrangement_of(table, start, in.ended() && table.whole);
-  plan.columns.clear();
+  plan.form = start.names.empty() ? arrangement_of(table, rows, in.ended() && table.whole)
+                                  : arrangement::table;
   if (plan.form == arrangement::table) {
-    plan_table(table, start, chosen, plan, log);
+    plan_table(table, start, plan, chosen, log);
   } else {
-    plan_vector(table, start, chosen, plan, log);
+    plan_vector(rows, plan, chosen, log);
   }
-  name_columns(start, plan);
-  settle_marks(table, start.first, plan, log);
 
   // Reading resumes right after the last row above the data, so that it sees the comments between.
-  const sample_row& edge = table.rows[start.first == 0 ? 0 : start.first - 1];
-  const char* const resume = edge.text.data() + (start.first == 0 ? 0 : edge.text.size() + 1);
-  const std::string_view above = between(copy.data(), resume);
-  note_skipped_lines(table, start, above, log);
-  plan.line += static_cast<std::uint64_t>(std::ranges::count(above, '\n'));
+  if (start.first == 0) return plan;
+  const std::string_view above = between(text.begin(), table.rows[start.first - 1].text.end() + 1);
+  in.line += static_cast<std::uint64_t>(std::ranges::count(above, '\n'));
   in.consume(std::min(above.size(), in.text().size()));
   return plan;
 }

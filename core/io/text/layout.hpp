@@ -8,8 +8,9 @@ namespace sumscope::io::text {
 
 enum class role : std::uint8_t {
   numbers,
-  unknown,  ///< only missing cells so far
-  other,    ///< words, dates or times
+  unknown,    ///< only missing cells so far
+  row_names,  ///< numbers under no name: the index that pandas and R write
+  text,
 };
 
 struct column_plan {
@@ -19,8 +20,7 @@ struct column_plan {
   bool decimal_known = false;  ///< given or shown by some cell, and not just assumed
   bool spaces_group = true;    ///< whether 1 234 is one number
   std::string unit;
-  std::size_t decimals = 0;  ///< the digits after the mark, if that is the same in every row
-  std::string example;       ///< a cell that shows why the role is `other`
+  std::string example;  ///< the first cell that is no number
   std::uint64_t example_line = 0;
 };
 
@@ -28,21 +28,29 @@ enum class arrangement : std::uint8_t {
   nothing,
   table,
   row,          ///< one vector on one line
-  wrapped_row,  ///< one vector on lines that end in the delimiter
+  wrapped_row,  ///< one vector on lines that end in the delimiter, or start as R's `[1]` does
   list,         ///< one vector in brackets
 };
 
 struct layout {
   arrangement form = arrangement::nothing;
   char delimiter = none;
-  std::uint64_t line = 1;            ///< the line at which the source now stands
   std::vector<column_plan> columns;  ///< one unless it is a table
+  std::uint64_t first_line = 0;      ///< of a row
+  std::size_t first_column = 0;      ///< 1 where a bar opens every line, as in Markdown
   std::size_t least_cells = 1;       ///< a row may lack the columns after these, which are empty
   std::vector<std::string> header;   ///< as the file has it, to know it again
-  bool named = false;
+  bool named = false;                ///< by a header or, for a row, by its first cell
+
+  bool fits(std::size_t cells, std::size_t filled) const {
+    return cells >= least_cells && filled <= columns.size();
+  }
 };
 
+/// Whether the text is a list as Python, NumPy, PyTorch, JSON, C or MATLAB write it.
+bool starts_list(std::string_view text, const options& chosen);
+
 /// Looks at a bounded start of the text and consumes what is above the data.
-layout detect_layout(source& in, std::uint64_t skip, const options& chosen, journal& log);
+layout detect_layout(source& in, const options& chosen, journal& log);
 
 }  // namespace sumscope::io::text

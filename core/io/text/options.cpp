@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -39,8 +41,9 @@ char mark_of(std::string_view value, std::string_view option, std::string_view a
 
 options options_of(const request& wanted) {
   options chosen;
-  chosen.header = wanted.header;
-  chosen.sum_as_typed = wanted.sum_as_typed;
+  static_cast<request&>(chosen) = wanted;
+  chosen.keep_gaps = wanted.keep_gaps || wanted.as_matrix;
+  chosen.codes = typed_codes(wanted.missing);
   if (!wanted.declared_type.empty()) {
     const std::optional<dtype> type = parse_dtype(wanted.declared_type);
     if (!type) {
@@ -49,7 +52,7 @@ options options_of(const request& wanted) {
     }
     chosen.type = *type;
   }
-  chosen.delimiter = mark_of(wanted.delimiter, "--delimiter", ",;\t |:\n!$&*/=@\\^_~\x01\x1f",
+  chosen.separator = mark_of(wanted.delimiter, "--delimiter", ",;\t |:\n!$&*/=@\\^_~\x01\x1f",
                              "comma, semicolon, tab, pipe, space, none or a punctuation mark");
   marks& given = chosen.given;
   given.decimal = mark_of(wanted.decimal, "--decimal", ".,", "point or comma");
@@ -60,6 +63,15 @@ options options_of(const request& wanted) {
   }
   if (given.thousands == ',') given.decimal = '.';
   if (given.thousands == '.') given.decimal = ',';
+  if (wanted.totals == "keep" || wanted.totals == "drop") return chosen;
+  for (const std::string_view piece : split(wanted.totals, ',')) {
+    if (chosen.total_lines.emplace_back(parse_count(piece).value_or(0)) != 0) continue;
+    throw error("--totals takes keep, drop or line numbers such as 4,9, not " +
+                quote(wanted.totals));
+  }
+  std::ranges::sort(chosen.total_lines);
+  chosen.total_lines.erase(std::ranges::unique(chosen.total_lines).begin(),
+                           chosen.total_lines.end());
   return chosen;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/input.hpp"
+#include "io/typed_codes.hpp"
 
 namespace sumscope::io::text {
 
@@ -15,13 +16,13 @@ struct marks {
   char thousands = 0;
 };
 
-/// The text options of a `request`, checked.
-struct options {
+/// The text options of a `request`, with those that need it checked and parsed.
+struct options : request {
   dtype type = dtype::f64;
-  char delimiter = 0;  ///< 0 detects
+  char separator = 0;  ///< 0 detects
   marks given;
-  std::optional<bool> header;
-  bool sum_as_typed = false;
+  typed_codes codes;
+  std::vector<std::uint64_t> total_lines;  ///< those that --totals lists, in order
 };
 
 options options_of(const request& wanted);

@@ -1,7 +1,8 @@
+// Which character separates the cells, and whether a comma or space is rather part of a number.
 #include "io/text/sample.hpp"
 
 #include <algorithm>
-#include <map>
+#include <tuple>
 #include <utility>
 
 #include "io/text/cells.hpp"
@@ -10,20 +11,28 @@ namespace sumscope::io::text {
 namespace {
 
 bool is_enough(std::size_t rows, std::size_t cells) {
-  return rows >= 2000 || (rows >= 8 && cells >= 50'000) || (rows >= 2 && cells >= most_columns);
+  return rows >= 2000 || (rows >= 8 && cells >= 50'000) ||
+         (rows >= 2 && cells >= limits::text_columns.most);
 }
 
-sample_row cut_row(const char* at, const char* end, char delimiter, marks given) {
+bool has_figures(const sample_row& row) { return row.numbers != 0 || has_digit(row.text); }
+
+bool is_figure(const sample_cell& c) {
+  return c.kind == content::number || opens_like_number(c.text);
+}
+
+sample_row cut_sample_row(const char* at, const char* end, char delimiter, const options& chosen) {
   sample_row row;
   cell next{{}, at, false};
   while (!next.last) {
     next = cut_cell(next.next, end, delimiter);
-    if (row.cells.size() > most_columns) continue;
-    const spelling said = spell(next.text, given);
+    if (row.cells.size() > limits::text_columns.most) continue;
+    const spelling said = spell(next.text, chosen);
     const bool number = said.kind == content::number;
     row.cells.push_back({next.text, said.kind, number && !said.unit.empty(), next.quoted});
-    if (said.kind != content::marker) row.filled = row.cells.size();
-    if (number) ++row.numbers;
+    if (said.kind == content::missing) continue;
+    row.filled = row.cells.size();
+    ++(number ? row.numbers : row.others);
   }
   row.text = between(at, next.next);
   return row;
@@ -32,90 +41,166 @@ sample_row cut_row(const char* at, const char* end, char delimiter, marks given)
 /// Rows of a table follow each other, while lines of prose that happen to have as many cells are
 /// scattered. A tie goes to the later rows, since titles come first.
 void find_width(sample& table) {
-  std::map<std::size_t, std::size_t> support;
+  std::size_t best = 0;
+  std::size_t run = 0;
   std::size_t previous = 0;
   for (const sample_row& row : table.rows) {
-    const std::size_t width = row.cells.size();
-    if (row.numbers != 0) {
-      const bool continues = width == previous && !row.after_blank;
-      support[width] += (continues ? 3 : 1) + (row.numbers == width ? 1 : 0);
-      if (support[width] >= table.support) {
-        table.support = support[width];
-        table.width = width;
-      }
+    if (table.width == 0) table.width = row.cells.size();
+    if (std::exchange(previous, row.cells.size()) != row.cells.size()) run = 0;
+    if (!has_figures(row)) {
+      run = std::max<std::size_t>(run, 1);
+      continue;
     }
-    previous = width;
+    run += row.marked ? 1 : row.others == 0 ? 4 : 2;
+    if (run >= best) std::tie(best, table.width) = std::pair(run, previous);
   }
   for (const sample_row& row : table.rows) {
-    if (row.numbers != 0 && row.cells.size() == table.width) {
-      table.filled = std::max(table.filled, row.filled);
-    }
+    if (row.cells.size() == table.width) table.filled = std::max(table.filled, row.filled);
   }
+  std::erase_if(table.rows, [&](const sample_row& row) { return row.marked && !table.fits(row); });
 }
 
-}  // namespace
-
-std::size_t sample::first_usual_row() const {
-  const auto usual = [&](const sample_row& r) { return r.numbers != 0 && r.cells.size() == width; };
-  return static_cast<std::size_t>(std::ranges::find_if(rows, usual) - rows.begin());
-}
-
-sample cut_sample(const sample_text& start, char delimiter) {
+sample cut_with(std::string_view text, std::uint64_t line, char delimiter, const options& chosen) {
   sample table;
   table.delimiter = delimiter;
-  table.given = start.given;
-  const char* const end = start.text.data() + start.text.size();
-  std::uint64_t line = start.line;
   std::size_t cells = 0;
   bool after_blank = false;
   std::string_view comment;
-  const char* at = start.text.data();
-  for (; at < end && !is_enough(table.rows.size(), cells); ++line, ++at) {
-    const std::string_view words = trimmed(rest_of_line(at, end));
-    if (*skip_padding(at, delimiter) == '\n') {
-      after_blank = true;
-    } else if (starts_comment(words)) {
-      if (!words.starts_with('`') && std::ranges::any_of(words, is_letter)) comment = words;
-    } else {
-      sample_row& row = table.rows.emplace_back(cut_row(at, end, delimiter, start.given));
-      row.line = line;
-      row.after_blank = std::exchange(after_blank, false);
-      row.comment = std::exchange(comment, {});
-      cells += row.cells.size();
-      line += static_cast<std::uint64_t>(std::ranges::count(row.text, '\n'));
-      at += row.text.size();
+  const char* at = text.begin();
+  for (; at < text.end() && !is_enough(table.rows.size(), cells); ++line, ++at) {
+    const std::string_view whole = rest_of_line(at, text.end());
+    const std::string_view words = trimmed(whole);
+    const std::size_t mark = comment_mark(words, chosen);
+    after_blank = after_blank || words.empty();
+    if (words.empty() || is_rule(words) || std::ranges::binary_search(chosen.total_lines, line)) {
+      at = whole.end();
       continue;
     }
-    at += rest_of_line(at, end).size();
+    sample_row row = cut_sample_row(at, mark != 0 ? whole.end() : text.end(), delimiter, chosen);
+    at = row.text.end();
+    row.marked = mark != 0;
+    if (row.marked && (!chosen.comment.empty() || is_blank(words.data()[mark]) ||
+                       std::none_of(row.cells.begin() + 1, row.cells.end(), is_figure))) {
+      if (std::ranges::any_of(words, is_letter)) comment = between(words.begin(), whole.end());
+      continue;
+    }
+    row.line = line;
+    row.after_blank = std::exchange(after_blank, false);
+    row.comment = std::exchange(comment, {});
+    cells += row.cells.size();
+    line += static_cast<std::uint64_t>(std::ranges::count(row.text, '\n'));
+    table.rows.push_back(std::move(row));
   }
-  table.whole = at >= end;
+  table.whole = at >= text.end();
   find_width(table);
   return table;
 }
 
-sample_row cut_comment(std::string_view comment, const sample& table) {
-  if (comment.empty()) return {};
-  const std::string_view line = comment;
-  comment.remove_prefix(std::min(comment.find_first_not_of("#%/"), comment.size()));
-  // In "#,name,score" the sign is the first name.
-  if (table.delimiter != blanks && comment.starts_with(table.delimiter)) comment = line;
-  const char* const first = comment.data();
-  const char* end = first + comment.size();
-  while (*end != '\n') ++end;
-  return cut_row(first, end, table.delimiter, table.given);
+/// How well a delimiter explains the rows of its usual width.
+struct merit {
+  std::size_t rows = 0;
+  std::size_t names = 0;              ///< the cells of the line above them, if none is a number
+  std::tuple<bool, bool, bool> rank;  ///< it has a header, only numbers, any numbers
+
+  merit(const sample& table, const options& chosen) {
+    auto& [headed, only_numbers, figures] = rank;
+    const sample_row* first = nullptr;
+    for (const sample_row& row : table.rows) {
+      if (row.cells.size() != table.width || !has_figures(row)) continue;
+      if (rows++ == 0) first = &row;
+      // Names may have digits in them.
+      if (!figures && std::ranges::any_of(row.cells, is_figure)) {
+        figures = only_numbers = true;
+        first = &row;
+      }
+      only_numbers = only_numbers && row.others == 0;
+    }
+    if (first == nullptr) return;
+    const sample_row above =
+        first != table.rows.data() ? first[-1] : cut_comment(*first, table.delimiter, chosen);
+    names = above.numbers == 0 ? above.cells.size() : 0;
+    headed = names >= 2 && table.fits(above) && (figures || table.delimiter != blanks);
+  }
+};
+
+/// Whether each line is one number such as 1,5 and not two. Fails where it may be either.
+bool lines_are_numbers(const sample& table, const merit& seen, const options& chosen,
+                       journal& log) {
+  const char mark = table.delimiter;
+  const sample_row* example = nullptr;
+  bool hinted = seen.names == 1;
+  bool threes = table.width > 2;  // 100,200,300
+  for (const sample_row& row : table.rows) {
+    // The last line may be a total, or cut short.
+    const bool last = &row == &table.rows.back();
+    if (spell(row.text, chosen).kind != content::number || row[0].text.empty()) {
+      if (row.numbers != 0 && (row.others == 0 || (table.fits(row) && !last))) return false;
+      continue;
+    }
+    if (example == nullptr && row.cells.size() > 1) example = &row;
+    hinted = hinted || (row.cells.size() != table.width && !last);
+    for (const sample_cell& c : std::span(row.cells).subspan(1)) {
+      threes = threes && c.text.size() == 3 && row[0].text.size() == 3;
+      hinted = hinted || (c.text.size() > 1 && c.text[0] == '0' && is_digit(c.text[1])) ||
+               c.text.find(',') != npos;
+    }
+  }
+  if (example == nullptr) return false;
+  const spelling said = spell(example->text, chosen);
+  if (chosen.given.decimal == mark || chosen.given.thousands == mark) return true;
+  if (std::get<0>(seen.rank) || (chosen.given.decimal == '.' && !said.with_point)) return false;
+  if (example->others != 0) return seen.names == 1;  // 5 kg
+  if (!hinted && (threes || mark == blanks)) return false;
+  if (hinted && mark == ',') {
+    log.mention("Read each line as one number (--delimiter comma reads columns)", {example->line},
+                example->text);
+    return true;
+  }
+  log.fail({example->line, 1},
+           "{0} may be {1} numbers or one; pass --delimiter {2} for {1}, or {3} for one",
+           excerpt(trimmed(example->text)), example->cells.size(), name_of_mark(mark),
+           mark == blanks        ? "--thousands space"
+           : said.two_readings() ? "--decimal comma or --thousands comma"
+           : said.with_comma     ? "--decimal comma"
+                                 : "--thousands comma");
 }
 
-bool is_line_of_numbers(std::string_view line) {
-  constexpr std::string_view separators = " \t,;|\"";
-  bool any = false;
-  for (std::size_t at = line.find_first_not_of(separators); at != std::string_view::npos;) {
-    const std::size_t stop = line.find_first_of(separators, at);
-    const spelling said = spell(line.substr(at, stop - at), {});
-    if (said.kind == content::word || said.kind == content::text) return false;
-    any = any || said.kind == content::number;
-    at = line.find_first_not_of(separators, stop);
+}  // namespace
+
+sample cut_sample(std::string_view text, std::uint64_t line, char delimiter, const options& chosen,
+                  journal& log) {
+  if (delimiter != 0) return cut_with(text, line, delimiter, chosen);
+  // Labels and dates hold spaces too, so each of the others wins a tie with those before it.
+  sample best = cut_with(text, line, blanks, chosen);
+  merit of_best(best, chosen);
+  for (const char mark : {',', '|', ';', '\t'}) {
+    if (text.find(mark) == npos) continue;
+    sample table = cut_with(text, line, mark, chosen);
+    const merit of_table(table, chosen);
+    if (table.width < 2 || 2 * of_table.rows < of_best.rows) continue;
+    if (of_table.rank >= of_best.rank || of_table.rows > 2 * of_best.rows) {
+      best = std::move(table);
+      of_best = of_table;
+    }
   }
-  return any;
+  const bool may_join = best.delimiter == ',' || best.delimiter == blanks;
+  if (best.width < 2 || (may_join && lines_are_numbers(best, of_best, chosen, log))) {
+    return cut_with(text, line, none, chosen);
+  }
+  if (best.delimiter == ',' && chosen.given.decimal == ',' && text.find('"') == npos) {
+    log.fail({best.rows[0].line, 1},
+             "commas cannot be both separators and decimal marks; name the separator with "
+             "--delimiter");
+  }
+  return best;
+}
+
+sample_row cut_comment(const sample_row& row, char delimiter, const options& chosen) {
+  if (row.comment.empty()) return {};
+  std::string_view names = row.comment.substr(comment_mark(row.comment, chosen));
+  // In "#,name,score" the sign is the first name.
+  if (delimiter != blanks && names.starts_with(delimiter)) names = row.comment;
+  return cut_sample_row(names.begin(), names.end(), delimiter, chosen);
 }
 
 }  // namespace sumscope::io::text

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/utf8.hpp"
+#include "io/text/cells.hpp"
 #include "io/text/words.hpp"
 
 namespace sumscope::io::text {
@@ -14,9 +16,16 @@ constexpr std::size_t block = std::size_t{256} << 10;
 
 }  // namespace
 
-source::source(byte_reader read, std::optional<std::uint64_t> size, const journal& log,
-               progress& monitor)
-    : read_(std::move(read)), size_(size), log_(log), monitor_(monitor) {}
+source::source(byte_reader read, std::optional<std::uint64_t> size, const std::string& encoding,
+               const journal& log, progress& monitor)
+    : read_(std::move(read)), size_(size), log_(log), monitor_(monitor), encoding_(encoding) {
+  if (!encoding.empty() && !(decoder_ = transcoder::open(encoding, "UTF-8"))) {
+    throw error("--encoding takes a name that `iconv -l` lists, such as utf-16 or cp1252, not " +
+                quote(encoding));
+  }
+  read_more();
+  if (text().starts_with(byte_order_mark)) consume(byte_order_mark.size());
+}
 
 bool source::read_more() {
   constexpr std::size_t most = limits::text_row.most;
@@ -26,9 +35,11 @@ bool source::read_more() {
   begin_ = 0;
   end_ = kept;
   // Doubling keeps the rescans of one long row linear.
-  append_decoded(std::max(block, std::min(kept, most - kept)));
+  const bool decoded = append_decoded(std::max(block, std::min(kept, most - kept)));
   unify_line_ends(kept);
   buffer_[end_] = '\n';
+  unchecked_ += end_ - kept;
+  check_characters(decoded);
 
   const double fraction =
       size_.value_or(0) == 0 ? -1 : static_cast<double>(bytes_read_) / static_cast<double>(*size_);
@@ -42,11 +53,13 @@ bool source::skip_line() {
     const std::size_t line_end = text().find('\n');
     if (line_end != std::string_view::npos) {
       consume(line_end + 1);
+      ++line;
       return true;
     }
     any = any || begin_ != end_;
-    begin_ = end_;
+    begin_ = end_ - unchecked_;
   } while (read_more());
+  line += any ? 1 : 0;
   return any;
 }
 
@@ -61,29 +74,49 @@ std::size_t source::fill(char* to, std::size_t bytes) {
   return filled;
 }
 
-void source::append_decoded(std::size_t bytes) {
+/// False if the text ends early, at bytes that --encoding does not explain.
+bool source::append_decoded(std::size_t bytes) {
   if (buffer_.size() <= end_ + bytes) buffer_.resize(end_ + bytes + 1);
-  char* const fresh = buffer_.data() + end_;
-  std::string_view got(fresh, fill(fresh, bytes));
-  if (!encoding_) {
-    encoding_ = detect_encoding(got);
-    got.remove_prefix(encoding_->mark_bytes);
-    std::memmove(fresh, got.data(), got.size());
-    got = {fresh, got.size()};
+  const std::size_t got = fill(buffer_.data() + end_, bytes);
+  if (!decoder_) {
+    end_ += got;
+    return true;
   }
-  if (encoding_->unit == 1) {
-    end_ += got.size();
-    return;
-  }
-  undecoded_ += got;
+  std::string_view rest = undecoded_.append(buffer_, end_, got);
   buffer_.resize(end_);
-  undecoded_.erase(0, transcode(undecoded_, *encoding_, buffer_));
+  const bool valid = decoder_->convert(rest, buffer_);
+  if (ended_) decoder_->finish(buffer_);
+  undecoded_.erase(0, undecoded_.size() - rest.size());
   end_ = buffer_.size();
   buffer_ += '\n';
-  if (ended_ && !undecoded_.empty()) {
-    log_.fail(fmt::format("the UTF-{} text ends inside a character, so it was cut short",
-                          8 * encoding_->unit));
+  return valid && (undecoded_.empty() || !ended_);
+}
+
+/// A zero byte is well-formed UTF-8, but it is how UTF-16 and binary data show.
+void source::check_characters(bool decoded) {
+  const std::string_view all = text();
+  std::size_t at = all.size() - std::min(unchecked_, all.size());
+  // With no branch, this compiles to vector instructions.
+  unsigned char high_bits = 0;
+  for (const char c : all.substr(at)) high_bits |= c | (c - 1);
+  if (high_bits < 0x80) at = all.size();
+  while (at < all.size()) {
+    for (int run = word::size; run == word::size && all.size() - at > word::size; at += run) {
+      run = word(all.data() + at).leading_ascii();
+    }
+    const utf8_character c = first_character({all.data() + at, all.end()});
+    if (c.code == 0) break;
+    at += c.bytes;
   }
+  // The rest of a character may be in the next block.
+  unchecked_ = all.size() - at;
+  if (decoded && unchecked_ < (ended_ ? 1 : 4)) return;
+  const std::string_view before = all.substr(0, at);
+  log_.fail({line + static_cast<std::uint64_t>(std::ranges::count(before, '\n'))},
+            "{} is not {} text, or is cut short; name its encoding with --encoding, such as utf-16 "
+            "or cp1252, or for binary numbers pass --format raw and --dtype",
+            excerpt(rest_of_line(all.data() + (before.rfind('\n') + 1), all.end())),
+            decoder_ ? printable(encoding_) : "UTF-8");
 }
 
 void source::unify_line_ends(std::size_t from) {

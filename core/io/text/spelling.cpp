@@ -4,8 +4,8 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "io/text/cells.hpp"
-#include "io/text/unicode.hpp"
 
 namespace sumscope::io::text {
 namespace {
@@ -33,7 +33,9 @@ std::string simplified(std::string_view text) {
   if (std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; })) return std::string(text);
   std::string simple;
   while (!text.empty()) {
-    char32_t c = take_character(text);
+    auto [c, bytes] = first_character(text);
+    text.remove_prefix(std::max<std::size_t>(bytes, 1));
+    if (is_box_character(c)) continue;
     if (c == 0xfeff || (c >= 0x200b && c <= 0x200f) || (c >= 0x202a && c <= 0x202e)) continue;
     if (c >= 0xff01 && c <= 0xff5e) c -= 0xfee0;
     if (c == 0x2212 || (c >= 0x2010 && c <= 0x2014)) c = '-';
@@ -72,9 +74,22 @@ bool is_marker(std::string_view text, std::string_view lower) {
   constexpr std::string_view markers[] = {"na",   "n/a", "n.a.",    "<na>", "nat",      "null",
                                           "none", "nil", "missing", "\\n",  "undefined"};
   if (text == "Na") return false;  // sodium
-  if (text.starts_with('#') && !starts_comment(text)) return true;
-  return among(lower, markers) ||
-         std::ranges::none_of(text, [](char c) { return is_letter(c) || is_digit(c); });
+  // A lone star follows MATLAB's scale factor.
+  return among(lower, markers) || is_spreadsheet_error(text) ||
+         (text != "*" && text.find_first_not_of("-.*?#_/,;:|\x1a") == npos);
+}
+
+/// A value with its spread, a list with spaces in it, or a complex number.
+bool is_several(std::string_view text) {
+  if (text.find("\u00b1") != npos || text.find("+/-") != npos || text.find("\\pm") != npos) {
+    return !is_letter(text[0]) || text.starts_with("\u00b1");
+  }
+  if (!opens_like_number(text)) return false;
+  take_all(text, "+-($");
+  take_all(text, "0123456789.,%");
+  const bool complex = (text.ends_with('j') || text.ends_with("j)") || text.ends_with('i'));
+  return has_digit(text) && (complex || text.find_first_of(" ([+") == 0) &&
+         text.find_first_not_of("0123456789.,%+-eE ()[]ij") == npos;
 }
 
 /// The length of an exponent such as `e-5` at the start of `text`, or 0.
@@ -139,7 +154,7 @@ bool take_sign(std::string_view& text, spelling& found) {
   return true;
 }
 
-bool read_decimal(std::string_view text, marks given, spelling& found) {
+bool read_decimal(std::string_view text, spelling& found) {
   const bool brackets = text.starts_with('(') && text.ends_with(')');
   if (brackets) text = trimmed(text.substr(1, text.size() - 2));
   bool has_sign = take_sign(text, found);
@@ -163,8 +178,8 @@ bool read_decimal(std::string_view text, marks given, spelling& found) {
     if (!found.unit.empty() || !is_unit(text)) return false;
     found.unit = text;
   }
-  found.with_point = given.decimal != ',' && without_marks(found.body, {'.', given.thousands});
-  found.with_comma = given.decimal != '.' && without_marks(found.body, {',', given.thousands});
+  found.with_point = without_marks(found.body, {'.'}).has_value();
+  found.with_comma = without_marks(found.body, {','}).has_value();
   return found.with_point || found.with_comma;
 }
 
@@ -185,7 +200,16 @@ bool is_grouped(std::string_view whole, char mark) {
 
 }  // namespace
 
-spelling spell(std::string_view cell, marks given) {
+bool opens_like_number(std::string_view cell) {
+  const std::size_t first = cell.find_first_not_of("+-.($");
+  return first != npos && is_digit(cell[first]);
+}
+
+bool is_ellipsis(std::string_view cell) {
+  return cell == "..." || cell == "\u2026" || cell == "\u22ee";
+}
+
+spelling spell(std::string_view cell, const options& chosen) {
   const std::string simple = simplified(cell);
   const std::string_view text = unwrapped(trimmed(simple));
   const std::string lower = lower_case(text);
@@ -194,16 +218,18 @@ spelling spell(std::string_view cell, marks given) {
   std::string_view magnitude = lower;
   take_sign(magnitude, found);
   const std::optional<notation> special = special_value(magnitude);
-  if (special || (take(magnitude, "0x") && is_hex_body(magnitude))) {
+  if (chosen.codes.matches(cell)) {
+    found.kind = content::missing;
+  } else if (special || (take(magnitude, "0x") && is_hex_body(magnitude))) {
     found.kind = content::number;
     found.form = special.value_or(notation::hex);
     found.body = magnitude;
-  } else if (is_marker(text, lower)) {
-    found.kind = content::marker;
-  } else if (!has_digit(text)) {
-    found.kind = content::word;
-  } else if (read_decimal(text, given, found)) {
+  } else if (has_digit(text) && read_decimal(text, found)) {
     found.kind = content::number;
+  } else if (is_ellipsis(text) || is_several(text)) {
+    found.kind = content::several;
+  } else if (is_marker(text, lower)) {
+    found.kind = content::missing;
   }
   return found;
 }

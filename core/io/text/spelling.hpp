@@ -9,10 +9,10 @@
 namespace sumscope::io::text {
 
 enum class content : std::uint8_t {
-  marker,  ///< empty, or a usual sign for a missing value: NA, null, ***
-  word,    ///< anything else without a digit
+  missing,  ///< empty, a usual sign such as NA, null or ***, or a code of --missing
   number,
-  text,  ///< has a digit but is no number: a date, a label, a typing error
+  several,  ///< stands for more than one number: `91.5 ± 0.2`, `...`
+  text,     ///< anything else: a word, a date, a typing error
 };
 
 enum class notation : std::uint8_t { decimal, hex, infinity, nan };
@@ -34,7 +34,14 @@ struct spelling {
   }
 };
 
-spelling spell(std::string_view cell, marks given);
+/// Takes either decimal mark, so that a clash with --decimal gets a message of its own.
+spelling spell(std::string_view cell, const options& chosen);
+
+/// Whether `cell` is a number, or a faulty one, by its first characters.
+bool opens_like_number(std::string_view cell);
+
+/// The `...` that NumPy, PyTorch and pandas print for the values that they leave out.
+bool is_ellipsis(std::string_view cell);
 
 struct plain_decimal {
   std::string text;    ///< with a decimal point and no thousands marks

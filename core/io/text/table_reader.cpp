@@ -1,34 +1,41 @@
 // Rows and columns, and the lines among them that are not data.
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
 
-#include "io/text/bare_rows.hpp"
-#include "io/text/column.hpp"
-#include "io/text/label.hpp"
-#include "io/text/readers.hpp"
+#include "base/utf8.hpp"
+#include "io/text/totals.hpp"
 
 namespace sumscope::io::text {
 namespace {
 
-bool is_near(double value, double target, double tolerance) {
-  return std::abs(value - target) <= tolerance * std::abs(target);
-}
-
 class table_reader {
  public:
-  table_reader(source& in, const layout& plan, std::span<column* const> columns,
-               const options& chosen, journal& log)
+  table_reader(source& in, std::span<column> columns, const destination& to)
       : in_(in),
-        plan_(plan),
-        chosen_(chosen),
-        log_(log),
-        line_(plan.line),
-        slots_(columns.size()),
-        bare_rows_(plan, columns) {
-    for (std::size_t k = 0; k < columns.size(); ++k) slots_[k].out = columns[k];
+        plan_(to.plan),
+        chosen_(to.chosen),
+        log_(to.log),
+        line_(in.line),
+        slots_(plan_.columns.size()),
+        totals_(columns, to),
+
+        usual_(std::ranges::all_of(columns, &column::is_usual)) {
+    for (column& c : columns) {
+      slots_[c.position()].out = &c;
+      order_.push_back(&slots_[c.position()]);
+    }
+    // A label is in the first column, or in the first run of columns of text.
+    const auto is_text = [](const column_plan& c) { return c.holds == role::text; };
+    if (chosen_.totals.empty() || chosen_.totals == "drop") labels_ = {plan_.first_column};
+    for (auto c = std::ranges::find_if(plan_.columns, is_text);
+         !labels_.empty() && c != plan_.columns.end() && is_text(*c); ++c) {
+      const auto k = static_cast<std::size_t>(c - plan_.columns.begin());
+      if (k != labels_[0]) labels_.push_back(k);
+    }
+    // A repeat of a header that is made of numbers would pass for a row.
+    may_be_bare_ = columns.size() == slots_.size() && chosen_.total_lines.empty() &&
+                   (plan_.header.empty() || !starts_number(plan_.header[0][0]));
+    for (slot& s : slots_) s.closer = &s == &slots_.back() ? '\n' : plan_.delimiter;
   }
 
   void read() {
@@ -37,24 +44,38 @@ class table_reader {
       const char* const end = begin + in_.text().size();
       const char* at = begin;
       while (at < end) {
-        at = read_bare_rows(at, end);
+        if (may_be_bare_ && line_ >= next_bare_try_)
+          at = usual_ ? read_bare_rows<true>(at, end) : read_bare_rows<false>(at, end);
         if (at == end) break;
         const char* const stop = read_line(at, end);
         if (stop == nullptr) break;
         at = stop == end ? end : stop + 1;
       }
       in_.consume(between(begin, at).size());
+      in_.line = line_;
       if (in_.ended()) break;
-      if (!in_.read_more()) {
-        log_.fail(
-            {line_, 1},
-            fmt::format("the row is {}; look for a quote that is not closed, or check --delimiter",
-                        limits::text_row.excess()));
-      }
+      if (in_.read_more()) continue;
+      log_.fail({line_, 1},
+                "the row is {}; look for a quote that is not closed, or check --delimiter",
+                limits::text_row.excess());
     }
-    count_lacking_cells();
-    refuse_prose();
-    note_doubtful_last_row();
+    totals_.finish();
+    if (listed_ < chosen_.total_lines.size()) {
+      log_.fail({chosen_.total_lines[listed_]},
+                "--totals names this line, but no row starts there");
+    }
+    // Once for all, since a short row must not cost as much as the table is wide.
+    std::uint64_t lacking = 0;
+    for (const slot& s : slots_) {
+      lacking += s.rows_cut_off;
+      if (s.out != nullptr) s.out->add_missing(lacking);
+    }
+    // A sentence with a number in it can pass for a row. Among more sentences, it is not one.
+    if (!plan_.named && order_.size() < slots_.size() && remarks_ > 2 * totals_.rows()) {
+      log_.fail(
+          "this looks like prose, not a table; --skip and --delimiter say where a table "
+          "starts and how it is cut");
+    }
   }
 
  private:
@@ -62,7 +83,8 @@ class table_reader {
     column* out = nullptr;
     std::string_view text;
     std::uint64_t bits = 0;
-    bool plain = false;              ///< whether `bits` is its value
+    bool plain = false;  ///< whether `bits` is its value
+    char closer = 0;
     std::uint64_t rows_cut_off = 0;  ///< those that ended just before this column
   };
 
@@ -75,47 +97,82 @@ class table_reader {
     std::uint64_t inner_lines = 0;
   };
 
-  /// Passes the rows from `at` on that need none of `read_line`'s care, and returns their end.
-  const char* read_bare_rows(const char* at, const char* end) {
-    if (footer_line_ != 0 || line_ < next_bare_try_) return at;
-    const std::uint64_t lines = bare_rows_.add(at, end);
+  /// The fast path: rows with a plain number for every column, one separator between them and
+  /// nothing else, as programs write them. Returns their end.
+  template <bool Usual>
+  [[gnu::noinline]] const char* read_bare_rows(const char* at, const char* end) {
+    if (totals_.watches()) return at;
+    const std::span slots(slots_);
+    const std::span order(order_);
+
+    std::uint64_t rows = 0;
+    const auto cut = [&](const char* next) -> const char* {
+      for (slot& s : slots) {
+        const char* const stop = s.out->read_plain<Usual>(next, end, s.bits);
+        if (stop == next || stop == end || *stop != s.closer) return nullptr;
+        s.text = between(next, stop);
+        next = stop + 1;
+      }
+      return next;
+    };
+    for (; starts_number(*at); ++rows) {
+      const char* const next = cut(at);
+      if (next == nullptr) break;
+      for (const slot* s : order) s->out->add_plain<Usual>(s->text, s->bits);
+      at = next;
+    }
+    line_ += rows;
     // In a table with no such rows, every try would be wasted.
-    if (lines == 0) next_bare_try_ = line_ + 32;
-    rows_ += lines;
-    line_ += lines;
-    if (lines != 0) last_row_line_ = line_ - 1;
+    if (rows == 0) next_bare_try_ = line_ + 32;
+    if (rows != 0) totals_.after_rows(rows, line_ - 1);
     return at;
   }
 
   /// Returns the end of the line, or null if more text is needed to reach it.
   const char* read_line(const char* at, const char* end) {
-    if (!starts_number(*at)) {
-      const char* const first = skip_padding(at, plan_.delimiter);
-      if (*first == '\n' || starts_comment(between(first, end))) return pass_line(first, end);
+    const char* const first = skip_padding(at, plan_.delimiter);
+    if (*first == '\n' || *first == '#' || *first == '%' || *first == '/' ||
+        !chosen_.comment.empty()) {
+      const std::string_view words = rest_of_line(first, end);
+      if (words.end() == end && !in_.ended()) return nullptr;
+      if (words.empty()) blank_line_ = line_;
+      if (words.empty() || is_comment(words)) {
+        ++line_;
+        return words.end();
+      }
     }
     row found;
     const char* const stop = cut_row(at, end, found);
     if (stop == nullptr) return nullptr;
     found.text = between(at, stop);
-    const bool ordinary = slots_[0].plain && found.cells == slots_.size() && !repeats_header(found);
-    if (ordinary || is_data(found)) {
-      add_row(found);
-      if (stop == end) note_cut_number(found);
-    }
+    if (is_data(found)) add_row(found);
     line_ += 1 + found.inner_lines;
     return stop;
   }
 
-  const char* pass_line(const char* first, const char* end) {
-    const std::string_view words = rest_of_line(first, end);
-    if (first + words.size() == end && !in_.ended()) return nullptr;
-    if (words.empty()) {
-      blank_line_ = line_;
-    } else if (*first != '`') {
-      log_.mention("Skipped as a comment", {line_}, words);
+  /// A line that starts as comments do is a row all the same if it has the shape of one.
+  bool is_comment(std::string_view words) {
+    const std::size_t mark = comment_mark(words, chosen_);
+    if (mark == 0) return false;
+    refuse_omissions(words, false);
+    const std::vector<std::string_view> cells = cut_line(words, plan_.delimiter);
+    const bool labelled = plan_.columns[0].holds == role::text;
+    const bool spaced = is_blank(words.data()[mark]);
+    const bool has_values = std::any_of(cells.begin() + 1, cells.end(), [&](std::string_view text) {
+      return opens_like_number(text) || spell(text, chosen_).kind == content::number;
+    });
+    if (chosen_.comment.empty() && plan_.fits(cells.size(), cells.size())) {
+      if (!spaced && (has_values || (labelled && cells.size() > 1 && cells[1].empty()))) {
+        log_.mention("Read as data (--comment passes over such lines)", {line_}, words);
+        return false;
+      }
+      if (has_values && labelled && plan_.delimiter != blanks) {
+        log_.fail({line_, 1}, "{} may be a comment or a row; pass --comment {} or --comment none",
+                  excerpt(words), quote(words.substr(0, mark)));
+      }
     }
-    ++line_;
-    return first + words.size();
+    if (totals_.rows() != 0) log_.mention("Skipped as a comment", {line_}, words);
+    return true;
   }
 
   const char* cut_row(const char* at, const char* end, row& found) {
@@ -141,6 +198,20 @@ class table_reader {
           at = delimiter == blanks ? after : after + 1;
           continue;
         }
+      } else if (k < width && *at != '"' && *at != ' ' && *at != byte_order_mark[0]) {
+        // A label, a date or a column that is not read, with nothing to trim.
+        stop = at;
+        for (int run = word::size; run == word::size && end - stop > word::size; stop += run) {
+          run = word(stop).find(delimiter, '\n', '\t', '#');
+        }
+        if (stop != at && stop[-1] != ' ' &&
+            (*stop == '\n' || (*stop == delimiter && delimiter != blanks))) {
+          slots[k].text = between(at, stop);
+          found.cells = ++k;
+          if (*stop == '\n') return stop;
+          at = stop + 1;
+          continue;
+        }
       }
       const cell next = cut_cell(at, end, delimiter);
       if ((next.next == end || next.unclosed) && !in_.ended()) return nullptr;
@@ -153,241 +224,155 @@ class table_reader {
 
   void keep_cell(const cell& next, std::size_t k, row& found) {
     if (next.unclosed) {
-      log_.fail({line_ + found.inner_lines, k + 1},
-                fmt::format("the quote that opens {} is never closed", excerpt(next.text)));
+      log_.fail({line_ + found.inner_lines, k + 1}, "the quote that opens {} is never closed",
+                excerpt(next.text));
     }
     if (next.quoted) {
       found.inner_lines += static_cast<std::uint64_t>(std::ranges::count(next.text, '\n'));
     }
     if (k >= slots_.size()) {
-      if (!next.text.empty() && spell(next.text, {}).kind != content::marker) found.extra = k + 1;
+      if (spell(next.text, chosen_).kind != content::missing) found.extra = k + 1;
       return;
     }
     slot& to = slots_[k];
     to.text = next.text;
-    const char* const first = next.text.data();
-    const char* const last = first + next.text.size();
     to.plain = next.quoted && to.out != nullptr && !next.text.empty() &&
-               to.out->read_plain(first, last, to.bits) == last;
+               to.out->read_plain(next.text.begin(), next.text.end(), to.bits) == next.text.end();
     if (to.plain) ++found.plain_cells;
-  }
-
-  void add_row(const row& found) {
-    if (footer_line_ != 0) {
-      if (found.plain_cells == 0 && !has_digit(found.text)) return;
-      log_.fail(
-          {footer_line_, 1},
-          fmt::format("{} is not a row of the table, and more rows follow; remove it, start it "
-                      "with #, or pass --skip {} to read what follows",
-                      excerpt(footer_), footer_line_));
-    }
-    std::size_t k = 0;
-    if (found.cells < slots_.size()) ++slots_[found.cells].rows_cut_off;
-    for (const slot& s : cells_of(found)) {
-      ++k;
-      if (s.out == nullptr) continue;
-      if (s.plain) {
-        s.out->add_plain(s.text, s.bits);
-      } else {
-        s.out->add(s.text, {line_, k});
-      }
-    }
-    ++rows_;
-    last_row_line_ = line_;
-  }
-
-  /// Once for all, since a short row must not cost as much as the table is wide.
-  void count_lacking_cells() {
-    std::uint64_t lacking = 0;
-    for (const slot& s : slots_) {
-      lacking += s.rows_cut_off;
-      if (s.out != nullptr) s.out->add_missing(lacking);
-    }
   }
 
   std::span<const slot> cells_of(const row& found) const {
     return std::span(slots_).first(std::min(found.cells, slots_.size()));
   }
 
+  void add_row(const row& found) {
+    const auto add = [&](const slot& s) {
+      if (s.plain) return s.out->add_plain(s.text, s.bits);
+      s.out->add(s.text, {line_, s.out->position() + 1});
+    };
+    if (found.cells >= slots_.size() || chosen_.keep_gaps) {
+      for (const slot* s : order_)
+        s->out->position() < found.cells ? add(*s) : s->out->add_missing(1);
+    } else {
+      ++slots_[found.cells].rows_cut_off;
+      for (const slot& s : cells_of(found)) {
+        if (s.out != nullptr) add(s);
+      }
+    }
+    totals_.after_rows(1, line_, slots_[plan_.first_column].text.empty());
+  }
+
   bool repeats_header(const row& found) const {
     const std::vector<std::string>& names = plan_.header;
-    if (names.empty() || found.cells < names.size()) return false;
+    if (names.empty() || cells_of(found).size() < names.size()) return false;
     // The first byte spares nearly every row a call to compare.
     const std::string_view first = slots_[0].text;
-    if (first.size() != names[0].size() || (!first.empty() && first[0] != names[0][0]))
-      return false;
-    return names.size() <= slots_.size() &&
+    return first.size() == names[0].size() && (first.empty() || first[0] == names[0][0]) &&
            std::equal(names.begin(), names.end(), slots_.begin(),
                       [](const std::string& name, const slot& s) { return name == s.text; });
   }
 
-  /// Sorts out a row that does not plainly start with a number. Fails if it fits nowhere.
-  bool is_data(const row& found) {
+  /// Fails if the row fits nowhere.
+  [[gnu::always_inline]] bool is_data(const row& found) {
+    if (listed_ < chosen_.total_lines.size() && chosen_.total_lines[listed_] == line_) {
+      ++listed_;
+      return false;
+    }
     if (repeats_header(found)) {
       log_.mention("Skipped a repeat of the header", {line_}, found.text);
-      footer_line_ = 0;
       return false;
     }
-    const bool fits = found.extra == 0 && found.cells >= plan_.least_cells;
-    if (is_summary(found, fits)) {
-      log_.mention("Left out as a total or summary", {line_}, found.text);
-      summary_line_ = line_;
-      return false;
+    const bool fits = plan_.fits(found.cells, found.extra);
+    for (const std::size_t k : labels_) {
+      if (k >= found.cells || slots_[k].plain) continue;
+      // Spaces may cut a label in pieces, and a lone column has it in the number's cell.
+      const bool uncut = plan_.delimiter == none || (plan_.delimiter == blanks && !fits);
+      const label kind = label_of(
+          uncut ? found.text.substr(0, found.text.find_first_of("0123456789-")) : slots_[k].text);
+      if (kind == label::ordinary) continue;
+      if (is_total(found, kind, fits && plan_.columns[k].holds != role::numbers)) return false;
+      break;
     }
-    if (found.plain_cells == 0 && !is_data_without_numbers(found, fits)) return false;
+    if (found.plain_cells == 0 && is_remark(found, fits)) return false;
     if (fits) return true;
-    if (found.extra == 0 && chosen_.delimiter != 0) {
+    if (found.extra == 0 && chosen_.separator != 0) {
       log_.mention("Counted the cells that a short row lacks as missing", {line_}, found.text);
       return true;
     }
-    fail_ragged(found);
+    refuse_omissions(found.text);
+    log_.fail({line_, cells_of(found).size() + 1},
+              "{} has {} but the table has {}; {}. If it is no row, pass {}", excerpt(found.text),
+              counted(found.cells, "cell"), slots_.size(),
+              found.extra != 0
+                  ? "quote the cells that hold the separator, or check --delimiter and --decimal"
+                  : "unless the file is cut short, pass --delimiter " +
+                        name_of_mark(plan_.delimiter) + " to count the rest as missing",
+              totals_.rows() == 0 && !plan_.named ? fmt::format("--skip {}", line_)
+                                                  : "--comment with its start");
   }
 
-  bool is_data_without_numbers(const row& found, bool fits) {
-    std::size_t words = 0;
-    std::size_t names = 0;
-    std::size_t filled = 0;
-    for (std::size_t k = 0; k < cells_of(found).size(); ++k) {
-      const std::string_view text = slots_[k].text;
-      if (text.empty()) continue;
-      ++filled;
-      if (plan_.columns[k].holds != role::numbers) continue;
-      const spelling said = spell(text, {});
-      if (said.kind == content::number && (said.unit.empty() || !said.accounting)) return true;
-      if (plan_.delimiter == blanks) refuse_ellipsis(text, {line_, k + 1}, log_);
-      if (said.kind == content::marker) continue;
-      // A few searches show a header, and one for every cell would be quadratic.
-      if (++words <= 8 && std::ranges::find(plan_.header, text) != plan_.header.end()) ++names;
+  bool is_total(const row& found, label kind, bool may_be_data) {
+    if (!has_digit(found.text)) return false;
+    std::vector<std::string_view> cells;
+    if (plan_.delimiter == none || plan_.delimiter == blanks) {
+      cells = cut_line(found.text, blanks);
+      if (cells.size() > slots_.size())
+        cells.erase(cells.begin(), cells.end() - std::ssize(slots_));
+    } else {
+      for (const slot& s : cells_of(found)) cells.push_back(s.text);
     }
-    const bool apart = rows_ != 0 && blank_line_ + 1 == line_;
-    if (fits && words >= 2 && (names != 0 || apart)) {
-      log_.fail({line_, 1},
-                fmt::format("{} seems to head another table; pass --skip {} to read that "
-                            "one, or save each table in its own file",
-                            excerpt(found.text), line_ - 1));
-    }
-    if (slots_.size() > 1 && is_rule(found.text) && (!fits || plan_.delimiter == '|')) return false;
-    if (!has_digit(found.text)) {
-      if (fits || filled == 0) return fits;
-      ++remarks_;
-      log_.mention("Skipped a line without numbers", {line_}, found.text);
+    // Whether only other summaries and remarks follow.
+    const std::string_view rest = between(found.text.end(), in_.text().end());
+    const auto closes = [&](std::string_view line) {
+      return !has_digit(line) || line[0] == '(' ||
+             label_of(cut_line(line, plan_.delimiter)[0]) != label::ordinary;
+    };
+    const bool last =
+        in_.ended() && rest.size() < 4096 && std::ranges::all_of(split(rest, '\n'), closes);
+    return totals_.takes({kind, line_, std::string(found.text), may_be_data, last}, cells);
+  }
+
+  /// Whether a line is a rule, or words that cannot be a row with a faulty cell.
+  bool is_remark(const row& found, bool fits) {
+    const std::string_view text = trimmed(found.text);
+    // Among the rows, a few dashes may be a missing value.
+    if (is_rule(text)) return !fits || text.size() > 3 || text[0] == '`' || totals_.rows() == 0;
+    // "Source: survey of 2024", and "dtype: float64", which spaces cut into what passes for a row.
+    const std::size_t colon = text.find(": ");
+    const bool keyed =
+        colon != npos && spell(text.substr(colon + 2), chosen_).kind == content::text;
+    const auto is_filled = [](const slot& s) { return !s.text.empty(); };
+    if (fits && !(keyed && plan_.delimiter == blanks) &&
+        (plan_.columns[0].holds == role::text ||
+         std::ranges::any_of(cells_of(found).subspan(1), is_filled))) {
       return false;
     }
-    return !is_footer(found, fits, filled, apart);
-  }
-
-  /// A sentence with a number in it can pass for a row. Among more sentences, it is not one.
-  void refuse_prose() const {
-    const auto words = std::ranges::count_if(
-        plan_.columns, [](const auto& c) { return c.holds != role::numbers; });
-    if (!plan_.header.empty() || words == 0 || remarks_ <= 2 * rows_) return;
-    log_.fail({last_row_line_, 1},
-              fmt::format("this looks like prose, not a table: {} below the first row do not fit "
-                          "it; --skip and --delimiter say where a table starts and how it is cut",
-                          counted(remarks_, "line")));
-  }
-
-  /// A remark with digits in it, such as "(3 rows)", may close the table but not interrupt it.
-  bool is_footer(const row& found, bool fits, std::size_t filled, bool apart) {
-    const std::string_view text = trimmed(found.text);
-    if (rows_ == 0 || is_digit(text[0]) || std::ranges::count_if(text, is_letter) < 3) return false;
-    // Spaces cut a remark such as "dtype: float64" into what may pass for a row.
-    const bool keyed = plan_.delimiter == blanks && slots_[0].text.ends_with(':');
-    if (fits && ((filled > 1 && !keyed) || plan_.columns[0].holds != role::numbers)) return false;
-    const bool remark = apart || footer_line_ != 0 || text[0] == '(' || text[0] == '[' ||
-                        (text.find(": ") != std::string_view::npos &&
-                         spell(text.substr(text.find(": ") + 2), {}).kind != content::number);
-    if (!remark && (slots_.size() == 1 || text.find(' ') == std::string_view::npos)) return false;
-    ++remarks_;
-    log_.mention("Skipped below the data", {line_}, text);
-    if (footer_line_ == 0) {
-      footer_line_ = line_;
-      footer_ = text;
+    // "(3 rows)" is no negative number with a unit.
+    const bool bracketed =
+        (text.starts_with('(') || text.starts_with('[')) && text.find(" row") != npos;
+    const bool apart = blank_line_ + 1 == line_ && text.find(' ') != npos && is_letter(text[0]);
+    if (!bracketed && (fits || has_digit(text))) {
+      const auto is_number = [&](const slot& s) {
+        return spell(s.text, chosen_).kind == content::number;
+      };
+      if (!(keyed || apart) || std::ranges::any_of(cells_of(found), is_number)) return false;
     }
+    refuse_omissions(found.text);
+    ++remarks_;
+    if (std::ranges::any_of(text, is_letter)) log_.mention("Skipped a remark", {line_}, text);
     return true;
   }
 
-  bool is_summary(const row& found, bool fits) {
-    const auto cells = cells_of(found);
-    const auto first = std::ranges::find_if(cells, [](const slot& s) { return !s.text.empty(); });
-    if (first == cells.end() || labels_are_data_) return false;
-    const label kind = label_of(first->text);
-    if (kind == label::ordinary || !has_digit(found.text)) return false;
-    if (rows_ == 0) {
-      // Nothing is above it to add up, so here "Total" is one category among others.
-      labels_are_data_ = kind == label::total;
-      return false;
-    }
-    const role holds = plan_.columns[static_cast<std::size_t>(first - cells.begin())].holds;
-    if (kind == label::total || !fits || holds == role::numbers || summary_line_ + 1 == line_ ||
-        (kind != label::statistic && agrees_with_rows_above(found, kind))) {
-      return true;
-    }
-    doubtful_line_ = line_;
-    doubtful_ = first->text;
-    return false;
-  }
-
-  /// Whether each number is the sum or mean of its column, to the digits that reports print.
-  bool agrees_with_rows_above(const row& found, label kind) const {
-    bool any = false;
-    for (const slot& s : cells_of(found)) {
-      const std::optional<double> value = s.out == nullptr ? std::nullopt : s.out->peek(s.text);
-      if (!value) continue;
-      const double divisor = kind == label::mean ? static_cast<double>(s.out->count()) : 1;
-      if (s.out->count() < 2 || !is_near(*value, s.out->rough_sum() / divisor, 1e-3)) return false;
-      any = any || *value != 0;
-    }
-    return any;
-  }
-
-  [[noreturn]] void fail_ragged(const row& found) const {
-    const bool last = in_.ended() && found.text.end() == in_.text().end();
-    std::string advice =
-        found.extra != 0
-            ? "quote the cells that hold the separator, or check --delimiter and --decimal"
-            : fmt::format("{}pass --delimiter {} to count the rest as missing",
-                          last ? "the file seems cut short, but " : "",
-                          name_of_mark(plan_.delimiter));
-    if (rows_ == 0) {
-      advice += fmt::format("; if the table starts further down, pass --skip {}", line_);
-    }
-    log_.fail({line_, std::min(found.cells, slots_.size()) + 1},
-              fmt::format("{} has {} but the table has {}; {}", excerpt(found.text),
-                          counted(found.cells, "cell"), slots_.size(), advice));
-  }
-
-  /// For a last line without a line end, where every number above has the same length.
-  void note_cut_number(const row& found) {
-    const std::size_t k = cells_of(found).size() - 1;
-    const column_plan& plan = plan_.columns[k];
-    const std::string_view text = slots_[k].text;
-    const std::size_t mark = text.find(plan.decimal);
-    const std::size_t decimals = mark == std::string_view::npos ? 0 : text.size() - mark - 1;
-    if (slots_[k].plain && decimals < plan.decimals) {
-      log_.mention("The file may be cut short, as it ends without a line end in a shorter number",
-                   {line_, k + 1}, text);
-    }
-  }
-
-  void note_doubtful_last_row() {
-    if (rows_ != 0 && doubtful_line_ == last_row_line_) {
-      log_.mention("Summed as data, though it may be a summary", {doubtful_line_}, doubtful_);
+  /// As NumPy, pandas, R and Spark say that they did not print every row.
+  void refuse_omissions(std::string_view line, bool in_cells = true) const {
+    const bool says_so = line.find(" more row") != npos || line.find("-- omitted") != npos ||
+                         line.starts_with("only showing");
+    if (!says_so &&
+        !(in_cells && std::ranges::any_of(cut_line(line, plan_.delimiter), is_ellipsis)))
       return;
-    }
-    bool any = false;
-    for (const slot& s : slots_) {
-      if (s.out == nullptr || s.out->count() < 4 || s.out->last() == 0) continue;
-      // The other columns may be years or labels, which a row of totals does not add up.
-      any = any ||
-            (std::isfinite(s.out->last()) && is_near(s.out->rough_sum() / 2, s.out->last(), 1e-6));
-    }
-    if (any) {
-      log_.note(
-          fmt::format("Line {} is summed as data, but equals the sum of the rows above it and "
-                      "may be their total",
-                      last_row_line_));
-    }
+    log_.fail({line_},
+              "{} stands for values that were not printed; save them all, as numpy.save does",
+              excerpt(trimmed(line)));
   }
 
   source& in_;
@@ -396,27 +381,22 @@ class table_reader {
   journal& log_;
   std::uint64_t line_;
   std::vector<slot> slots_;
-  bare_rows bare_rows_;
+  std::vector<const slot*> order_;
+  std::vector<std::size_t> labels_;  ///< the columns that may say that a row is a total
+  totals totals_;
+  std::size_t listed_ = 0;  ///< how many of the lines of --totals have passed
+  bool usual_;
+  bool may_be_bare_;
   std::uint64_t next_bare_try_ = 0;
-  std::uint64_t rows_ = 0;
-  std::uint64_t remarks_ = 0;  ///< lines skipped among or below the rows
-  bool labels_are_data_ = false;
+  std::uint64_t remarks_ = 0;
 
-  // The last line of each sort, or 0.
-  std::uint64_t last_row_line_ = 0;
-  std::uint64_t blank_line_ = 0;
-  std::uint64_t summary_line_ = 0;
-  std::uint64_t footer_line_ = 0;
-  std::uint64_t doubtful_line_ = 0;
-  std::string footer_;
-  std::string doubtful_;
+  std::uint64_t blank_line_ = 0;  ///< the latest
 };
 
 }  // namespace
 
-void read_table(source& in, const layout& plan, std::span<column* const> columns,
-                const options& chosen, journal& log) {
-  table_reader(in, plan, columns, chosen, log).read();
+void read_table(source& in, std::span<column> columns, const destination& to) {
+  table_reader(in, columns, to).read();
 }
 
 }  // namespace sumscope::io::text

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 #include <stdexcept>
 #include <utility>
 
@@ -11,8 +10,7 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "io/select.hpp"
-#include "io/text/column.hpp"
-#include "io/text/readers.hpp"
+#include "io/text/totals.hpp"
 
 namespace sumscope::io::text {
 namespace {
@@ -34,9 +32,10 @@ class text_input final : public input {
              progress& monitor)
       : chosen_(options_of(wanted)),
         log_(wanted.path),
-        in_(std::move(read), size, log_, monitor),
-        plan_(detect_layout(in_, wanted.skip, chosen_, log_)) {
+        in_(std::move(read), size, wanted.encoding, log_, monitor),
+        plan_(detect_layout(in_, chosen_, log_)) {
     select(wanted.select);
+    if (wanted.as_matrix) plan_matrix();
   }
 
   void load_each(const std::function<void(array)>& use) override {
@@ -64,29 +63,37 @@ class text_input final : public input {
 
   std::vector<std::optional<description>> stream(const chunk_sink& sink) override {
     if (std::exchange(used_, true)) throw std::logic_error("text can be read only once");
+    const std::size_t arrays = is_matrix_ ? 1 : picks_.size();
     // All the chunks together stay within 8 MiB, up to 131,072 columns.
     const std::size_t chunk_values =
-        std::clamp<std::size_t>((std::size_t{1} << 20) / picks_.size(), 8, 8192);
+        std::clamp<std::size_t>((std::size_t{1} << 20) / arrays, 8, 8192);
     const destination to{chosen_, plan_, sink, log_, chunk_values};
-    std::deque<column> columns;
-    std::vector<column*> by_position(plan_.columns.size());
+    std::vector<output> outputs;
+    std::vector<column> columns;
+    outputs.reserve(arrays);
+    columns.reserve(picks_.size());
     for (const pick& p : picks_) {
-      by_position[p.position] =
-          &columns.emplace_back(plan_.columns[p.position], columns.size(), p.required, to);
+      if (outputs.size() < arrays) outputs.emplace_back(outputs.size(), to);
+      columns.emplace_back(p.position, p.required || is_matrix_, outputs.back(), to);
     }
 
     std::vector<std::uint64_t> shape;
     if (plan_.form == arrangement::table) {
-      read_table(in_, plan_, by_position, chosen_, log_);
-    } else if (plan_.form == arrangement::list) {
-      shape = read_list(in_, plan_, columns[0], log_);
+      read_table(in_, columns, to);
     } else if (plan_.form != arrangement::nothing) {
-      read_row(in_, plan_, columns[0], log_);
+      shape = read_vector(in_, columns[0], to);
     }
 
-    std::vector<std::optional<description>> found;
-    found.reserve(columns.size());
-    for (column& c : columns) found.push_back(c.finish());
+    std::vector<std::optional<description>> found(arrays);
+    for (std::size_t i = 0; i < arrays; ++i) {
+      const std::size_t k = columns[i].position();
+      if (columns[i].is_numeric()) {
+        found[i] = outputs[i].finish(is_matrix_ ? "values" : plan_.columns[k].name);
+      } else {
+        left_out_.push_back(k);
+      }
+    }
+    if (is_matrix_) shape = {found[0]->count / columns.size(), columns.size()};
     if (shape.size() > 1) found[0]->shape = shape;
     conclude(found);
     return found;
@@ -109,81 +116,98 @@ class text_input final : public input {
       if (taken[position]) return;
       taken[position] = true;
       const column_plan& c = plan_.columns[position];
-      if (c.holds != role::other) {
+      if (c.holds == role::row_names ? required : c.holds != role::text) {
         picks_.push_back({position, required});
       } else if (required) {
-        fail_not_numeric(position);
+        fail_without_numbers({position});
       } else {
         left_out_.push_back(position);
       }
     };
     for (std::size_t k = 0; patterns.empty() && k < names.size(); ++k) take(k, false);
+    // Among names such as 0, 1 and 2, a number that is none of them is a mistake.
+    const bool numbered =
+        plan_.named &&
+        std::ranges::count(plan_.header, "0") + std::ranges::count(plan_.header, "1") != 0;
     for (const std::string& pattern : patterns) {
       const bool is_name = std::ranges::find(names, pattern) != names.end();
       const std::uint64_t number =
           std::ranges::all_of(pattern, is_digit) ? parse_count(pattern).value_or(0) : 0;
-      if (!is_name && number >= 1 && number <= names.size()) {
-        take(number - 1, true);
+      if (!is_name && !numbered && number >= 1 && number <= names.size() - plan_.first_column) {
+        take(number - 1 + plan_.first_column, true);
         continue;
       }
       for (const std::size_t k : select_names(names, {pattern}, "column", log_.path())) {
         take(k, is_name);
       }
     }
-    if (picks_.empty()) fail_without_numbers();
+    if (picks_.empty()) fail_without_numbers(left_out_);
   }
 
-  [[noreturn]] void fail_not_numeric(std::size_t position) const {
-    const column_plan& c = plan_.columns[position];
-    log_.fail({c.example_line, position + 1},
-              fmt::format("{} holds text such as {}, not numbers; choose another column with "
-                          "--select, or check --delimiter and --decimal",
-                          excerpt(c.name), excerpt(c.example)));
+  /// Separators at the ends of the lines make columns that nobody meant, and so do Polars's boxes.
+  bool is_margin(std::size_t k) const {
+    return plan_.columns[k].holds == role::unknown &&
+           (k >= plan_.least_cells || k < plan_.first_column ||
+            (plan_.delimiter == blanks && plan_.named));
   }
 
-  [[noreturn]] void fail_without_numbers() const {
-    const auto example = std::ranges::max_element(left_out_, {}, [&](std::size_t position) {
-      return has_digit(plan_.columns[position].example);
-    });
-    if (example == left_out_.end() || plan_.columns[*example].example_line == 0) {
-      const std::string message =
-          "there are no numbers to read; check --select, --header and --skip";
-      // What was passed over on the way is the likely cause.
-      const std::vector<std::string> skipped = log_.notes();
-      log_.fail(skipped.empty() ? message : message + ". " + skipped.back());
+  void plan_matrix() {
+    std::erase_if(picks_, [&](const pick& p) { return !p.required && is_margin(p.position); });
+    if (picks_.empty()) fail_without_numbers(left_out_);
+    // A number that comes later in such a column must not be passed over.
+    if (chosen_.select.empty())
+      plan_.columns.resize(std::max(plan_.least_cells, picks_.back().position + 1));
+    is_matrix_ = picks_.size() > 1;
+    if (!is_matrix_ || !plan_.named) return;
+    std::vector<std::string> names;
+    for (const pick& p : picks_) {
+      const std::string& name = plan_.columns[p.position].name;
+      if (label_of(name) >= label::total && !p.required && chosen_.totals != "keep") {
+        log_.fail(
+            fmt::format("the column {} may add up the others; choose the matrix's columns "
+                        "with --select, or pass --totals keep",
+                        excerpt(name)));
+      }
+      names.push_back(excerpt(name));
     }
-    const column_plan& c = plan_.columns[*example];
-    log_.fail({c.example_line, *example + 1},
-              fmt::format("there are no numbers to read, only text such as {}; check --delimiter, "
-                          "--decimal and --skip",
-                          excerpt(c.example)));
+    log_.note("Read as one matrix, with the columns " + some_of(names));
+  }
+
+  [[noreturn]] void fail_without_numbers(const std::vector<std::size_t>& columns) const {
+    for (const std::size_t k : columns) {
+      const column_plan& c = plan_.columns[k];
+      if (c.example_line == 0 || (!has_digit(c.example) && k != columns.back())) continue;
+      log_.fail({c.example_line, k + 1},
+                "there are no numbers in {}, only text such as {}; check --select, --delimiter, "
+                "--decimal and --skip",
+                excerpt(c.name), excerpt(c.example));
+    }
+    log_.fail("there are no numbers to read; check --select, --header, --comment and --skip");
   }
 
   void conclude(const std::vector<std::optional<description>>& found) {
     std::vector<std::string> missing;
     std::uint64_t skipped = 0;
     bool numbers = false;
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (!found[i]) {
-        left_out_.push_back(picks_[i].position);
-        continue;
-      }
-      numbers = numbers || found[i]->count != 0;
-      skipped += found[i]->skipped;
-      if (found[i]->skipped == 0) continue;
-      missing.push_back(fmt::format("{} in {}", found[i]->skipped, excerpt(found[i]->name)));
+    for (const std::optional<description>& info : found) {
+      if (!info) continue;
+      numbers = numbers || info->count > (info->has_gaps ? info->skipped : 0);
+      skipped += info->skipped;
+      if (info->skipped == 0) continue;
+      missing.push_back(fmt::format("{} in {}", info->skipped, excerpt(info->name)));
     }
     const bool empty =
         plan_.form == arrangement::nothing || (plan_.form == arrangement::list && skipped == 0);
-    if (!numbers && !empty) fail_without_numbers();
+    if (!numbers && !empty) fail_without_numbers(left_out_);
 
     std::ranges::sort(left_out_);
     std::vector<std::string> names;
     for (const std::size_t k : left_out_) {
       const column_plan& c = plan_.columns[k];
-      // Separators at the ends of the lines make columns that nobody meant.
-      const bool edge = k >= plan_.least_cells || (k == 0 && plan_.delimiter == '|');
-      if (c.holds == role::unknown && edge && plan_.named) continue;
+      if (c.holds == role::row_names) {
+        log_.note("Left out the first column as row names, since the header has no name for it");
+      }
+      if (c.holds == role::row_names || is_margin(k)) continue;
       names.push_back(c.example.empty()
                           ? excerpt(c.name)
                           : fmt::format("{} (such as {})", excerpt(c.name), excerpt(c.example)));
@@ -194,7 +218,7 @@ class text_input final : public input {
     }
     if (skipped != 0) {
       log_.note(fmt::format("Skipped {}{}", counted(skipped, "missing cell"),
-                            plan_.columns.size() == 1 ? "" : ": " + some_of(missing)));
+                            found.size() == 1 ? "" : ": " + some_of(missing)));
     }
   }
 
@@ -204,6 +228,7 @@ class text_input final : public input {
   layout plan_;
   std::vector<pick> picks_;
   std::vector<std::size_t> left_out_;
+  bool is_matrix_ = false;
   bool used_ = false;
 };
 

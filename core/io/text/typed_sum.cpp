@@ -11,42 +11,12 @@ namespace {
 constexpr int least_tens = -2000;
 constexpr int least_twos = -8000;
 
-}  // namespace
-
-void typed_sum::bins::add(std::uint64_t term, bool negative, int exponent) {
-  if (term == 0) return;
+void add_to(typed_sum::bins& sums, std::uint64_t term, bool negative, std::int64_t exponent) {
   const int128 flip = -int128{negative};
-  const int128 value = (int128{term} ^ flip) - flip;
-  if (static_cast<std::size_t>(exponent - lowest) < sums.size() || reach(exponent)) {
-    sums[static_cast<std::size_t>(exponent - lowest)] += value;
-  } else {
-    strays.emplace_back(value, exponent);
-  }
+  if (term != 0) sums[static_cast<int>(exponent)] += (int128{term} ^ flip) - flip;
 }
 
-bool typed_sum::bins::reach(int exponent) {
-  constexpr int few = 64;
-  if (sums.empty()) lowest = exponent;
-  const int below = std::max(lowest - exponent, 0);
-  const int size = std::max(static_cast<int>(sums.size()) + below, exponent - lowest + 1);
-  if (size > few && std::ssize(strays) < few) return false;
-  sums.insert(sums.begin(), static_cast<std::size_t>(below), 0);
-  sums.resize(static_cast<std::size_t>(size));
-  lowest -= below;
-  return true;
-}
-
-rational typed_sum::bins::total(int base) const {
-  const auto scaled = [base](int128 value, int exponent) {
-    return rational::of_integer(value, base == 2 ? exponent : 0, base == 2 ? 0 : exponent);
-  };
-  const rational factor = rational::of_integer(base);
-  rational sum;
-  for (std::size_t i = sums.size(); i-- > 0;) sum = sum * factor + rational::of_integer(sums[i]);
-  sum = sum * scaled(1, lowest);
-  for (const auto& [value, exponent] : strays) sum = sum + scaled(value, exponent);
-  return sum;
-}
+}  // namespace
 
 bool typed_sum::add_decimal(std::string_view text) {
   const bool negative = text[0] == '-';
@@ -68,7 +38,7 @@ bool typed_sum::add_decimal(std::string_view text) {
   }
   if (at < text.size()) tens += exponent_of(text.substr(at + 1));
   if (count > 19 || tens < least_tens) return add_in_pieces(text, negative, false, decimal_);
-  decimal_.add(term, negative, static_cast<int>(tens));
+  add_to(decimal_, term, negative, tens);
   return true;
 }
 
@@ -93,12 +63,17 @@ bool typed_sum::add_in_pieces(std::string_view text, bool negative, bool hex, bi
     }
     exponent -= step;
     piece = piece * (hex ? 16 : 10) + digit_value(c);
-    if (piece >> 60 != 0) to.add(std::exchange(piece, 0), negative, static_cast<int>(exponent));
+    if (piece >> 60 != 0) add_to(to, std::exchange(piece, 0), negative, exponent);
   }
-  to.add(piece, negative, static_cast<int>(exponent));
+  add_to(to, piece, negative, exponent);
   return whole;
 }
 
-rational typed_sum::total() const { return decimal_.total(10) + binary_.total(2); }
+rational typed_sum::total() const {
+  rational sum;
+  for (const auto& [tens, part] : decimal_) sum = sum + rational::of_integer(part, 0, tens);
+  for (const auto& [twos, part] : binary_) sum = sum + rational::of_integer(part, twos);
+  return sum;
+}
 
 }  // namespace sumscope::io::text

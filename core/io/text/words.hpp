@@ -12,16 +12,16 @@ class word {
  public:
   static constexpr int size = 8;
 
-  explicit word(const char* at) {
-    std::memcpy(&bytes_, at, size);
-    if constexpr (std::endian::native == std::endian::big) bytes_ = __builtin_bswap64(bytes_);
+  explicit word(const char* at) { std::memcpy(&bytes_, at, size); }
+
+  /// The position of the first of these characters, or `size`.
+  int find(auto... wanted) const {
+    const auto zeros = [](std::uint64_t bytes) { return (bytes - each(1)) & ~bytes; };
+    return first_marked((zeros(bytes_ ^ each(static_cast<std::uint8_t>(wanted))) | ...));
   }
 
-  /// The position of the first `c`, or `size`.
-  int find(char c) const {
-    const std::uint64_t differences = bytes_ ^ each(static_cast<std::uint8_t>(c));
-    return first_marked((differences - each(1)) & ~differences);
-  }
+  /// Up to the first byte that is zero or above 127.
+  int leading_ascii() const { return first_marked(bytes_ | (bytes_ - each(1))); }
 
   int leading_digits() const {
     const std::uint64_t values = bytes_ ^ each('0');
