@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "io/gaps.hpp"
+#include "io/with_word.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -11,23 +12,11 @@ namespace {
 /// Elements that are searched and converted together, in the cache.
 constexpr std::size_t searched_at_once = 1 << 12;
 
-/// Calls `use` with an unsigned integer of so many bits.
-template <class Use>
-void with_width(unsigned bits, Use use) {
-  switch (bits) {
-    case 8: return use(std::uint8_t{});
-    case 16: return use(std::uint16_t{});
-    case 32: return use(std::uint32_t{});
-    case 64: return use(std::uint64_t{});
-    default: return use(uint128{});
-  }
-}
-
 /// Copies the elements that are present, either closing up or with zeros for the others. `out` may
 /// be `in`.
 void copy_present(const std::byte* in, unsigned bits, std::span<const std::uint8_t> absent,
                   bool close_up, std::byte* out) {
-  with_width(bits, [&]<class Bits>(Bits element) {
+  with_word(bits / 8, [&]<class Bits>(Bits element) {
     for (const std::uint8_t is_absent : absent) {
       std::memcpy(&element, in, sizeof element);
       element &= static_cast<Bits>(Bits{is_absent} - 1);

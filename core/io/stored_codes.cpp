@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "io/converter.hpp"
 #include "io/typed_codes.hpp"
+#include "io/with_word.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -163,13 +164,7 @@ void stored_codes::find_as(const std::byte* in, std::size_t count, std::uint8_t*
 std::size_t stored_codes::find(const void* in, std::size_t count, std::uint8_t* absent) const {
   std::fill_n(absent, count, 0);
   const auto* bytes = static_cast<const std::byte*>(in);
-  switch (type_.bits) {
-    case 8: find_as<std::uint8_t>(bytes, count, absent); break;
-    case 16: find_as<std::uint16_t>(bytes, count, absent); break;
-    case 32: find_as<std::uint32_t>(bytes, count, absent); break;
-    case 64: find_as<std::uint64_t>(bytes, count, absent); break;
-    default: find_as<uint128>(bytes, count, absent);
-  }
+  with_word(type_.bits / 8, [&]<class Bits>(Bits) { find_as<Bits>(bytes, count, absent); });
   return std::accumulate(absent, absent + count, std::size_t{0});
 }
 

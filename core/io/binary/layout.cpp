@@ -4,20 +4,10 @@
 
 #include "sum/transpose.hpp"
 
+#include "io/with_word.hpp"
+
 namespace sumscope::io {
 namespace {
-
-/// Calls `f` with a zero of the unsigned integer type of `size` bytes.
-template <class F>
-void with_word(std::size_t size, const F& f) {
-  switch (size) {
-    case 1: return f(std::uint8_t{});
-    case 2: return f(std::uint16_t{});
-    case 4: return f(std::uint32_t{});
-    case 8: return f(std::uint64_t{});
-    default: return f(uint128{});
-  }
-}
 
 std::uint8_t reversed(std::uint8_t x) { return x; }
 std::uint16_t reversed(std::uint16_t x) { return __builtin_bswap16(x); }
