@@ -80,6 +80,15 @@ def test_two_saves_of_one_model_are_identical(tmp_path):
     run("diff", SAMPLES / "first.keras", rezipped(tmp_path / "x.keras", {}, zipfile.ZIP_DEFLATED))
 
 
+def test_so_are_two_saves_as_folders(tmp_path):
+    for name in ["first", "again"]:
+        shutil.unpack_archive(SAMPLES / f"{name}.keras", tmp_path / name, "zip")
+    run("diff", tmp_path / "first", tmp_path / "again")
+    config = tmp_path / "again/config.json"
+    config.write_text(config.read_text().replace("relu", "gelu"))
+    run("diff", tmp_path / "first", tmp_path / "again", status=1)
+
+
 def test_diff_notices_a_change_in_any_member(tmp_path):
     rng = random.Random(13)
     original = members()

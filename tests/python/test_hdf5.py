@@ -328,6 +328,15 @@ def test_a_loop_ends_at_the_limit_on_time(tmp_path):
         sumscope.fingerprint(looping(tmp_path / "x.h5"))
 
 
+def test_a_claim_on_memory_ends_at_the_limit(tmp_path):
+    """A string says that it has 4 GB, which HDF5 1.10 would allocate and clear."""
+    content = with_attributes(tmp_path / "x.h5", note="text").read_bytes()
+    heap = struct.pack("<Q", content.index(b"GCOL"))
+    (tmp_path / "x.h5").write_bytes(content.replace(b"\4\0\0\0" + heap, b"\0\0\0\xf0" + heap))
+    with pytest.raises(ValueError, match="damaged HDF5 file"):
+        sumscope.fingerprint(tmp_path / "x.h5")
+
+
 def test_a_helper_that_has_ended_is_replaced():
     path = SAMPLES / "legacy.h5"
     digest = sumscope.fingerprint(path).digest

@@ -1,4 +1,6 @@
 // What Keras 3 puts around its HDF5 files: the .keras archive, and the index of sharded weights.
+#include "io/binary/keras.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -69,6 +71,20 @@ std::map<std::string, std::vector<std::string>> groups_by_shard(const nlohmann::
 }
 
 }  // namespace
+
+bool is_same_keras_description(const std::string& a, const std::string& b, progress& monitor) {
+  const auto description = [&](const std::filesystem::path& path) -> std::optional<std::string> {
+    const std::string name = path.filename();
+    std::error_code ignored;
+    if ((name != "config.json" && name != "metadata.json") ||
+        !std::filesystem::exists(path.parent_path() / "model.weights.h5", ignored)) {
+      return std::nullopt;
+    }
+    return lasting_text(name, read_document(open_file(path, monitor)).bytes());
+  };
+  const std::optional<std::string> first = description(a);
+  return first && first == description(b);
+}
 
 catalogue read_keras_archive(const record_context& in, const zip_archive& archive,
                              std::size_t weights_at) {

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "io/binary/keras.hpp"
 #include "study/compare/folder_listing.hpp"
 #include "study/compare/folders.hpp"
 #include "study/compare/measure.hpp"
@@ -165,7 +166,8 @@ class series {
       names_.insert({files.a, fs::path(files.a).filename().string()});
       const checkpoint_source a = within(a_, files.a);
       const checkpoint_source b = within(b_, files.b);
-      if (same_bytes(a.file.path, b.file.path, monitor_)) {
+      if (same_bytes(a.file.path, b.file.path, monitor_) ||
+          io::is_same_keras_description(a.file.path, b.file.path, monitor_)) {
         ++same_files_;
         continue;
       }
