@@ -39,13 +39,13 @@ std::string results_table(const input_report& input) {
   for (const result& r : input.results) {
     const bool simulated = r.what.where == backend::model;
     any_simulated = any_simulated || simulated;
-    rows.push_back(
-        {r.what.how.text() + (simulated ? " *" : ""), types_vary ? types_text(r) : "",
-         shortest_text(r.values[input.worst_slice], r.what.types.round_to),
-         error_cell(r.worst->error), sliced ? study::slice_text(r.worst->slice, input) : "",
-         r.typical ? error_cell(r.typical->error) : "",
-         r.bound ? study::bound_figure(*r.bound) : "-",
-         r.ns_per_element ? figure(*r.ns_per_element) : "-", study::guarantee_text(r.what)});
+    rows.push_back({r.what.how.text() + (simulated ? " *" : ""), types_vary ? types_text(r) : "",
+                    r.text(input.worst_slice), error_cell(r.worst->error),
+                    sliced ? study::slice_text(r.worst->slice, input) : "",
+                    r.typical ? error_cell(r.typical->error) : "",
+                    r.bound ? study::bound_figure(*r.bound) : "-",
+                    r.ns_per_element ? figure(*r.ns_per_element) : "-",
+                    study::guarantee_text(r.what)});
   }
   std::string text =
       table({{"strategy"},

@@ -67,7 +67,7 @@ recorded_row row_of(const input_report& input, const result& r) {
   if (!r.worst) return row;
   const auto& [slice, truth, error] = *r.worst;
   row.number = r.values[slice];
-  row.value = shortest_text(*row.number, *row.round_to);
+  row.value = r.text(slice);
   row.truth = truth.text(row.type == dtype::f64 || row.round_to == dtype::f64 ? 34 : 17);
   row.error = error.absolute.round_to(dtype::f64);
   row.error_ulp = error.ulps;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <tuple>
 
+#include "study/integer_sums.hpp"
 #include "study/timing.hpp"
 #include "sum/exact_variance.hpp"
 #include "sum/pairs.hpp"
@@ -136,6 +137,15 @@ void subject::take_remainders(result& r) {
     unrounded_ = result{r.what, reduce_slicewise(r.what, of_)};
   }
   r.values = unrounded_->values;
+}
+
+void subject::give_in_full(result& r) const {
+  r.long_integers.emplace();
+  if (std::ranges::all_of(r.values, is_short_integer)) return;
+  r.long_integers = sum_integers(r.what, of_).long_integers;
+  r.worst->error = {};
+  if (!r.worst->truth.is_zero()) r.worst->error.ulps = 0;
+  if (r.typical) r.typical = r.worst;
 }
 
 void subject::add_errors(result& r) {

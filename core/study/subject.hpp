@@ -27,6 +27,8 @@ class subject {
   /// Where there are remainders, gives a strategy that never rounds its results for the numbers as
   /// they are stored, in place of those for the values alone.
   void take_remainders(result& r);
+  /// For a result with its errors, whose plan `gives_integers`: makes it what `sum` prints.
+  void give_in_full(result& r) const;
   /// Whether a strategy's bound covers its error, which it does not if its input was rounded.
   bool has_bounds() const { return !of_.has_remainders(); }
   /// The errors of values that were computed elsewhere.

@@ -168,6 +168,10 @@ def test_studies_go_by_the_stored_integers(tmp_path):
     assert row(analysis(columns, "--axis", 0), "exact")["value"] == ["4", "8"]
     odd = saved(tmp_path, np.array([2**63 - 1] * 3), "odd.npy")
     assert f"true sum: {3 * (2**63 - 1)}\n" in run("analyze", odd).stdout
+    entry = analysis(odd, *strategies("exact", "naive"))
+    assert (row(entry, "exact")["value"], row(entry, "exact")["error"]) == (entry["exact"], "0")
+    assert row(entry, "naive")["error"] == "3"
+    assert "off by 3" in findings(entry)["split"]
     said = " ".join(run("explain", odd, "--value", 3 * (2**63 - 1)).stdout.split())
     assert "but exact does" in said
     assert "A library adds those as integers" in said

@@ -52,6 +52,7 @@ void WindowTest::skipsMissingCodesAndSumsIntegers() {
   app.drop({app.write("ids.bin", {reinterpret_cast<const char*>(integers), sizeof integers})});
   app.type("dtype", "i64");
   QCOMPARE(app.text("truth"), "9223372036854775811");
+  QCOMPARE(app.cell("exact").text, "9223372036854775811");
   for (const char* view : {"Error", "Trace", "Advise"}) {
     app.clickTab(view);
     QVERIFY2(!app.find<QLabel>("message")->isVisible(), view);

@@ -10,6 +10,7 @@
 #include "strategy/library.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/axis.hpp"
+#include "study/integer_sums.hpp"
 #include "study/partner.hpp"
 #include "study/subject.hpp"
 #include "study/wording.hpp"
@@ -43,6 +44,7 @@ class analysis {
           fmt::format("{}: {}", name, p.how.text()),
           static_cast<double>(input->results.size()) / static_cast<double>(plans.size()));
       input->results.push_back(how_deep == depth::full ? tested.measure(p) : tested.evaluate(p));
+      if (gives_integers(p, input->info, asked_.chosen)) tested.give_in_full(input->results.back());
       done_.note_doubt(input->results.back().what, tested.data().length);
     }
     if (const result* worst = input->worst()) {

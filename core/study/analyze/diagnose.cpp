@@ -86,6 +86,7 @@ class examination {
   double value_of(const result& r) const { return r.values[input_.worst_slice]; }
 
   deviation error_of(const result& r) const {
+    if (r.long_integers) return {};
     return deviation_of(value_of(r), truth_, r.what.types.round_to);
   }
 

@@ -204,8 +204,14 @@ class findings_writer {
     // With remainders, the truth is that of the numbers before they were rounded.
     const rational computed = parts.accumulation + parts.result_rounding +
                               (input_.has_remainders() ? parts.input : rational());
+    const bool in_full =
+        std::ranges::any_of(rows_, [](const result* r) { return r->long_integers.has_value(); });
     if (all_rows_give(input_, right, facts_.round_to)) {
-      if (computed.sign() == 0) {
+      if (in_full && computed.sign() != 0) {
+        say("split", fmt::format("Rounded to f64, the sum is off by {}. Only exact and reference "
+                                 "give an integer in full.",
+                                 magnitude_text(computed)));
+      } else if (computed.sign() == 0) {
         say("split",
             fmt::format("Adding and rounding cost nothing: {} returns the true {}{}.", these(), op_,
                         parts.input.sign() != 0 && !input_.has_remainders()
