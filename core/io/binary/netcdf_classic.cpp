@@ -156,7 +156,7 @@ class classic_reader {
       if (id >= dimensions_.size()) fail(quote(e.name) + " has a dimension that does not exist");
       dimension& d = dimensions_[id];
       if (d.length == 0 && axis != 0) fail(quote(e.name) + " grows along a later dimension");
-      room_.spend(sizeof d.name + d.name.size());
+      room_.spend(sizeof d + d.name.size());
       v.grows |= d.length == 0;
       v.role.is_coordinate = rank == 1 && d.name == e.name;
       d.has_variable |= v.role.is_coordinate;

@@ -46,7 +46,7 @@ struct stated_numbers {
   explicit stated_numbers(const attribute* a) : is_given(a != nullptr) {
     if (a == nullptr) return;
     if (a->holds == attribute::form::string) {
-      std::string_view text = a->bytes.c_str();
+      std::string_view text = std::string_view(a->bytes).substr(0, a->bytes.find('\0'));
       text = text.substr(0, text.find_last_not_of(" f") + 1);
       text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
       double x = 0;
@@ -56,10 +56,11 @@ struct stated_numbers {
     if (a->holds != attribute::form::numbers) return;
     type = find_element_type(a->type);
     with_netcdf_type(type, [&](auto x) {
-      for (std::size_t at = 0; at + sizeof x <= a->bytes.size(); at += sizeof x) {
-        std::string element = a->bytes.substr(at, sizeof x);
+      constexpr std::size_t size = sizeof x;
+      for (std::size_t at = 0; at + size <= a->bytes.size(); at += size) {
+        std::string element = a->bytes.substr(at, size);
         if (a->big_endian) std::ranges::reverse(element);
-        std::memcpy(&x, element.data(), sizeof x);
+        std::memcpy(&x, element.data(), size);
         all.push_back(static_cast<wide_number>(x));
       }
     });
@@ -258,7 +259,7 @@ class decoder {
 
 /// Makes the elements of `e` those that `change` works out from its present ones.
 template <class In, class Out, class Change>
-void derive_elements(entry& e, const std::string& label, Change change) {
+void derive_elements(entry& e, const std::string& label, const Change& change) {
   const auto derived = std::make_shared<byte_source>(byte_source{count_of(e) * sizeof(Out)});
   derived->open = [stored = e, label, change] {
     const std::size_t length = std::clamp<std::uint64_t>(count_of(stored), 1, 1 << 13);
