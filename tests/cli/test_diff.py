@@ -389,3 +389,19 @@ def test_words_count_in_a_pipe_and_against_arrays(tmp_path):
     arrays = store(tmp_path / "b", {"y": np.array([2.0, 4])})
     judged(tmp_path / "a.csv", arrays, "inconclusive")
     judged(tmp_path / "a.csv", arrays, "identical", "--select", "y")
+
+
+def test_leaving_out_a_column_leaves_the_other_cells_in(tmp_path):
+    def table(name, rows):
+        (tmp_path / name).write_text("time\tid\tx\ty\n" + rows.replace(" ", "\t"))
+        return tmp_path / name
+
+    a = table("a.tsv", "10:01 cat 1.5 9007199254740993\n10:02 dog  2\n10:03 owl 3.5 2\n")
+    b = table("b.tsv", "11:01 cat 1.5 9007199254740993\n11:02 dog  2\n11:03 owl 3.5 2\n")
+    judged(a, b, "inconclusive")
+    judged(a, b, "identical", "--ignore", "time")
+    b = table("b.tsv", "11:01 cat 1.5 9007199254740992\n11:02 dog 3.5 2\n11:03 bat  2\n")
+    judged(a, b, "inconclusive", "--ignore", "time", "--ignore", "x", "--ignore", "y")
+    judged(a, b, "inconclusive", "--select", "id")
+    judged(a, b, "inconclusive", "--select", "x")
+    judged(a, b, "inconclusive", "--select", "y")

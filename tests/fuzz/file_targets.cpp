@@ -91,6 +91,18 @@ void fuzz_index(std::string_view input) {
   if (has_shards) read_path(wanted);
 }
 
+void fuzz_distributed(std::string_view input) {
+  static const bool has_shards = [] {
+    for (const char* name : {"__0_0.distcp", "__1_0.distcp"}) {
+      saved(name, contents_of("tests/io/samples/distributed/"s + name));
+    }
+    return true;
+  }();
+  io::request wanted;
+  wanted.path = saved(".metadata", input);
+  if (has_shards) read_path(wanted);
+}
+
 /// The first byte chooses the name and the type.
 void fuzz_detection(std::string_view input) {
   constexpr const char* names[] = {"x", "x.bin", "x.csv", "x.f32", "x.npy", "x.npz", "x.pt"};
@@ -243,6 +255,12 @@ std::string images_seed(std::string_view type, std::size_t size, bool with_test)
   return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + '}' + data;
 }
 
+std::vector<std::string> archive_seeds() {
+  std::vector<std::string> seeds = samples({".npz", "views.pt", "traced.pt"});
+  seeds.push_back(contents_of("tests/io/samples/distributed/__1_0.distcp"));
+  return seeds;
+}
+
 std::vector<std::string> pickle_seeds() {
   const std::string view =
       "((Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nI24\ntQK\1(K\2K\3t(K\1K\2t\x89}";
@@ -250,7 +268,11 @@ std::vector<std::string> pickle_seeds() {
   const std::string tensor = rebuild + "tensor_v2\n" + view + "tR";
   const std::string type = "cnumpy\ndtype\n(Vf4\n\x89\x88tR(K\3V<\nNtb";
   const std::string legacy = contents_of("tests/io/samples/legacy.pt");
-  return {legacy.substr(legacy.rfind("\x80\2", legacy.find("torch._utils"))),
+  return {contents_of("tests/io/samples/arrays.pkl"),
+          contents_of("tests/io/samples/quantised.pkl"),
+          contents_of("tests/io/samples/linear.pdparams"),
+          contents_of("tests/io/samples/nested.pdparams"),
+          legacy.substr(legacy.rfind("\x80\2", legacy.find("torch._utils"))),
           "}(Va\n" + tensor +
               "\x94Vb\n](h\0G?\360\0\0\0\0\0\0\x8a\x09"
               "123456789eVs\n\x8f(K\1\x90u."s,
@@ -300,7 +322,8 @@ std::vector<target> file_targets() {
        fuzz_index,
        {contents_of("tests/io/samples/model.safetensors.index.json"),
         R"({"weight_map": {"T": "views.pt", "view": "./legacy.pt"}})"}},
-      {"zip", fuzz_zip, samples({".npz", "views.pt"})},
+      {"distributed", fuzz_distributed, {contents_of("tests/io/samples/distributed/.metadata")}},
+      {"zip", fuzz_zip, archive_seeds()},
       {"legacy_pytorch", fuzz_legacy_pytorch, samples({"legacy.pt"})},
       {"pickle", fuzz_pickle, pickle_seeds(), {"(Vstorage\nVbytes0\nV0\nVcpu\nI1\ntQ."}},
       {"detection",

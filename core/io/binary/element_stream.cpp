@@ -29,6 +29,15 @@ byte_reader read_pieces(std::function<std::string_view()> next) {
   };
 }
 
+byte_reader read_region(const region& bytes) {
+  return [bytes, done = std::size_t{0}](std::span<char> buffer) mutable {
+    const std::size_t got = bytes.bytes().copy(buffer.data(), buffer.size(), done);
+    bytes.done_with(done, got);
+    done += got;
+    return got;
+  };
+}
+
 byte_reader read_elements(const entry& e, const std::string& label) {
   struct state {
     state(entry array, const std::string& name)

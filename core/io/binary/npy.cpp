@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
@@ -231,9 +230,7 @@ npy_header describe_npy_array(const python_literal& descr, const std::vector<std
 }
 
 catalogue take_npy(const record_context& in, region& rest) {
-  npy_header header = read_npy_header(
-      read_pieces([bytes = rest.bytes()]() mutable { return std::exchange(bytes, {}); }),
-      in.source.label);
+  npy_header header = read_npy_header(read_region(rest), in.source.label);
   in.room.spend(header.entries.size() * sizeof(entry));
   // Only unpickling would show where pickled objects end.
   const std::uint64_t end = header.pickled ? rest.size() : header.size + header.data_size;

@@ -33,7 +33,7 @@ class record_reader {
 
   catalogue read(std::optional<file_format> format) {
     do {
-      if (records_ != 0) in_.monitor.report("opening", -1);
+      if (records_ % 1024 == 1023) in_.monitor.report("opening", -1);
       if (format == file_format::npy) {
         add(take_npy(in_, rest_));
       } else if (format == file_format::legacy_pytorch) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -82,9 +81,10 @@ contents contents_of_stream(io::input& source, const std::string& path, progress
     e.source = io::byte_source::of(kept[i]);
   }
   *found.notes = source.notes();
-  const bool has_words = found.entries.size() != columns.size();
   contents all = contents_of(std::move(found));
-  all.has_words = has_words;
+  for (const std::optional<io::description>& column : columns) {
+    if (column && column->skipped != 0) all.wordy.push_back(column->name);
+  }
   return all;
 }
 
@@ -94,19 +94,8 @@ io::file open_whole(const std::string& path, progress& monitor) {
   io::file source = io::open_file(path, monitor);
   if (source.mapped || io::format_by_magic(source.head) == io::file_format::npy) return source;
   source.mapped = source.contents(monitor);
-  source.read = io::read_pieces([all = *source.mapped, rest = source.mapped->bytes()]() mutable {
-    return std::exchange(rest, {});
-  });
+  source.read = io::read_region(*source.mapped);
   return source;
-}
-
-io::region after_lines(const io::region& text, std::uint64_t lines) {
-  std::size_t start = 0;
-  for (; lines != 0 && start != text.size(); --lines) {
-    start = std::min(text.bytes().find('\n', start), text.size() - 1) + 1;
-  }
-  // Lines may end in another way, and then nothing is passed over.
-  return start == text.size() ? text : text.part(start, text.size());
 }
 
 stored_tensor tensor_of(io::entry e) {
@@ -177,15 +166,19 @@ std::vector<std::string> contents::names() const {
   for (const stored_tensor& t : tensors) all.push_back(t.name.empty() ? t.plain.name : t.name);
   for (const io::plain_value& v : values) all.push_back(v.name);
   for (const io::entry& e : unread) all.push_back(e.name);
+  all.insert(all.end(), wordy.begin(), wordy.end());
   return all;
 }
 
+bool is_wanted(const selection& wanted, const std::string& name) {
+  const auto fits = [&](const std::string& pattern) { return io::name_matches(pattern, name); };
+  return (wanted.select.empty() || std::ranges::any_of(wanted.select, fits)) &&
+         std::ranges::none_of(wanted.ignore, fits);
+}
+
 void contents::keep(const selection& wanted) {
-  const auto left_out = [&](const std::string& name) {
-    const auto fits = [&](const std::string& pattern) { return io::name_matches(pattern, name); };
-    return (!wanted.select.empty() && std::ranges::none_of(wanted.select, fits)) ||
-           std::ranges::any_of(wanted.ignore, fits);
-  };
+  const auto left_out = [&](const std::string& name) { return !is_wanted(wanted, name); };
+  std::erase_if(wordy, left_out);
   std::erase_if(tensors, [&](const stored_tensor& t) {
     return left_out(t.name.empty() ? t.plain.name : t.name);
   });
@@ -251,7 +244,8 @@ contents open_contents(const checkpoint_source& source, progress& monitor) {
   contents all =
       contents_of_stream(*std::get<std::unique_ptr<io::input>>(opened), wanted.path, monitor);
   all.is_text = true;
-  all.text = after_lines(whole.contents(monitor), wanted.skip);
+  all.text = {whole.contents(monitor), wanted};
+  for (std::string& name : all.text->word_columns(monitor)) all.wordy.push_back(std::move(name));
   return all;
 }
 

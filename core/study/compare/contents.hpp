@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/binary/piece_reader.hpp"
-#include "study/checkpoint.hpp"
+#include "study/compare/table_text.hpp"
 
 namespace sumscope::study {
 
@@ -25,8 +25,9 @@ struct contents {
   std::vector<io::entry> unread;  ///< what was not understood, in the same order
   std::shared_ptr<std::vector<std::string>> notes = std::make_shared<std::vector<std::string>>();
   bool is_text = false;
-  std::optional<io::region> text = {};  ///< all of a file of text, after the lines to skip
-  bool has_words = false;               ///< whether some column of it is not of numbers
+  std::optional<table_text> text = {};
+  /// The columns of `text` that `tensors` do not hold in full: those with words or empty cells.
+  std::vector<std::string> wordy = {};
 
   std::vector<std::string> names() const;
   /// Drops what `wanted` leaves out. A pattern need not match anything.
@@ -36,6 +37,8 @@ struct contents {
 /// `monitor` must outlive the result.
 contents open_contents(const checkpoint_source& source, progress& monitor);
 contents contents_of(io::catalogue found);
+
+bool is_wanted(const selection& wanted, const std::string& name);
 
 /// Throws `error`, with the nearest of `names`, for a --select that matches none of them.
 void require_matches(const selection& wanted, const std::vector<std::string>& names,

@@ -199,8 +199,10 @@ void refuse_uncovered(const contents& all) {
 }
 
 void note_omissions(const contents& all, std::vector<std::string>& notes) {
-  if (all.has_words) {
-    notes.push_back(all.label + ": the digest covers numbers only; diff compares words too");
+  if (!all.wordy.empty()) {
+    notes.push_back(
+        all.label +
+        ": the digest covers numbers only; diff compares words and the places of empty cells too");
   }
   if (!all.values.empty()) {
     notes.push_back(fmt::format(

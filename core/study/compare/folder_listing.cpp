@@ -12,6 +12,7 @@
 #include "io/text/cells.hpp"
 #include "study/compare/contents.hpp"
 #include "study/compare/step_names.hpp"
+#include "study/compare/watched.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -27,10 +28,6 @@ bool is_named_by(const std::vector<std::string>& patterns, const std::string& pa
     return io::name_matches(pattern, path) ||
            io::name_matches(pattern, path.substr(path.rfind('/') + 1));
   });
-}
-
-bool lies_in(const fs::path& inner, const fs::path& outer) {
-  return std::ranges::mismatch(inner, outer).in2 == outer.end();
 }
 
 class folder_walk {

@@ -105,12 +105,19 @@ std::vector<std::string> set_aside_descriptions(contents& whole, const contents&
 }
 
 /// Labels, comments and the places of missing cells are in no column of numbers.
-void compare_words(const contents& a, const contents& b, measured_pair& out, progress& monitor) {
+void compare_words(const contents& a, const contents& b, const selection& wanted,
+                   measured_pair& out, progress& monitor) {
   if (a.text && b.text) {
-    if (auto line = first_differing_line(*a.text, *b.text, monitor))
-      out.values.push_back(std::move(*line));
-  } else if (a.has_words || b.has_words) {
-    out.unread.emplace_back("the columns of words");
+    if (!first_differing_bytes(a.text->bytes, b.text->bytes, monitor)) return;
+    auto line = first_differing_line(a.text->selected(wanted, monitor),
+                                     b.text->selected(wanted, monitor), monitor);
+    if (line) out.values.push_back(std::move(*line));
+    return;
+  }
+  for (const contents* side : {&a, &b}) {
+    if (!side->wordy.empty()) {
+      out.unread.push_back(fmt::format("the words and empty cells of {}", side->label));
+    }
   }
 }
 
@@ -202,8 +209,10 @@ measured_pair measure(contents a, contents b, const selection& wanted, progress&
           some_of(names)));
     }
   }
-  out.anything_compared = !(a.tensors.empty() && b.tensors.empty() && a.values.empty() &&
-                            b.values.empty() && a.unread.empty() && b.unread.empty());
+  for (const contents* side : {&a, &b}) {
+    out.anything_compared |= !(side->tensors.empty() && side->values.empty() &&
+                               side->unread.empty() && side->wordy.empty());
+  }
 
   byte_meter meter{monitor, "comparing"};
   for (const stored_tensor& t : a.tensors) meter.total += static_cast<double>(t.bytes());
@@ -220,7 +229,7 @@ measured_pair measure(contents a, contents b, const selection& wanted, progress&
   }
   each_pair(a.values, b.values, [&](auto* x, auto* y) { compare_values(x, y, out.values); });
   each_pair(a.unread, b.unread, unread_comparer(cache_a, cache_b, out, monitor));
-  if (wanted.select.empty() && !out.tensors_differ()) compare_words(a, b, out, monitor);
+  if (!out.tensors_differ()) compare_words(a, b, wanted, out, monitor);
   for (const contents* side : {&a, &b}) append_new(out.notes, *side->notes);
   return out;
 }

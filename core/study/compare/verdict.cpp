@@ -163,9 +163,10 @@ class writer {
       return suggest(
           "Keep times, paths and process ids out of what is compared, or compare a saved array.");
     }
-    out_.headline = "Every tensor is identical, but something else differs.";
+    out_.headline = pair_.is_text ? "The numbers read the same, but the text differs."
+                                  : "Every tensor is identical, but something else differs.";
     suggest(pair_.is_text
-                ? "To compare only some columns, name them with --select."
+                ? "Name the columns that matter with --select, or the others with --ignore."
                 : "If that is only a time, a path or the like, leave it out with --ignore.");
   }
 
