@@ -300,6 +300,7 @@ TEST(dialect, a_line_with_the_shape_of_a_row_is_no_comment) {
   check_refused({
       {"k,v\n# of users,10\nb,5\n", "line 2", "--comment '#' or --comment none"},
       {"a,b\n1,2\n#3,4\n5,6\n", "line 3", "--comment"},
+      {"a,b\n1,2\n#3,4\n5,6\n", "line 3", "--comment", "select=b"},
   });
 }
 
@@ -332,6 +333,7 @@ TEST(dialect, along_an_axis_a_table_is_one_matrix) {
       {table, "values 2x2: 1.5 -2 3 4.25", "with the columns 'a' and 'b'", "matrix"},
       {table, "values 2x2: -2 1.5 4.25 3", "*", "matrix select=b select=a"},
       {table, "a: 1.5 3", "", "matrix select=a"},
+      {"1 2 3\n- - -\n", "values 2x3: 1 2 3 nan nan nan ?3", "3 missing", "matrix"},
       {"a,b\n1,2\n", "values 1x2: 1 2", "*", "matrix"},
       {"a,b\n1,\n,4\n", "values 2x2: 1 nan nan 4 ?2", "2 missing", "matrix"},
       {"a,b,c\n1,2,3\n4,5\n", "values 2x3: 1 2 3 4 5 nan ?1", "*", "matrix delimiter=,"},

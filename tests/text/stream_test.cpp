@@ -129,8 +129,9 @@ TEST(stream, mangled_text_is_read_or_refused_but_never_breaks_the_reader) {
       "1",   "2.5", "-", "000", ",",   ",", ";", "\t", " ",     "\n",   "\n",   "\r",  "\"",
       "[",   "]",   "(", ")",   "#",   "e", "a", "NA", "Total", "2020", "0x1p", ".",   "\xe2",
       "x =", "%",   "|", "---", "nan", "$", "'", "c(", "sep=",  "//",   "```",  "mean"};
-  constexpr std::string_view options[] = {"typed",     "",         "header",          "no-header",
-                                          "decimal=,", "select=2", "delimiter=space", "dtype=f16"};
+  constexpr std::string_view options[] = {
+      "typed",        "",          "header",   "no-header",       "matrix",   "totals=drop",
+      "comment=none", "decimal=,", "select=2", "delimiter=space", "dtype=f16"};
   philox_sequence random(13);
   int read = 0;
   for (int i = 0; i < 6000; ++i) {
@@ -139,8 +140,9 @@ TEST(stream, mangled_text_is_read_or_refused_but_never_breaks_the_reader) {
       text += pieces[random.below(random.below(2) == 0 ? 11 : std::size(pieces))];
     }
     try {
-      for (const io::array& a : read_text(text, options[random.below(8)]).arrays) {
-        ASSERT_LE(a.info.count + a.info.skipped, text.size()) << quote(text);
+      for (const io::array& a : read_text(text, options[random.below(std::size(options))]).arrays) {
+        ASSERT_LE(a.info.count + (a.info.has_gaps ? 0 : a.info.skipped), text.size())
+            << quote(text);
       }
       ++read;
     } catch (const error& failure) {

@@ -63,6 +63,8 @@ std::size_t comment_mark(std::string_view line, const options& chosen) {
 
 bool is_rule(std::string_view line) {
   if (line.starts_with("```")) return true;
+  // "- - -" is a row of missing values.
+  if (line.find_first_not_of("- \t") == npos) return line.find("---") != npos;
   int strokes = 0;
   while (!line.empty()) {
     const utf8_character c = first_character(line);

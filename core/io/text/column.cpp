@@ -169,9 +169,8 @@ void column::reject(std::string_view text, place where, std::string_view problem
   if (first_bad_.line != 0) return;
   first_bad_ = where;
   first_complaint_ =
-      fmt::format("{}{} {}{}{}", excerpt(text), to_.plan.named ? " in " + excerpt(plan_.name) : "",
-                  problem, to_.plan.columns.size() > 1 ? ". --select chooses other columns" : "",
-                  comment_mark(text, to_.chosen) != 0 ? ". --comment passes over such lines" : "");
+      fmt::format("{}{} {}{}", excerpt(text), to_.plan.named ? " in " + excerpt(plan_.name) : "",
+                  problem, to_.plan.columns.size() > 1 ? ". --select chooses other columns" : "");
   if (required_) to_.log.fail(where, "{}", first_complaint_);
 }
 

@@ -9,10 +9,14 @@
 namespace sumscope::io::text {
 namespace {
 
-std::size_t lines_of_content(std::string_view text, const options& chosen) {
-  return static_cast<std::size_t>(std::ranges::count_if(split(text, '\n'), [&](auto line) {
-    return !trimmed(line).empty() && comment_mark(trimmed(line), chosen) == 0;
-  }));
+bool has_enough_lines(std::string_view text, const options& chosen) {
+  int lines = 0;
+  for (std::size_t stop = text.find('\n'); stop != npos && lines < 64; stop = text.find('\n')) {
+    const std::string_view line = trimmed(text.substr(0, stop));
+    lines += line.empty() || comment_mark(line, chosen) != 0 ? 0 : 1;
+    text.remove_prefix(stop + 1);
+  }
+  return lines == 64;
 }
 
 /// The whole lines that `in` holds. Of one very long line after short ones, which is a vector, the
@@ -42,7 +46,7 @@ void refuse_other_formats(std::string_view text, std::uint64_t line, const optio
     log.fail(
         "a JSON object is not read; pass the list of numbers alone, as jq '[.[].name]' prints it");
   }
-  for (const std::string_view whole : split(text.substr(0, std::size_t{64} << 10), '\n')) {
+  for (const std::string_view whole : split(text.substr(0, 4096), '\n')) {
     const std::string words = lower_case(trimmed(whole));
     if (words.starts_with("%%matrixmarket") || words.starts_with("# type: sparse") ||
         (words.starts_with("# type:") && words.ends_with("range"))) {
@@ -269,7 +273,7 @@ layout detect_layout(source& in, const options& chosen, journal& log) {
                          counted(in.line - 1, "line")));
   }
   if (chosen.skip != 0) in.read_more();
-  while (lines_of_content(in.text(), chosen) < 64 && in.read_more()) {
+  while (!has_enough_lines(in.text(), chosen) && in.read_more()) {
   }
   const char announced = announced_delimiter(in.text());
   if (announced != 0) in.skip_line();

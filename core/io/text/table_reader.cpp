@@ -161,12 +161,12 @@ class table_reader {
     const bool has_values = std::any_of(cells.begin() + 1, cells.end(), [&](std::string_view text) {
       return opens_like_number(text) || spell(text, chosen_).kind == content::number;
     });
-    if (chosen_.comment.empty() && plan_.fits(cells.size(), cells.size())) {
-      if (!spaced && (has_values || (labelled && cells.size() > 1 && cells[1].empty()))) {
+    if (chosen_.comment.empty() && plan_.fits(cells.size(), cells.size()) && cells.size() > 1) {
+      if (labelled && !spaced && (has_values || cells[1].empty())) {
         log_.mention("Read as data (--comment passes over such lines)", {line_}, words);
         return false;
       }
-      if (has_values && labelled && plan_.delimiter != blanks) {
+      if (has_values && (!spaced || (labelled && plan_.delimiter != blanks))) {
         log_.fail({line_, 1}, "{} may be a comment or a row; pass --comment {} or --comment none",
                   excerpt(words), quote(words.substr(0, mark)));
       }
@@ -335,8 +335,12 @@ class table_reader {
   /// Whether a line is a rule, or words that cannot be a row with a faulty cell.
   bool is_remark(const row& found, bool fits) {
     const std::string_view text = trimmed(found.text);
-    // Among the rows, a few dashes may be a missing value.
-    if (is_rule(text)) return !fits || text.size() > 3 || text[0] == '`' || totals_.rows() == 0;
+    // Among the rows, a few dashes in each cell are missing values.
+    const auto is_dashes = [](const slot& s) {
+      return s.text.size() <= 3 && s.text.find_first_not_of('-') == npos;
+    };
+    if (is_rule(text))
+      return !fits || totals_.rows() == 0 || !std::ranges::all_of(cells_of(found), is_dashes);
     // "Source: survey of 2024", and "dtype: float64", which spaces cut into what passes for a row.
     const std::size_t colon = text.find(": ");
     const bool keyed =

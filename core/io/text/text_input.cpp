@@ -84,7 +84,8 @@ class text_input final : public input {
       shape = read_vector(in_, columns[0], to);
     }
 
-    std::vector<std::optional<description>> found(arrays);
+    // Columns of text have an empty entry too, which tells a comparison that there is more.
+    std::vector<std::optional<description>> found(arrays + left_out_.size());
     for (std::size_t i = 0; i < arrays; ++i) {
       const std::size_t k = columns[i].position();
       if (columns[i].is_numeric()) {
@@ -217,8 +218,9 @@ class text_input final : public input {
                             some_of(names)));
     }
     if (skipped != 0) {
-      log_.note(fmt::format("Skipped {}{}", counted(skipped, "missing cell"),
-                            found.size() == 1 ? "" : ": " + some_of(missing)));
+      log_.note(
+          fmt::format("Skipped {}{}", counted(skipped, "missing cell"),
+                      is_matrix_ || plan_.columns.size() == 1 ? "" : ": " + some_of(missing)));
     }
   }
 

@@ -155,8 +155,9 @@ class vector_reader {
       if (!open_.empty() && !open_.back().axis) keywords_from_ = open_.size();
       if (keywords_from_ != 0 || lengths_[0] == 0) return at + length;
     }
-    const std::size_t close =
-        *at == '"' || *at == '\'' ? rest_of_line(at, rest.end()).find(*at, 1) : npos;
+    std::size_t close =
+        *at == '"' || *at == '\'' ? rest.find_first_of(std::string{*at, '\n'}, 1) : npos;
+    if (close != npos && rest[close] == '\n') close = npos;
     const char* stop = at + (close == npos ? 1 : close + 1);
     while (!separates(*stop) && !is_closer(*stop) && !is_opener(*stop)) ++stop;
     std::string_view item = between(at, stop);
