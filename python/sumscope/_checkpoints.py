@@ -149,13 +149,16 @@ def _chooser(select: Sequence[str], ignore: Sequence[str]) -> Callable[[str], bo
 
 def _drop_layer_names(path: str) -> None:
     """Keras numbers them through the whole process, so they differ between equal models."""
-
-    def drop(name: str, item: Any) -> None:
-        if name.rpartition("/")[2] == "vars":
-            item.attrs.pop("name", None)
-
     with importlib.import_module("h5py").File(path, "r+") as file:
-        file.visititems(drop)
+        names: list[str] = []
+        file.visit(names.append)
+        for name in names:
+            if name.rpartition("/")[2] != "vars" or file[name].attrs.pop("name", None) is None:
+                continue
+            # A group that held only the name would now be listed as an empty one.
+            while name and not file[name].keys() and not file[name].attrs:
+                del file[name]
+                name = name.rpartition("/")[0]
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <thread>
 
 #include "base/error.hpp"
@@ -216,8 +217,7 @@ void watched_path::keep(const run_files::names& names, const path& to, bool clea
   };
   for (const path& name : names) keep_file(name, under(to, name), goes(name, after_.at(name)));
   // Deepest first, so that a folder is done with by its turn, and no copy goes through a link.
-  for (auto item = after_.rbegin(); item != after_.rend(); ++item) {
-    const auto& [name, now] = *item;
+  for (const auto& [name, now] : std::views::reverse(after_)) {
     const path at = under(root_, name);
     const path copy = under(to, name);
     if (now.is_link && !before_.contains(name) && is_missing(copy)) {
