@@ -107,7 +107,7 @@ def stored_form(x: Any) -> Tensor:
 def _python_number(item: Any) -> int | float:
     if isinstance(item, _INTEGERS) and not isinstance(item, np.timedelta64):
         return int(item)
-    if isinstance(item, float) or type_name(getattr(item, "dtype", "")) in SHORT_NAMES:
+    if isinstance(item, float) or (isinstance(item, np.generic) and item.dtype.name in SHORT_NAMES):
         return float(item)
     raise TypeError(f"expected numbers, and found {item!r} of type {type(item).__name__}")
 
@@ -202,7 +202,9 @@ def _tensor_of(x: Any, depth: int) -> Tensor:
         and types <= set(_NATIVE)
     ):
         return _from_numpy(x.to_numpy())  # often with no copy
-    if columns := columns_of(x):
+    if (columns := columns_of(x)) == []:
+        return Tensor(np.empty((len(x), 0)), "float64")
+    if columns:
         # With each column in one piece, as the libraries lay them out for NumPy.
         data, name = _stacked([column for _, column in columns], depth)
         return Tensor(np.moveaxis(data, 0, 1), name)

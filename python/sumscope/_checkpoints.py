@@ -219,6 +219,6 @@ def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None) -> Diff:
     rest_a, rest_b = states[0].settings_beside(states[1]), states[1].settings_beside(states[0])
     if rest_a.is_empty() and rest_b.is_empty():
         return found
-    note = "the checkpoints are identical; this compares what the objects hold besides"
+    note = "all that a checkpoint holds is identical; this is what the objects hold besides"
     rest = Diff(_native.diff(rest_a.checkpoint("a"), rest_b.checkpoint("b"), (), ()), [note])
     return found if rest.identical else rest

@@ -143,8 +143,10 @@ def cells_of(x: Any) -> Cells:
         return _from_polars(x)
     only_dlpack = hasattr(x, "__dlpack__") and not hasattr(x, "__array__")
     array = np.from_dlpack(x) if only_dlpack else np.asanyarray(x)
-    # netCDF4 gives the mask to the array that it hands over, and astropy keeps it on the object.
-    for holder in () if array.dtype.names else (array, x):
+    # The mask may be on the array that is handed over, on the object, or on an array that it wraps.
+    inner = () if array is x else getattr(x, "__dict__", {}).values()
+    wrapped = (a for a in inner if isinstance(a, np.ndarray) and a.size == array.size)
+    for holder in () if array.dtype.names else (array, x, *wrapped):
         if isinstance(mask := getattr(holder, "mask", None), np.ndarray | np.bool_):
             return _with_mask(np.asarray(array), mask)
     return Cells(np.asarray(array))

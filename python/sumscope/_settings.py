@@ -12,7 +12,7 @@ from ._containers import columns_of, is_array, is_bare, is_instance, is_pandas_l
 class Settings(NamedTuple):
     kind: str
     """Those of different kinds, such as two libraries' models, cannot be compared."""
-    get: Callable[[], Any]
+    get: Callable[[], dict[str, Any]]
 
 
 def is_keras_model(x: object) -> bool:

@@ -122,6 +122,11 @@ def _spelled(name: str, x: Tensor) -> Tensor:
     return Tensor(data, "longdouble" if type_name == "float128" else type_name)
 
 
+def _encodable(text: str) -> str:
+    """A file's name that is not UTF-8 comes to Python with lone surrogates."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def _same_bits(a: Tensor, b: Tensor) -> bool:
     same_form = (a.type, a.data.shape) == (b.type, b.data.shape)
     return same_form and a.data.tobytes() == b.data.tobytes()
@@ -158,7 +163,7 @@ class State:
         if (settings := settings_of(x)) is None:
             return
         if self._of_settings:
-            self._walk(keys, settings.get(), in_object=True)
+            self._add_parts(keys, list(settings.get().items()), in_object=True)
         else:
             self._settings[keys, settings.kind] = settings
 
@@ -167,7 +172,7 @@ class State:
         found = State(self._is_wanted, of_settings=True)
         for place, settings in self._settings.items():
             if place in other._settings:
-                found._walk(place[0], settings.get(), in_object=True)
+                found._add_parts(place[0], list(settings.get().items()), in_object=True)
         found.tensors = [each for each in found.tensors if self._is_wanted(each[0])]
         found.values = [each for each in found.values if self._is_wanted(each[0])]
         return found
@@ -215,6 +220,8 @@ class State:
         elif self._of_settings and is_function(x):
             self._add_parts(keys, _function_parts(x), in_object=True)
         elif (parts := _children(x)) is not None:
+            if self._of_settings and not parts and isinstance(x, dict):
+                self.values.append((".".join(keys), "{}"))
             self._add_parts(keys, parts, in_object=in_object)
         else:
             self._add_object(keys, x)
@@ -305,7 +312,8 @@ class State:
 
     def checkpoint(self, label: str) -> _native.Checkpoint:
         views = [
-            (name, type_name, data.shape, data.strides, data.ctypes.data)
+            (_encodable(name), type_name, data.shape, data.strides, data.ctypes.data)
             for name, (data, type_name) in self.tensors
         ]
-        return _native.in_memory(label, views, self.values)
+        values = [(_encodable(name), _encodable(text)) for name, text in self.values]
+        return _native.in_memory(label, views, values)

@@ -40,7 +40,16 @@ def nulls(values, missing):
     return [None if gone else value for value, gone in zip(values, missing, strict=True)]
 
 
+class Unmasking:
+    def __init__(self, masked):
+        self.masked = masked
+
+    def __array__(self, dtype=None, copy=None):
+        return np.asarray(self.masked)
+
+
 MASKED = {
+    "wrapped": lambda v, m: Unmasking(np.ma.array(v, mask=m)),
     "numpy": lambda v, m: np.ma.array(v, mask=m),
     "in a list": lambda v, m: [np.ma.array(v, mask=m)],
     "dask": lambda v, m: da.ma.masked_array(da.from_array(np.array(v), chunks=2), mask=m),
@@ -103,6 +112,7 @@ def test_each_column_is_summed_in_its_own_type(frame):
     assert bits(sumscope.sum(frame({"a": np.float32([1]), "b": np.float32([2])}))) == bits(
         np.float32(3)
     )
+    assert sumscope.sum(frame({})) == 0
     with pytest.raises(TypeError, match=r"'1'|never converts"):
         sumscope.sum(frame({"n": [1], "text": ["1"]}))
 
@@ -197,6 +207,7 @@ ARRAYS = {
     "sparse": (lambda v: pd.Series(pd.arrays.SparseArray(v)), [0, BIG], [0, BIG - 1]),
     "cell's type": (lambda v: pd.Series([v, "a"]), 1, "1"),
     "cell's array": (lambda n: pd.Series([np.arange(2000) == n]), 1000, 1001),
+    "cell's empty dict": (lambda d: pd.Series([{"a": 1, **d}]), {}, {"b": {}}),
     "decimal": (lambda v: pa.array([decimal.Decimal(v)]), "0.1", "0.2"),
     "date": (lambda d: pd.Series([datetime.date(2020, 1, d)]), 1, 2),
     "lists": (lambda n: pl.Series([[n, None]]), BIG, BIG - 1),
@@ -223,6 +234,7 @@ VALUES = {
     "xarray attrs": (lambda n: xr.DataArray([1], attrs={"units": n}), "K", "C"),
     "table meta": (lambda n: Table({"a": [1]}, meta={"n": n}), 1, 2),
     "subclass's value": (lambda n: having(ONES.view(Scaled), scale=n), 1, 2),
+    "stray bytes": (lambda path: {"w": ONES, "path": path}, "\udc80", "\udc81"),
     "wrapper's value": (Wrapper, 1, 2),
 }
 

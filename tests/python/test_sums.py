@@ -174,6 +174,7 @@ def test_lists_and_other_containers():
         (scipy.sparse.eye_array(2), TypeError, "todense"),
         (Codes(torch.ones(2, dtype=torch.int8)), TypeError, "may stand for other values"),
         ([np.timedelta64(1, "s"), 1], TypeError, "timedelta"),
+        (np.fromiter([1.0, np.ma.masked], object), TypeError, "found masked"),
         (np.array([1, "2"], object), TypeError, "found '2'"),
     ],
 )
