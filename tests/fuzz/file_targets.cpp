@@ -48,6 +48,18 @@ void fuzz_safetensors(std::string_view input) {
   read_every_way(io::read_safetensors(file_of(input), progress::none()));
 }
 
+void fuzz_netcdf(std::string_view input) {
+  impatience monitor;
+  read_every_way(io::read_classic_netcdf(io::region::borrowed(input), "x", monitor));
+}
+
+/// The index alone, since its shards are for the HDF5 library.
+void fuzz_keras_index(std::string_view input) {
+  io::request wanted;
+  wanted.path = saved("x.weights.json", input);
+  io::read_keras_index(file_of(input), wanted, progress::none());
+}
+
 void fuzz_zip(std::string_view input) { read_as(io::file_format::zip, input); }
 
 void fuzz_legacy_pytorch(std::string_view input) {
@@ -318,6 +330,15 @@ std::vector<target> file_targets() {
         R"({"shape": (2,), 'fortran_order': False, 'descr': [(('t', u'\xe9\n'), '<i4', (2, 2)), )"
         R"(('', '|V4'), ('in', [('s', '<U3'), ('c', '>c8'), ('t', '<M8[s]'), ('g', 'g')], 2)]})"}},
       {"safetensors", fuzz_safetensors, samples({".safetensors"})},
+      {"netcdf",
+       fuzz_netcdf,
+       {contents_of("tests/io/samples/netcdf/cdf1.nc"),
+        contents_of("tests/io/samples/netcdf/cdf2.nc"),
+        contents_of("tests/io/samples/netcdf/one_record.nc"),
+        contents_of("tests/io/samples/netcdf/wide_types.nc")}},
+      {"keras_index",
+       fuzz_keras_index,
+       {R"({"metadata": {"total_size": 8.0, "by": [1]}, "weight_map": {"/vars": []}})"}},
       {"index",
        fuzz_index,
        {contents_of("tests/io/samples/model.safetensors.index.json"),
