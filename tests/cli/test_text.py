@@ -49,3 +49,9 @@ def test_the_reading_options_reach_the_other_factor(tmp_path):
     args = ["sum", tmp_path / "x.csv", "--op", "dot", "--with", tmp_path / "y.csv"]
     assert "--encoding" in run(*args, status=2).stderr
     assert run(*args, "--encoding", "utf-16", "--comment", "!", "--totals", "drop").stdout == "5\n"
+
+
+def test_a_blank_line_in_a_lone_column_keeps_its_place_among_pairs(tmp_path):
+    (tmp_path / "y.csv").write_text("1\n2\n\n4\n\n")
+    done = run("sum", "-", "--op", "dot", "--with", tmp_path / "y.csv", stdin="1\n\n3\n4\n")
+    assert done.stdout == "17\n"

@@ -37,6 +37,7 @@ class WindowTest : public QObject {
  private slots:
   void picksAColumnAndAnAxis();
   void skipsMissingCodesAndSumsIntegers();
+  void takesTheOptionsThatTextAsksFor();
   void sliderChangesTheGeneratorAndUndoes();
   void badFileSaysWhyAndRecovers();
   void opensRecordedResults();

@@ -59,6 +59,22 @@ void WindowTest::skipsMissingCodesAndSumsIntegers() {
   }
 }
 
+void WindowTest::takesTheOptionsThatTextAsksFor() {
+  App app;
+  app.drop({app.write("old.csv", "k,Gr\xf6\xdf\x65\na,1\n// b,5\nc,2\nTotal,9\n")});
+  for (const auto& [name, value] :
+       {std::pair{"encoding", "latin1"}, {"comment", "//"}, {"totals", "drop"}}) {
+    QVERIFY2(app.text("message").contains(QString("--") + name), name);
+    app.type(name, value);
+  }
+  QCOMPARE(app.text("truth"), "3");
+  app.press("Ctrl+Shift+C");
+  QVERIFY(shell(QApplication::clipboard()->text()).contains("true sum: 3\n"));
+  app.pressAndName("Ctrl+S", app.folder.filePath("saved.json"));
+  const io::request saved = loadSetup(app.folder.filePath("saved.json")).request();
+  QCOMPARE(saved.encoding + saved.comment + saved.totals, "latin1//drop");
+}
+
 void WindowTest::sliderChangesTheGeneratorAndUndoes() {
   App app;
   app.clickTab("Generator");

@@ -49,6 +49,7 @@ TEST(totals, a_label_alone_among_the_rows_is_data) {
 TEST(totals, sums_that_are_likely_by_chance_are_data) {
   check({
       {"k,v\na,10\nb,20\nc,30\n", "v: 10 20 30", "*"},
+      {"a,b\n1,5\n2,7\n3,1\n6,2\n", "a: 1 2 3 6 | b: 5 7 1 2"},
       {"1\n-1\n1\n1\n", "values: 1 -1 1 1"},
       {"1\n0\n0\n0\n1\n", "values: 1 0 0 0 1"},
       {"1\n0.5\n0.25\n0.25\n", "values: 1 0.5 0.25 0.25"},

@@ -100,7 +100,7 @@ class column {
       // A longer number may have more digits than the sum as typed keeps, which needs a note.
       if (!ordinary || stop - at >= 1000) return at;
     }
-    bits = magnitude | negative * sign_bit_;
+    bits = magnitude | (Usual ? negative << 63 : negative * sign_bit_);
     return stop;
   }
 

@@ -44,8 +44,11 @@ class table_reader {
       const char* const end = begin + in_.text().size();
       const char* at = begin;
       while (at < end) {
-        if (may_be_bare_ && line_ >= next_bare_try_)
-          at = usual_ ? read_bare_rows<true>(at, end) : read_bare_rows<false>(at, end);
+        if (may_be_bare_ && line_ >= next_bare_try_) {
+          at = !usual_              ? read_bare_rows<false>(at, end)
+               : slots_.size() == 1 ? read_bare_rows<true, 1>(at, end)
+                                    : read_bare_rows<true>(at, end);
+        }
         if (at == end) break;
         const char* const stop = read_line(at, end);
         if (stop == nullptr) break;
@@ -99,11 +102,11 @@ class table_reader {
 
   /// The fast path: rows with a plain number for every column, one separator between them and
   /// nothing else, as programs write them. Returns their end.
-  template <bool Usual>
+  template <bool Usual, std::size_t Width = std::dynamic_extent>
   [[gnu::noinline]] const char* read_bare_rows(const char* at, const char* end) {
-    if (totals_.watches()) return at;
-    const std::span slots(slots_);
-    const std::span order(order_);
+    if (totals_.watches() || gaps_ != 0) return at;
+    const std::span<slot, Width> slots(slots_);
+    const std::span<const slot*, Width> order(order_);
 
     std::uint64_t rows = 0;
     const auto cut = [&](const char* next) -> const char* {
@@ -136,6 +139,8 @@ class table_reader {
       const std::string_view words = rest_of_line(first, end);
       if (words.end() == end && !in_.ended()) return nullptr;
       if (words.empty()) blank_line_ = line_;
+      // So a spreadsheet writes the empty cells of a lone column. Pairs must not slip past them.
+      if (words.empty() && chosen_.keep_gaps && slots_.size() == 1 && totals_.rows() != 0) ++gaps_;
       if (words.empty() || is_comment(words)) {
         ++line_;
         return words.end();
@@ -246,6 +251,7 @@ class table_reader {
   }
 
   void add_row(const row& found) {
+    if (gaps_ != 0) slots_[0].out->add_missing(std::exchange(gaps_, 0));
     const auto add = [&](const slot& s) {
       if (s.plain) return s.out->add_plain(s.text, s.bits);
       s.out->add(s.text, {line_, s.out->position() + 1});
@@ -393,6 +399,7 @@ class table_reader {
   bool may_be_bare_;
   std::uint64_t next_bare_try_ = 0;
   std::uint64_t remarks_ = 0;
+  std::uint64_t gaps_ = 0;  ///< which count once a row follows
 
   std::uint64_t blank_line_ = 0;  ///< the latest
 };

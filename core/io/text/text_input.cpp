@@ -183,7 +183,8 @@ class text_input final : public input {
                 "--decimal and --skip",
                 excerpt(c.name), excerpt(c.example));
     }
-    log_.fail("there are no numbers to read; check --select, --header, --comment and --skip");
+    log_.fail(
+        "there are no numbers to read; check --select, --header, --missing, --comment and --skip");
   }
 
   void conclude(const std::vector<std::optional<description>>& found) {

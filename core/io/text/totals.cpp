@@ -94,6 +94,7 @@ totals::totals(std::span<const column> columns, const destination& to) : to_(to)
   for (const column& c : columns) {
     if (c.position() < to.plan.least_cells) columns_.push_back(&c);
   }
+  has_text_ = std::ranges::count(to.plan.columns, role::text, &column_plan::holds) != 0;
   signs_.resize(columns_.size());
   levels_.fill(group_ = here());
   if (to.chosen.totals.empty()) watched_until_ = rows_to_watch(columns_.size());
@@ -137,7 +138,8 @@ bool totals::agrees(std::span<const double> values, const mark& from, test how) 
     }
     ++(same ? agreeing : differing);
   }
-  return agreeing >= differing && (agreeing != 0 || !how.unlabelled);
+  if (!how.unlabelled) return agreeing >= differing;
+  return agreeing != 0 && agreeing + (has_text_ ? 1 : 0) > differing;
 }
 
 bool totals::takes(labelled_row row, std::span<const std::string_view> cells) {

@@ -81,6 +81,7 @@ class totals {
   labelled_row first_summed_, last_summed_;  ///< those that were added as data
 
   // For totals without a label.
+  bool has_text_;  ///< if not, more than half of a row must agree
   std::uint64_t watched_until_ = 0;
   std::vector<std::array<std::uint64_t, 2>> signs_;  ///< how many values were above and below 0
   labelled_row first_;
