@@ -61,11 +61,11 @@ if(SUMSCOPE_TOOLS)
   sumscope_optional_part(python FOUND Python_FOUND nanobind_FOUND
     NEEDS "Python 3.10 with its headers, and nanobind")
 
-  pkg_check_modules(hdf5 QUIET hdf5>=1.10)
+  pkg_check_modules(hdf5 QUIET hdf5>=1.10.3)
   find_library(hdf5_library ${CMAKE_SHARED_LIBRARY_PREFIX}hdf5${CMAKE_SHARED_LIBRARY_SUFFIX}
     HINTS ${hdf5_LIBRARY_DIRS})
   sumscope_optional_part(hdf5 FOUND hdf5_FOUND hdf5_library
-    NEEDS "HDF5 1.10, to read Keras and .h5 files")
+    NEEDS "HDF5 1.10.3, to read Keras, netCDF-4 and .h5 files")
 
   if(SUMSCOPE_GUI)
     find_package(Qt6 6.4 QUIET COMPONENTS Widgets Svg Test)

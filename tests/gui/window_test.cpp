@@ -104,6 +104,14 @@ void WindowTest::badFileSaysWhyAndRecovers() {
   app.press("F5");
   QCOMPARE(app.text("truth"), "10");
 
+  // A group's B-tree is made its own child, which crashes HDF5 1.10.
+  QByteArray looped = contentsOf("tests/io/samples/legacy.h5");
+  const qint64 node = looped.indexOf("TREE");
+  looped[node + 5] = 1;
+  looped.replace(node + 32, 8, QByteArray(reinterpret_cast<const char*>(&node), 8));
+  app.drop({app.write("looped.h5", looped)});
+  QVERIFY(app.text("message").contains("HDF5"));
+
   app.drop({app.write("plain.f32x", whole.right(16))});
   QVERIFY(app.text("message").contains("--"));
   app.type("format", "raw");

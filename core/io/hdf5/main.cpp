@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -197,5 +198,10 @@ int main(int argc, char** argv) {
 #endif
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
+  // Clusters often lift this limit, and endless recursion would then take all memory.
+  rlimit stack{};
+  getrlimit(RLIMIT_STACK, &stack);
+  stack.rlim_cur = std::min<rlim_t>(stack.rlim_cur, 64 * sumscope::io::limits::mebibyte);
+  setrlimit(RLIMIT_STACK, &stack);
   sumscope::io::hdf5::server(argv[1]).run();
 }
