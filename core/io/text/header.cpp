@@ -85,7 +85,8 @@ class start_finder {
   /// Any two of: the right length, a number, and no word.
   bool is_data(const sample_row& row) const {
     const int signs = int{table_.fits(row)} + int{values(row) != 0} + int{words(row) == 0};
-    return signs >= 2 && !(!table_.fits(row) && is_indented(row) && is_count(row.cells));
+    const bool counts_columns = !table_.fits(row) && is_indented(row) && is_count(row.cells);
+    return signs >= 2 && !counts_columns;
   }
 
   /// MATLAB prints `A =` above a matrix.

@@ -19,7 +19,8 @@ constexpr std::size_t block = std::size_t{256} << 10;
 source::source(byte_reader read, std::optional<std::uint64_t> size, const std::string& encoding,
                const journal& log, progress& monitor)
     : read_(std::move(read)), size_(size), log_(log), monitor_(monitor), encoding_(encoding) {
-  if (!encoding.empty() && !(decoder_ = transcoder::open(encoding, "UTF-8"))) {
+  if (!encoding.empty()) decoder_ = transcoder::open(encoding, "UTF-8");
+  if (!encoding.empty() && !decoder_) {
     throw error("--encoding takes a name that `iconv -l` lists, such as utf-16 or cp1252, not " +
                 quote(encoding));
   }

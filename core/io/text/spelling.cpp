@@ -218,7 +218,7 @@ spelling spell(std::string_view cell, const options& chosen) {
   std::string_view magnitude = lower;
   take_sign(magnitude, found);
   const std::optional<notation> special = special_value(magnitude);
-  if (chosen.codes.matches(cell)) {
+  if (chosen.codes.matches(cell) || (!special && !is_ellipsis(text) && is_marker(text, lower))) {
     found.kind = content::missing;
   } else if (special || (take(magnitude, "0x") && is_hex_body(magnitude))) {
     found.kind = content::number;
@@ -228,8 +228,6 @@ spelling spell(std::string_view cell, const options& chosen) {
     found.kind = content::number;
   } else if (is_ellipsis(text) || is_several(text)) {
     found.kind = content::several;
-  } else if (is_marker(text, lower)) {
-    found.kind = content::missing;
   }
   return found;
 }

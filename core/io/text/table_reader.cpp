@@ -352,7 +352,7 @@ class table_reader {
     const bool keyed =
         colon != npos && spell(text.substr(colon + 2), chosen_).kind == content::text;
     const auto is_filled = [](const slot& s) { return !s.text.empty(); };
-    if (fits && !(keyed && plan_.delimiter == blanks) &&
+    if (fits && (!keyed || plan_.delimiter != blanks) &&
         (plan_.columns[0].holds == role::text ||
          std::ranges::any_of(cells_of(found).subspan(1), is_filled))) {
       return false;
@@ -365,7 +365,7 @@ class table_reader {
       const auto is_number = [&](const slot& s) {
         return spell(s.text, chosen_).kind == content::number;
       };
-      if (!(keyed || apart) || std::ranges::any_of(cells_of(found), is_number)) return false;
+      if ((!keyed && !apart) || std::ranges::any_of(cells_of(found), is_number)) return false;
     }
     refuse_omissions(found.text);
     ++remarks_;

@@ -11,12 +11,15 @@ namespace {
 constexpr int least_tens = -2000;
 constexpr int least_twos = -8000;
 
-void add_to(typed_sum::bins& sums, std::uint64_t term, bool negative, std::int64_t exponent) {
-  const int128 flip = -int128{negative};
-  if (term != 0) sums[static_cast<int>(exponent)] += (int128{term} ^ flip) - flip;
-}
-
 }  // namespace
+
+void typed_sum::bins::add(std::uint64_t term, bool negative, std::int64_t exponent) {
+  if (term == 0) return;
+  if (latest == nullptr || latest->first != exponent)
+    latest = &*sums.try_emplace(static_cast<int>(exponent)).first;
+  const int128 flip = -int128{negative};
+  latest->second += (int128{term} ^ flip) - flip;
+}
 
 bool typed_sum::add_decimal(std::string_view text) {
   const bool negative = text[0] == '-';
@@ -38,7 +41,7 @@ bool typed_sum::add_decimal(std::string_view text) {
   }
   if (at < text.size()) tens += exponent_of(text.substr(at + 1));
   if (count > 19 || tens < least_tens) return add_in_pieces(text, negative, false, decimal_);
-  add_to(decimal_, term, negative, tens);
+  decimal_.add(term, negative, tens);
   return true;
 }
 
@@ -63,16 +66,16 @@ bool typed_sum::add_in_pieces(std::string_view text, bool negative, bool hex, bi
     }
     exponent -= step;
     piece = piece * (hex ? 16 : 10) + digit_value(c);
-    if (piece >> 60 != 0) add_to(to, std::exchange(piece, 0), negative, exponent);
+    if (piece >> 60 != 0) to.add(std::exchange(piece, 0), negative, exponent);
   }
-  add_to(to, piece, negative, exponent);
+  to.add(piece, negative, exponent);
   return whole;
 }
 
 rational typed_sum::total() const {
   rational sum;
-  for (const auto& [tens, part] : decimal_) sum = sum + rational::of_integer(part, 0, tens);
-  for (const auto& [twos, part] : binary_) sum = sum + rational::of_integer(part, twos);
+  for (const auto& [tens, part] : decimal_.sums) sum = sum + rational::of_integer(part, 0, tens);
+  for (const auto& [twos, part] : binary_.sums) sum = sum + rational::of_integer(part, twos);
   return sum;
 }
 

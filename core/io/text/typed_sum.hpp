@@ -12,9 +12,6 @@ namespace sumscope::io::text {
 /// 2^-8000, which would cost time and memory without bound.
 class typed_sum {
  public:
-  /// Integer sums by exponent. A term is below 2^64, so 2^63 of them fit.
-  using bins = std::unordered_map<int, int128>;
-
   /// Takes an optional sign, digits with a point or comma, and an optional exponent.
   bool add_decimal(std::string_view text);
   /// Takes a hex float in lower case without its sign and `0x`.
@@ -23,6 +20,14 @@ class typed_sum {
   rational total() const;
 
  private:
+  /// Integer sums by exponent. A term is below 2^64, so 2^63 of them fit.
+  struct bins {
+    std::unordered_map<int, int128> sums;
+    std::pair<const int, int128>* latest = nullptr;
+
+    void add(std::uint64_t term, bool negative, std::int64_t exponent);
+  };
+
   static bool add_in_pieces(std::string_view text, bool negative, bool hex, bins& to);
 
   bins decimal_;
