@@ -41,6 +41,8 @@ struct request {
   /// Whether a missing value keeps its place, as a gap (io/gaps.hpp), so that slices and pairs stay
   /// aligned. Otherwise it is dropped, and an array that had one is flat.
   bool keep_gaps = false;
+  /// Whether only the sum of each whole array is wanted, which one more zero would not change.
+  bool only_sums = false;
   /// Whether to fill `remainders::parts`, which are held in memory even when streaming.
   bool keep_remainders = false;
   /// Whether integers of up to 16 bits come as f32, which holds them but not their sums.

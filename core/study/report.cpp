@@ -15,6 +15,7 @@ namespace sumscope::study {
 io::request request_for(io::request wanted, const question& asked) {
   wanted.as_matrix = asked.axis.has_value();
   wanted.keep_gaps = asked.axis || asked.chosen.stat.is_dot();
+  wanted.only_sums = !asked.axis && !asked.chosen.stat && asked.chosen.op == operation::sum;
   wanted.keep_remainders = true;
   return wanted;
 }

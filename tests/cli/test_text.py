@@ -55,3 +55,8 @@ def test_a_blank_line_in_a_lone_column_keeps_its_place_among_pairs(tmp_path):
     (tmp_path / "y.csv").write_text("1\n2\n\n4\n\n")
     done = run("sum", "-", "--op", "dot", "--with", tmp_path / "y.csv", stdin="1\n\n3\n4\n")
     assert done.stdout == "17\n"
+
+
+def test_a_leading_zero_is_in_doubt_only_where_it_would_count():
+    assert run("sum", "-", stdin="0\n1.5\n2.25\n").stdout == "3.75\n"
+    assert "--header" in run("sum", "-", "--op", "mean", stdin="0\n1.5\n2.25\n", status=2).stderr

@@ -201,7 +201,7 @@ TEST(dialect, titles_comments_and_headers) {
       {"loss\nabout 12\n3\n4\n", "line 2, column 1", "--no-header"},
       {"Run 5\n1 2\n3 4\n", "line 1", "--header, --skip 1 or --no-header"},
       {"2019,2020\n1.5,2\n", "line 1", "--header"},
-      {"0,1,2\n3,4,5\n", "line 1", "--header"},
+      {"0,1,2\n7,4,5\n", "line 1", "--header"},
       {"rate,5\nname,value\na,1\nb,2\n", "line 2", "--skip 1"},
       {"a,b\n1,2\n\nc,d\n3,4\n", "line 4", "--skip 3"},
       {"a,b\n1,2\nb,a\n3,4\n", "line 3", "--skip 2"},
@@ -272,15 +272,43 @@ TEST(dialect, numbers_as_names) {
       {"     [,1] [,2]\n[1,]  1.5    3\n[2,]  2.0    4\n", "[,1]: 1.5 2 | [,2]: 3 4", "Left out"},
       {"1,2,3\n4,5,6\n", "1: 1 4 | 2: 2 5 | 3: 3 6"},
       {"0 1 2\n3 4 5\n", "1: 0 3 | 2: 1 4 | 3: 2 5"},
+      {"0,1,2\n3,4,5\n", "1: 0 3 | 2: 1 4 | 3: 2 5"},
+      {"0 1\n0.1 0.9\n0.2 0.5\n", "1: 0 0.1 0.2 | 2: 1 0.9 0.5"},
+      {"a,1,2,3\nb,4,5,6\n", "2: 1 4 | 3: 2 5 | 4: 3 6", "Left out"},
+      {",sales,sales\nyear,2020,2021\nreg,,\nE,44,86\nN,55,80\n", "2020: 44 55 | 2021: 86 80", "*"},
+      {"      p\nyr  2020  2021\nreg\nE    1.5   2.5\nN    3.5   4.5\n",
+       "2020: 1.5 3.5 | 2021: 2.5 4.5", "*"},
+      {",n,n\nmonth,1,2\nE,44,86\n", "1: 44 | 2: 86", "*", "skip=1 header"},
       {"a,1990,1995\nb,1985,2001\n", "2: 1990 1985 | 3: 1995 2001", "Left out"},
   });
   check_refused({
       {frame, "no column matches", "'3'", "select=3"},
       {"size,128,256\na,0.5,0.7\n", "line 1", "--header"},
+      {"0,1\n0.1,0.9\n0.2,0.82\n0.3,0.74\n", "line 1", "--no-header"},
+      {",n,n\nmonth,1,2\nE,44,86\n", "line 2", "--skip 1 --header"},
+      {"product,202401,202402\nA,10,25\nB,5,6\n", "line 1", "--header"},
+      {"name,1,2,3\na,10,20,35\nb,11,23,34\n", "line 1", "--header"},
+      {"size,128,256\na,10,20\nb,11,23\n", "line 1", "--header"},
+      {"model,0.25,0.5,0.75\nA,10,20,30\nB,5,6,8\n", "line 1", "--header"},
+      {"land,2019,2020,2021\nDE,1980,2082,2181\nFR,1958,2060,1964\n", "line 1", "--header"},
+      {"rent,2000,2100\nfood,400,450\ngas,100,120\n", "line 1", "--no-header"},
+      {",n,n\nmonth,1,2\nid,,\n7,44,86\n", "line 2", "--skip 3"},
       {"land,2020\nA,80\nB,58\n", "line 1", "--header"},
       {",0.1,0.01\na,1,2\n", "line 1", "--header"},
       {"0\n1.5\n2.5\n", "line 1", "--no-header"},
   });
+}
+
+TEST(dialect, a_wide_table_is_cut_as_a_narrow_one_is) {
+  for (const std::size_t columns : {60, 784}) {
+    std::string row = "7";
+    for (std::size_t k = 1; k < columns; ++k) row += ",7";
+    std::string text;
+    for (int i = 0; i < 2500; ++i) text += row + '\n';
+    const auto arrays = read_text(text).arrays;
+    ASSERT_EQ(arrays.size(), columns);
+    EXPECT_EQ(arrays.back().data.count, 2500U);
+  }
 }
 
 TEST(dialect, a_line_with_the_shape_of_a_row_is_no_comment) {

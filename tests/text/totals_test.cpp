@@ -50,6 +50,7 @@ TEST(totals, sums_that_are_likely_by_chance_are_data) {
   check({
       {"k,v\na,10\nb,20\nc,30\n", "v: 10 20 30", "*"},
       {"a,b\n1,5\n2,7\n3,1\n6,2\n", "a: 1 2 3 6 | b: 5 7 1 2"},
+      {"1\n2\n3\n6\n", "values: 1 2 3 6"},
       {"1\n-1\n1\n1\n", "values: 1 -1 1 1"},
       {"1\n0\n0\n0\n1\n", "values: 1 0 0 0 1"},
       {"1\n0.5\n0.25\n0.25\n", "values: 1 0.5 0.25 0.25"},
@@ -73,7 +74,8 @@ TEST(totals, where_only_one_of_the_two_says_so_an_option_decides) {
       {"k,v\na,10\nb,5\n,15\n", "line 4", "--totals 4"},
       {"k,v\na,10\nb,5\n,7.5\n", "line 4", "mean"},
       {"12.5\n-30.25\n7\n-10.75\n", "line 4", "--totals keep"},
-      {groups, "line 4", "--totals 4"},
+      {groups, "line 4", "--totals 4,7,8 "},
+      {"k,v\nA,10\nB,20\nC,5\nTotal,40\nVAT,8\n", "line 5", "--totals drop"},
       {"a,b\n1,2\n3,4\n----\n4,6\n", "line 5", "--totals 5"},
       {"k,v\na,10.26\nb,5.51\nc,3.3\nKopā,19.1\n", "line 5", "--totals 5"},
       {wrong, "line 9", "no row", "totals=9"},

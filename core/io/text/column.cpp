@@ -88,11 +88,13 @@ void column::add(std::string_view text, place where) {
   }
   if (said.kind == content::text) {
     const bool first = where.line == 1 || (so_far_.count == 0 && !to_.plan.named);
+    const std::string skip =
+        first ? fmt::format(", or --skip {} if this line is a title", where.line)
+        : has_digit(text)
+            ? ""
+            : fmt::format(", or --skip {} if a new table starts here", where.line - 1);
     return reject(text, where,
-                  fmt::format("is not a number; correct it, or pass --missing if it means no "
-                              "value, or --skip {} if {}",
-                              where.line - (first ? 0 : 1),
-                              first ? "this line is a title" : "this line is the header"));
+                  "is not a number; correct it, or pass --missing if it means no value" + skip);
   }
   has_numbers_ = true;
   if (said.form == notation::decimal) return add_decimal(said, text, where);

@@ -1,6 +1,8 @@
 // Where the data starts, and which line above it names the columns.
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <functional>
 #include <set>
 
@@ -22,6 +24,34 @@ bool is_count(std::span<const sample_cell> cells) {
   std::size_t next = 0;
   return std::ranges::all_of(cells,
                              [&](const auto& c) { return c.text == std::to_string(next++); });
+}
+
+double value_of(const sample_cell& c) {
+  double value = NAN;
+  std::from_chars(c.text.begin(), c.text.end(), value);
+  return value;
+}
+
+std::vector<sample_cell> numbers_of(const sample_row& row) {
+  std::vector<sample_cell> numbers = row.cells;
+  std::erase_if(numbers, [](const sample_cell& c) { return c.kind != content::number; });
+  return numbers;
+}
+
+/// Whether they rise or fall by one step or double, as months, rates and sizes that name columns
+/// do. Two are too few to tell, unless they are large.
+bool is_regular(std::span<const sample_cell> cells) {
+  if (cells.size() < 2) return false;
+  const double first = value_of(cells[0]);
+  const double step = value_of(cells[1]) - first;
+  bool even = cells.size() > 2 ? step != 0 : std::abs(step) == 1 && first >= 1000;
+  bool doubles = first >= (cells.size() > 2 ? 1 : 16) && std::exp2(std::ilogb(first)) == first;
+  for (std::size_t k = 1; k < cells.size(); ++k) {
+    const double before = value_of(cells[k - 1]);
+    even = even && std::abs(value_of(cells[k]) - before - step) <= 1e-6 * std::abs(step);
+    doubles = doubles && value_of(cells[k]) == 2 * before;
+  }
+  return even || doubles;
 }
 
 bool is_indented(const sample_row& row) { return row.text.starts_with("  "); }
@@ -65,7 +95,9 @@ class start_finder {
       if (values(rows_[--found_.first]) != 0) top = found_.first;
     }
     const bool named = found_.first > 0 && (take_names() || take_uneven_names());
-    if (!named && !take_comment() && (chosen_.header || names_in_numbers(top))) take(top, top + 1);
+    if (!take_levels(top, named) && !named && !take_comment() &&
+        (chosen_.header || names_in_numbers(top)))
+      take(top, top + 1);
     for (std::size_t i = 0; i < found_.first; ++i) {
       if (i != found_.header && rows_[i].filled != 0) pass_over(i);
     }
@@ -120,6 +152,42 @@ class start_finder {
     return true;
   }
 
+  /// Below groups of columns, pandas writes a row of names, which may be numbers, and then the name
+  /// of the index in a row of its own.
+  bool take_levels(std::size_t top, bool named) {
+    if (top == 0 || top + 1 == rows_.size() || rows_[top][0].kind == content::number) return false;
+    const auto same = [](const sample_cell& a, const sample_cell& b) {
+      return a.text == b.text && !a.text.empty();
+    };
+    const bool grouped =
+        named && std::ranges::adjacent_find(found_.names, same) != found_.names.end();
+    const std::vector<sample_cell> numbers = numbers_of(rows_[top]);
+    const sample_row& below = rows_[top + 1];
+    const bool index_name =
+        below.others == 1 && std::ranges::all_of(std::span(below.cells).subspan(1),
+                                                 &std::string_view::empty, &sample_cell::text);
+    if (index_name && (grouped || std::ranges::all_of(numbers, is_year, &sample_cell::text))) {
+      take(top, top + 2);
+      found_.names[0] = below[0];
+      return true;
+    }
+    if (grouped && !chosen_.header && std::ranges::all_of(numbers, is_whole, &sample_cell::text)) {
+      log_.fail({rows_[top].line, 1},
+                "{} may be more of the header, whose names repeat; pass --skip {} --header if it "
+                "is, or --header if it is data",
+                excerpt(rows_[top].text), rows_[top].line - 1);
+    }
+    return false;
+  }
+
+  /// Whether the first column goes on rising from this row, as x or a time does.
+  bool starts_a_rise(std::size_t top) const {
+    std::vector<sample_cell> column;
+    for (const sample_row& row : std::span(rows_).subspan(top)) column.push_back(row[0]);
+    return std::ranges::adjacent_find(column, std::not_fn(std::less{}), value_of) == column.end() &&
+           (column.size() > 3 || is_regular(column));
+  }
+
   /// R and pandas print no name above the row names. Aligned names may have spaces in them.
   bool take_uneven_names() {
     const sample_row& above = rows_[found_.first - 1];
@@ -160,16 +228,16 @@ class start_finder {
   /// from 0, and the cells below are unlike them. Fails where it may be either.
   bool names_in_numbers(std::size_t top) {
     const sample_row& row = rows_[top];
-    std::vector<sample_cell> numbers;
+    const std::vector<sample_cell> numbers = numbers_of(row);
     std::size_t below = 0;
     std::size_t whole_below = 0;
     std::size_t years_below = 0;
-    for (std::size_t k = 0; k < row.filled; ++k) {
-      if (row[k].kind != content::number) continue;
-      numbers.push_back(row[k]);
-      for (const sample_row& other : std::span(rows_).subspan(top + 1)) {
-        if (other[k].kind != content::number || !table_.fits(other) || other.text == row.text)
-          continue;
+    bool regular_below = true;
+    for (const sample_row& other : std::span(rows_).subspan(top + 1)) {
+      if (!table_.fits(other) || other.text == row.text) continue;
+      regular_below = regular_below && is_regular(numbers_of(other));
+      for (std::size_t k = 0; k < row.filled; ++k) {
+        if (row[k].kind != content::number || other[k].kind != content::number) continue;
         ++below;
         whole_below += is_whole(other[k].text) ? 1 : 0;
         years_below += is_year(other[k].text) ? 1 : 0;
@@ -191,13 +259,26 @@ class start_finder {
     const sample_cell label = rows_[top + 1][first];
     const bool corner = row[first].text.empty() && !label.text.empty();
 
-    if (years ? years_below == 0 && (corner || (several && (fractions || row.others != 0)))
+    // Rents and prices look like years too, but seldom lie so close.
+    const bool close = years && std::abs(value_of(numbers.back()) - value_of(numbers[0])) <=
+                                    25.0 * static_cast<double>(numbers.size() - 1);
+    if (count && !corner) {
+      // A function that is 1 at 0, a matrix of 0, 1, 2, ..., or a 0 that would change no sum.
+      const bool counts_on =
+          !fractions && value_of(label) == static_cast<double>(numbers.size()) && regular_below;
+      if (several ? counts_on || (table_.delimiter == blanks && starts_a_rise(top))
+                  : chosen_.only_sums)
+        return false;
+      if (several && starts_a_rise(top)) fail_unsure(row);
+    }
+    if (years ? years_below == 0 && (corner || (several && close && (fractions || row.others != 0)))
               : count && (corner || (several && fractions))) {
       log_.mention("Took as the header (see --no-header)", {row.line}, row.text);
       return true;
     }
     if (words(row) != 0 || (corner && (label.kind == content::text || label.text == "0")) ||
         (years && (several || fractions || row.others != 0)) || (series && several && fractions) ||
+        (row[first].kind == content::text && is_regular(numbers) && !regular_below) ||
         (count && (several ? table_.delimiter != blanks : fractions))) {
       fail_unsure(row);
     }

@@ -91,6 +91,7 @@ sample cut_with(std::string_view text, std::uint64_t line, char delimiter, const
     line += static_cast<std::uint64_t>(std::ranges::count(row.text, '\n'));
     table.rows.push_back(std::move(row));
   }
+  table.bytes = static_cast<std::size_t>(at - text.begin());
   table.whole = at >= text.end();
   find_width(table);
   return table;
@@ -177,8 +178,11 @@ sample cut_sample(std::string_view text, std::uint64_t line, char delimiter, con
     if (text.find(mark) == npos) continue;
     sample table = cut_with(text, line, mark, chosen);
     const merit of_table(table, chosen);
-    if (table.width < 2 || 2 * of_table.rows < of_best.rows) continue;
-    if (of_table.rank >= of_best.rank || of_table.rows > 2 * of_best.rows) {
+    // Fewer rows of many cells make a sample, so rows are counted per byte.
+    const std::size_t rows = of_table.rows * best.bytes;
+    const std::size_t best_rows = of_best.rows * table.bytes;
+    if (table.width < 2 || 2 * rows < best_rows) continue;
+    if (of_table.rank >= of_best.rank || rows > 2 * best_rows) {
       best = std::move(table);
       of_best = of_table;
     }

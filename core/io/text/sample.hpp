@@ -36,7 +36,8 @@ struct sample_row {
 struct sample {
   char delimiter = none;
   std::vector<sample_row> rows;
-  bool whole = true;       ///< whether `rows` reach the end of the sample text
+  std::size_t bytes = 0;   ///< of the sample text, up to where `rows` end
+  bool whole = true;       ///< whether that is all of it
   std::size_t width = 0;   ///< the cells in each of the longest run of like rows with digits
   std::size_t filled = 0;  ///< how many of them are ever used
 

@@ -1,5 +1,7 @@
 #include "io/text/totals.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bitset>
 #include <cmath>
@@ -125,16 +127,18 @@ bool totals::agrees(std::span<const double> values, const mark& from, test how) 
       continue;
     const std::uint64_t terms = columns_[k]->so_far().count - from[k].count - (how.added ? 1 : 0);
     const double gap = std::abs(values[k] - sum / static_cast<double>(how.mean ? terms : 1));
-    bool same = terms >= how.least_terms && gap <= 1 + size / 32;
-    if (same) {
+    bool same = terms >= how.least_terms && gap <= (how.roughly ? size / 4 : 1 + size / 32);
+    if (same && !how.roughly) {
       // The total is rounded to its last digit, and its terms may have been too.
       const auto [unit, digits] = precision_of(size);
       const double slack = unit / 2 + std::min(static_cast<double>(terms) * unit / 2, size / 100);
       same = gap <= (how.unlabelled ? std::min(slack, size / 200) : slack) + size * rounding;
       // Short numbers of both signs, or among zeros, often add up to one of themselves.
       const auto [above, below] = signs_[k];
-      same = same && (!how.unlabelled || (above + below > how.least_terms &&
-                                          (above == 0 || below == 0 || digits > 3)));
+      same =
+          same && (!how.unlabelled ||
+                   (above + below > how.least_terms && (above == 0 || below == 0 || digits > 3) &&
+                    (to_.plan.columns.size() > 1 || how.least_terms < 3 || digits > 2)));
     }
     ++(same ? agreeing : differing);
   }
@@ -163,7 +167,10 @@ bool totals::takes(labelled_row row, std::span<const std::string_view> cells) {
     last_summed_ = {};
     return leave_out(row);
   }
-  if (!row.may_be_data || row.kind == label::subtotal) fail_label(row);
+  if (!row.may_be_data || row.kind == label::subtotal ||
+      (row.kind == label::total && agrees(row.values, levels_[0], {.roughly = true}))) {
+    fail_label(row);
+  }
   if (first_summed_.line == 0) first_summed_ = row;
   last_summed_ = std::move(row);
   return false;
@@ -182,8 +189,8 @@ void totals::watch() {
   }
   if (rows_ == 1) first_ = {.line = last_line_, .text = {}, .values = values};
   if (!agrees(values, group_, {.added = true, .unlabelled = true})) return;
-  if (first_group_line_ != 0) later_group_end_ = rows_;
-  if (first_group_line_ == 0) first_group_line_ = last_line_;
+  if (!group_ends_.empty()) later_group_end_ = rows_;
+  if (group_ends_.size() < 100) group_ends_.push_back(last_line_);
   group_ = here();
   watched_until_ = rows_ + rows_to_watch(columns_.size());
 }
@@ -199,23 +206,25 @@ void totals::finish() {
   if (first_summed_.line != 0 && any_left_out_) fail_label(first_summed_);
   // Sorting puts a total among its rows.
   if (first_summed_.kind == label::total && agrees(first_summed_.values, top, {.added = true})) {
-    fail_sum(first_summed_.line, "the sum of the other rows");
+    fail_sum({first_summed_.line}, "the sum of the other rows");
   }
   if (rows_ < 3) return;
-  if (later_group_end_ + 1 >= rows_)
-    fail_sum(first_group_line_, "the sum of the rows above it, as later rows do");
+  if (later_group_end_ + 1 >= rows_) {
+    if (later_group_end_ != rows_) group_ends_.push_back(last_line_);  // the total of the totals
+    fail_sum(group_ends_, "the sum of the rows above it, as later rows are");
+  }
   // Of three rows, as in 1, 2, 3, one is often the sum by chance.
   const auto adds_up = [&](std::span<const double> values, std::uint64_t line, bool mean) {
     const bool odd = line == odd_line_;
     return (odd || !mean) && agrees(values, top, {mean, odd ? 2U : 3U, true, true});
   };
   if (adds_up(last_values(), last_line_, false))
-    fail_sum(last_line_, "the sum of the rows above it");
+    fail_sum({last_line_}, "the sum of the rows above it");
   if (adds_up(last_values(), last_line_, true))
-    fail_sum(last_line_, "the mean of the rows above it");
+    fail_sum({last_line_}, "the mean of the rows above it");
   // A lone series such as 1, 1/2, 1/4, ... starts with the sum of the rest.
   if (to_.plan.columns.size() > 1 && adds_up(first_.values, first_.line, false)) {
-    fail_sum(first_.line, "the sum of the rows below it");
+    fail_sum({first_.line}, "the sum of the rows below it");
   }
 }
 
@@ -226,11 +235,11 @@ void totals::fail_label(const labelled_row& row) const {
                excerpt(row.text));
 }
 
-void totals::fail_sum(std::uint64_t line, std::string_view what) const {
-  to_.log.fail({line},
-               "this row equals {}, so it may be a total; pass the lines of all the totals to "
-               "leave them out, as in --totals {}, or --totals keep if it is data",
-               what, line);
+void totals::fail_sum(const std::vector<std::uint64_t>& lines, std::string_view what) const {
+  to_.log.fail({lines[0]},
+               "within rounding this row is {}, so it may be a total; pass --totals {}{} to leave "
+               "out such rows, or --totals keep if they are data",
+               what, fmt::format("{}", fmt::join(lines, ",")), lines.size() < 100 ? "" : ",...");
 }
 
 }  // namespace sumscope::io::text

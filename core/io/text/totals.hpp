@@ -60,6 +60,7 @@ class totals {
     std::uint64_t least_terms = 2;
     bool added = false;       ///< the row is in the tallies, though no term of itself
     bool unlabelled = false;  ///< so it must agree beyond chance
+    bool roughly = false;     ///< within a quarter, as a total that is out of date does
   };
 
   mark here() const;
@@ -68,7 +69,7 @@ class totals {
   bool leave_out(const labelled_row& row);
   void watch();
   [[noreturn]] void fail_label(const labelled_row& row) const;
-  [[noreturn]] void fail_sum(std::uint64_t line, std::string_view what) const;
+  [[noreturn]] void fail_sum(const std::vector<std::uint64_t>& lines, std::string_view what) const;
 
   std::vector<const column*> columns_;
   const destination& to_;
@@ -86,9 +87,9 @@ class totals {
   std::vector<std::array<std::uint64_t, 2>> signs_;  ///< how many values were above and below 0
   labelled_row first_;
   mark group_;
-  std::uint64_t first_group_line_ = 0;
-  std::uint64_t later_group_end_ = 0;  ///< in rows
-  std::uint64_t odd_line_ = 0;         ///< of the only row that is set apart, or has no first cell
+  std::vector<std::uint64_t> group_ends_;  ///< the lines of the first hundred
+  std::uint64_t later_group_end_ = 0;      ///< in rows
+  std::uint64_t odd_line_ = 0;  ///< of the only row that is set apart, or has no first cell
 };
 
 }  // namespace sumscope::io::text
