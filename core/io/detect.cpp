@@ -74,6 +74,7 @@ constexpr foreign_format foreign_extensions[] = {
     {".msgpack", "a MessagePack file, such as Flax writes", save_arrays},
     {".pdiparams", "a PaddlePaddle inference model", "save the state dict with paddle.save"},
     {".data-00000-of-00001", "a TensorFlow checkpoint", save_arrays},
+    {".ocdbt", "an Orbax checkpoint", save_arrays},
     {".tflite", "a LiteRT model", save_arrays},
     {".keras", "a file that is not the archive that Keras saves", "if it should be, copy it again"},
     {".mat", "a MATLAB file", save_arrays},

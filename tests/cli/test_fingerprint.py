@@ -180,3 +180,10 @@ def test_a_damaged_member_is_an_error(tmp_path):
     data[4000] ^= 1
     (tmp_path / "x.npz").write_bytes(data)
     assert "damaged" in run("fingerprint", tmp_path / "x.npz", status=2).stderr
+
+
+def test_the_digest_of_a_table_covers_its_index_and_rounds_nothing(tmp_path):
+    np.savez(tmp_path / "x.npz", **{"1": np.array([10.0, 20]), "a": np.array([1.5, 2])})
+    digest = run("fingerprint", "--short", tmp_path / "x.npz").stdout
+    assert run("fingerprint", "--short", "-", stdin=",a\n10,1.5\n20,2\n").stdout == digest
+    assert "2^53" in run("fingerprint", "-", stdin="9007199254740993\n", status=2).stderr

@@ -211,6 +211,7 @@ def with_codes(x, *codes):
         (with_codes(RNG.integers(18, 90, 500), 999), ["999"]),
         (with_codes(RNG.integers(0, 90, 500), -(2**63) + 2), [str(-(2**63) + 2)]),
         (with_codes(RNG.integers(-400, 8000, 500), -9999), ["-9999"]),
+        (with_codes(np.linspace(2, 480, 500), -200), ["-200"]),
         (np.array([12.5, -999, 14]), ["-999"]),
     ],
 )

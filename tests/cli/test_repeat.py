@@ -239,6 +239,13 @@ def test_a_damaged_checkpoint_does_not_pass(watch, start):
     assert "m.pt" in repeat(f"--watch {watch}", f"mkdir -p out; printf '{start}' > out/m.pt", 2)
 
 
+def test_the_headline_names_a_checkpoint_that_the_runs_may_have_resumed():
+    Path("out").mkdir()
+    np.save("out/step9.npy", np.ones(2))
+    report = repeat("--watch out", "cat out/step9.npy > out/final.npy", 0)
+    assert "only resumed from 'step9.npy'" in report["headline"]
+
+
 def test_the_first_runs_file_does_not_stand_in_for_the_seconds():
     message = repeat("--watch out.txt", COUNT + "[ $n = 2 ] || echo 1 > out.txt", 2)
     assert "run 2 of 2 failed" in message

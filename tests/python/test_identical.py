@@ -213,6 +213,19 @@ def test_a_second_reference_to_a_parameter_leaves_the_digest_alone(tmp_path):
     )
 
 
+def test_the_ids_of_hooks_do_not_count(tmp_path):
+    models = [nn.utils.weight_norm(small_model(1)[0]) for _ in range(2)]
+    run("diff", *(saved(tmp_path / f"{i}.pt", model) for i, model in enumerate(models)))
+
+
+def test_the_order_in_which_a_set_was_pickled_does_not_count(tmp_path):
+    one, two = b"K\1K\2\x86", b"K\3K\4\x86"
+    for name, items in [("a.pkl", one + two), ("b.pkl", two + one)]:
+        (tmp_path / name).write_bytes(b"\x80\4\x8f(" + items + b"\x90.")
+        assert pickle.loads((tmp_path / name).read_bytes()) == {(1, 2), (3, 4)}
+    run("diff", tmp_path / "a.pkl", tmp_path / "b.pkl")
+
+
 class Plain:
     def __init__(self, value):
         self.value = value
@@ -281,9 +294,10 @@ def nested_checkpoint():
 )
 def test_a_digest_that_would_miss_an_array_is_refused(tmp_path, hidden):
     path = tmp_path / "x.pt"
-    torch.save({"w": torch.ones(1), "x": hidden}, path, pickle_protocol=4)
-    assert "cannot cover 'x" in run("fingerprint", path, status=2).stderr
-    assert list(listing(path, "--ignore", "x*")) == ["w"]
+    for protocol in (2, 4):
+        torch.save({"w": torch.ones(1), "x": hidden}, path, pickle_protocol=protocol)
+        assert "cannot cover 'x" in run("fingerprint", path, status=2).stderr
+        assert list(listing(path, "--ignore", "x*")) == ["w"]
 
 
 @pytest.mark.parametrize("name", ["x.npz", "x.pt", "records.npy", "legacy.pt", "protocol4.pkl"])

@@ -15,6 +15,7 @@ import pytest
 import scipy.sparse
 import torch
 import torch.distributed.checkpoint as dcp
+import xarray as xr
 from program import document, listing, run
 from safetensors.torch import save_file
 
@@ -69,6 +70,10 @@ def test_paddle_files_have_their_state_dicts_names_and_types(tmp_path):
     ("save", "words"),
     [
         (lambda x, path: joblib.dump(x, path), "joblib"),
+        (
+            lambda x, path: scipy.sparse.save_npz(path.open("wb"), scipy.sparse.coo_array(x)),
+            "sparse",
+        ),
         (lambda x, path: joblib.dump(x, path, compress=3), "joblib"),
         (lambda x, path: path.write_bytes(pickle.dumps(x, 5, buffer_callback=[].append)), "buffer"),
         (lambda x, path: path.write_bytes(pickle.dumps(x, 0)), "protocol 0"),
@@ -197,3 +202,10 @@ def test_the_single_file_of_a_model_overrules_an_index(tmp_path):
     assert sums(tmp_path / "c") == {"w": 6}
     run("diff", tmp_path / "a", tmp_path / "b")
     assert document("diff", tmp_path / "a", tmp_path / "c", status=1)["differing"] == 3
+
+
+def test_a_time_that_xarray_saved_as_missing_is_missing(tmp_path):
+    waits = np.array([1, "NaT", 2], "m8[D]").astype("m8[ns]")
+    xr.Dataset({"wait": ("i", waits)}).to_netcdf(tmp_path / "x.nc")
+    (entry,) = document("sum", tmp_path / "x.nc")["inputs"]
+    assert (int(entry["results"][0]["value"]), entry["skipped"]) == (3, 1)

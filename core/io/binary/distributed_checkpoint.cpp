@@ -113,7 +113,8 @@ class checkpoint_reader {
     const region& all = at.in->bytes;
     if (at.offset + at.length > all.size())
       fail_truncated(at.in->source.label, at.offset + at.length, all.size());
-    if ((at.in->claimed_size += at.length) > all.size()) fail("chunks share their bytes");
+    at.in->claimed_size += at.length;
+    if (at.in->claimed_size > all.size()) fail("chunks share their bytes");
     at.in->claimed.emplace_back(at.offset, at.offset + at.length);
     const region bytes = all.part(at.offset, at.length);
     const std::optional<file_format> format = format_by_magic(bytes.bytes().substr(0, 64));

@@ -91,7 +91,7 @@ std::optional<entry> joined_chunks(std::vector<tensor_chunk> chunks,
                                    const std::vector<std::uint64_t>& shape,
                                    const std::string& label) {
   if (chunks.empty()) return std::nullopt;
-  const entry first = chunks[0].stored;
+  entry first = chunks[0].stored;
   if (chunks.size() == 1 && first.shape == shape) return first;
   if (type_name(first).empty()) return std::nullopt;
   const std::uint64_t element_bytes = first.type != nullptr

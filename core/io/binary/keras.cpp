@@ -97,7 +97,11 @@ catalogue read_keras_archive(const record_context& in, const zip_archive& archiv
     if (member == weights_at || (name.ends_with('/') && archive.size_of(member) == 0)) continue;
     if (name.ends_with(".json") || name.ends_with(".txt")) {
       in.room.spend(archive.size_of(member));
-      found.values.push_back({name, lasting_text(name, bytes_of(member).bytes())});
+      std::string text = lasting_text(name, bytes_of(member).bytes());
+      // A model's constants are written into its configuration.
+      const bool has_arrays =
+          text.find("\"__numpy__\"") != npos || text.find("\"__tensor__\"") != npos;
+      found.values.push_back({name, std::move(text), false, has_arrays});
       found.values.back().describing = !name.starts_with("assets/");
       continue;
     }

@@ -155,6 +155,10 @@ decoding decoding_of(const element_type& stored, const std::vector<attribute>& a
   if (const auto code = default_fill(stored); code && !fill.is_given && d.type == &stored) {
     d.codes.push_back(*code);
   }
+  // xarray stores a missing date or time span as NumPy does, with no attribute to say so.
+  if (stored.id == stored_type::i64 && find_attribute(attributes, "units") != nullptr) {
+    d.codes.push_back(std::numeric_limits<std::int64_t>::min());
+  }
   if (d.codes.size() > limits::netcdf_codes.most) d.obstacle = limits::netcdf_codes.excess();
 
   const auto bound = [&](const char* name, bool low, bool high) {

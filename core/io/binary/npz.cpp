@@ -36,6 +36,22 @@ std::shared_ptr<byte_source> data_of(const zip_archive& archive, std::size_t mem
   return archive.source_of(member, header.size);
 }
 
+/// scipy.sparse.save_npz writes these three members, and the indices.
+void refuse_sparse_matrix(catalogue& found, const std::string& name) {
+  for (const char* member : {"format", "shape", "data"}) {
+    if (std::ranges::count(found.entries, member, &entry::name) == 0) return;
+  }
+  const auto is_index = [](const entry& e) {
+    return e.name == "indptr" || e.name == "row" || e.name == "coords" || e.name == "offsets";
+  };
+  if (std::ranges::none_of(found.entries, is_index)) return;
+  for (entry& e : found.entries) e.auxiliary = true;
+  found.entries.push_back(not_understood(
+      name, "a sparse matrix; save it after toarray(), or sum what it stores with --select data",
+      nullptr));
+  found.entries.back().derived = true;
+}
+
 }  // namespace
 
 catalogue read_npz(const record_context& in, const zip_archive& archive) {
@@ -67,6 +83,7 @@ catalogue read_npz(const record_context& in, const zip_archive& archive) {
     throw unread_format(
         fmt::format("{}: this zip archive holds no NumPy arrays; unpack it first", source.label));
   }
+  refuse_sparse_matrix(found, source.stem);
   return found;
 }
 

@@ -90,7 +90,8 @@ bool is_bytes(const pickled& object);
 std::optional<std::string> bytes_in(const pickled& object);
 
 /// The text of a number, string, name or bytes, of a list or set of only those, or of a call with
-/// only those for arguments. A set's items are sorted, since their order changes from run to run.
+/// only those for arguments. A set's items may be such lists, and are sorted, since their order
+/// changes from run to run.
 std::optional<std::string> plain_text(const pickled& object, allowance& room);
 
 }  // namespace sumscope::io

@@ -50,7 +50,9 @@ std::optional<std::string> joined(const pickled& holder, std::string open, char 
                                   allowance& room) {
   std::vector<std::string> texts;
   for (const pickled* item : holder.items) {
-    std::optional<std::string> text = scalar_text(*item, true);
+    std::optional<std::string> text = close == '}' && item->is == kind::list
+                                          ? joined(*item, "[", ']', room)
+                                          : scalar_text(*item, true);
     if (!text) return std::nullopt;
     room.spend(16 + text->size());
     texts.push_back(std::move(*text));

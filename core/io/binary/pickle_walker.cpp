@@ -161,7 +161,10 @@ void pickle_walker::walk_pair(const pickled& key, const pickled& value, std::siz
   if (at.paddle && key.text == paddle_names) return;
   const std::optional<std::string> text =
       key.is == kind::string ? std::string(key.text) : plain_text(key, in_.room);
-  const std::string path = child(name, text.value_or(std::to_string(position)));
+  // A module's hooks are keyed by how many the process had made before.
+  const bool is_hook =
+      at.describing && key.is == kind::integer && last_word(name).find("_hooks") != npos;
+  const std::string path = child(name, text && !is_hook ? *text : std::to_string(position));
   walk(value, path, at);
   at.describing = true;
   if (!text) walk_later(key, child(path, "__key__"), at);
@@ -206,6 +209,7 @@ void pickle_walker::walk_object(const pickled& object, const std::string& name, 
     at = refuse_sum("a NumPy array of an unusual type, or in pickle protocol 0", name, at);
     at.in_array = true;
   }
+  at.in_array |= type.text == "array.array";
   if (given.size() == 1 && object.state == nullptr && object.items.empty()) {
     return walk(*given[0], name, at);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "io/binary/npy.hpp"
 
@@ -59,8 +60,9 @@ class descr_writer {
   static std::int64_t size_of_type(const pickled& type) {
     const std::int64_t stated = type.state->items.size() > 5 ? type.state->items[5]->number : -1;
     // Only flexible types state it. That of any other is the number in its code.
-    return stated >= 0 ? stated
-                       : std::atol(std::string(type.arguments->items[0]->text.substr(1)).c_str());
+    if (stated >= 0) return stated;
+    const std::string_view digits = type.arguments->items[0]->text.substr(1);
+    return static_cast<std::int64_t>(parse_count(digits).value_or(0));
   }
 
   std::optional<python_literal> write_fields(const std::vector<const pickled*>& state,

@@ -37,7 +37,7 @@ std::optional<storage_reference> pickle_walker::storage_in(const pickled& object
 entry pickle_walker::view_in(const arguments& given, const pickled* type) {
   const auto storage = given.size() < 4 ? std::nullopt : storage_in(*given[0]);
   if (!storage) builder_.fail("a tensor has no storage");
-  const entry e = builder_.view(*storage, given, type);
+  entry e = builder_.view(*storage, given, type);
   return storage->code_bits == 0 || e.type == nullptr
              ? e
              : unpacked_codes(e, storage->code_bits, found_.label);

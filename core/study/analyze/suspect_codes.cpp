@@ -46,6 +46,11 @@ bool repeats_a_digit(double value, dtype type) {
   return only('9') || digits == "99925" || (digits.size() >= 4 && (only('8') || only('7')));
 }
 
+/// -200 and the like, which is a code only among values that cannot be negative.
+bool is_negative_hundreds(const extreme& end) {
+  return end.value < 0 && std::fmod(end.value, 100) == 0 && end.count > 2;
+}
+
 /// The ends of the integer types of 16 bits and more, netCDF's default fills, and the like.
 bool is_a_limit(double value) {
   const double size = std::abs(value);
@@ -71,7 +76,9 @@ bool stands_apart(const extreme& end, dtype type, double least, double greatest)
            (least >= 0 && (end.count > 1 || size > greatest));
   }
   // An array of just two values is a mask.
-  return least != greatest && gap > 3 * (greatest - least) && size > 2 * others;
+  if (least == greatest) return false;
+  if (is_negative_hundreds(end) && !is_a_limit(end.value)) return least >= 0;
+  return gap > 3 * (greatest - least) && size > 2 * others;
 }
 
 /// As --missing must be given it.
@@ -102,7 +109,8 @@ std::vector<suspect_code> find_suspect_codes(const io::array& data) {
     // The larger first, so that of 5 and 999 it is 5 that remains.
     const bool low_first = std::abs(least.value) > std::abs(greatest.value);
     const auto is_round = [&](const extreme& end) {
-      return repeats_a_digit(end.value, x.type) || is_a_limit(end.value);
+      return repeats_a_digit(end.value, x.type) || is_a_limit(end.value) ||
+             is_negative_hundreds(end);
     };
     if (!is_round(least) && !is_round(greatest)) break;
     const bool take_low = is_round(least) && (low_first || !is_round(greatest));

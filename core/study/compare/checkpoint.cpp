@@ -84,6 +84,7 @@ contents contents_of_stream(io::input& source, const std::string& path, progress
   contents all = contents_of(std::move(found));
   for (const std::optional<io::description>& column : columns) {
     if (column && column->skipped != 0) all.wordy.push_back(column->name);
+    if (column && column->remainder) all.rounded.push_back(column->name);
   }
   return all;
 }
@@ -179,6 +180,7 @@ bool is_wanted(const selection& wanted, const std::string& name) {
 void contents::keep(const selection& wanted) {
   const auto left_out = [&](const std::string& name) { return !is_wanted(wanted, name); };
   std::erase_if(wordy, left_out);
+  std::erase_if(rounded, left_out);
   std::erase_if(tensors, [&](const stored_tensor& t) {
     return left_out(t.name.empty() ? t.plain.name : t.name);
   });
@@ -241,10 +243,16 @@ contents open_contents(const checkpoint_source& source, progress& monitor) {
     io::settle_types(*found, io::parse_declared_type(wanted.declared_type), true);
     return contents_of(std::move(*found));
   }
+  const table_text text{whole.contents(monitor), wanted};
+  // A sum leaves the index out, but it is stored like any other column.
+  if (const std::optional<std::string> index = text.index_column(monitor)) {
+    wanted.select = {*index, "*"};
+    opened = io::open_text(io::read_region(text.bytes), text.bytes.size(), wanted, monitor);
+  }
   contents all =
       contents_of_stream(*std::get<std::unique_ptr<io::input>>(opened), wanted.path, monitor);
   all.is_text = true;
-  all.text = {whole.contents(monitor), wanted};
+  all.text = text;
   for (std::string& name : all.text->word_columns(monitor)) all.wordy.push_back(std::move(name));
   return all;
 }

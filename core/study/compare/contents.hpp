@@ -28,6 +28,7 @@ struct contents {
   std::optional<table_text> text = {};
   /// The columns of `text` that `tensors` do not hold in full: those with words or empty cells.
   std::vector<std::string> wordy = {};
+  std::vector<std::string> rounded = {};  ///< those with integers that f64 cannot hold
 
   std::vector<std::string> names() const;
   /// Drops what `wanted` leaves out. A pattern need not match anything.

@@ -81,7 +81,9 @@ measured_pair measure(const checkpoint_source& a, const checkpoint_source& b,
   std::vector<std::string> set_aside;
   for (const auto& [source, model] : {std::pair(&a, &first), std::pair(&b, &second)}) {
     if (!is_a(*source, fs::file_type::directory)) continue;
-    set_aside.push_back(fmt::format("all in the folder but the model, {}", model->label));
+    const folder_listing all = list_folder(source->file.path, wanted, monitor);
+    if (all.checkpoints.size() + all.others.size() + all.logs.size() <= 1) continue;
+    set_aside.push_back(fmt::format("the files beside the model {}", model->label));
   }
   measured_pair out = measure(std::move(first), std::move(second), wanted, monitor);
   out.set_aside.insert(out.set_aside.end(), set_aside.begin(), set_aside.end());
@@ -120,7 +122,10 @@ measured_pair measure_somehow(const checkpoint_source& a, const checkpoint_sourc
   }
   measured_pair out = measure_plain_files(a.file.path, b.file.path, monitor);
   const bool text = is_log(a, monitor) && is_log(b, monitor);
-  if (!problem.empty() && !text) out.notes.push_back(problem + "; only the bytes were compared");
+  if (!problem.empty() && !text) {
+    // What follows the first clause is advice for a sum.
+    out.notes.push_back(problem.substr(0, problem.find("; ")) + "; only the bytes were compared");
+  }
   return out;
 }
 

@@ -191,6 +191,8 @@ void refuse_uncovered(const contents& all) {
   for (const io::plain_value& v : all.values) {
     if (v.may_hold_arrays) left.emplace_back(v.name, "bytes that may hold arrays");
   }
+  for (const std::string& name : all.rounded)
+    left.emplace_back(name, "integers beyond 2^53 in text");
   if (left.empty()) return;
   throw error(
       fmt::format("{}: the digest cannot cover {} ({}){}; for a digest of the rest, use --ignore",
@@ -219,7 +221,7 @@ fingerprint_report fingerprint(const checkpoint_source& source, const selection&
   require_matches(wanted, all.names(), all.label);
   const bool had_tensors = !all.tensors.empty();
   all.keep(wanted);
-  if (all.tensors.empty()) {
+  if (all.tensors.empty() && std::ranges::none_of(all.values, &io::plain_value::may_hold_arrays)) {
     throw error(fmt::format("{}: {}{}", all.label,
                             had_tensors ? "no tensor is selected" : "it holds no tensors",
                             all.unread.empty() ? "" : ", only " + all.unread[0].contents));

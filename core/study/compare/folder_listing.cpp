@@ -74,7 +74,9 @@ std::set<fs::path> shards_among(const std::vector<std::string>& checkpoints, con
                                 progress& monitor) {
   std::set<fs::path> shards;
   for (const std::string& name : checkpoints) {
-    if (!name.ends_with(".json") && !name.ends_with(".metadata")) continue;
+    if (!is_named_like_checkpoint(name) ||
+        (!name.ends_with(".json") && !name.ends_with(".metadata")))
+      continue;
     try {
       const auto opened = io::open_any(checkpoint_source::at(folder / name).file, monitor);
       const auto* index = std::get_if<io::catalogue>(&opened);
@@ -135,6 +137,11 @@ folder_listing list_folder(const std::string& folder, const selection& wanted, p
     } else if (!is_named_by(wanted.ignore, name)) {
       (is_named_by(log_names, name) ? out.logs : out.others).push_back(name);
     }
+  }
+  // The shards of such an index are no steps of the run.
+  for (const fs::path& shard : shards_among(out.others, folder, monitor)) {
+    const std::string name = shard.lexically_relative(fs::path(folder).lexically_normal());
+    if (std::erase(out.checkpoints, name) != 0) out.others.push_back(name);
   }
   const std::set<fs::path> shards = shards_among(out.checkpoints, folder, monitor);
   const auto is_shard = [&](const std::string& name) {

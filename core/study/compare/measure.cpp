@@ -71,6 +71,7 @@ class unread_comparer {
       return fmt::format("{}; from {}: {}", either.contents, apart->name,
                          bytes.value_or("nothing"));
     };
+    out_.bytes_differ = true;
     out_.values.push_back({either.name, shown(apart->a), shown(apart->b)});
   }
 
@@ -109,9 +110,11 @@ void compare_words(const contents& a, const contents& b, const selection& wanted
                    measured_pair& out, progress& monitor) {
   if (a.text && b.text) {
     if (!first_differing_bytes(a.text->bytes, b.text->bytes, monitor)) return;
-    auto line = first_differing_line(a.text->selected(wanted, monitor),
-                                     b.text->selected(wanted, monitor), monitor);
-    if (line) out.values.push_back(std::move(*line));
+    if (auto line = first_differing_row(*a.text, *b.text, wanted, monitor)) {
+      out.values.push_back(std::move(*line));
+    } else if (wanted.select.empty() && wanted.ignore.empty()) {
+      out.set_aside.emplace_back("line ends, and how numbers are spelled and padded");
+    }
     return;
   }
   for (const contents* side : {&a, &b}) {
@@ -158,6 +161,7 @@ void measured_pair::absorb(measured_pair more, const std::string& prefix) {
   append(names, more.names);
   append_new(notes, more.notes);
   is_text |= more.is_text;
+  bytes_differ |= more.bytes_differ;
   is_log = more.is_log && (is_log || !anything_compared);
   anything_compared |= more.anything_compared;
 }

@@ -32,6 +32,7 @@ struct measured_pair {
   bool is_text = false;
   bool is_log = false;  ///< compared line by line, up to the first that differs
   bool anything_compared = false;
+  bool bytes_differ = false;  ///< whether some of `values` are parts that were not understood
 
   /// Takes over `more`, with `prefix` before each of its names.
   void absorb(measured_pair more, const std::string& prefix);
@@ -54,6 +55,8 @@ measured_pair measure_plain_files(const std::string& a, const std::string& b, pr
 bool is_log(const checkpoint_source& source, progress& monitor);
 bool is_text_file(const std::string& path, progress& monitor);
 bool same_bytes(const std::string& a, const std::string& b, progress& monitor);
+/// Whether the two are one number, however it is spelled.
+bool spell_one_number(std::string_view a, std::string_view b);
 /// Where they first differ, if they do.
 std::optional<value_diff> first_differing_bytes(const io::region& a, const io::region& b,
                                                 progress& monitor);

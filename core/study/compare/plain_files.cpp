@@ -57,6 +57,10 @@ class scanner {
 
     bool same_as(const token& other) const {
       if (text == other.text) return true;
+      // 007 is a code rather than a number.
+      for (const std::string_view spelled : {text, other.text}) {
+        if (spelled.size() > 1 && spelled[0] == '0' && is_digit(spelled[1])) return false;
+      }
       // NumPy's savetxt prints a double with 19 digits. Otherwise more than 17 are a wider type's.
       const auto [fewer, more] = std::minmax({digits_in(text), digits_in(other.text)});
       const bool may_have_rounded = fewer > (whole || other.whole ? 15 : 17) || more > 19;
@@ -155,6 +159,12 @@ std::optional<std::string> bytes_text(const io::region& bytes, std::size_t at) {
 }
 
 }  // namespace
+
+bool spell_one_number(std::string_view a, std::string_view b) {
+  const scanner::token x = scanner(a).next();
+  const scanner::token y = scanner(b).next();
+  return x.text == a && y.text == b && x.same_as(y);
+}
 
 bool is_text_file(const std::string& path, progress& monitor) {
   return may_be_text(bytes_at(path, monitor));

@@ -236,6 +236,13 @@ void run_outputs::add_caveats(diff_report& report) const {
     if (names.empty()) return;
     report.evidence.push_back(fmt::format(fmt::runtime(sentence), some_of(names)));
   };
+  // Fine-tuning and resuming look alike from here.
+  if (const auto old = checkpoints_among(untouched_);
+      !old.empty() && report.judged == verdict::identical) {
+    report.headline = fmt::format(
+        "{} That shows nothing if the runs only resumed from {}, which was there before.",
+        report.headline, some_of(old));
+  }
   tell(untouched_, "Left out {}, which a run did not write.");
   tell(reused_, "A run touched, updated or linked to {} from before, which was compared too.");
   tell(not_rewritten_, "A later run found {} in place, and did not write it afresh.");

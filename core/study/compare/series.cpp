@@ -173,10 +173,11 @@ class series {
       }
       if (!parted_) {
         // An index that its model's one file overrules may have lost its shards.
-        const measured_pair pair = is_named_like_checkpoint(files.a)
+        const measured_pair pair = files.a.ends_with(".index.json")
                                        ? measure_plain_files(a.file.path, b.file.path, monitor_)
                                        : measure_somehow(a, b, {{}, wanted_.ignore}, monitor_);
         if (!pair.tensors_differ() && pair.values.empty() && pair.unread.empty()) {
+          set_aside_.insert(pair.set_aside.begin(), pair.set_aside.end());
           ++same_files_;
           continue;
         }
@@ -252,6 +253,12 @@ class series {
   void describe_unpaired() {
     out_.steps_only_in_a = paired_.only_in_a;
     out_.steps_only_in_b = paired_.only_in_b;
+    const auto renamed =
+        std::ranges::find_if(out_.steps, [](const step_diff& s) { return s.a != s.b; });
+    if (renamed != out_.steps.end()) {
+      out_.evidence.push_back(fmt::format("Names differ: {} was compared with {}.",
+                                          quote(renamed->a), quote(renamed->b)));
+    }
     if (paired_.by_position) {
       out_.notes.emplace_back("some names do not match, so those were paired by their order");
     }

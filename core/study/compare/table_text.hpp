@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/file.hpp"
-#include "study/checkpoint.hpp"
+#include "study/diff.hpp"
 
 namespace sumscope::study {
 
@@ -12,10 +12,13 @@ struct table_text {
 
   /// The names of those that are not of numbers.
   std::vector<std::string> word_columns(progress& monitor) const;
-  /// In UTF-8, with only the cells that `wanted` takes, and each line where it was. An empty cell
-  /// is
-  /// `""`, which white space cannot hide.
-  io::region selected(const selection& wanted, progress& monitor) const;
+  /// The name of the column of numbers that pandas or R wrote for the rows, if there is one.
+  std::optional<std::string> index_column(progress& monitor) const;
 };
+
+/// The first line that differs in the cells that `wanted` takes. Line ends do not count, and nor do
+/// padding and spelling in a column of numbers.
+std::optional<value_diff> first_differing_row(const table_text& a, const table_text& b,
+                                              const selection& wanted, progress& monitor);
 
 }  // namespace sumscope::study

@@ -158,12 +158,16 @@ class writer {
   }
 
   void conclude_other_values() {
+    if (pair_.bytes_differ) {
+      out_.headline = "The two differ in data that cannot be read, and was compared as bytes.";
+      return suggest("Save that as plain arrays to see how far apart it is.");
+    }
     if (out_.tensors.empty()) {
       out_.headline = "The two differ, but not in numbers whose distance could be judged.";
       return suggest(
           "Keep times, paths and process ids out of what is compared, or compare a saved array.");
     }
-    out_.headline = pair_.is_text ? "The numbers read the same, but the text differs."
+    out_.headline = pair_.is_text ? "The numbers are equal as floats, but the text differs."
                                   : "Every tensor is identical, but something else differs.";
     suggest(pair_.is_text
                 ? "Name the columns that matter with --select, or the others with --ignore."
