@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Tries `fingerprint` and `diff` on live models of Keras, PaddlePaddle and Flax, and their files.
+"""Tries `fingerprint` and `diff` on live models of Keras, PaddlePaddle, Flax and Transformers.
 
-    pip install . keras jax torch paddlepaddle flax
-    scripts/live_models.py [keras-jax] [keras-torch] [paddle] [linen] [nnx]
+    pip install . keras jax torch paddlepaddle flax transformers
+    scripts/live_models.py [keras-jax] [keras-torch] [paddle] [linen] [nnx] [transformers]
 
 The libraries are too heavy for CI. Each is tried in a process of its own. Exits 1 if a check fails.
 """
@@ -34,9 +34,15 @@ def check(claim: str, test: Callable[[], bool]) -> None:
         failures.append(claim)
 
 
+def is_same(a: Any, b: Any) -> bool:
+    if not (found := sumscope.diff(a, b)).identical:
+        raise AssertionError(found)
+    return True
+
+
 def agree(what: str, a: Any, b: Any) -> None:
     check(f"{what}: one digest", lambda: sumscope.fingerprint(a) == sumscope.fingerprint(b))
-    check(f"{what}: identical", lambda: sumscope.diff(a, b).identical)
+    check(f"{what}: identical", lambda: is_same(a, b))
 
 
 def differ(what: str, a: Any, b: Any, *, by_digest: bool = True) -> None:
@@ -113,8 +119,44 @@ def try_keras(backend: str) -> None:
     momentum = second.optimizer.variables[2]
     momentum.assign_add(np.ones(momentum.shape, np.float32))
     differ("another momentum", first, second)
-    differ("another momentum, in a dict", [first], [second], by_digest=False)
+    differ("another momentum, in a dict", [first], [second])
     differ("another momentum, in the optimizer", first.optimizer, second.optimizer)
+
+    def times(factor: float, swap: bool = False) -> Any:
+        inputs = keras.Input((4,))
+        scaled = layers.Dense(4, kernel_initializer="ones")(inputs) * np.full(4, factor, "f4")
+        return keras.Model(inputs, layers.Subtract()([inputs, scaled][:: -1 if swap else 1]))
+
+    def compiled(loss: str) -> Any:
+        made = make()
+        made.compile("sgd", loss, metrics=[keras.metrics.MeanAbsoluteError()])
+        return made
+
+    def subclassed(table: Any) -> Any:
+        def call(self: Any, x: Any) -> Any:
+            return self.dense(x) * self.table
+
+        keras.utils.set_random_seed(0)
+        made = type("Own", (keras.Model,), {"call": call, "__module__": __name__})()
+        made.dense, made.table = layers.Dense(4), np.full(4, table, "f4")
+        made.compile("sgd", "mse")
+        made.predict(X, verbose=0)
+        return made
+
+    cases: tuple[tuple[str, Callable[[Any], Any], Any, Any], ...] = (
+        ("constant", times, 1, 2),
+        ("wiring", functools.partial(times, 1), False, True),
+        ("loss", compiled, "mse", "mae"),
+        ("policy", lambda name: make(dtype=name), "float32", "mixed_bfloat16"),
+        ("attribute", subclassed, 1, 2),
+    )
+    for what, build, one, other in cases:
+        agree(f"the same {what}", build(one), build(one))
+        differ(f"another {what}", build(one), build(other), by_digest=False)
+    times(1).save("times.keras")
+    agree("built again, and the first's file", times(1), "times.keras")
+    agree("loaded, and its file", keras.saving.load_model("trained.keras"), "trained.keras")
+    differ("another constant than its file's", times(2), "times.keras", by_digest=False)
     used = make()
     used.layers[2].layers[1](np.ones((1, 64), np.float32), training=True)
     differ("a dropout's generator has moved on", model, used, by_digest=False)
@@ -252,12 +294,43 @@ def try_nnx() -> None:
     check("a variable is summed", lambda: bool(sumscope.sum(model.layers[0].kernel) == wanted))
 
 
+def try_transformers() -> None:
+    torch, library = map(importlib.import_module, ("torch", "transformers"))
+    sizes = {"num_hidden_layers": 2, "hidden_size": 16, "num_attention_heads": 2, "vocab_size": 50}
+    sizes |= {"intermediate_size": 16, "num_key_value_heads": 2}
+
+    def make(family: str, **options: Any) -> Any:
+        torch.manual_seed(0)
+        config = library.AutoConfig.for_model(family, **sizes, **options)
+        return library.AutoModelForCausalLM.from_config(config)
+
+    for family, option, one, other in (
+        ("mistral", "sliding_window", 2, 100),
+        ("llama", "rope_theta", 1e4, 2e4),
+        ("gpt2", "scale_attn_by_inverse_layer_idx", False, True),
+    ):
+        model, again, changed = (make(family, **{option: each}) for each in (one, one, other))
+        agree(f"{family}, built twice", model, again)
+        differ(f"another {option}", model, changed, by_digest=False)
+        torch.save(model, "whole.pt")
+        check("its whole file", functools.partial(is_same, again, "whole.pt"))
+        differ(f"another {option} than its file's", changed, "whole.pt", by_digest=False)
+        model.save_pretrained(family)
+        if family != "gpt2":  # which saves its tied weights once
+            agree("its save_pretrained", model, f"{family}/model.safetensors")
+        agree("saved, and built again", model, again)
+        agree("loaded again", again, library.AutoModelForCausalLM.from_pretrained(family))
+        model.eval()(torch.arange(8)[None])
+        agree("used, and built again", model, again)
+
+
 TRIALS: dict[str, Callable[[], None]] = {
     "keras-jax": functools.partial(try_keras, "jax"),
     "keras-torch": functools.partial(try_keras, "torch"),
     "paddle": try_paddle,
     "linen": try_linen,
     "nnx": try_nnx,
+    "transformers": try_transformers,
 }
 
 

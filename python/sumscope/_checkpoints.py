@@ -2,19 +2,23 @@
 
 import contextlib
 import importlib
+import json
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from . import _html, _native
+from ._containers import is_instance
 from ._question import Names, names_of
 from ._report import Report
-from ._settings import is_keras_model
-from ._state import State
+from ._settings import is_keras_model, is_script, keras_config
+from ._state import Rest, State
+from ._whole_models import has_constants, joined, keras_config_in, save, scripts_in, whole_in
 
 Verdict: TypeAlias = Literal[
     "identical", "rounding-sized", "unrelated", "structural", "inconclusive"
@@ -161,9 +165,19 @@ def _drop_layer_names(path: str) -> None:
                 name = name.rpartition("/")[0]
 
 
+def _is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+@contextlib.contextmanager
+def _saved(model: Any, label: str, whole: Iterable[str] = ()) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield save(model, os.path.join(folder, f"{label}.pt"), set(whole))
+
+
 @contextlib.contextmanager
 def _opened(source: Any, label: str, state: State) -> Iterator[_native.Checkpoint]:
-    if isinstance(source, str | os.PathLike):
+    if _is_path(source):
         if b"\0" in (path := os.fsencode(source)):
             raise ValueError("a path cannot hold a null character")
         yield _native.in_file(path)
@@ -183,7 +197,8 @@ def _opened(source: Any, label: str, state: State) -> Iterator[_native.Checkpoin
 def fingerprint(source: Any, *, select: Names = None, ignore: Names = None) -> Fingerprint:
     """A digest of a checkpoint, and of each tensor with its exact sum.
 
-    It equals that of `sumscope fingerprint` for the same checkpoint saved to a file.
+    It equals that of `sumscope fingerprint` for the same checkpoint saved to a file. A live model's
+    checkpoint is its `state_dict()` or its weights, without its settings and unsaved tensors.
 
     Args:
         source: A path; an array or a data frame; a model of PyTorch, Keras, PaddlePaddle or Flax;
@@ -200,7 +215,98 @@ def fingerprint(source: Any, *, select: Names = None, ignore: Names = None) -> F
                 f"{name!r} is bytes that may hold arrays, which a digest would not cover; "
                 "use diff, or leave it out with ignore="
             )
-        return Fingerprint(_native.fingerprint(checkpoint, *patterns))
+        for name, model in state.models.items():
+            for place, script in scripts_in(name, model).items():
+                if place and not is_wanted(joined(place, "constants")):
+                    continue
+                with _saved(script, "checkpoint") as path:
+                    if not has_constants(path):
+                        continue
+                    if not place:
+                        return fingerprint(path, select=select, ignore=ignore)
+                raise ValueError(
+                    f"{place!r} is TorchScript with constants or frozen weights, which a digest "
+                    "would not cover; take its own digest, use diff, or leave them out with "
+                    f"ignore={joined(place, 'constants')!r}"
+                )
+        note = (
+            "a live model's digest covers the tensors that it saves as weights, "
+            "but not its settings or its other tensors; diff compares those"
+        )
+        return Fingerprint(
+            _native.fingerprint(checkpoint, *patterns), [note] if state.models else []
+        )
+
+
+def _setting_aside(found: Diff, parts: list[str]) -> Diff:
+    """The headline of `identical` names what was not compared, in the command's words."""
+    if not parts or not found.identical:
+        return found
+    document = found.to_dict()
+    old = document["headline"]
+    start = (
+        f"{old[:-1]};" if "Set aside:" in old else "All that was compared is the same. Set aside:"
+    )
+    document["headline"] = f"{start} {'; '.join(parts)}."
+    rest = re.sub(rf"\A(\s*\S+){{{len(old.split()) + 1}}}", "", found._text)
+    text = textwrap.fill(f"identical: {document['headline']}", 100, subsequent_indent=" " * 11)
+    return Diff((json.dumps(document, indent=2, ensure_ascii=False) + "\n", text + rest))
+
+
+def _some_of(names: Iterable[str]) -> str:
+    shown = [repr(name) for name in sorted(set(names))]
+    return ", ".join(shown[:3]) + (f" and {len(shown) - 3} more" if len(shown) > 3 else "")
+
+
+def _one_sided(models: list[str]) -> list[str]:
+    where = f" ({_some_of(models)})" if any(models) else ""
+    return [f"what a live model holds that the other does not record{where}"] if models else []
+
+
+def _diff_whole(
+    paths: Sequence[Any],
+    models: dict[str, Any],
+    patterns: tuple[tuple[str, ...], tuple[str, ...]],
+    is_wanted: Callable[[str], bool] = lambda _: True,
+    notes: Sequence[str] = (),
+) -> Diff:
+    """Of two files, but for the `training` of the layers of `models`."""
+    first, second = (_native.in_file(os.fsencode(path)) for path in paths)
+    found = Diff(_native.diff(first, second, *patterns), notes)
+    modes = {
+        joined(joined(name, layer) if layer else name, "training")
+        for name, model in models.items()
+        for layer, _ in getattr(model, "named_modules", list)()
+    }
+    differing = [value["name"] for value in found._document["values"]]
+    differing += [name for name, each in found.tensors.items() if each.status != "identical"]
+    if idle := [name for name in differing if name in modes or not is_wanted(name)]:
+        return Diff(_native.diff(first, second, patterns[0], (*patterns[1], *idle)), notes)
+    return found
+
+
+def _diff_rest(found: Diff, a: State, b: State, is_wanted: Callable[[str], bool]) -> Diff:
+    """Only once the weights agree, so that a label cannot hide how far apart they are."""
+    first, second = Rest(a, b), Rest(b, a)
+    if not first.is_empty() or not second.is_empty():
+        note = "all that a checkpoint holds is identical; this is what the objects hold besides"
+        rest = Diff(_native.diff(first.checkpoint("a"), second.checkpoint("b"), (), ()), [note])
+        if not rest.identical:
+            return rest
+    for name in sorted(first.scripts.keys() & second.scripts.keys()):
+
+        def counts(inner: str, name: str = name) -> bool:
+            return is_wanted(joined(name, inner))
+
+        with _saved(first.scripts[name], "a") as one, _saved(second.scripts[name], "b") as other:
+            notes = [f"these are the parts of the TorchScript at {name!r}"]
+            rest = _diff_whole([one, other], {"": first.scripts[name]}, ((), ()), counts, notes)
+        if not rest.identical:
+            return rest
+    aside = _one_sided(a.models_unlike(b) + b.models_unlike(a))
+    if unread := first.unread + second.unread:
+        aside.append(f"what cannot be read ({_some_of(unread)})")
+    return _setting_aside(found, aside)
 
 
 def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None) -> Diff:
@@ -210,15 +316,30 @@ def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None) -> Diff:
     its tensors with the model, so copy one that you mean to compare after more training.
     """
     patterns = names_of(select, "select"), names_of(ignore, "ignore")
-    states = State(_chooser(*patterns)), State(_chooser(*patterns))
+    is_wanted = _chooser(*patterns)
+    if is_script(a) and is_script(b):
+        with _saved(a, "a") as one, _saved(b, "b") as other:
+            return _diff_whole([one, other], {"": a}, patterns)
+    states = State(is_wanted), State(is_wanted)
+    ignored = patterns[1]
     with _opened(a, "a", states[0]) as first, _opened(b, "b", states[1]) as second:
-        found = Diff(_native.diff(first, second, *patterns))
-    if not found.identical:
-        return found
-    # Only now, so that a cache or a label cannot hide how far apart the weights are.
-    rest_a, rest_b = states[0].settings_beside(states[1]), states[1].settings_beside(states[0])
-    if rest_a.is_empty() and rest_b.is_empty():
-        return found
-    note = "all that a checkpoint holds is identical; this is what the objects hold besides"
-    rest = Diff(_native.diff(rest_a.checkpoint("a"), rest_b.checkpoint("b"), (), ()), [note])
-    return found if rest.identical else rest
+        live, file = (1, 0) if _is_path(a) else (0, 1)
+        model, path = (a, b)[live], (a, b)[file]
+        if _is_path(path) and (whole := whole_in(path, states[live].models)):
+            with _saved(model, "ab"[live], whole) as saved:
+                paths = [path, saved] if live else [saved, path]
+                found = _diff_whole(paths, states[live].models, patterns)
+            return _setting_aside(found, _one_sided(list(states[live].models.keys() - whole)))
+        is_keras = is_instance(model, "keras", "Model")
+        if _is_path(path) and is_keras and (config := keras_config_in(path)):
+            ignored += ("config.json", "metadata.json")
+            states[file].note_keras_config(lambda: config)
+            states[live].note_keras_config(lambda: json.loads(json.dumps(keras_config(model))))
+        # A Keras model's weights are in its temporary file, and not in its state.
+        in_memory = not is_keras_model(a) and not is_keras_model(b)
+        if in_memory and all(state.models and state.is_empty() for state in states):
+            none = _native.in_memory("", [], [("weights", "none")])
+            found = Diff(_native.diff(none, none, (), ()))
+        else:
+            found = Diff(_native.diff(first, second, patterns[0], ignored))
+    return _diff_rest(found, *states, is_wanted) if found.identical else found

@@ -1,6 +1,7 @@
-"""What a live object holds that its checkpoint leaves out. Only two live objects can compare it."""
+"""What a live object holds that its checkpoint leaves out: all of it, but for `_NO_DATA`."""
 
 import dataclasses
+import functools
 import sys
 import types
 from collections.abc import Callable, Mapping
@@ -8,11 +9,41 @@ from typing import Any, NamedTuple
 
 from ._containers import columns_of, is_array, is_bare, is_instance, is_pandas_like
 
+# Modes, automatic names, caches and paths, by where an object's class or a base is defined.
+_NO_DATA = {
+    "torch.nn": "training _compiled_call_impl _is_full_backward_hook _is_hf_initialized",
+    "torch.nn.modules.rnn": "_flat_weights _flat_weight_refs",
+    "torch.fx": "_graph _lineno_map _prologue_start meta",  # `_code` is what runs.
+    "torch._dynamo": "dynamo_ctx get_compiler_config",
+    "transformers": "name_or_path _name_or_path _commit_hash transformers_version",
+    # Saving or loading sets these.
+    "transformers.configuration_utils": "architectures dtype model_type",
+    "transformers.modeling_utils": "_kernels_mode _use_kernels _weight_conversions",
+    "transformers.generation": "_from_model_config _original_object_hash",
+    "paddle.nn": "training _full_name _helper _built _name _op_recorder _weight_attr _bias_attr",
+    "keras": "name built build quantize",
+    # The loss and the optimizer are in the configuration.
+    "keras.src.trainers": "history optimizer loss compiled stop_training stop_evaluating "
+    "stop_predicting train_function test_function predict_function",
+    "numpy": "zip fid f",
+}
+
 
 class Settings(NamedTuple):
     kind: str
     """Those of different kinds, such as two libraries' models, cannot be compared."""
     get: Callable[[], dict[str, Any]]
+    is_all: bool = False
+    """Whether they leave nothing of the object to be looked into."""
+
+
+class Unreadable(Exception):
+    """Stands where a part could not be had."""
+
+
+def is_script(x: object) -> bool:
+    """TorchScript keeps its state in C++, and shows all of it only in its file."""
+    return is_instance(x, "torch.jit", "ScriptModule", "ScriptFunction")
 
 
 def is_keras_model(x: object) -> bool:
@@ -36,6 +67,8 @@ def is_static(field: dataclasses.Field[Any]) -> bool:
 
 def attributes_of(x: object) -> dict[str, Any]:
     """The public ones, and any that are arrays."""
+    if isinstance(x, list | dict) and type(x).__module__.startswith("keras."):
+        return {}  # Keras's containers know only what layer they are in.
     held = getattr(x, "__dict__", {}).items()
     return {key: value for key, value in held if not str(key).startswith("_") or is_array(value)}
 
@@ -44,56 +77,76 @@ def class_name(x: object) -> str:
     return f"{type(x).__module__}.{type(x).__qualname__}"
 
 
-def _is_data(x: object, depth: int = 0) -> bool:
-    """Numbers and arrays, but not names, paths or handles, which differ between equal models."""
-    if isinstance(x, list | tuple | dict):
-        items = x.values() if isinstance(x, dict) else x
-        return depth < 4 and bool(x) and all(_is_data(item, depth + 1) for item in items)
-    return isinstance(x, int | float) or is_array(x)
+@functools.lru_cache(256)
+def _without_data(kind: type) -> set[str]:
+    homes = [f"{base.__module__}." for base in kind.__mro__]
+    lists = [v for k, v in _NO_DATA.items() if any(home.startswith(f"{k}.") for home in homes)]
+    return set(" ".join(lists).split())
 
 
-def _data_attributes(x: object) -> dict[str, Any]:
-    return {key: value for key, value in attributes_of(x).items() if _is_data(value)}
+def _with_data(x: object, attributes: dict[str, Any]) -> dict[str, Any]:
+    kind: type = type(x)
+    idle = _without_data(kind)
+    return {key: value for key, value in attributes.items() if key not in idle}
 
 
-def _of_module(model: Any) -> dict[str, Any]:
-    if is_instance(model, "torch.nn", "Module"):
-        layers = model.named_modules()
-    else:
-        layers = model.named_sublayers(include_self=True)
-    saved = set(model.state_dict())
-    found: dict[str, Any] = {}
-    for name, layer in layers:
-        prefix = name + "." if name else ""
-        own = _data_attributes(layer) | dict(layer._buffers.items())
-        own.pop("training", None)
-        own["__class__"] = f"{type(layer).__name__}({layer.extra_repr()})"
-        found |= {prefix + key: value for key, value in own.items() if prefix + key not in saved}
+def _of_module(x: Any) -> dict[str, Any]:
+    held = vars(x)
+    # A compiled model wraps itself in functions, which its pickle leaves out.
+    if is_instance(x, "torch._dynamo", "OptimizedModule"):
+        held = x.__getstate__()
+    found: dict[str, Any] = {"__class__": class_name(x)}
+    for key, value in _with_data(x, held).items():
+        if key in ("_parameters", "_buffers", "_modules", "_sub_layers"):
+            found |= value.items()
+        elif key.startswith("_") and "_hooks" in key and isinstance(value, Mapping):
+            found |= {key: list(value.values())} if value else {}  # The keys are ids.
+        else:
+            found[key] = value
+    if is_instance(x, "torch.nn", "Sequential") or is_instance(x, "paddle.nn", "Sequential"):
+        found["__order__"] = list(held.get("_modules") or held.get("_sub_layers") or ())
     return found
 
 
-def _unnamed(config: Any) -> Any:
-    """Keras numbers its layers' names through the whole process."""
-    if isinstance(config, dict):
-        numbered = ("name", "shared_object_id", "keras_history")
-        return {key: _unnamed(value) for key, value in config.items() if key not in numbered}
-    return [_unnamed(each) for each in config] if isinstance(config, list | tuple) else config
+def renumbered(config: Any) -> Any:
+    """Keras numbers its names through the whole process, so here they count from 0."""
+    numbers: dict[str, str] = {}
+
+    def visit(x: Any, key: str = "") -> Any:
+        if isinstance(x, dict):
+            if x.get("class_name") == "DTypePolicy":  # Its name is a type's.
+                return x["config"]["name"]
+            return {k: visit(v, k) for k, v in x.items() if k != "shared_object_id"}
+        if isinstance(x, list | tuple):
+            return [visit(each, key) for each in x]
+        if isinstance(x, str) and key in ("name", "keras_history", "input_layers", "output_layers"):
+            return numbers.setdefault(x, f"#{len(numbers)}")
+        return x
+
+    return visit(config)
+
+
+def keras_config(x: Any) -> Any:
+    """What `config.json` in its `.keras` file would hold."""
+    return renumbered(sys.modules["keras"].saving.serialize_keras_object(x))
 
 
 def _of_keras(x: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {"__class__": type(x).__name__}
-    if layers := getattr(x, "layers", None):
-        found["layers"] = [_of_keras(layer) for layer in layers]
-    elif getattr(type(x).get_config, "_is_default", False):
-        found["config"] = _data_attributes(x)
-    else:
-        found["config"] = _unnamed(x.get_config())
-    if optimizer := getattr(x, "optimizer", None):
-        found["optimizer"] = _of_keras(optimizer) | {"variables": optimizer.variables}
-    if not layers and hasattr(x, "weights"):
-        # Such as the state of a dropout's generator.
-        saved = set(map(id, x.weights))
-        found["variables"] = [each for each in x.variables if id(each) not in saved]
+    found: dict[str, Any] = {"__class__": class_name(x)}
+    try:
+        found["__config__"] = keras_config(x)
+    except Exception as failure:  # A user's `get_config` may refuse with any error.
+        found["__config__"] = Unreadable(failure)
+    if not hasattr(x, "weights"):
+        return found
+    # Such as the state of a dropout's generator.
+    saved = set(map(id, x.weights))
+    found["variables"] = [each for each in x.variables if id(each) not in saved]
+    # The configuration of a user's own layer need not tell all.
+    for place, layer in enumerate(x._flatten_layers()):
+        if not type(layer).__module__.startswith("keras."):
+            own = _with_data(layer, attributes_of(layer)).items()
+            found[f"layers.{place}"] = {k: v for k, v in own if id(v) not in saved}
     return found
 
 
@@ -123,8 +176,14 @@ def _of_object(x: Any) -> dict[str, Any]:
         is_module = is_instance(x, "flax.linen", "Module")
         names = [f.name for f in dataclasses.fields(x) if is_module or is_static(f)]
         found |= {name: getattr(x, name) for name in names if not is_module or name != "parent"}
+        if not is_module:
+            found |= {k: v for k, v in getattr(x, "__dict__", {}).items() if k.startswith("_")}
     elif isinstance(x, tuple):
         found["__fields__"] = getattr(x, "_fields", ())
+    elif callable(getattr(x, "state_dict", None)):
+        # An optimizer's other attributes are the model's weights, and handles.
+        if not any(is_instance(x, m, "Optimizer") for m in ("torch.optim", "paddle.optimizer")):
+            found |= getattr(x, "__dict__", {})
     elif "jax" in sys.modules:
         found["__static__"] = _of_pytree(x)
     return found
@@ -139,14 +198,19 @@ def settings_of(x: Any) -> Settings | None:
     if type(x) in (dict, list, tuple) or is_bare(x):
         return None
     package = type(x).__module__.partition(".")[0]
+    if is_script(x):
+        return Settings("script", dict, is_all=True)
     if is_instance(x, "keras", "Layer", "Optimizer"):
         return Settings("keras", lambda: _of_keras(x))
     if is_instance(x, "torch.nn", "Module") or is_instance(x, "paddle.nn", "Layer"):
-        return Settings("module", lambda: _of_module(x))
+        return Settings("module", lambda: _of_module(x), is_all=True)
+    if package == "transformers" and hasattr(x, "to_diff_dict"):
+        own = {"__class__": class_name(x)}
+        return Settings("config", lambda: own | _with_data(x, vars(x)), is_all=True)
     if is_instance(x, "flax.nnx", "Variable"):
         return Settings("variable", lambda: {"__class__": class_name(x)} | x.get_metadata())
     if is_instance(x, "torch.nn", "Parameter"):
-        return Settings("parameter", lambda: _data_attributes(x))
+        return Settings("parameter", lambda: attributes_of(x))
     if (columns := columns_of(x)) is not None:
         return Settings(f"{package} frame", lambda: _of_frame(x, columns))
     if is_pandas_like(x):
@@ -159,5 +223,6 @@ def settings_of(x: Any) -> Settings | None:
     if is_instance(x, "h5py", "Group"):
         return Settings("group", lambda: {"attrs": dict(x.attrs)})
     if isinstance(x, Mapping):
-        return Settings("mapping", lambda: {} if isinstance(x, dict) else _data_attributes(x))
+        held = {} if isinstance(x, dict) else attributes_of(x)
+        return Settings("mapping", lambda: _with_data(x, held))
     return Settings("object", lambda: _of_object(x))

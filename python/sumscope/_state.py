@@ -14,14 +14,16 @@ import numpy as np
 from . import _native
 from ._array_parts import OWN, Objects, Parts, array_parts
 from ._arrays import Tensor, stored_form, tensor_of
-from ._containers import cells_of, held_by, is_array, is_bare, is_instance
+from ._containers import cells_of, held_by, is_array, is_bare, is_instance, library_of
 from ._pickled import OpaqueError, Recipe, call_text, plain_text, recipe_of
 from ._settings import (
     Settings,
+    Unreadable,
     attributes_of,
     is_function,
     is_keras_model,
     is_nnx_node,
+    is_script,
     is_static,
     settings_of,
 )
@@ -29,6 +31,7 @@ from ._settings import (
 Keys = tuple[str, ...]
 
 _DEEPEST = 200
+_MODELS = ("module", "script", "keras")
 _SIZED_KINDS = {"S": ("bytes", 1), "U": ("str", 4), "V": ("void", 1)}
 
 
@@ -66,7 +69,8 @@ def _with_attributes(x: Any, items: Parts) -> Parts:
 def _children(x: Any) -> Parts | None:
     """None for something that is no model and no container."""
     if is_keras_model(x) or is_instance(x, "keras", "Layer"):
-        return list(enumerate(x.weights))
+        optimizer = getattr(x, "optimizer", None)
+        return [*enumerate(x.weights), *([("optimizer", optimizer)] if optimizer else [])]
     if is_instance(x, "keras", "Optimizer"):
         return list(enumerate(x.variables))
     if is_instance(x, "flax.linen", "Module"):
@@ -89,6 +93,11 @@ def _children(x: Any) -> Parts | None:
     return None
 
 
+def _code_parts(code: types.CodeType) -> list[Any]:
+    constants = [_code_parts(c) if isinstance(c, types.CodeType) else c for c in code.co_consts]
+    return [code.co_code, *code.co_names, *constants]
+
+
 def _function_parts(f: Any) -> Parts:
     """A lambda or a closure shares its name with others, so its code and its cells count too."""
     name = getattr(f, "__qualname__", "")
@@ -96,12 +105,10 @@ def _function_parts(f: Any) -> Parts:
         return [(OWN, f"{f.__module__}.{name}")]
     if not isinstance(f, types.FunctionType):
         return [(OWN, f.__wrapped__)]
-    code = f.__code__
-    constants = [each for each in code.co_consts if not isinstance(each, types.CodeType)]
-    cells = zip(code.co_freevars, f.__closure__ or (), strict=True)
+    cells = zip(f.__code__.co_freevars, f.__closure__ or (), strict=True)
     return [
         (OWN, f"{f.__module__}.{name}"),
-        ("__code__", [code.co_code, *code.co_names, *constants]),
+        ("__code__", _code_parts(f.__code__)),
         ("__defaults__", [f.__defaults__, f.__kwdefaults__]),
         *((name, cell.cell_contents) for name, cell in cells),
     ]
@@ -140,6 +147,7 @@ class State:
         self.values: list[tuple[str, str]] = []
         self.packed_values: list[str] = []
         """The names of bytes in objects, which may be how those keep their arrays."""
+        self.models: dict[str, Any] = {}
         self._settings: dict[tuple[Keys, str], Settings] = {}
         self._is_wanted = is_wanted
         self._of_settings = of_settings
@@ -166,16 +174,16 @@ class State:
             self._add_parts(keys, list(settings.get().items()), in_object=True)
         else:
             self._settings[keys, settings.kind] = settings
+        if settings.kind in _MODELS:
+            self.models[".".join(keys)] = x
 
-    def settings_beside(self, other: "State") -> "State":
-        """Those of the objects that both have, at one place and of one kind."""
-        found = State(self._is_wanted, of_settings=True)
-        for place, settings in self._settings.items():
-            if place in other._settings:
-                found._add_parts(place[0], list(settings.get().items()), in_object=True)
-        found.tensors = [each for each in found.tensors if self._is_wanted(each[0])]
-        found.values = [each for each in found.values if self._is_wanted(each[0])]
-        return found
+    def note_keras_config(self, get: Callable[[], Any]) -> None:
+        self._settings[(), "config.json"] = Settings("config.json", lambda: {"__config__": get()})
+
+    def models_unlike(self, other: "State") -> list[str]:
+        """Where the other has only weights, or a model of another kind."""
+        places = self._settings.keys() - other._settings.keys()
+        return sorted(".".join(keys) for keys, kind in places if kind in _MODELS)
 
     def is_empty(self) -> bool:
         return not self.tensors and not self.values
@@ -186,8 +194,10 @@ class State:
         if len(self._open) > _DEEPEST:
             raise ValueError(f"{'.'.join(keys[:3])!r} is nested more than {_DEEPEST} deep")
         self._open.add(id(x))
-        self._add(keys, x, in_object=in_object)
-        self._open.remove(id(x))
+        try:
+            self._add(keys, x, in_object=in_object)
+        finally:
+            self._open.remove(id(x))
 
     def _add(self, keys: Keys, x: Any, *, in_object: bool) -> None:
         name = ".".join(keys)
@@ -208,9 +218,13 @@ class State:
                 self.packed_values.append(name)
             if hasattr(x, "_fields"):
                 self.note_settings(keys, x)
-        else:
-            self.note_settings(keys, x)
+        elif self._enter(keys, x):
             self._look_into(keys, x, in_object=in_object)
+
+    def _enter(self, keys: Keys, x: Any) -> bool:
+        """Whether `x` is still to be looked into."""
+        self.note_settings(keys, x)
+        return True
 
     def _look_into(self, keys: Keys, x: Any, *, in_object: bool) -> None:
         if (held := held_by(x)) is not x:
@@ -317,3 +331,53 @@ class State:
         ]
         values = [(_encodable(name), _encodable(text)) for name, text in self.values]
         return _native.in_memory(label, views, values)
+
+
+class Rest(State):
+    """All that the objects of `state` hold besides, where `other` has one of the same kind."""
+
+    def __init__(self, state: State, other: State) -> None:
+        super().__init__(state._is_wanted, of_settings=True)
+        self.scripts: dict[str, Any] = {}
+        self.unread: list[str] = []
+        self._compared = {name for name, _ in state.tensors}
+        # An object is kept, so that no other gets its id.
+        self._first: dict[int, tuple[str, Any]] = {}
+        for keys, kind in sorted(state._settings.keys() & other._settings.keys()):
+            if kind in ("module", "script"):
+                self._walk(keys, state.models[".".join(keys)], in_object=True)
+            else:
+                parts = state._settings[keys, kind].get().items()
+                self._add_parts(keys, list(parts), in_object=True)
+        self.tensors = [each for each in self.tensors if self._is_wanted(each[0])]
+        self.values = [each for each in self.values if self._is_wanted(each[0])]
+
+    def _add(self, keys: Keys, x: Any, *, in_object: bool) -> None:
+        name = ".".join(keys)
+        if name in self._compared and library_of(x):
+            self.note_settings(keys, x)
+            return
+        if is_bare(x) and hasattr(x, "_is_buffer"):
+            x = x.detach()  # `nn.Buffer` leaves its marks on it.
+        try:
+            if isinstance(x, Unreadable):
+                raise x
+            super()._add(keys, x, in_object=in_object)
+        except (Unreadable, TypeError, ValueError, RuntimeError):
+            self.values.append((name, f"({type(x).__name__}, not read)"))
+            if self._is_wanted(name):
+                self.unread.append(name)
+
+    def _enter(self, keys: Keys, x: Any) -> bool:
+        name = ".".join(keys)
+        # Trainers, layers and configurations point at each other in endless ways.
+        if hasattr(x, "__dict__") and not is_array(x) and not isinstance(x, Mapping):
+            if id(x) in self._first:
+                self.values.append((name, f"(the same as {self._first[id(x)][0]!r})"))
+                return False
+            self._first[id(x)] = name, x
+        if is_script(x):
+            self.scripts[name] = x
+            self.values.append((name, "(TorchScript)"))
+        self.note_settings(keys, x)
+        return (settings := settings_of(x)) is None or not settings.is_all

@@ -35,7 +35,7 @@ def test_a_model_has_the_digest_and_the_text_of_its_file(tmp_path):
     safetensors.torch.save_file(model.state_dict(), path)
     found = sumscope.fingerprint(model)
     assert found.digest == digest_of(path)
-    assert str(found) + "\n" == run("fingerprint", path).stdout
+    assert str(found) == run("fingerprint", path).stdout + f"note: {found.notes[0]}"
     assert found == sumscope.fingerprint(path) == sumscope.fingerprint(str(path))
     assert found != sumscope.fingerprint(model, ignore="*.bias")
     assert found.tensors["1.num_batches_tracked"].dtype == "i64"
