@@ -154,7 +154,7 @@ def try_keras(backend: str) -> None:
         agree(f"the same {what}", build(one), build(one))
         differ(f"another {what}", build(one), build(other), by_digest=False)
     times(1).save("times.keras")
-    agree("built again, and the first's file", times(1), "times.keras")
+    check("built again, and the first's file", lambda: is_same(times(1), "times.keras"))
     agree("loaded, and its file", keras.saving.load_model("trained.keras"), "trained.keras")
     differ("another constant than its file's", times(2), "times.keras", by_digest=False)
     used = make()
