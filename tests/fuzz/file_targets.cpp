@@ -236,6 +236,11 @@ void fuzz_plain_files(std::string_view input) {
   require(study::first_differing_line(first, second, monitor).has_value() ==
               study::first_differing_line(second, first, monitor).has_value(),
           "differing is mutual");
+  const auto agree = [](const std::string& one, const std::string& other) {
+    return study::diff(study::checkpoint_source::at(one), study::checkpoint_source::at(other))
+               .judged == study::verdict::identical;
+  };
+  require(agree(x, y) == agree(y, x), "being identical is mutual, in tables too");
 }
 
 void fuzz_images(std::string_view input) {
@@ -369,7 +374,8 @@ std::vector<target> file_targets() {
       {"tree", fuzz_tree, {contents_of("tests/python/tree_schema_1.json")}},
       {"plain_files",
        fuzz_plain_files,
-       {"step 1 loss 0.50 conv2d\n\1step 1 loss 0.5000001 conv2d\n", "a\0b\1a\0c"s, "nan\1nan"}},
+       {"step 1 loss 0.50 conv2d\n\1step 1 loss 0.5000001 conv2d\n", "a\0b\1a\0c"s, "nan\1nan",
+        "k,v\n\"a\nb\",1.50 # c\n\1k,v\r\n\"a\nb\",1.5 # c"}},
       {"images", fuzz_images, {images_seed("U8", 1, false), images_seed("F64", 8, true)}}};
 }
 
