@@ -80,6 +80,15 @@ def test_two_saves_of_one_model_are_identical(tmp_path):
     run("diff", SAMPLES / "first.keras", rezipped(tmp_path / "x.keras", {}, zipfile.ZIP_DEFLATED))
 
 
+def test_so_is_a_model_that_was_built_after_another(tmp_path):
+    config, weights = (members()[name] for name in ["config.json", "model.weights.h5"])
+    config = config.replace(b'"dense_1"', b'"dense_3"').replace(b'"dense"', b'"dense_2"')
+    noted = weights.index(b"dense_1", weights.index(b"GCOL"))
+    weights = weights[:noted] + b"dense_3" + weights[noted + 7 :]
+    later = rezipped(tmp_path / "x.keras", {"config.json": config, "model.weights.h5": weights})
+    run("diff", SAMPLES / "first.keras", later)
+
+
 def test_so_are_two_saves_as_folders(tmp_path):
     for name in ["first", "again"]:
         shutil.unpack_archive(SAMPLES / f"{name}.keras", tmp_path / name, "zip")

@@ -8,6 +8,7 @@
 #include "io/binary/attribute_entries.hpp"
 #include "io/binary/hdf5_file.hpp"
 #include "io/binary/hdf5_superblock.hpp"
+#include "io/binary/keras.hpp"
 #include "io/binary/netcdf4.hpp"
 
 namespace sumscope::io {
@@ -41,6 +42,10 @@ class hdf5_catalogue {
     for (plain_value& v : found_.values) {
       // Keras notes each layer's name beside its weights, and loads them without it.
       v.describing = v.name == "vars@name" || v.name.ends_with("/vars@name");
+      if (v.describing && v.text.ends_with('\'')) {
+        v.text.pop_back();
+        v.text = std::string(without_keras_count(v.text)) + '\'';
+      }
     }
     variables_.leave_out_coordinates(found_);
     limit_expansion(found_, bytes_.size());

@@ -37,10 +37,30 @@ std::string renumbered(std::string_view json, std::string_view key, std::string_
   return text += json;
 }
 
+/// Keras's JSON with its objects named as they would be had the process made no others before.
+std::string renamed(std::string_view json) {
+  const std::vector<std::string_view> pieces = split(json, '"');
+  std::map<std::string_view, std::size_t> namesakes;
+  std::map<std::string_view, std::string> names;
+  for (std::size_t i = 2; i < pieces.size(); ++i) {
+    if (pieces[i - 2] != "name" || pieces[i - 1] != ": " || names.contains(pieces[i])) continue;
+    const std::string_view stem = without_keras_count(pieces[i]);
+    const std::size_t earlier = namesakes[stem]++;
+    names[pieces[i]] = earlier == 0 ? std::string(stem) : fmt::format("{}#{}", stem, earlier + 1);
+  }
+  std::string text;
+  for (const std::string_view& piece : pieces) {
+    const auto name = names.find(piece);
+    text.append(&piece == pieces.data() ? "" : "\"")
+        .append(name == names.end() ? piece : name->second);
+  }
+  return text;
+}
+
 /// Without what differs between two saves of one model: the addresses by which Keras tells shared
-/// objects apart, and the date.
+/// objects apart, the counts in names, and the date.
 std::string lasting_text(std::string_view member, std::string_view text) {
-  if (member == "config.json") return renumbered(text, "shared_object_id", "0123456789");
+  if (member == "config.json") return renamed(renumbered(text, "shared_object_id", "0123456789"));
   if (member == "metadata.json") return renumbered(text, "date_saved", "\"0123456789-@:");
   return std::string(text);
 }
@@ -71,6 +91,11 @@ std::map<std::string, std::vector<std::string>> groups_by_shard(const nlohmann::
 }
 
 }  // namespace
+
+std::string_view without_keras_count(std::string_view name) {
+  const std::size_t end = name.find_last_not_of("0123456789");
+  return end != npos && end + 1 != name.size() && name[end] == '_' ? name.substr(0, end) : name;
+}
 
 bool is_same_keras_description(const std::string& a, const std::string& b, progress& monitor) {
   const auto description = [&](const std::filesystem::path& path) -> std::optional<std::string> {
