@@ -13,7 +13,8 @@ sumscope_batch(sumscope_study loops
   explain/evidence.cpp sweep/staging.cpp)
 sumscope_batch(sumscope_study compare_loops
   compare/checkpoint.cpp compare/diff.cpp compare/fingerprint.cpp compare/measure.cpp
-  compare/moments.cpp compare/plain_files.cpp compare/sizing.cpp compare/table_text.cpp compare/tensor_diff.cpp
+  compare/moments.cpp compare/plain_files.cpp compare/printed_limit.cpp
+  compare/sizing.cpp compare/table_text.cpp compare/tensor_diff.cpp
   drift/digits.cpp drift/drift.cpp drift/images.cpp drift/network.cpp)
 
 sumscope_batch(sumscope_study analyze LIGHT

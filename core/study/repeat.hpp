@@ -44,8 +44,10 @@ struct repeat_report {
   std::string watch;
   std::string kept;  ///< the folder
   std::vector<repeated_run> runs;
-  /// The run that `comparison` holds against the first: the first whose gap is beyond rounding
-  /// size, or else the first that differs, or else the last.
+  /// The runs that `comparison` is of. If runs with one setting differ, the first two such.
+  /// Otherwise the first run, and the first whose gap from it is beyond rounding size, or else the
+  /// first that differs, or else the last.
+  std::size_t compared_with = 0;
   std::size_t compared = 1;
   /// Its evidence starts with what the runs show together, and its notes include the runs'.
   diff_report comparison;

@@ -101,6 +101,7 @@ def test_the_three_sizes(compare, dtype):
     w = a["fc1.weight"]
     report = compare(a, a | {"fc1.weight": nudged(w)}, "rounding-sized")
     assert "caused by" not in words(report)
+    assert "Without the starting weights" in words(report)
     assert tensor(report, "fc2.weight")["status"] == "identical"
     compare(a, a | {"fc1.weight": noisy(w, 0.01)}, "inconclusive")
     compare(a, weights(2, dtype), "unrelated")
@@ -135,6 +136,17 @@ def test_a_lone_outlier_is_named_and_not_blamed_on_the_data(compare):
     assert "--ignore" in report["try_next"][0]
     assert "loader" not in words(report)
     compare(a, b, "rounding-sized", "--ignore", "bias")
+
+
+def test_it_says_where_the_differing_tensors_lie(compare):
+    w = weights(1)["fc2.weight"]
+    a = {f"encoder.layer.{i}.{part}": w for i in (3, 30) for part in ("query.w", "key.w")}
+    b = a | {name: nudged(w) for name in a if ".3." in name}
+    assert (
+        "Only tensors in 'encoder.layer.3' differ." in compare(a, b, "rounding-sized")["evidence"]
+    )
+    b["encoder.layer.30.key.w"] = nudged(w)
+    assert "Only tensors" not in words(compare(a, b, "rounding-sized"))
 
 
 def test_a_step_counter_does_not_make_a_gap_look_small(compare):
@@ -211,6 +223,18 @@ def test_what_cannot_be_read_is_not_called_identical(tmp_path, compare):
         ("1.5 # one\n2\n", "1.5 # two\n2\n", "inconclusive"),
         ("1.5\n# one\n2\n", "1.5\n# two\n2\n", "inconclusive"),
         ("# seed 1\nx y\n1 2\n", "# seed 2\nx y\n1 2\n", "inconclusive"),
+        ("85713690.98\n", "85713790.98\n", "inconclusive"),
+        ("85713690.98\n", "85713690.99\n", "rounding-sized"),
+        ("85713690\n", "85713691\n", "inconclusive"),
+        ("t,x\n1767000000.25,1.5\n", "t,x\n1767000003.75,1.5\n", "inconclusive"),
+        ("0.3\n", "0.30000000000000004\n", "rounding-sized"),
+        ("0.30000001192092896\n", "0.30000004172325134\n", "rounding-sized"),
+        ("0.30000001234567891\n", "0.30000004567891234\n", "inconclusive"),
+        (
+            "go\nloss 1000000.0, acc 0.1; ok\nend\n",
+            "go\nloss 1000000.1, acc 0.9; ok\nend\n",
+            "inconclusive",
+        ),
         ("started\nall well\n", "started\nall ill\n", "inconclusive"),
     ],
 )
@@ -327,6 +351,7 @@ def test_the_files_of_one_step_are_judged_together(tmp_path):
     report = judged(a, b, "rounding-sized")
     assert report["steps"][report["first_step"]]["a"] == "ema_2.npz + resnet50_2.npz"
     assert "distance moved since" in words(report)
+    assert "Without the starting weights" not in words(report)
 
 
 @pytest.mark.parametrize("stem", ["ck-", ""])

@@ -57,9 +57,14 @@ def test_a_file_in_no_known_format_is_compared_as_bytes():
 
 def test_standard_output():
     assert kept(repeat("", "echo loss 0.5; echo $$ >&2")) == ["loss 0.5\n"] * 2
-    report = repeat("", COUNT + "echo start; echo loss=0.5000000$n; echo $n.5", 1)
+    loss = COUNT + "echo start; [ $n = 1 ] && echo loss=0.5 || echo loss=0.50000006"
+    report = repeat("", loss, 1)
     assert report["verdict"] == "rounding-sized"
-    assert report["values"] == [{"name": "line 2", "a": "loss=0.50000001", "b": "loss=0.50000002"}]
+    assert report["values"] == [{"name": "line 2", "a": "loss=0.5", "b": "loss=0.50000006"}]
+    Path("count").unlink()
+    report = repeat("", loss + "; echo acc 0.$((8 * n - 7))", 1)
+    assert (report["verdict"], report["values"][1]["b"]) == ("inconclusive", "acc 0.9")
+    assert "line 3" in report["headline"]
     assert repeat("", COUNT + "echo time 170000000$n", 1)["verdict"] == "inconclusive"
     assert "printed nothing" in repeat("", "true", 2)
 
@@ -78,7 +83,16 @@ def test_values_of_an_environment_variable(monkeypatch):
     assert kept(report) == ["[1]w\n", "[0,1]w\n", "[]w\n"]
     assert "No setting ran twice" in report["evidence"][0]
     assert "follows the setting" in repeat("--runs 4 --env V=1,2", "echo $V", 1)["evidence"][0]
-    assert "differ too" in repeat("--runs 4 --env V=1,2", "echo $$", 1)["evidence"][0]
+
+
+def test_the_setting_that_races_is_named_and_shown():
+    script = COUNT + "[ $n = 4 ] && echo 0.50000006 || echo 0.5"
+    report = repeat("--runs 4 --env OMP_NUM_THREADS=1,2", script, 1)
+    words = "OMP_NUM_THREADS=2 differ among themselves; those with OMP_NUM_THREADS=1 agree"
+    assert words in report["evidence"][0]
+    assert (report["compared_with"], report["compared"]) == (1, 3)
+    assert report["verdict"] == "rounding-sized"
+    assert "OMP_NUM_THREADS" not in " ".join(report["try_next"])
 
 
 def snapshot(*paths):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -82,9 +83,15 @@ contents contents_of_stream(io::input& source, const std::string& path, progress
   }
   *found.notes = source.notes();
   contents all = contents_of(std::move(found));
+  std::set<std::string> whole;
   for (const std::optional<io::description>& column : columns) {
+    if (column && column->whole) whole.insert(column->name);
     if (column && column->skipped != 0) all.wordy.push_back(column->name);
     if (column && column->remainder) all.rounded.push_back(column->name);
+  }
+  for (stored_tensor& t : all.tensors) {
+    t.printed = !path.starts_with("gen:");
+    t.whole = t.printed && whole.contains(t.name);
   }
   return all;
 }

@@ -14,6 +14,8 @@ struct stored_tensor {
   std::uint64_t parts = 1;
   bool compound = false;
   bool numeric = true;
+  bool printed = false;  ///< read from text
+  bool whole = false;    ///< written there as integers
 
   std::uint64_t bytes() const { return plain.type->bytes_of(form.count * parts); }
 };

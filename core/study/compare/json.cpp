@@ -121,6 +121,7 @@ void write_repeat_json(const repeat_report& done, const byte_sink& sink) {
   out["watch"] = done.watch.empty() ? json(nullptr) : name_json(done.watch);
   out["kept"] = name_json(done.kept);
   out["compared"] = done.compared;
+  out["compared_with"] = done.compared_with;
   out["runs"] = json::array();
   for (const repeated_run& run : done.runs) {
     json environment = json::object();

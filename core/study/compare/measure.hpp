@@ -15,6 +15,7 @@ struct measured_tensor {
   /// A hash of each element of a, less one of each of b. It is 0 if they hold the same values.
   std::uint64_t imbalance = 0;
   const io::element_type* type = nullptr;
+  std::optional<double> printed_limit;  ///< the least of its pairs, if either was read from text
 };
 
 /// Reads two tensors side by side. Either may be null.
@@ -30,7 +31,9 @@ struct measured_pair {
   std::vector<std::string> notes;
   std::vector<std::string> names;  ///< of all that could have been selected
   bool is_text = false;
-  bool is_log = false;  ///< compared line by line, up to the first that differs
+  bool is_log = false;  ///< compared line by line; the tensors are the first that differs
+  /// The line of a log that is furthest apart, if that is beyond rounding size.
+  std::optional<std::string> far_line;
   bool anything_compared = false;
   bool bytes_differ = false;  ///< whether some of `values` are parts that were not understood
 
@@ -63,6 +66,10 @@ std::optional<value_diff> first_differing_bytes(const io::region& a, const io::r
 /// The first line at which two texts differ in more than white space and how numbers are spelled.
 std::optional<value_diff> first_differing_line(const io::region& a, const io::region& b,
                                                progress& monitor);
+
+/// Advice that `repeat` leaves out once it has been followed.
+inline constexpr const char* vary_threads =
+    "Find what moves it with sumscope repeat --env OMP_NUM_THREADS=1,2,4.";
 
 /// "'a'", "'a' and 'b'", "'a', 'b' and 5 more"
 std::string some_of(std::vector<std::string> items);

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "base/text.hpp"
 #include "study/compare/measure.hpp"
+#include "study/compare/printed_limit.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -107,29 +109,50 @@ struct text_gap {
   std::optional<value_diff> first_line;
   bool only_in_decimals = true;
   std::string decimals_a, decimals_b;  ///< the doubles of the first line that differs
+  std::optional<value_diff> far_line;  ///< the furthest apart, if that is beyond rounding size
 };
 
-/// Later lines show only how the gap grew, so the first that differs is the one to judge by.
+/// In limits of rounding size, and infinite for anything but two finite decimals.
+double distance_of(const scanner::token& x, const scanner::token& y) {
+  if (!x.number || !y.number || (x.whole && y.whole)) return INFINITY;
+  const double a = *x.number, b = *y.number;
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  if (!std::isfinite(a) || !std::isfinite(b)) return INFINITY;
+  return std::abs(a - b) / std::max(std::abs(a), std::abs(b)) / printed_limit(a, b);
+}
+
+/// Words that differ end the comparison, since what follows them may no longer be in step.
 text_gap compare_texts(std::string_view a, std::string_view b, progress& monitor) {
   text_gap out;
   scanner from_a(a);
   scanner from_b(b);
-  std::uint64_t line = 0;
-  for (std::uint64_t tokens = 1;; ++tokens) {
+  std::uint64_t first = 0;
+  std::pair furthest(from_a, from_b);
+  double distance = limit_slack;
+  const auto shown = [](const scanner& x, const scanner& y) {
+    return value_diff{fmt::format("line {}", x.line_number()), x.line(), y.line()};
+  };
+  for (std::uint64_t tokens = 1; !std::isinf(distance); ++tokens) {
     if (tokens % (1 << 18) == 0) monitor.report("comparing", -1);
     const scanner::token x = from_a.next();
     const scanner::token y = from_b.next();
-    if ((x.text.empty() && y.text.empty()) || (line != 0 && from_a.line_number() != line)) break;
+    if (x.text.empty() && y.text.empty()) break;
     if (x.same_as(y)) continue;
-    if (line == 0) {
-      line = from_a.line_number();
-      out.first_line = {fmt::format("line {}", line), from_a.line(), from_b.line()};
+    if (first == 0) {
+      first = from_a.line_number();
+      out.first_line = shown(from_a, from_b);
     }
+    if (const double apart = distance_of(x, y); apart > distance) {
+      distance = apart;
+      furthest = {from_a, from_b};
+    }
+    if (from_a.line_number() != first) continue;
     out.only_in_decimals = x.number && y.number && !(x.whole && y.whole);
     if (!out.only_in_decimals) break;
     out.decimals_a.append(reinterpret_cast<const char*>(&*x.number), sizeof(double));
     out.decimals_b.append(reinterpret_cast<const char*>(&*y.number), sizeof(double));
   }
+  if (distance > limit_slack) out.far_line = shown(furthest.first, furthest.second);
   return out;
 }
 
@@ -141,7 +164,7 @@ contents printed_numbers(const std::string& name, std::string doubles) {
   e.shape = {doubles.size() / sizeof(double)};
   e.source = io::byte_source::of(io::region::holding(std::move(doubles)));
   contents all = contents_of(std::move(found));
-  all.is_text = true;
+  all.is_text = all.tensors[0].printed = true;
   return all;
 }
 
@@ -203,6 +226,10 @@ measured_pair measure_plain_files(const std::string& a, const std::string& b, pr
                     monitor);
     }
     out.values.push_back(found.first_line.value_or(*bytes));
+    if (found.far_line) {
+      out.far_line = found.far_line->name;
+      if (out.far_line != out.values[0].name) out.values.push_back(*found.far_line);
+    }
   }
   out.anything_compared = out.is_log = true;
   return out;

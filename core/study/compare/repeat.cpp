@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -66,6 +67,7 @@ class repeater {
       while (done_.runs.size() < runs_) run_once();
       for (std::size_t i = 0; i < runs_; ++i) done_.runs[i].output = outputs_.to_compare(i);
       compare();
+      if (!asked_.environment.empty()) compare_within_settings();
     } catch (const error& failure) {
       throw error(fmt::format("{}{}", failure.what(), abandon("; ")));
     } catch (const fs::filesystem_error& failure) {
@@ -163,21 +165,44 @@ class repeater {
     }
   }
 
+  /// A race shows between two runs of one setting, where nothing else is mixed in.
+  void compare_within_settings() {
+    for (std::size_t i = 1; i < runs_; ++i) {
+      const auto first =
+          std::ranges::find(done_.runs, done_.runs[i].environment, &repeated_run::environment);
+      if (&*first == &done_.runs[i]) continue;
+      const bool agree = first->same_as == done_.runs[i].same_as;
+      if (!agree &&
+          std::ranges::all_of(agrees_with_itself_, [](auto& known) { return known.second; })) {
+        done_.compared_with = static_cast<std::size_t>(first - done_.runs.begin());
+        done_.compared = i;
+        done_.comparison = compare_runs(done_.compared_with, i);
+      }
+      agrees_with_itself_.try_emplace(setting_text(*first), true).first->second &= agree;
+    }
+  }
+
+  std::string describe_settings() const {
+    std::vector<std::string> settings[2];
+    for (const auto& [setting, agrees] : agrees_with_itself_)
+      settings[agrees ? 1 : 0].push_back(setting);
+    const auto& [varying, steady] = settings;
+    if (varying.empty()) {
+      return steady.empty()
+                 ? " No setting ran twice, so the runs might differ at one setting too."
+                 : " Runs with the same setting agree, so the output follows the setting.";
+    }
+    return fmt::format(" Runs with {} differ among themselves{}.", some_of(varying),
+                       steady.empty() ? "" : fmt::format("; those with {} agree", some_of(steady)));
+  }
+
   void conclude() {
     diff_report& out = done_.comparison;
     out.notes.insert(out.notes.end(), notes_.begin(), notes_.end());
     if (const auto moved = outputs_.moved_away()) out.notes.push_back(*moved);
     outputs_.add_caveats(out);
     std::set<std::size_t> outputs;
-    bool any_setting_repeated = false;
-    bool repeats_agree = true;
-    for (std::size_t i = 0; i < runs_; ++i) {
-      outputs.insert(done_.runs[i].same_as);
-      const auto first =
-          std::ranges::find(done_.runs, done_.runs[i].environment, &repeated_run::environment);
-      any_setting_repeated |= &*first != &done_.runs[i];
-      repeats_agree &= first->same_as == done_.runs[i].same_as;
-    }
+    for (const repeated_run& run : done_.runs) outputs.insert(run.same_as);
     if (outputs.size() == 1) {
       out.headline = fmt::format("All {} runs agree. {}", runs_, out.headline);
       if (fs::is_empty(done_.runs[0].output)) out.evidence.emplace_back("The output is empty.");
@@ -188,18 +213,18 @@ class repeater {
     std::string summary =
         fmt::format("The {} runs gave {} different outputs.", runs_, outputs.size());
     if (!asked_.environment.empty()) {
-      summary += !any_setting_repeated
-                     ? " No setting ran twice, so the runs might differ at one setting too."
-                 : repeats_agree
-                     ? " Runs with the same setting agree, so the output follows the setting."
-                     : " Runs with the same setting differ too.";
-      if (!any_setting_repeated) {
+      summary += describe_settings();
+      if (std::ranges::count(asked_.environment, "OMP_NUM_THREADS", &varied_variable::name) != 0) {
+        std::erase(out.try_next, vary_threads);
+      }
+      if (agrees_with_itself_.empty()) {
         out.try_next.insert(out.try_next.begin(),
                             fmt::format("Use --runs {} to run each setting twice.", 2 * runs_));
       }
     }
     if (runs_ > 2)
-      summary += fmt::format(" What follows is run 1 against run {}.", done_.compared + 1);
+      summary += fmt::format(" What follows is run {} against run {}.", done_.compared_with + 1,
+                             done_.compared + 1);
     out.evidence.insert(out.evidence.begin(), summary);
   }
 
@@ -208,6 +233,7 @@ class repeater {
   std::size_t runs_;
   run_outputs outputs_;
   std::vector<std::string> notes_;
+  std::map<std::string, bool> agrees_with_itself_;  // for each setting that ran twice
   repeat_report done_;
 };
 

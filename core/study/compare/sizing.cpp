@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "study/compare/printed_limit.hpp"
+
 namespace sumscope::study {
 namespace {
 
@@ -20,8 +22,8 @@ struct tolerance {
 
 /// A changed order of additions moves f32 results by up to a few epsilons. Narrow types are rounded
 /// from wider sums, so there it flips a few last bits, and a whole epsilon is what a seed does.
-tolerance tolerance_of(const measured_tensor& t, bool printed) {
-  constexpr tolerance single = {0x1p-19, 64};
+tolerance tolerance_of(const measured_tensor& t) {
+  constexpr tolerance single = {f32_limit, limit_slack};
   switch (t.type->id) {
     case stored_type::f32: return single;
     case stored_type::f16: return {0x1p-12, 8};
@@ -29,8 +31,8 @@ tolerance tolerance_of(const measured_tensor& t, bool printed) {
     default: break;
   }
   if (t.type->bits <= 8) return {0x1p-9, 8};
-  const bool from_single = printed || (t.type->bits == 64 && t.fits_f32);
-  return from_single ? single : tolerance{0x1p-40, 64};
+  if (t.printed_limit) return {*t.printed_limit, limit_slack};
+  return t.type->bits == 64 && t.fits_f32 ? single : tolerance{f64_limit, limit_slack};
 }
 
 bool differs(const measured_tensor& t) { return t.shown.status == tensor_status::differs; }
@@ -56,17 +58,17 @@ long double typical_magnitude(const measured_pair& pair) {
   return sizes.empty() ? 0 : sizes[(sizes.size() - 1) * 3 / 4];
 }
 
-gap_size size_of(const measured_tensor& t, bool printed, long double typical) {
+gap_size size_of(const measured_tensor& t, long double typical) {
   const gap& apart = t.shown.apart;
   if (!differs(t)) return gap_size::none;
   if (apart.non_finite != 0) return gap_size::larger;
   if (t.floating) {
-    const auto [limit, slack] = tolerance_of(t, printed);
+    const auto [limit, slack] = tolerance_of(t);
     const bool close = *apart.relative <= slack * limit &&
                        t.sums.largest_gap <= 4 * slack * limit * t.sums.largest;
     if (close || within_one_ulp(t)) return gap_size::rounding;
     // A bias before a normalisation starts at zero and gathers nothing but rounding noise.
-    if (t.sums.largest_gap <= std::min(limit, 0x1p-19) * typical) return gap_size::negligible;
+    if (t.sums.largest_gap <= std::min(limit, f32_limit) * typical) return gap_size::negligible;
   }
   const bool weak = t.shown.correlation && std::abs(*t.shown.correlation) < weak_correlation;
   return weak && apart.differing >= fewest_to_correlate && apart.share() > 0.25
@@ -131,11 +133,10 @@ sizing size_up(const measured_pair& pair, const history* past) {
   pool others;
   bool structural = false;
   for (const measured_tensor& t : pair.tensors) {
-    out.sizes.push_back(size_of(t, pair.is_text, typical));
+    out.sizes.push_back(size_of(t, typical));
     structural |= t.shown.status != tensor_status::identical && !differs(t);
     if (!differs(t)) continue;
-    (t.floating ? floats : others)
-        .add(t, out.sizes.back(), t.floating ? tolerance_of(t, pair.is_text).limit : 0);
+    (t.floating ? floats : others).add(t, out.sizes.back(), t.floating ? tolerance_of(t).limit : 0);
     if (t.floating && (out.coarsest == nullptr || t.type->bits < out.coarsest->bits)) {
       out.coarsest = t.type;
     }
@@ -156,6 +157,7 @@ sizing size_up(const measured_pair& pair, const history* past) {
     if (all.non_finite != 0) return reason::non_finite;
     if (!floats.any) return others.uncorrelated() ? reason::uncorrelated : reason::not_floats;
     if (small && others.any) return reason::not_floats;
+    if (small && pair.far_line) return reason::far_line;
     if (floats.dd == 0 && all.max_ulps == 0U) return reason::equal_numbers;
     if (small) return out.gap_over_step > 0.2 ? reason::small_step : reason::rounding;
     if (floats.imbalance == 0) return reason::rearranged;

@@ -18,6 +18,7 @@ enum class reason : std::uint8_t {
   other_step,  ///< from one checkpoint to the next, the runs went different ways
   rounding,
   small_step,  ///< of rounding size beside the weights, but not beside how far they moved
+  far_line,    ///< a log starts to differ by rounding size, and elsewhere by more
   not_floats,  ///< integers or strings differ, and any floats only by rounding
   between,
 };

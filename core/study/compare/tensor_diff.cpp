@@ -8,6 +8,7 @@
 #include "base/number_text.hpp"
 #include "io/converter.hpp"
 #include "study/compare/measure.hpp"
+#include "study/compare/printed_limit.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -144,6 +145,10 @@ class comparer {
       const double* x = widen_a_.run(a, count);
       const double* y = same ? x : widen_b_.run(b, count);
       const bool finite = numeric_ && add_moments(x, y, count);
+      for (std::size_t i = 0; out_.printed_limit > f64_limit && !same && i < count; ++i) {
+        if (x[i] != y[i])
+          out_.printed_limit = std::min(*out_.printed_limit, printed_limit(x[i], y[i]));
+      }
       if (retyped_) {
         find_other_values(a, b, x, y, count);
       } else if (!same) {
@@ -274,7 +279,8 @@ measured_tensor measure(const stored_tensor* a, const stored_tensor* b, io::sour
   if (!comparable) return out;
 
   out.type = a->plain.type;
-  out.floating = a->numeric && !out.type->is_integer();
+  out.floating = a->numeric && !out.type->is_integer() && !(a->whole && b->whole);
+  if (out.floating && (a->printed || b->printed)) out.printed_limit = f32_limit;
   shown.apart.count = a->form.count;
   const std::uint64_t length = tensor_reader::length_for(*a, *b);
   tensor_reader from_a(*a, cache_a, length);

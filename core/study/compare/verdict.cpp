@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "study/axis.hpp"
+#include "study/compare/printed_limit.hpp"
 #include "study/compare/sizing.hpp"
 #include "study/wording.hpp"
 
@@ -22,6 +23,10 @@ constexpr const char* compare_steps =
 constexpr const char* check_data =
     "Check that both runs see the same batches, augmentation and dropout masks: seed the data "
     "loader, its workers, NumPy and Python's random, and compare the indices of a batch.";
+
+constexpr const char* one_thread =
+    "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
+    "goes, the order of additions was the cause.";
 
 std::string named(const std::string& name) { return name.empty() ? "the array" : quote(name); }
 
@@ -85,6 +90,7 @@ class writer {
                       counted(all.count, "element"), all.differing == 1 ? "s" : "", changed.size(),
                       counted(out_.tensors.size(), "tensor")));
     }
+    describe_cluster();
     if (sized_.relative != 0) {
       say(fmt::format("The relative distance{} is {}; up to {} is of rounding size for {}.",
                       same.empty() ? "" : " of the tensors that differ", figure(sized_.relative),
@@ -95,6 +101,25 @@ class writer {
       say(fmt::format("The gap is {} times the distance moved since {}.",
                       figure(*sized_.gap_over_step), past_->previous));
     }
+  }
+
+  /// The longest path that all the differing tensors lie under, if others lie elsewhere.
+  void describe_cluster() {
+    std::optional<std::string_view> shared;
+    std::size_t count = 0;
+    for (const tensor_diff& t : out_.tensors) {
+      if (t.status == tensor_status::identical) continue;
+      const std::string_view name = t.name;
+      const auto end = std::ranges::mismatch(name, shared.value_or(name)).in1;
+      const std::string_view start(name.begin(), end);
+      shared = start.substr(0, start.find_last_of("./:") + 1);
+      ++count;
+    }
+    if (count < 2 || shared->size() < 2) return;
+    const auto inside =
+        std::ranges::count_if(out_.tensors, [&](auto& t) { return t.name.starts_with(*shared); });
+    if (static_cast<std::size_t>(inside) == out_.tensors.size()) return;
+    say(fmt::format("Only tensors in {} differ.", quote(shared->substr(0, shared->size() - 1))));
   }
 
   void conclude() {
@@ -130,6 +155,12 @@ class writer {
             "The gap is of rounding size beside the weights, but not beside how far they moved.";
         suggest("Compare the gradients, or weights kept in a wider type, which show more.");
         return suggest(check_data);
+      case reason::far_line:
+        out_.headline = fmt::format(
+            "The first difference is of rounding size, but that on {} is not.", *pair_.far_line);
+        say("Rounding can grow to that over many steps, or it may have a cause of its own.");
+        suggest("Keep times, paths and process ids out of what is printed.");
+        return suggest(one_thread);
       case reason::not_floats: return conclude_not_floats();
       case reason::between: return conclude_between();
     }
@@ -207,12 +238,14 @@ class writer {
     out_.headline = "The difference is of rounding size.";
     say("Another order of additions leaves a gap like this, and so can a very small bug: the size "
         "alone does not tell them apart.");
-    suggest(
-        "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
-        "goes, the order of additions was the cause.");
-    suggest(
-        "Find what moves it with sumscope repeat --env OMP_NUM_THREADS=1,2,4, and a sum that "
-        "nothing moves with sumscope advise.");
+    if (!sized_.gap_over_step && !pair_.is_text && out_.tensors.size() > 1) {
+      say("Without the starting weights, it cannot be told from training on other data: under "
+          "warm-up, or in 16 bits, a whole step can be this small.");
+      suggest("Save the starting weights too, and give diff the two folders.");
+    }
+    suggest(one_thread);
+    suggest(vary_threads);
+    suggest("Find a sum that nothing moves with sumscope advise.");
   }
 
   void conclude_not_floats() {
@@ -258,6 +291,11 @@ class writer {
     if (sized_.relative <= sized_.limit) {
       say(fmt::format("Beyond rounding size in themselves: {}.",
                       some_of(names_where([](auto& t) { return t.size >= gap_size::larger; }))));
+    }
+    if (pair_.is_text && sized_.limit < f32_limit && sized_.relative <= f32_limit) {
+      say("These numbers have more digits than an f32. If they come from f32 results, as a mean of "
+          "losses does, the gap is of rounding size for those.");
+      return suggest("Print the results themselves, or better, save the arrays and compare those.");
     }
     if (pair_.is_log) {
       say("Printed digits hide a gap until it has grown to their size.");
