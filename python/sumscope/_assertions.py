@@ -13,6 +13,7 @@ from ._environment import default_environment
 from ._layout import packed
 from ._question import Names, names_of, question
 from ._slices import Axis, axes_of, shape_after, slices_in_c_order
+from ._workers import OWN_POOL
 
 
 def assert_invariant(
@@ -23,12 +24,14 @@ def assert_invariant(
     allow_rounding: bool = False,
     threads: Iterable[int] = (1, 2, 3, 4, 8),
     runs: int = 8,
+    set_threads: Callable[[int], object] | None = None,
 ) -> None:
     """Fails, with the report of `sumscope.check`, if a factor changes the bits of `f(x)`.
 
     Args:
         across: The factors. One that is named here fails the test if it cannot be tried, or if `f`
-            raises at any of its settings.
+            raises at any of its settings. `threads` fails unnamed too, if `f` is seen to use a pool
+            that was not set.
         allow_rounding: Whether changes of rounding size pass.
 
     The other arguments are those of `sumscope.check`.
@@ -36,11 +39,15 @@ def assert_invariant(
     __tracebackhide__ = True
     if across is not None and not (across := names_of(across, "across")):
         raise ValueError("across names no factor; leave it out to try them all")
-    report = check(f, x, across, threads=threads, runs=runs)
+    report = check(f, x, across, threads=threads, runs=runs, set_threads=set_threads)
     if not (report.rounding_sized if allow_rounding else report.invariant):
         raise AssertionError(str(report))
-    untried = [name for name, factor in report.factors.items() if factor.skipped]
-    if across is not None and untried:
+    untried = [
+        name
+        for name, factor in report.factors.items()
+        if factor.skipped and (across is not None or factor.skipped == OWN_POOL)
+    ]
+    if untried:
         raise AssertionError(f"{', '.join(untried)} could not be tried\n{report}")
     refused = [name for name, factor in report.factors.items() if factor.refused]
     if across is not None and refused:

@@ -3,20 +3,26 @@
 import math
 import operator
 import textwrap
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from . import _html, _native
-from ._arrays import SHORT_NAMES, Tensor
-from ._gaps import Gap, Output, gap_between, nudged, output_of, rounding_limits, spacing_at_one
-from ._placing import LAYOUTS, Placer, on_threads, thread_pools
+from ._arrays import Tensor
+from ._gaps import Gap, Output, gap_between, output_of
+from ._placing import Placer, on_threads, thread_pools
 from ._question import Names, label_of, names_of
+from ._rounding import Limit, limits_of, nudged, spacing_at_one
+from ._workers import why_unreached
 
 FACTORS = ("run", "offset", "layout", "threads", "batch")
 _OFFSETS = (1, 2, 3, 4, 5, 7, 8, 16)
+_RACES = "the output does not even repeat"
+_Trial = tuple[str, Gap]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +42,14 @@ class Variation:
     """Why the factor could not be tried."""
     refused: tuple[str, ...] = ()
     """The settings at which `f` raised an exception, or returned nothing."""
+    _undecided: bool = field(default=False, repr=False)
 
     @property
     def rounding_sized(self) -> bool | None:
-        """None if nothing changed. A small bug can be of rounding size too."""
-        return self.max_error <= self.rounding_limit if self.changed else None
+        """None if nothing changed, or if it cannot be told. A small bug can be of that size too."""
+        if not self.changed or self._undecided:
+            return None
+        return self.max_error <= self.rounding_limit
 
     def __str__(self) -> str:
         return self._effect() + (f"; f failed at {', '.join(self.refused)}" if self.refused else "")
@@ -50,11 +59,15 @@ class Variation:
             return f"not tried: {self.skipped}"
         if not self.changed:
             return f"same bits at {', '.join(self.tried)}"
-        size = "of rounding size" if self.rounding_sized else "BEYOND rounding size"
+        size = {
+            True: "of rounding size (the limit is {:.2g})",
+            False: "BEYOND rounding size (the limit is {:.2g})",
+            None: "size undecided (over {:.2g}, but how f rounds inside could not be measured)",
+        }[self.rounding_sized].format(self.rounding_limit)
         return (
             f"CHANGES the bits at {', '.join(self.changed)} ({len(self.changed)} of "
             f"{len(self.tried)} tried): up to {self.differing * 100:.3g}% of the output, by up to "
-            f"{self.max_error:.2g}; {size} (the limit is {self.rounding_limit:.2g})"
+            f"{self.max_error:.2g}; {size}"
         )
 
 
@@ -78,7 +91,7 @@ class Check:
 
     @property
     def rounding_sized(self) -> bool:
-        """Whether every change, if there was any, is of rounding size."""
+        """Whether every change, if there was any, is known to be of rounding size."""
         return all(self.factors[name].rounding_sized for name in self.changed_by)
 
     def __getitem__(self, factor: str) -> Variation:
@@ -89,13 +102,21 @@ class Check:
 
     def _heading(self) -> str:
         if self.invariant:
-            return f"{self.label}: the same bits in everything tried"
+            untried = ", ".join(name for name, each in self.factors.items() if each.skipped)
+            rest = f"; not tried: {untried}" if untried else ""
+            return f"{self.label}: the same bits in everything tried{rest}"
         return f"{self.label}: the bits change with {', '.join(self.changed_by)}"
 
     def _rows(self) -> list[tuple[str, str]]:
         rows = {name: str(factor) for name, factor in self.factors.items()}
         if not self["run"].changed:
-            rows["run"] = f"same bits in {len(self['run'].tried) + 1} runs"
+            repeats = len(self["run"].tried)
+            # Above this rate, so many repeats would all agree less than one time in twenty.
+            rate = math.ceil(1000 * (1 - 0.05 ** (1 / repeats))) / 10
+            rows["run"] = (
+                f"same bits in {repeats + 1} runs, which could miss a race in up to {rate:g}% of "
+                "calls (95% confidence)"
+            )
         return list(rows.items())
 
     def __repr__(self) -> str:
@@ -116,26 +137,60 @@ class _SkippedError(Exception):
 class _Trials:
     """Each method named in FACTORS yields its settings, with their gaps from the first output."""
 
-    def __init__(self, f: Callable[[Any], Any], x: Any, threads: list[int], runs: int) -> None:
-        self.f, self.thread_counts, self.runs = f, threads, runs
+    def __init__(
+        self,
+        f: Callable[[Any], Any],
+        x: Any,
+        threads: list[int],
+        runs: int,
+        set_threads: Callable[[int], object] | None,
+    ) -> None:
+        self.f, self.thread_counts, self.runs, self.set_threads = f, threads, runs, set_threads
         self.placer = Placer(x)
         self.x = self.placer.x
         self.notes: list[str] = []
         self._refused: list[str] = []
-        self.first = self._call(self.x)
+        # The caller's count cannot be read, so the last one serves for all the other factors.
+        if set_threads:
+            set_threads(threads[-1])
+        self.first = self._call()
         if not self.first:
             raise ValueError("f returned nothing to compare; have it return its result")
-        self.repeats = True
-        self._limits: list[float] = []
+        self.repeats: dict[str, Gap] = {}
+        """The gaps between two calls that were alike."""
 
-    def _call(self, x: Any, offset: int = 0) -> Output:
-        return output_of(self.f(self.placer.packed(x, offset)))
+    @property
+    def races(self) -> bool:
+        return any(gap.differing for gap in self.repeats.values())
 
-    def _own_buffers(self) -> None:
-        if self.placer.library == "jax":
-            raise _SkippedError("JAX places and lays out its own arrays")
+    def _call(self) -> Output:
+        return output_of(self.f(self.placer.packed(self.x)))
 
-    def _attempt(self, setting: str, x: Any) -> Output | None:
+    def _on_other_values(self, x: Any) -> Output | None:
+        """`f` need not accept them."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return output_of(self.f(x))
+        except Exception:
+            return None
+
+    @cached_property
+    def _ignores_x(self) -> bool:
+        def ignores(x: Any) -> bool:
+            found = self._on_other_values(x)
+            return found is not None and not gap_between(self.first, found).differing
+
+        seen = self.placer.seen
+        # Nearby values first, since `f` is likeliest to work on those.
+        if spacing := spacing_at_one(seen):
+            near = nudged(seen, round(1 / 64 / spacing), np.random.default_rng(0))
+            if not ignores(self.placer.with_bits(near)):
+                return False
+        return ignores(self.placer.with_values(self.x == 0))
+
+    def _attempt(self, setting: str, make: Callable[[], Any]) -> Output | None:
+        x = make()
         try:
             if found := output_of(self.f(x)):
                 return found
@@ -146,76 +201,95 @@ class _Trials:
         self._refused.append(setting)
         return None
 
-    def run(self) -> Iterator[tuple[str, Gap]]:
-        for repeat in range(2, self.runs + 1):
-            gap = gap_between(self.first, self._call(self.x))
-            self.repeats = self.repeats and not gap.differing
-            yield f"run {repeat}", gap
+    def _gap(self, setting: str, call: Callable[[], Output | None], wanted: Output) -> Gap | None:
+        """None if `f` fails. A change must come twice, or a rare race would pass for its cause."""
+        if (found := call()) is None:
+            return None
+        shaped = found
+        if wanted is not self.first:
+            if [p.data.size for p in found] != [p.data.size for p in wanted]:
+                raise _SkippedError("the output's first axis does not follow the input's")
+            # squeeze() takes the batch axis from a batch of one.
+            pairs = zip(found, wanted, strict=True)
+            shaped = [Tensor(p.data.reshape(like.data.shape), p.type) for p, like in pairs]
+        gap = gap_between(wanted, shaped)
+        if gap.differing and len(found) == len(self.first):
+            again = call()
+            if again and (between := gap_between(found, again)).differing:
+                self.repeats[f"a repeat with {setting}"] = between
+                raise _SkippedError(_RACES)
+        return gap
 
-    def offset(self) -> Iterator[tuple[str, Gap]]:
-        self._own_buffers()
-        for offset in _OFFSETS:
-            if found := self._attempt(f"offset {offset}", self.placer.packed(self.x, offset)):
-                yield str(offset), gap_between(self.first, found)
-
-    def layout(self) -> Iterator[tuple[str, Gap]]:
-        self._own_buffers()
-        for layout in LAYOUTS:
-            x = self.placer.laid_out(layout)
-            if x is not None and (found := self._attempt(f"layout {layout}", x)):
-                yield layout, gap_between(self.first, found)
-
-    def threads(self) -> Iterator[tuple[str, Gap]]:
+    def _placed(self, factor: str, places: dict[str, Callable[[], Any]]) -> Iterator[_Trial]:
         if self.placer.library == "jax":
+            raise _SkippedError("JAX places and lays out its own arrays")
+        changed = False
+        for name, make in places.items():
+            setting = f"{factor} {name}"
+            if gap := self._gap(setting, partial(self._attempt, setting, make), self.first):
+                changed = changed or gap.differing > 0
+                yield name, gap
+        if not changed and self._ignores_x:
+            raise _SkippedError("f gives the same output for other values, so it may not read x")
+
+    def run(self) -> Iterator[_Trial]:
+        for repeat in range(2, self.runs + 1):
+            self.repeats[f"run {repeat}"] = gap_between(self.first, self._call())
+        yield from self.repeats.items()
+
+    def offset(self) -> Iterator[_Trial]:
+        places = {str(each): partial(self.placer.packed, self.x, each) for each in _OFFSETS}
+        return self._placed("offset", dict(places))
+
+    def layout(self) -> Iterator[_Trial]:
+        places = {each: partial(self.placer.laid_out, each) for each in self.placer.layouts()}
+        return self._placed("layout", dict(places))
+
+    def threads(self) -> Iterator[_Trial]:
+        pools = thread_pools() + (["the pool of set_threads"] if self.set_threads else [])
+        if self.placer.library == "jax" and not self.set_threads:
             raise _SkippedError("JAX sizes its pool once; compare two processes instead")
-        if not (pools := thread_pools()):
-            raise _SkippedError("no thread pool that can be resized is loaded")
+        changed, make = False, partial(self.placer.packed, self.x)
+        try:
+            for count in self.thread_counts:
+                with on_threads(count):
+                    if self.set_threads:
+                        self.set_threads(count)
+                    gap = self._gap(f"threads {count}", self._call, self.first)
+                if gap:
+                    changed = changed or gap.differing > 0
+                    yield str(count), gap
+        finally:
+            if self.set_threads:
+                self.set_threads(self.thread_counts[-1])
+        reached = changed or self.set_threads is not None
+        if not reached and (reason := why_unreached(self.f, make, max(self.thread_counts))):
+            raise _SkippedError(reason)
         self.notes.append(f"thread counts were set for {', '.join(pools)}")
-        for count in self.thread_counts:
-            with on_threads(count):
-                found = self._call(self.x)
-            yield str(count), gap_between(self.first, found)
 
     def _rows(self) -> int:
         """The batch size, or 0 if the output does not have a row for each row of the input."""
         lead = tuple(self.x.shape[:1])
         return lead[0] if lead and all(p.data.shape[:1] == lead for p in self.first) else 0
 
-    def batch(self) -> Iterator[tuple[str, Gap]]:
+    def batch(self) -> Iterator[_Trial]:
         rows = self._rows()
         if rows < 2:
             raise _SkippedError("it needs two rows or more, and a row of output for each")
         alone = sorted({0, 1, rows // 2, rows - 1})
         sizes = sorted({3, rows - 1, *(2**k for k in range(1, rows.bit_length()))})
         parts = [(row, 1) for row in alone] + [(0, size) for size in sizes if 1 < size < rows]
-        gaps = []
         for start, size in parts:
             setting = f"row {start} alone" if size == 1 else f"size {size}"
-            found = self._attempt(setting, self.placer.packed(self.x[start : start + size]))
-            if found is None:
-                continue
-            # squeeze() takes the batch axis from a batch of one.
+            make = partial(self.placer.packed, self.x[start : start + size])
             wanted = [Tensor(p.data[start : start + size], p.type) for p in self.first]
-            if [p.data.size for p in found] != [p.data.size for p in wanted]:
-                raise _SkippedError("the output's first axis does not follow the input's")
-            pairs = zip(found, wanted, strict=True)
-            found = [Tensor(p.data.reshape(like.data.shape), p.type) for p, like in pairs]
-            gaps.append((setting, gap_between(wanted, found)))
-        yield from gaps
+            if gap := self._gap(setting, partial(self._attempt, setting, make), wanted):
+                yield setting, gap
 
-    def limits(self) -> list[float]:
-        if not self._limits:
-            seen, random = self.placer.seen, np.random.default_rng(0)
-            # If f does not repeat, its own noise would pass for its response to a small step.
-            ulps = 1 if self.repeats else round((spacing_at_one(seen) or 1) ** -0.5 * 2)
-            responses = []
-            for _ in range(5 if seen.type in SHORT_NAMES else 0):
-                moved = self.placer.with_bits(nudged(seen, ulps, random))
-                if found := self._attempt("a change to the input's last bits", moved):
-                    responses.append([gap / ulps for gap in gap_between(self.first, found).widest])
-            terms = seen.data.size // max(self._rows(), 1)
-            self._limits = rounding_limits(seen, self.first, responses, terms)
-        return self._limits
+    @cached_property
+    def _limits(self) -> list[Limit]:
+        terms = self.placer.seen.data.size // max(self._rows(), 1)
+        return limits_of(self._on_other_values, self.placer, self.first, terms, not self.races)
 
     def variation(self, factor: str) -> Variation:
         self._refused = []
@@ -223,11 +297,9 @@ class _Trials:
             gaps: dict[str, Gap] = dict(getattr(self, factor)())
         except _SkippedError as reason:
             return Variation(skipped=str(reason))
-        # Taken now, since finding the limits calls `f` on other values.
-        refused = tuple(self._refused)
-        return replace(self._judged(gaps), refused=refused)
+        return replace(self.judged(gaps), refused=tuple(self._refused))
 
-    def _judged(self, gaps: dict[str, Gap]) -> Variation:
+    def judged(self, gaps: dict[str, Gap]) -> Variation:
         if not gaps:
             return Variation(skipped="no other setting applies, or f refused them all")
         changed = {setting: gap for setting, gap in gaps.items() if gap.differing}
@@ -235,17 +307,20 @@ class _Trials:
             return Variation(tried=tuple(gaps))
         # The part of the output that is furthest beyond its limit speaks for all.
         widest = np.max([gap.widest for gap in changed.values()], axis=0).tolist()
-        error, limit = max(
-            zip(widest, self.limits(), strict=True),
-            key=lambda pair: pair[0] / pair[1] if pair[1] else math.inf if pair[0] else 0,
-        )
+
+        def excess(pair: tuple[float, Limit]) -> tuple[bool, float]:
+            gap, (rounding, doubt) = pair
+            return gap > doubt, gap / rounding if rounding else math.inf if gap else 0
+
+        error, limit = max(zip(widest, self._limits, strict=True), key=excess)
         share = max(gap.differing / gap.size for gap in changed.values())
         return Variation(
             tried=tuple(gaps),
             changed=tuple(changed),
             differing=share,
             max_error=error,
-            rounding_limit=limit,
+            rounding_limit=limit.rounding,
+            _undecided=limit.rounding < error <= limit.doubt,
         )
 
 
@@ -257,6 +332,7 @@ def check(
     threads: Iterable[int] = (1, 2, 3, 4, 8),
     runs: int = 8,
     label: str | None = None,
+    set_threads: Callable[[int], object] | None = None,
 ) -> Check:
     """Calls `f` on copies of `x` again and again, and reports what changes the bits of its output.
 
@@ -269,6 +345,8 @@ def check(
         threads: The counts to set for PyTorch, OpenMP and BLAS. They are restored afterwards.
         runs: How many times the same call is made.
         label: What the report calls `f`.
+        set_threads: Sets the count for any other pool that `f` uses, such as a database's. It is
+            taken at its word, and the pool is left at the last of `threads`.
     """
     wanted = [part for each in names_of(across, "across") for part in each.split(",")]
     for name in wanted:
@@ -278,15 +356,14 @@ def check(
     if operator.index(runs) < 2 or min(counts, default=0) < 1:
         raise ValueError("runs must be 2 or more, and threads must list counts of 1 or more")
 
-    trials = _Trials(f, x, counts, runs)
+    trials = _Trials(f, x, counts, runs, set_threads)
     factors = {"run": trials.variation("run")}
     for name in FACTORS[1:]:
         if across is not None and name not in wanted:
             continue
-        if factors["run"].changed:
-            factors[name] = Variation(skipped="the output does not even repeat")
-        else:
-            factors[name] = trials.variation(name)
+        factors[name] = Variation(skipped=_RACES) if trials.races else trials.variation(name)
+    if trials.races:  # It may have shown only at another factor's setting.
+        factors["run"] = trials.judged(trials.repeats)
     return Check(
         label=label_of(f) if label is None else label,
         factors=factors,

@@ -1,4 +1,4 @@
-"""How far apart two outputs of a function are, and how far rounding could put them."""
+"""How far apart two outputs of a function are."""
 
 import math
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import PRECISION, SHORT_NAMES, Array, Tensor, doubles_of, tensor_of
+from ._arrays import SHORT_NAMES, Tensor, doubles_of, tensor_of
 from ._containers import is_array
 from ._environment import default_environment
 from ._placing import bits_of
@@ -34,15 +34,6 @@ def output_of(result: Any) -> Output:
     return [Tensor(data.copy(), name)]
 
 
-def spacing_at_one(x: Tensor) -> float:
-    """0 for integers, which rounding does not move."""
-    return 2.0 ** (1 - PRECISION[SHORT_NAMES[x.type]]) if x.type in SHORT_NAMES else 0.0
-
-
-def _largest_finite(values: Array) -> float:
-    return float(np.max(np.abs(values), where=np.isfinite(values), initial=0))
-
-
 class Gap(NamedTuple):
     differing: int
     size: int
@@ -66,40 +57,3 @@ def gap_between(a: Output, b: Output) -> Gap:
             apart = np.maximum(apart, 1)  # large integers may be equal as doubles
         widest.append(math.inf if np.isnan(apart).any() else float(apart.max(initial=0)))
     return Gap(differing, count, widest)
-
-
-@default_environment()
-def nudged(x: Tensor, ulps: int, random: np.random.Generator) -> Array:
-    """The bits of `x` with each value moved up or down, unless it is too near zero or infinity."""
-    bits = bits_of(x)
-    step = np.where(random.random(bits.shape) < 0.5, bits + ulps, bits - ulps).astype(bits.dtype)
-    with np.errstate(all="ignore"):
-        before = doubles_of(x)
-        after = doubles_of(Tensor(step.view(x.data.dtype), x.type))
-    return np.where((before != 0) & np.isfinite(before) & np.isfinite(after), step, bits)
-
-
-@default_environment()
-def rounding_limits(
-    x: Tensor, output: Output, responses: list[list[float]], terms: int
-) -> list[float]:
-    """For each part of the output, the widest gap that counts as of rounding size.
-
-    The unit is how far the output moves for one ulp of each input, as `responses` have it, or one
-    ulp of its largest value if that is more. The error of a chain of `terms` additions is about the
-    square root of `terms` times that; 16-bit data is taken to be added in f32.
-    """
-    # Integers, such as tokens, say nothing of how much is added inside.
-    terms = max(terms, 256 if responses else 4096)
-    limits = []
-    for index, part in enumerate(output):
-        if not spacing_at_one(part):
-            limits.append(0.0)
-            continue
-        unit = spacing_at_one(part) * _largest_finite(doubles_of(part))
-        moves = [each[index] for each in responses if math.isfinite(each[index])]
-        if moves:
-            unit = max(unit, float(np.median(moves)))
-        finer = min(1.0, 2.0**-23 / max(spacing_at_one(x), spacing_at_one(part)))
-        limits.append(unit * (4 + finer * math.sqrt(terms)))
-    return limits

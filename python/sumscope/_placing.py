@@ -13,8 +13,6 @@ from ._arrays import Array, Tensor, tensor_of
 from ._containers import library_of
 from ._layout import aligned_empty
 
-LAYOUTS = ("column-major", "strided", "padded rows", "reversed")
-
 
 class Placer:
     """Makes fresh copies of an array, in its own library and on its own device."""
@@ -53,12 +51,18 @@ class Placer:
         copy = self._flat(math.prod(x.shape), offset, x).reshape(x.shape)
         return self._filled(copy, x)
 
-    def laid_out(self, layout: str) -> Any | None:
-        """None where the library or the shape has no such layout."""
+    def with_values(self, values: Any) -> Any:
+        return self._filled(self._zeros(tuple(self.x.shape)), values)
+
+    def layouts(self) -> list[str]:
+        """Those that the library and the shape have."""
+        wide = sum(size > 1 for size in self.x.shape)
+        least = {"column-major": 2, "strided": 1, "padded rows": 2}
+        least |= {"reversed": 1} if self.library == "numpy" else {}
+        return [layout for layout, axes in least.items() if wide >= axes]
+
+    def laid_out(self, layout: str) -> Any:
         x, shape = self.x, tuple(self.x.shape)
-        wide = sum(size > 1 for size in shape)
-        if wide < (2 if layout in ("column-major", "padded rows") else 1):
-            return None
         if layout == "column-major":
             copy = self._zeros(shape[::-1])
             axes = tuple(reversed(range(len(shape))))
@@ -67,10 +71,8 @@ class Placer:
             copy = self._zeros((*shape, 2))[..., 0]
         elif layout == "padded rows":
             copy = self._zeros((*shape[:-1], shape[-1] + 1))[..., :-1]
-        elif self.library == "numpy":
-            copy = np.flip(self._zeros(shape))
         else:
-            return None
+            copy = np.flip(self._zeros(shape))
         return self._filled(copy, x)
 
     def _zeros(self, shape: tuple[int, ...]) -> Any:

@@ -109,7 +109,7 @@ def test_gradients_and_tokens():
 
     report = sumscope.check(gradient, torch.tensor(X, requires_grad=True))
     assert report.invariant
-    assert all(factor.tried for factor in report.factors.values())
+    assert [name for name, each in report.factors.items() if not each.tried] == ["threads"]
     model = torch.nn.Sequential(torch.nn.Embedding(50, 512), torch.nn.Linear(512, 300))
     assert sumscope.check(model, torch.arange(8), "batch").rounding_sized
 

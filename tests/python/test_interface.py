@@ -31,8 +31,9 @@ SIGNATURES = {
     "fingerprint": "source, *, select=None, ignore=None",
     "diff": "a, b, *, select=None, ignore=None",
     "probe": "f, n, dtype='f32', *, array=None, label=None",
-    "check": f"f, x, across=None, *, {TRIALS}, label=None",
-    "testing.assert_invariant": f"f, x, across=None, *, allow_rounding=False, {TRIALS}",
+    "check": f"f, x, across=None, *, {TRIALS}, label=None, set_threads=None",
+    "testing.assert_invariant": f"f, x, across=None, *, allow_rounding=False, {TRIALS},"
+    " set_threads=None",
     "testing.assert_close_to_exact": "actual, x, *, op='sum', axis=None, orders='shallow',"
     f" rigorous=False, {TYPES}",
     "ExactAccumulator": "x=None",
