@@ -156,8 +156,11 @@ class text_input final : public input {
     std::erase_if(picks_, [&](const pick& p) { return !p.required && is_margin(p.position); });
     if (picks_.empty()) fail_without_numbers(left_out_);
     // A number that comes later in such a column must not be passed over.
-    if (chosen_.select.empty())
-      plan_.columns.resize(std::max(plan_.least_cells, picks_.back().position + 1));
+    if (chosen_.select.empty()) {
+      const std::size_t last =
+          std::max(picks_.back().position, left_out_.empty() ? 0 : left_out_.back());
+      plan_.columns.resize(std::max(plan_.least_cells, last + 1));
+    }
     is_matrix_ = picks_.size() > 1;
     if (!is_matrix_ || !plan_.named) return;
     std::vector<std::string> names;
