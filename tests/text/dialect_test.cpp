@@ -99,6 +99,7 @@ TEST(dialect, vectors_and_lists) {
       {"array([1., 2.], shape=(2,), dtype=float32)", "values: 1 2"},
       {"tensor([1., 2.], device='cuda:0', grad_fn=<AddBackward0>)", "values: 1 2"},
       {"[[1, 2], [3]] # ragged", "values: 1 2 3", "nested"},
+      {"[1, [], 2]", "values: 1 2", "nested"},
       {"[Results]\nx\n1\n", "x: 1", "'[Results]'"},
   });
   EXPECT_EQ(read_text("[[1, 2, 3],\n [4, 5, 6]]").arrays[0].info.shape,

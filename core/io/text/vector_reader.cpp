@@ -71,6 +71,9 @@ class vector_reader {
     for (const std::optional<std::uint64_t>& length : shape_) {
       if (length) shape.push_back(*length);
     }
+    // An empty list may lie beside the numbers.
+    if (item_depth_ != 0 && item_depth_ < std::size(shape_) && shape_[item_depth_])
+      regular_ = false;
     if (regular_ && (out_.skipped() == 0 || to_.chosen.keep_gaps)) return shape;
     if (shape.size() > 1) to_.log.note("Read the nested lists as one vector");
     return {};
