@@ -23,6 +23,9 @@ struct row_sums {
   dtype result = dtype::f32;
   launch_shape shape = {};
   CUstream_st* stream = nullptr;
+  /// Above 1, each element of the matrix is a vector of this many, and so is each sum: the sums are
+  /// along the middle axis of [rows][columns][inner].
+  std::uint64_t inner = 1;
 };
 
 // These return a cudaError_t. With a null `scratch` they only set `scratch_bytes`.
