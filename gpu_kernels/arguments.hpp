@@ -18,15 +18,22 @@ inline void* aligned_scratch(void* scratch) {
   return static_cast<std::byte*>(scratch) + (scratch_alignment - past) % scratch_alignment;
 }
 
-/// Answers a call that needs no kernel: a query, a bad argument or an empty matrix. `needed` is the
+inline bool overlap(const void* a, std::uint64_t a_bytes, const void* b, std::uint64_t b_bytes) {
+  const auto x = reinterpret_cast<std::uintptr_t>(a);
+  const auto y = reinterpret_cast<std::uintptr_t>(b);
+  return x < y ? y - x < a_bytes && b_bytes != 0 : x - y < b_bytes && a_bytes != 0;
+}
+
+/// Answers a call that needs no kernel: a query, a bad argument or an empty output. `needed` is the
 /// aligned scratch memory that the kernels use.
 inline std::optional<cudaError_t> answer_at_once(void* scratch, std::size_t& scratch_bytes,
                                                  std::size_t needed, const row_sums& work) {
   const auto usable = [](const void* pointer, dtype type) {
     return pointer != nullptr && reinterpret_cast<std::uintptr_t>(pointer) % size_of(type) == 0;
   };
-  constexpr std::uint64_t most_elements = std::uint64_t{1} << 60;
-  if (work.rows > most_elements / std::max<std::uint64_t>(work.columns, 1)) {
+  constexpr std::uint64_t max_elements = std::uint64_t{1} << 60;
+  if (work.rows > max_elements / std::max<std::uint64_t>(work.columns, 1) /
+                      std::max<std::uint64_t>(work.inner, 1)) {
     return cudaErrorInvalidValue;
   }
   // Never zero, or the caller's allocation would be null and look like another query.
@@ -36,9 +43,17 @@ inline std::optional<cudaError_t> answer_at_once(void* scratch, std::size_t& scr
     return cudaSuccess;
   }
   if (scratch_bytes < wanted) return cudaErrorInvalidValue;
-  if (work.rows == 0) return cudaSuccess;
+  const std::uint64_t sums = work.rows * work.inner;
+  if (sums == 0) return cudaSuccess;
   if (!usable(work.output, work.result)) return cudaErrorInvalidValue;
   if (work.columns != 0 && !usable(work.input, work.storage)) return cudaErrorInvalidValue;
+  const std::uint64_t input_bytes = sums * work.columns * size_of(work.storage);
+  const std::uint64_t output_bytes = sums * size_of(work.result);
+  if (overlap(work.output, output_bytes, work.input, input_bytes) ||
+      overlap(work.output, output_bytes, scratch, wanted) ||
+      overlap(work.input, input_bytes, scratch, wanted)) {
+    return cudaErrorInvalidValue;
+  }
   return std::nullopt;
 }
 

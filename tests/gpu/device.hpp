@@ -64,30 +64,45 @@ struct gpu_case {
   gpu::launch_shape shape = {};
   std::size_t offset = 0;
   std::uint64_t rows = 1;
+  std::uint64_t inner = 1;
 };
 
-/// Runs `launcher` on the rows of `x`, and compares each result's bits with `expected(row)`.
+/// Runs `launcher` along the middle axis of `x`, taken as [rows][columns][inner], and compares each
+/// result's bits with `expected` of its terms.
 template <class Launcher, class Oracle>
 testing::AssertionResult rows_match(Launcher launcher, values x, const gpu_case& c,
                                     Oracle expected) {
+  const std::uint64_t sums = c.rows * c.inner;
+  const std::uint64_t columns = x.count / sums;
   const device_memory input(x, c.offset);
-  const device_memory output(c.rows * size_of(c.result));
-  const std::uint64_t columns = x.count / c.rows;
-  const gpu::row_sums work{input.as<void>(),  x.type,   c.rows, columns,
-                           output.as<void>(), c.result, c.shape};
+  const device_memory output(sums * size_of(c.result));
+  const gpu::row_sums work{input.as<void>(), x.type,  c.rows,  columns, output.as<void>(),
+                           c.result,         c.shape, nullptr, c.inner};
   std::size_t bytes = 0;
   check(launcher(nullptr, bytes, work));
   const device_memory scratch(bytes, x.count % 16);
   check(launcher(scratch.as<void>(), bytes, work));
-  const std::vector<std::uint64_t> got = output.read(c.result, c.rows);
-  for (std::uint64_t row = 0; row < c.rows; ++row) {
-    const double right = expected(x.part(row * columns, columns));
-    if (got[row] != to_bits(right, c.result)) {
+  const std::vector<std::uint64_t> got = output.read(c.result, sums);
+
+  array_buffer terms(x.type, columns);
+  const auto slice = [&](std::uint64_t index) {
+    if (c.inner == 1) return x.part(index * columns, columns);
+    const std::uint64_t first = index / c.inner * columns * c.inner + index % c.inner;
+    with_type(x.type, [&]<class T>(T) {
+      const T* const from = x.as<T>();
+      T* const to = terms.as<T>();
+      for (std::uint64_t i = 0; i < columns; ++i) to[i] = from[first + i * c.inner];
+    });
+    return terms.view();
+  };
+  for (std::uint64_t index = 0; index < sums; ++index) {
+    const double right = expected(slice(index));
+    if (got[index] != to_bits(right, c.result)) {
       return testing::AssertionFailure()
-             << "got " << hex_text(to_double(got[row], c.result)) << ", expected "
-             << hex_text(right) << " for row " << row << " of " << columns << " " << name_of(x.type)
-             << " to " << name_of(c.result) << ", grid " << c.shape.grid << ", block "
-             << c.shape.block << ", offset " << c.offset;
+             << "got " << hex_text(to_double(got[index], c.result)) << ", expected "
+             << hex_text(right) << " for sum " << index << " of " << c.rows << " x " << columns
+             << " x " << c.inner << " " << name_of(x.type) << " to " << name_of(c.result)
+             << ", grid " << c.shape.grid << ", block " << c.shape.block << ", offset " << c.offset;
     }
   }
   return testing::AssertionSuccess();

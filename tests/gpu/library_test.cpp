@@ -54,19 +54,33 @@ TEST_F(gpu_library, a_captured_graph_replays_with_the_bits_of_the_cpu) {
 
 TEST_F(gpu_library, bad_arguments_give_error_codes) {
   const device_memory memory(1 << 20);
-  auto* const floats = memory.as<float>();
-  const auto* const misaligned = reinterpret_cast<const float*>(memory.as<char>() + 1);
-  for (const auto sum : {gpu::fixed_row_sums<float>, gpu::exact_row_sums<float>}) {
+  auto* const scratch = memory.as<float>();
+  auto* const output = scratch + 2048;
+  auto* const input = scratch + 4096;
+  const auto* const misaligned = reinterpret_cast<const float*>(memory.as<char>() + 20001);
+  for (const auto sum : {gpu::fixed_axis_sums<float>, gpu::exact_axis_sums<float>}) {
     std::size_t bytes = 0;
-    EXPECT_EQ(sum(nullptr, bytes, nullptr, nullptr, 0, 0, nullptr), cudaSuccess);
+    EXPECT_EQ(sum(nullptr, bytes, nullptr, nullptr, 0, 0, 1, nullptr), cudaSuccess);
     EXPECT_GT(bytes, 0U);
-    EXPECT_EQ(sum(floats, bytes, nullptr, nullptr, 0, 5, nullptr), cudaSuccess);
-    EXPECT_EQ(sum(floats, bytes, floats, floats, 1, 100000, nullptr), cudaErrorInvalidValue);
-    bytes = 4096;
-    EXPECT_EQ(sum(floats, bytes, nullptr, floats, 1, 10, nullptr), cudaErrorInvalidValue);
-    EXPECT_EQ(sum(floats, bytes, floats, nullptr, 1, 10, nullptr), cudaErrorInvalidValue);
-    EXPECT_EQ(sum(floats, bytes, misaligned, floats, 1, 10, nullptr), cudaErrorInvalidValue);
-    EXPECT_EQ(sum(nullptr, bytes, floats, floats, 1ULL << 40, 1ULL << 40, nullptr),
+    EXPECT_EQ(sum(scratch, bytes, input, output, 1, 100000, 1, nullptr), cudaErrorInvalidValue);
+    bytes = 8192;
+    EXPECT_EQ(sum(scratch, bytes, nullptr, nullptr, 0, 5, 1, nullptr), cudaSuccess);
+    EXPECT_EQ(sum(scratch, bytes, nullptr, nullptr, 5, 5, 0, nullptr), cudaSuccess);
+    const auto refuses = [&](const float* from, float* to) {
+      return sum(scratch, bytes, from, to, 2, 10, 3, nullptr) == cudaErrorInvalidValue;
+    };
+    EXPECT_TRUE(refuses(nullptr, output));
+    EXPECT_TRUE(refuses(input, nullptr));
+    EXPECT_TRUE(refuses(misaligned, output));
+    EXPECT_TRUE(refuses(input, input + 59));
+    EXPECT_FALSE(refuses(input, input + 60));
+    EXPECT_TRUE(refuses(input, input - 5));
+    EXPECT_FALSE(refuses(input, input - 6));
+    EXPECT_TRUE(refuses(input, scratch));
+    EXPECT_TRUE(refuses(scratch, output));
+    EXPECT_EQ(sum(nullptr, bytes, input, output, 1ULL << 40, 1ULL << 40, 1, nullptr),
+              cudaErrorInvalidValue);
+    EXPECT_EQ(sum(nullptr, bytes, input, output, 1 << 22, 1 << 22, 1 << 22, nullptr),
               cudaErrorInvalidValue);
   }
 }
