@@ -38,6 +38,7 @@ TEST_F(gpu_fixed, every_launch_shape) {
 TEST_F(gpu_fixed, more_tiles_than_one_join_takes) {
   const array_buffer x = typed(order_sensitive(2, std::size_t{2048} * 1027 + 5), dtype::f32);
   EXPECT_TRUE(equals_model(x.view(), {dtype::f64}));
+  EXPECT_TRUE(equals_model(x.view(), {dtype::f64, {0, 64}}));
 }
 
 TEST_F(gpu_fixed, a_row_is_the_same_in_any_batch) {
@@ -53,11 +54,55 @@ TEST_F(gpu_fixed, a_row_is_the_same_in_any_batch) {
   }
 }
 
+// Odd widths put the rows at every distance from a 16-byte boundary.
+TEST_F(gpu_fixed, rows_of_every_width_and_alignment) {
+  for (const dtype type : all_dtypes) {
+    for (const std::size_t columns : {1,   2,   7,   9,   16,  17,  31,  33,   63,   64,   65,
+                                      127, 128, 129, 197, 257, 511, 513, 2047, 4095, 4097, 13001}) {
+      const std::uint64_t rows = columns < 40 ? 300 : columns < 600 ? 70 : 9;
+      const array_buffer x = typed(order_sensitive(columns, rows * columns), type);
+      ASSERT_TRUE(equals_model(x.view(), {default_accumulator(type), {}, columns % 3, rows}));
+    }
+  }
+}
+
+struct extents {
+  std::uint64_t outer, length, inner;
+};
+
+TEST_F(gpu_fixed, a_column_has_the_bits_of_its_terms_alone) {
+  constexpr extents shapes[] = {{1, 0, 5},    {2, 1, 8},    {1, 2, 2056}, {70, 5, 8},
+                                {3, 33, 67},  {2, 64, 72},  {1, 129, 40}, {3, 197, 3},
+                                {1, 600, 72}, {1, 700, 35}, {1, 4096, 8}, {2, 4097, 2},
+                                {2, 9001, 8}, {1, 40000, 3}};
+  for (const dtype type : all_dtypes) {
+    for (const auto [outer, length, inner] : shapes) {
+      const array_buffer x = typed(order_sensitive(length, outer * length * inner), type);
+      ASSERT_TRUE(equals_model(x.view(), {default_accumulator(type), {}, 0, outer, inner}));
+      const dtype other = length % 2 == 0 ? dtype::f64 : default_accumulator(type);
+      ASSERT_TRUE(equals_model(x.view(), {other, {}, 1, outer, inner}));
+    }
+  }
+}
+
+TEST_F(gpu_fixed, columns_at_every_launch_shape) {
+  for (const auto [outer, length, inner] : {extents{2, 4200, 3}, {3, 20, 40}}) {
+    const array_buffer x = typed(order_sensitive(4, outer * length * inner), dtype::f32);
+    for (const gpu::launch_shape shape : launch_shapes) {
+      ASSERT_TRUE(equals_model(x.view(), {dtype::f32, shape, 0, outer, inner}));
+    }
+    ASSERT_TRUE(equals_model(x.view(), {dtype::f32, {1, 0}, 0, outer, inner}));
+  }
+}
+
 TEST_F(gpu_fixed, special_values) {
   for (const dtype type : all_dtypes) {
     for (const std::size_t count : {3, 8200}) {
       for (const std::vector<double>& numbers : special_inputs(type, count)) {
-        ASSERT_TRUE(equals_model(typed(numbers, type).view(), {default_accumulator(type)}));
+        const array_buffer x = typed(numbers, type);
+        ASSERT_TRUE(equals_model(x.view(), {default_accumulator(type)}));
+        ASSERT_TRUE(
+            equals_model(x.view(), {default_accumulator(type), {}, 0, 1, count == 3 ? 3U : 8U}));
       }
     }
   }
