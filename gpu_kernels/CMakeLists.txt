@@ -1,4 +1,5 @@
 set(sources api.cpp exact.cu fixed.cu)
+list(APPEND sources keyed/api.cpp keyed/exact_keyed.cu)
 
 sumscope_cuda_library(gpu SOURCES ${sources})
 set_target_properties(sumscope_gpu PROPERTIES EXPORT_NAME gpu)

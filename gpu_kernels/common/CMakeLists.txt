@@ -1,5 +1,5 @@
 # The common kernels and the device layer of the `cuda` backend. Neither is installed.
-set(sources cub.cu device.cpp reductions.cu)
+set(sources atomic_keyed.cu cub.cu device.cpp reductions.cu)
 
 sumscope_cuda_library(device SOURCES ${sources} LINK sumscope_gpu fmt::fmt)
 if(sumscope_with_tests)
