@@ -1,6 +1,9 @@
 # Finds the CUDA toolkit, and compiles .cu files either for a GPU or for the PTX interpreter in
 # tests/ptx. CMAKE_CUDA_ARCHITECTURES or CUDAARCHS overrides the default architectures.
 
+option(SUMSCOPE_CUDA_EVERY_CARD
+  "At the first configuration, choose machine code for sm_75 to sm_120, as the packages have" OFF)
+
 set(sumscope_nvcc_found FALSE)
 if(SUMSCOPE_CUDA)
   include(CheckLanguage)
@@ -20,14 +23,25 @@ if(NOT sumscope_with_cuda)
   return()
 endif()
 
-# Machine code for the H100, and old PTX that the driver compiles for any other card. nvcc 13 starts
-# at sm_75; nvcc 12 goes lower, but atomicAdd on doubles needs sm_60.
+# Each architecture costs a compilation, so a plain build has machine code for the H100 alone. For
+# any other card the driver compiles PTX, if it is as new as the toolkit. nvcc 13 starts at sm_75;
+# nvcc 12 goes lower, but atomicAdd on doubles needs sm_60.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(sumscope_architectures 90-real)
+  if(SUMSCOPE_CUDA_EVERY_CARD)
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code
+      OUTPUT_VARIABLE sumscope_architectures COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX MATCHALL "[0-9]+" sumscope_architectures "${sumscope_architectures}")
+    list(FILTER sumscope_architectures INCLUDE REGEX "^(75|80|86|90|100|120)$")
+    list(TRANSFORM sumscope_architectures APPEND -real)
+    # Cards yet to come get sm_90's instructions.
+    list(APPEND sumscope_architectures 90-virtual)
+  endif()
   set(sumscope_oldest_ptx 75)
   if(sumscope_nvcc_major EQUAL 12)
     set(sumscope_oldest_ptx 60)
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES 90-real ${sumscope_oldest_ptx}-virtual
+  set(CMAKE_CUDA_ARCHITECTURES ${sumscope_architectures} ${sumscope_oldest_ptx}-virtual
     CACHE STRING "CUDA architectures")
 endif()
 if(NOT CMAKE_CUDA_COMPILER_LAUNCHER)

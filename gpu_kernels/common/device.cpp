@@ -109,7 +109,16 @@ std::variant<card, std::string> find_card() {
              .sms = attribute(cudaDevAttrMultiProcessorCount),
              .l2_bytes = attribute(cudaDevAttrL2CacheSize)};
   // This is the first call to need a context, so it also finds a card that is full or taken.
-  if (const int code = find_kernel_architecture(found.kernel_architecture); code != cudaSuccess) {
+  const int code = find_kernel_architecture(found.kernel_architecture);
+  if (code == cudaErrorUnsupportedPtxVersion) {
+    cudaGetLastError();
+    return fmt::format(
+        "this build has no machine code for sm_{0}, and a driver for CUDA {1} cannot compile the "
+        "PTX of CUDA {2}: update the driver, or build with -DCMAKE_CUDA_ARCHITECTURES={0}",
+        found.architecture, version_text(cudaDriverGetVersion),
+        version_text(cudaRuntimeGetVersion));
+  }
+  if (code != cudaSuccess) {
     return fmt::format("this sm_{} GPU cannot load the kernels: {}", found.architecture,
                        take_error(code));
   }
