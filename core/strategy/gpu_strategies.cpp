@@ -40,6 +40,11 @@ model_ptr cub(const plan& p) {
 
 }  // namespace
 
+parameter gpu_architecture() {
+  return {"arch", "sm_90", "sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 or sm_120",
+          modelled_architecture};
+}
+
 std::vector<strategy_info> gpu_strategies() {
   return {
       {.name = "gpu-atomic",
@@ -78,9 +83,7 @@ std::vector<strategy_info> gpu_strategies() {
       {.name = "cub",
        .summary = "NVIDIA's cub::DeviceReduce::Sum",
        .parameters = {{"version", default_version(), "2.8, 3.0, 3.1 or 3.2", modelled_version},
-                      {"arch", "sm_90",
-                       "sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100 or sm_120",
-                       modelled_architecture}},
+                      gpu_architecture()},
        .depends_on = {offset, sms, shuffle},
        .make_model = cub,
        .cuda = gpu::kernel::cub},

@@ -11,6 +11,9 @@ std::vector<strategy_info> cpu_strategies();
 /// The orders that GPU code commonly uses.
 std::vector<strategy_info> gpu_strategies();
 
+/// `arch`, for a row whose order follows the kind of card.
+parameter gpu_architecture();
+
 /// The models of real libraries.
 std::vector<strategy_info> library_strategies();
 
