@@ -1,4 +1,5 @@
-set(sources api.cpp exact.cu fixed.cu)
+set(sources api.cpp fixed.cu)
+list(APPEND sources exact/launch.cpp exact/long_sums.cu exact/short_sums.cu)
 list(APPEND sources keyed/api.cpp keyed/exact_keyed.cu)
 
 sumscope_cuda_library(gpu SOURCES ${sources})

@@ -2,7 +2,7 @@
 // block takes a strip of a group's columns, with its rows dealt out among the threads.
 #pragma once
 
-#include "gpu_kernels/keyed/enclosure.cuh"
+#include "gpu_kernels/enclosure.cuh"
 #include "gpu_kernels/keyed/groups.cuh"
 
 namespace sumscope::gpu {

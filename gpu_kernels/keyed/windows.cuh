@@ -5,8 +5,8 @@
 
 #include <bit>
 
+#include "gpu_kernels/chain.cuh"
 #include "gpu_kernels/keyed/arguments.cuh"
-#include "gpu_kernels/keyed/chain.cuh"
 #include "gpu_kernels/load.cuh"
 #include "number/limbs.hpp"
 

@@ -52,20 +52,30 @@ class thread_bins {
 
   /// Adds `Count` packets that lie `stride` elements apart, loading them all before it adds any.
   template <unsigned Count>
-  __device__ void add(const T* x, unsigned stride) {
+  __device__ void add_packets(const T* x, unsigned stride) {
     packet<T> loaded[Count];
 #pragma unroll
     for (unsigned i = 0; i < Count; ++i) loaded[i] = packet<T>::load(x + std::size_t{i} * stride);
-    // This test needs every load, which also keeps ptxas from delaying some until their turn.
-    std::uint32_t carries = 0;
+    add(loaded, [=] { return flags_of(x, Count, packet<T>::size, stride); });
+  }
+
+  /// The same for as many single terms as `Count` packets hold.
+  template <unsigned Count>
+  __device__ void add_terms(const T* x, std::uint64_t stride) {
+    packet<T> loaded[Count] = {};
+    const auto* next = reinterpret_cast<const bits_type<T>*>(x);
 #pragma unroll
-    for (const packet<T>& terms : loaded) carries |= inspect(terms);
-    if ((carries & sign_bits) != 0) flags_ |= flags_of(x, Count, stride);
+    for (packet<T>& terms : loaded) {
 #pragma unroll
-    for (const packet<T>& terms : loaded) {
-#pragma unroll
-      for (unsigned k = 0; k < packet<T>::size; ++k) deposit(terms[k]);
+      for (unsigned k = 0; k < packet<T>::size; ++k, next += stride) {
+        const bits_type<T> bits = __ldg(next);
+        terms.words[k * sizeof(T) / 4] |= static_cast<std::uint32_t>(bits)
+                                          << (k * sizeof(T) % 4 * 8);
+        if constexpr (sizeof(T) == 8)
+          terms.words[2 * k + 1] = static_cast<std::uint32_t>(bits >> 32);
+      }
     }
+    add(loaded, [=] { return flags_of(x, Count * packet<T>::size, 1, stride); });
   }
 
   __device__ void add(T term) {
@@ -80,6 +90,20 @@ class thread_bins {
  private:
   static constexpr int fraction_bits = layout::precision - 1;
   static constexpr std::uint32_t sign_bits = sizeof(T) == 2 ? 0x80008000 : 0x80000000;
+
+  template <unsigned Count, class ReadFlags>
+  __device__ void add(const packet<T> (&loaded)[Count], ReadFlags read_flags) {
+    // This test needs every load, which also keeps ptxas from delaying some until their turn.
+    std::uint32_t carries = 0;
+#pragma unroll
+    for (const packet<T>& terms : loaded) carries |= inspect(terms);
+    if ((carries & sign_bits) != 0) flags_ |= read_flags();
+#pragma unroll
+    for (const packet<T>& terms : loaded) {
+#pragma unroll
+      for (unsigned k = 0; k < packet<T>::size; ++k) deposit(terms[k]);
+    }
+  }
 
   // Notes anything but −0. Adds one to each exponent field: an infinity or a NaN carries into its
   // sign.
@@ -96,13 +120,13 @@ class thread_bins {
   }
 
   // Out of line, so that the rare case stays out of the loop.
-  static __device__ __noinline__ std::uint32_t flags_of(const T* x, unsigned count,
-                                                        unsigned stride) {
+  static __device__ __noinline__ std::uint32_t flags_of(const T* x, unsigned runs, unsigned length,
+                                                        std::uint64_t stride) {
     std::uint32_t flags = 0;
 #pragma unroll 1
-    for (unsigned i = 0; i < count * packet<T>::size; ++i) {
-      flags |= seen_in(bits_of(x[i / packet<T>::size * stride + i % packet<T>::size]),
-                       format_of(dtype_of<T>));
+    for (; runs != 0; --runs, x += stride) {
+#pragma unroll 1
+      for (unsigned i = 0; i < length; ++i) flags |= seen_in(bits_of(x[i]), format_of(dtype_of<T>));
     }
     return flags;
   }
