@@ -28,7 +28,7 @@ bool set_time_on_card(benchmark::State& state, Job& work) {
   if (seconds) {
     state.SetIterationTime(*seconds / launches);
   } else {
-    state.SkipWithError("this CUDA run time cannot time its kernels");
+    state.SkipWithError("no time: the CUDA run time has no clock, or the host transposed the data");
   }
   return seconds.has_value();
 }

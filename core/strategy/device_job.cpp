@@ -12,6 +12,10 @@ namespace {
 
 std::size_t round_up(std::size_t bytes, std::size_t unit) { return divide_up(bytes, unit) * unit; }
 
+bool sums_slices_at_once(gpu::kernel which) {
+  return which == gpu::kernel::fixed || which == gpu::kernel::exact;
+}
+
 // CUB's order depends on a row's address modulo its widest load, so all rows must agree in that.
 std::size_t row_pitch(gpu::kernel which, const slices& x) {
   const std::size_t bytes = x.length * size_of(x.all.type);
@@ -26,6 +30,8 @@ device_job::device_job(const device_task& task, const slices& x)
       output_type_(task.which == gpu::kernel::exact ? task.types.round_to : task.types.accumulate),
       rows_(x.count()),
       columns_(x.length),
+      inner_(sums_slices_at_once(task.which) && rows_ != 0 ? x.inner : 1),
+      transposed_(inner_ != x.inner),
       lead_(task.offset * size_of(storage_) % array_buffer::alignment),
       row_pitch_(row_pitch(task.which, x)),
       input_bytes_(lead_ + rows_ * row_pitch_),
@@ -40,7 +46,7 @@ device_job::device_job(const device_task& task, const slices& x)
 
 void device_job::upload(const slices& x) {
   const std::size_t bytes = rows_ * row_pitch_;
-  if (x.inner == 1 && bytes == x.all.bytes()) {
+  if (!transposed_ && bytes == x.all.bytes()) {
     gpu::copy(input_.get() + lead_, x.all.data, bytes, gpu::direction::to_device);
     return;
   }
@@ -52,19 +58,16 @@ void device_job::upload(const slices& x) {
   gpu::copy(input_.get() + lead_, packed.data(), bytes, gpu::direction::to_device);
 }
 
-bool device_job::sums_rows_at_once() const {
-  return task_.which == gpu::kernel::fixed || task_.which == gpu::kernel::exact;
-}
-
 gpu::launch_request device_job::request(const std::byte* input, std::uint64_t row) const {
+  const std::uint64_t outer = sums_slices_at_once(task_.which) ? rows_ / inner_ : 1;
   return {task_.which,
-          {input + lead_ + row * row_pitch_, storage_, sums_rows_at_once() ? rows_ : 1, columns_,
-           output_.get() + row * size_of(output_type_), output_type_, task_.shape},
+          {input + lead_ + row * row_pitch_, storage_, outer, columns_,
+           output_.get() + row * size_of(output_type_), output_type_, task_.shape, nullptr, inner_},
           task_.types.op == operation::mean};
 }
 
 void device_job::enqueue(const std::byte* input) {
-  const std::uint64_t launches = sums_rows_at_once() ? 1 : rows_;
+  const std::uint64_t launches = sums_slices_at_once(task_.which) ? 1 : rows_;
   for (std::uint64_t row = 0; row < launches; ++row) {
     gpu::enqueue(request(input, row), scratch_.get(), scratch_bytes_);
   }
@@ -105,6 +108,7 @@ void device_job::make_copies() {
 }
 
 std::optional<double> device_job::time(std::uint64_t repeats) {
+  if (transposed_) return std::nullopt;
   const auto enqueue_next = [&] {
     const std::uint64_t turn = timed_runs_++ % copy_count_;
     enqueue(copies_ ? copies_.get() + turn * copy_pitch_ : input_.get());

@@ -23,11 +23,11 @@ class device_job {
   void run(double* results);
 
   /// The seconds that the card took for `repeats` runs, or nothing if it cannot tell. The first
-  /// call warms up. No run finds its input in the L2 cache, and no transfer is timed.
+  /// call warms up. No run finds its input in the L2 cache, and no transfer is timed. A kernel
+  /// that cannot stride has no time for strided slices, since the host did part of its work.
   std::optional<double> time(std::uint64_t repeats);
 
  private:
-  bool sums_rows_at_once() const;
   gpu::launch_request request(const std::byte* input, std::uint64_t row) const;
   void upload(const slices& x);
   void enqueue(const std::byte* input);
@@ -38,6 +38,8 @@ class device_job {
   dtype output_type_;
   std::uint64_t rows_;
   std::uint64_t columns_;
+  std::uint64_t inner_;      // on the card
+  bool transposed_;          // by the host, before the upload
   std::size_t lead_;         // the bytes before the first element
   std::size_t row_pitch_;    // in bytes
   std::size_t input_bytes_;  // the lead included

@@ -177,6 +177,16 @@ TEST(timing, has_no_transfers_and_no_invented_time) {
   EXPECT_EQ(counted.synchronizations, 1U);  // for the last event
 }
 
+TEST(timing, covers_columns_only_where_the_kernel_reads_them_in_place) {
+  const array_buffer x = typed(order_sensitive(1, 1000), dtype::f32);
+  for (const auto& [name, timed] : {std::pair{"fixed", true}, {"exact", true}, {"cub", false}}) {
+    job work(plan_of(name, dtype::f32, on_card()), {x.view(), 1, 200, 5});
+    ptx::reset(small_card());
+    work.time(1);
+    EXPECT_EQ(ptx::read_counters().launches != 0, timed) << name;
+  }
+}
+
 TEST(timing, runs_on_true_copies_at_the_same_offset) {
   const array_buffer x = typed(order_sensitive(1, 3000), dtype::f32);
   job work(plan_of("gpu-block-atomic", dtype::f32, on_card("grid=1,offset=3")),
