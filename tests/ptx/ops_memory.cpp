@@ -117,6 +117,8 @@ void load(const instruction& in, step& now) {
   const modifiers chosen = in.mode;
   const word* addresses = now.read(in.in[0]);
   if (chosen.strong) note_poll(now, addresses[std::countr_zero(now.lanes)] + in.offset);
+  // A warp that reads its input is at work, even if its atomics change nothing: a total can stall.
+  if (!chosen.strong && chosen.where == space::global) now.self.futile_polls = 0;
   std::array<word*, 4> results{};
   for (unsigned i = 0; i < chosen.count; ++i) results[i] = now.write(in.out[i]);
   for_each_lane(now.lanes, [&](int lane) {
