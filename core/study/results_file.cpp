@@ -161,18 +161,37 @@ void read_result(recorded_row& row, const json& r) {
   read_errors(row, r);
 }
 
-// The trials of `doctor --gpu`, which all use normal values.
+// Returns the shape as text, if the object has one.
+std::string read_axis(recorded_row& row, const json& object) {
+  if (!member(object, "axis").is_null()) row.axis = count_at(object, "axis");
+  if (!object.contains("shape")) return "";
+  const json& shape = list_at(object, "shape");
+  std::string text;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (!shape[i].is_number_unsigned()) throw error("\"shape\" must hold whole numbers");
+    const auto extent = shape[i].get<std::uint64_t>();
+    row.strided = row.strided || (row.length && extent > 1);
+    if (row.axis == i) row.length = extent;
+    text += fmt::format("{}{}", i == 0 ? "" : "x", extent);
+  }
+  return text;
+}
+
+// The trials of `doctor --gpu` and of tests/card/times.py, which all use normal values.
 void read_trials(results_file& into, const json& card) {
   for (const json& trial : list_at(card, "trials")) {
     recorded_row& row = into.rows.emplace_back();
     row.subject = text_at(trial, "kernel");
-    row.input = "normal";
+    const std::string shape = read_axis(row, trial);
+    row.input = shape.empty() ? "normal" : "normal, " + shape;
+    if (trial.contains("keys")) row.input += fmt::format(", {} keys", text_at(trial, "keys"));
+    if (trial.contains("accumulate")) row.accumulate = type_at(trial, "accumulate");
     row.type = type_at(trial, "dtype");
     row.count = count_at(trial, "count");
     row.at = conditions_at(trial);
     row.where = backend::cuda;
     if (const std::optional<double> ns = number_at(trial, "ns_per_element")) {
-      row.time = speed{checked_time(*ns)};
+      row.time = speed{checked_time(*ns), std::abs(number_at(trial, "noise").value_or(0))};
     }
   }
 }
@@ -183,7 +202,7 @@ void read_report(results_file& into, const json& document, io::allowance room) {
     shared.input = text_at(input, "name");
     shared.type = type_at(input, "dtype");
     shared.count = count_at(input, "count");
-    if (!member(input, "axis").is_null()) shared.axis = count_at(input, "axis");
+    read_axis(shared, input);
     if (input.contains("op")) shared.op = text_at(input, "op");
     if (member(input, "exact").is_string()) shared.truth = text_at(input, "exact");
     for (const json& r : list_at(input, "results")) {

@@ -20,6 +20,9 @@ struct recorded_row {
   dtype type = dtype::f64;
   std::uint64_t count = 0;
   std::optional<std::uint64_t> axis;
+  /// With an axis, where the file says: the terms of each sum, and whether they lie apart.
+  std::optional<std::uint64_t> length;
+  bool strided = false;
   std::optional<dtype> accumulate;  ///< absent for the subject's default
   conditions at;
   backend where = backend::cpu;

@@ -66,24 +66,38 @@ bool timed_as(const recorded_row& row, const plan& p, const inquiry& q) {
   });
 }
 
-// Times compare only within one input: the nearest in size, and of those the one that has most.
+// Times compare only within one input: the nearest in layout and size, and of those the one that
+// has most.
 std::optional<timing_source> nearest_input(const advice& a, const slices& x, const inquiry& q) {
-  using key = std::tuple<std::string, std::uint64_t, std::optional<std::uint64_t>>;
-  std::map<key, std::set<const candidate*>> timed;
+  struct group {
+    const recorded_row* first = nullptr;
+    std::set<const candidate*> timed;
+  };
+  std::map<std::tuple<std::string, std::uint64_t, std::optional<std::uint64_t>>, group> groups;
   for (const recorded_row& row : q.wanted.timings->rows) {
     for (const candidate& c : a.candidates) {
-      if (timed_as(row, c.what(), q)) timed[{row.input, row.count, row.axis}].insert(&c);
+      if (!timed_as(row, c.what(), q)) continue;
+      groups.try_emplace({row.input, row.count, row.axis}, group{&row, {}})
+          .first->second.timed.insert(&c);
     }
   }
-  if (timed.empty()) return std::nullopt;
-  const auto& [input, count, axis] =
-      std::ranges::min_element(timed, {}, [&](const auto& group) {
-        const auto& [name, size, along] = group.first;
-        const double ratio = (static_cast<double>(size) + 1) / static_cast<double>(x.all.count);
-        return std::tuple(group.second.size() == 1, along.has_value() != (x.count() > 1),
-                          std::abs(std::log2(ratio)), -std::ssize(group.second));
-      })->first;
-  return timing_source{input, count, axis};
+  if (groups.empty()) return std::nullopt;
+  const auto doublings = [](std::uint64_t recorded, std::uint64_t asked) {
+    return std::abs(std::log2((static_cast<double>(recorded) + 1) / static_cast<double>(asked)));
+  };
+  const recorded_row& nearest =
+      *std::ranges::min_element(groups, {}, [&](const auto& entry) {
+         const auto& [row, timed] = entry.second;
+         // What tells matrices apart is their width: the length of a row, or the number of columns.
+         const std::uint64_t length = std::max<std::uint64_t>(row->length.value_or(x.length), 1);
+         const double widths =
+             x.inner > 1 ? doublings(row->count / length, x.inner) : doublings(length, x.length);
+         return std::tuple(timed.size() == 1, row->axis.has_value() != (x.count() > 1),
+                           row->length && row->strided != (x.inner > 1),
+                           doublings(row->count, x.all.count) + (row->length ? widths : 0),
+                           -std::ssize(timed));
+       })->second.first;
+  return timing_source{nearest.input, nearest.count, nearest.axis};
 }
 
 }  // namespace
