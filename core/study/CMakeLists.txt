@@ -6,7 +6,7 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
 
 # The loops over the user's values.
 sumscope_batch(sumscope_study loops
-  axis.cpp closeness.cpp excerpt.cpp generate.cpp integer_sums.cpp operands.cpp
+  axis.cpp closeness.cpp excerpt.cpp generate.cpp integer_sums.cpp operands.cpp race_check.cpp
   reduce.cpp statistic_truth.cpp subject.cpp sum.cpp
   timing.cpp tolerance.cpp trace.cpp truth.cpp advise/harder.cpp analyze/diagnose.cpp
   analyze/suspect_codes.cpp

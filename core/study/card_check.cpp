@@ -11,9 +11,9 @@
 #include "base/number_text.hpp"
 #include "io/generator.hpp"
 #include "model/reference.hpp"
-#include "number/pieces.hpp"
 #include "strategy/cuda_plan.hpp"
 #include "strategy/job.hpp"
+#include "study/race_check.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -23,13 +23,14 @@ struct sizes {
   std::uint64_t timed;
   std::uint64_t atomic;  // for gpu-atomic, which takes hundreds of times as long
   std::uint64_t runs;
+  std::uint64_t fresh_runs;  // at each launch shape
   std::string_view largest_launch;
 };
 
-constexpr sizes for_a_card{1'000'003, std::uint64_t{1} << 28, 1 << 20, 100,
-                           "offset=3,grid=5000,block=1024"};
+constexpr sizes for_a_card{1'000'003, std::uint64_t{1} << 28,         1 << 20, 100,
+                           25,        "offset=3,grid=5000,block=1024"};
 // A device that cannot tell the time is the interpreter, which is far slower.
-constexpr sizes for_the_interpreter{9001, 1 << 14, 1 << 12, 5, "offset=3,grid=2,block=1024"};
+constexpr sizes for_the_interpreter{9001, 1 << 14, 1 << 12, 5, 2, "offset=3,grid=2,block=1024"};
 
 bool races(const plan& p) { return p.depends_on().contains(condition::run); }
 
@@ -60,25 +61,21 @@ void compare_with_model(kernel_check& found, const plan& p, values x, double got
         fmt::format("the kernel gives {} and the model {}", hex_text(got), hex_text(expected)));
 }
 
-void check_race(kernel_check& found, const plan& p, values x) {
+void compare_with_bound(kernel_check& found, const plan& p, values x) {
   const double got = run_once(p, x);
   const std::optional<double> bound = p.make_model()->bound(x, got);
   judge(found, p, x.count,
         bound && (rational::of(got) - reference_sum(x)).abs() <= rational::of(*bound),
         fmt::format("the kernel gives {}, which is outside its bound", hex_text(got)));
+}
 
-  // As many 1s, among 0s, as the accumulator can count.
-  const std::uint64_t step =
-      std::max<std::uint64_t>(divide_up(x.count, format_of(p.types.accumulate).implicit_bit()), 1);
-  array_buffer ones(x.type, x.count);
-  with_type(x.type, [&]<class T>(T) {
-    for (std::uint64_t i = 0; i < x.count; ++i)
-      ones.as<T>()[i] = convert<T>(i % step == 0 ? 1.0 : 0.0);
-  });
-  const double counted = run_once(p, ones.view());
-  const std::uint64_t expected = divide_up(x.count, step);
-  judge(found, p, x.count, counted == static_cast<double>(expected),
-        fmt::format("the kernel adds {} ones to {}", expected, counted));
+void look_for_races(kernel_check& found, const plan& p, std::uint64_t count, std::uint64_t runs) {
+  const device_task task = device_task_of(p);
+  const gpu::row_sums work{
+      .storage = p.storage, .columns = count, .result = p.types.accumulate, .shape = task.shape};
+  const std::uint64_t wrong = count_wrong_runs(repeated_kernel::of(task.which, work), runs);
+  judge(found, p, count, wrong == 0,
+        fmt::format("{} of {} runs on whole numbers give a wrong sum", wrong, runs));
 }
 
 std::optional<double> median_seconds(device_job& work) {
@@ -168,12 +165,13 @@ class examination {
       for (const std::uint64_t length :
            {std::uint64_t{0}, std::uint64_t{33}, std::uint64_t{4097}, wide.count}) {
         const values x = wide.part(0, length);
-        if (races(p)) {
-          check_race(found, p, x);
-        } else {
+        if (!races(p)) {
           compare_with_model(found, p, x, run_once(p, x));
+        } else if (length != wide.count) {  // where the bound is too wide to fail
+          compare_with_bound(found, p, x);
         }
       }
+      look_for_races(found, p, wide.count, sizes_.fresh_runs);
     }
 
     const bool is_slow = how.info().cuda == gpu::kernel::atomic;

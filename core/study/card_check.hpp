@@ -28,8 +28,7 @@ struct card_report {
 };
 
 /// A deterministic kernel must equal its model, every time. A racing one must stay within its
-/// bound, and be exact on data that every order adds exactly. Throws `error` if there is no GPU to
-/// use.
+/// bound. Both must pass `count_wrong_runs`. Throws `error` if there is no GPU to use.
 card_report check_card(progress& monitor = progress::none());
 
 }  // namespace sumscope::study

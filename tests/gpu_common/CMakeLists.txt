@@ -2,16 +2,6 @@ if(NOT sumscope_with_cuda)
   return()
 endif()
 
-# The product's block sum with its barrier taken out, and in another namespace.
-set(original ${PROJECT_SOURCE_DIR}/gpu_kernels/common/block_sum.cuh)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
-file(READ ${original} text)
-string(REPLACE "__syncthreads();" "" text "${text}")
-string(REPLACE "namespace sumscope::gpu" "namespace sumscope::gpu::broken" text "${text}")
-file(CONFIGURE OUTPUT broken_block_sum.cuh CONTENT "@text@" @ONLY)
-sumscope_ptx_library(broken_kernel SOURCES broken_kernel.cu LINK sumscope_gpu_ptx)
-target_include_directories(sumscope_broken_kernel PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-
 # The same objects run on the PTX interpreter, and on a card where there is one.
 add_library(backend_checks OBJECT backend_test.cpp)
 sumscope_configure(backend_checks)
@@ -21,7 +11,7 @@ target_link_libraries(backend_checks PRIVATE sumscope_base GTest::gtest)
 
 sumscope_test(backend_card LINK backend_checks sumscope_strategy)
 sumscope_test(backend_interpreted SOURCES interpreter_test.cpp
-  LINK backend_checks sumscope_strategy sumscope_broken_kernel)
+  LINK backend_checks sumscope_strategy sumscope_faulty_ptx)
 set_target_properties(test_backend_interpreted PROPERTIES SUMSCOPE_ON_INTERPRETER ON)
 
 # The command line's own objects, linked a second time against the interpreter.

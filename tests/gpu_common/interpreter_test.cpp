@@ -2,7 +2,7 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "gpu_common/broken_kernel.hpp"
+#include "card/faulty_kernels.hpp"
 #include "gpu_common/cases.hpp"
 #include "model/gpu_orders.hpp"
 #include "ptx/device_array.hpp"
