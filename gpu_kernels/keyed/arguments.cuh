@@ -9,9 +9,9 @@ namespace sumscope::gpu {
 /// Answers a call that needs no kernel: a query, a bad argument or an empty output.
 inline std::optional<cudaError_t> answer_at_once(void* scratch, std::size_t& scratch_bytes,
                                                  std::size_t needed, const keyed_sums& work) {
-  if ((work.rows | work.segments) >> 31 != 0 || (work.index_bytes != 4 && work.index_bytes != 8) ||
-      work.columns >
-          (std::uint64_t{1} << 60) / std::max<std::uint64_t>({work.rows, work.segments, 1})) {
+  if ((work.rows | work.columns | work.segments) >> 31 != 0 ||
+      std::max(work.rows, work.segments) * work.columns >> 60 != 0 ||
+      (work.index_bytes != 4 && work.index_bytes != 8)) {
     return cudaErrorInvalidValue;
   }
   // All the checks of one output's sum apply.

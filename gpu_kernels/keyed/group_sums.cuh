@@ -31,9 +31,9 @@ struct team {
   static constexpr unsigned across = Kind == by_thread ? 1
                                      : Kind == by_warp ? warp_across
                                                        : block_across;
-  static constexpr unsigned down = threads / across;
+  static constexpr int down = threads / across;
   /// The rows that a thread loads before it adds any.
-  static constexpr unsigned batch = Kind == by_thread ? thread_batch : team_batch;
+  static constexpr int batch = Kind == by_thread ? thread_batch : team_batch;
 
   static __device__ unsigned first_row() { return threadIdx.x % threads / across; }
 
@@ -114,7 +114,7 @@ struct long_sum {
 /// One column of a group, whatever its data. The whole team calls it; a thread that has nothing to
 /// add or write passes a `count` of zero.
 template <class Team, class T>
-__device__ __noinline__ void sum_column_in_limbs(const T* column, std::uint64_t stride,
+__device__ __noinline__ void sum_column_in_limbs(const T* column, std::uint32_t stride,
                                                  const std::uint32_t* rows, std::uint32_t count,
                                                  accumulator_of<T>* output, bool onto_output) {
   long_sum<accumulator_of<T>> total;
@@ -123,7 +123,7 @@ __device__ __noinline__ void sum_column_in_limbs(const T* column, std::uint64_t 
   if (writes && onto_output) total.add(*output);
 #pragma unroll 1
   for (unsigned i = Team::first_row(); i < count; i += Team::down) {
-    total.add(widen_on_device(column[rows[i] * stride]));
+    total.add(widen_on_device(column[std::uint64_t{rows[i]} * stride]));
   }
 
   struct part {
@@ -175,41 +175,64 @@ struct bundle_sums {
   }
 };
 
+/// Adds this thread's share of `count` rows. The numbers of the next batch load beside this one's
+/// terms, so that a batch costs one wait for memory and not two.
+template <class Team, bool Whole, class T>
+__device__ void add_rows(bundle_sums<T>& sums, const T* x, std::uint32_t columns, unsigned width,
+                         const std::uint32_t* rows, std::uint32_t count) {
+  rows += Team::first_row();
+  int left = static_cast<int>(count - Team::first_row());
+  std::uint32_t row[Team::batch]{};
+  const auto load_numbers = [&] {
+#pragma unroll
+    for (int i = 0; i < Team::batch; ++i) {
+      if (i * Team::down < left) row[i] = rows[i * Team::down];
+    }
+  };
+  load_numbers();
+#pragma unroll 1
+  while (left > 0) {
+    const int now = left;
+    bundle<T> terms[Team::batch]{};
+#pragma unroll
+    for (int i = 0; i < Team::batch; ++i) {
+      if (i * Team::down < now)
+        terms[i] = load_bundle(x + std::uint64_t{row[i]} * columns, width, Whole);
+    }
+    rows += Team::down * Team::batch;
+    left -= Team::down * Team::batch;
+    load_numbers();
+#pragma unroll
+    for (int i = 0; i < Team::batch; ++i) {
+      if (i * Team::down >= now) break;
+      sums.add(terms[i]);
+    }
+  }
+}
+
 /// This thread's bundle starts at `column`, which may be past the last.
 template <class Team, class T, bool Whole>
 __device__ void sum_strip(const keyed_sums& work, const std::uint32_t* order, group g,
-                          std::uint64_t column) {
+                          std::uint32_t column) {
   using result = accumulator_of<T>;
   constexpr unsigned size = bundle<T>::size;
-  const auto width = static_cast<unsigned>(
-      column < work.columns ? min(work.columns - column, std::uint64_t{size}) : 0);
+  const auto columns = static_cast<std::uint32_t>(work.columns);
+  const unsigned width = column >= columns ? 0 : Whole ? size : min(columns - column, size);
   const std::uint32_t count = width != 0 ? g.count : 0;
   const bool writes = Team::first_row() == 0 && width != 0;
   const std::uint32_t* const rows = order + g.start;
   const T* const x = static_cast<const T*>(work.input) + column;
-  result* const output = static_cast<result*>(work.output) + g.key * work.columns + column;
+  result* const output =
+      static_cast<result*>(work.output) + (std::uint64_t{g.key} * columns + column);
 
+  // A thread alone has so few rows that it should not wait for the present values afterwards. A
+  // team has no registers to spare for them.
+  constexpr bool loads_first = Team::threads == 1;
   bundle<result> results{};
-  if (writes && work.onto_output) results = load_bundle(output, width, Whole);
+  if (loads_first && writes && work.onto_output) results = load_bundle(output, width, Whole);
   bundle_sums<T> sums;
-#pragma unroll 1
-  for (unsigned first = Team::first_row(); first < count; first += Team::down * Team::batch) {
-    std::uint32_t row[Team::batch];
-    bundle<T> terms[Team::batch];
-#pragma unroll
-    for (unsigned i = 0; i < Team::batch; ++i)
-      row[i] = rows[min(first + i * Team::down, count - 1)];
-#pragma unroll
-    for (unsigned i = 0; i < Team::batch; ++i) {
-      if (first + i * Team::down < count)
-        terms[i] = load_bundle(x + row[i] * work.columns, width, Whole);
-    }
-#pragma unroll
-    for (unsigned i = 0; i < Team::batch; ++i) {
-      if (first + i * Team::down >= count) break;
-      sums.add(terms[i]);
-    }
-  }
+  add_rows<Team, Whole>(sums, x, columns, width, rows, count);
+  if (!loads_first && writes && work.onto_output) results = load_bundle(output, width, Whole);
   Team::merge(sums);
 
   unsigned undecided = 0;
@@ -234,7 +257,7 @@ __device__ void sum_strip(const keyed_sums& work, const std::uint32_t* order, gr
     if (!Team::any((undecided >> k & 1) != 0)) continue;
     // The threads that write know which columns are decided. The others add regardless.
     const bool skips = k >= width || (writes && (undecided >> k & 1) == 0);
-    sum_column_in_limbs<Team>(x + k, work.columns, rows, skips ? 0 : count, output + k,
+    sum_column_in_limbs<Team>(x + k, columns, rows, skips ? 0 : count, output + k,
                               work.onto_output);
   }
 }
@@ -259,7 +282,7 @@ __device__ void sum_groups_of_kind(const keyed_sums& work, const group_table& ta
   const std::uint32_t groups = table.counts->of_kind[Kind];
   for (unsigned i = me / sharing; i < groups; i += groups_at_once) {
     const group g = table.groups[Kind][i];
-    for (std::uint64_t first = me % sharing * strip; first < work.columns;
+    for (std::uint32_t first = me % sharing * strip; first < work.columns;
          first += sharing * strip) {
       sum_strip<members, T, Whole>(work, table.order, g,
                                    first + threadIdx.x % members::across * bundle<T>::size);

@@ -208,7 +208,7 @@ TEST_F(gpu_keyed, bad_arguments_give_error_codes) {
   std::size_t bytes = 0;
   EXPECT_EQ(sum(nullptr, bytes, x, index, x, 1U << 31, 1, 1, nullptr), cudaErrorInvalidValue);
   EXPECT_EQ(sum(nullptr, bytes, x, index, x, 1, 1, 1U << 31, nullptr), cudaErrorInvalidValue);
-  EXPECT_EQ(sum(nullptr, bytes, x, index, x, 1024, 1ULL << 55, 1, nullptr), cudaErrorInvalidValue);
+  EXPECT_EQ(sum(nullptr, bytes, x, index, x, 1, 1U << 31, 1, nullptr), cudaErrorInvalidValue);
   EXPECT_EQ(sum(nullptr, bytes, nullptr, nullptr, nullptr, 10, 2, 3, nullptr), cudaSuccess);
   const auto call = [&](const float* input, const std::int64_t* keys, float* output) {
     return sum(x + 300, bytes, input, keys, output, 10, 2, 3, nullptr);

@@ -4,7 +4,7 @@
 // `input` is a matrix of `rows` by `columns` and `output` one of `segments` by `columns`, both in C
 // order; for scalars, `columns` is 1. Row i goes to row `index[i]` of the output, and is left out
 // if that is negative or not below `segments`. Index is `std::int32_t` or `std::int64_t`, and the
-// indices may be in any order. `rows` and `segments` must be below 2^31.
+// indices may be in any order. Each of the three sizes must be below 2^31.
 #pragma once
 
 #include <sumscope/gpu.hpp>
