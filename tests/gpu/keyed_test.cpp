@@ -76,12 +76,12 @@ TEST_F(gpu_keyed, the_whole_range_cancelling_to_near_ties) {
   }
 }
 
-// The heaviest terms, of one sign, at each span from well inside a window to beyond it.
+// The heaviest terms, of one sign, at spans from one word of a window to beyond all of them.
 TEST_F(gpu_keyed, spans_around_the_width_of_a_window) {
   for (const dtype type : {dtype::bf16, dtype::f32, dtype::f64}) {
     const int precision = format_of(type).precision;
     const double heaviest = 2 - std::ldexp(1, 1 - precision);
-    for (int span = 108; span <= 124; ++span) {
+    for (int span = 54; span <= 124; span += span < 62 || span >= 110 ? 1 : 8) {
       const double sign = span % 2 == 0 ? 1 : -1;
       keyed_case c{type, 1, 2, index_with_counts({64}), std::vector(64, sign * heaviest)};
       c.index[7] = 1;
