@@ -40,7 +40,8 @@ int launch_atomic_keyed(void* scratch, std::size_t& scratch_bytes, const keyed_s
   const auto lanes = static_cast<unsigned>(
       work.columns <= warp_size
           ? work.columns
-          : std::min<std::uint64_t>(divide_up(work.columns, 4 * warp_size) * warp_size, block));
+          : std::min<std::uint64_t>(
+                divide_up(work.columns, std::uint64_t{4} * warp_size) * warp_size, block));
   return with_type(work.storage, [&]<class T>(T) {
     return launch(atomic_keyed<T>, {grid_for(divide_up(work.rows, block / lanes)), block},
                   work.stream, work, lanes);

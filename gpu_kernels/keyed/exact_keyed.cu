@@ -82,13 +82,13 @@ void plan_teams(team_plan& plan, const kernel_chain& chain, const keyed_sums& wo
   const std::uint64_t groups = most_groups(work, Kind);
   std::uint64_t sharing = divide_up(work.columns, team<Kind>::across * bundle<T>::size);
   if (Kind == by_thread && sharing > warp_size) {
-    sharing = divide_up(sharing, strips_for_thread * warp_size) * warp_size;
+    sharing = divide_up(sharing, std::uint64_t{strips_for_thread} * warp_size) * warp_size;
   }
   plan.blocks[Kind] = groups == 0 ? 0
                                   : chain.blocks(groups * sharing, teams_in_block,
                                                  Kind == by_thread ? thread_blocks : team_blocks);
-  plan.teams_in_group[Kind] =
-      static_cast<unsigned>(std::min<std::uint64_t>(sharing, plan.blocks[Kind] * teams_in_block));
+  plan.teams_in_group[Kind] = static_cast<unsigned>(
+      std::min<std::uint64_t>(sharing, std::uint64_t{plan.blocks[Kind]} * teams_in_block));
 }
 
 template <class T>

@@ -11,8 +11,8 @@ inline constexpr unsigned sum_block = 256;
 inline constexpr unsigned sum_resident = 3;
 inline constexpr unsigned warp_across = 4;
 inline constexpr unsigned block_across = 2;
-inline constexpr unsigned thread_batch = 4;
-inline constexpr unsigned team_batch = 8;
+inline constexpr int thread_batch = 4;
+inline constexpr int team_batch = 8;
 
 /// The neighbouring columns that one thread sums: 16 bytes of results.
 template <class T>
@@ -54,7 +54,8 @@ struct team {
       for (unsigned distance = across; distance < warp_size; distance *= 2) {
         auto other = __builtin_bit_cast(words, part);
 #pragma unroll
-        for (std::uint32_t& word : other.of) word = __shfl_xor_sync(~0U, word, distance);
+        for (std::uint32_t& word : other.of)
+          word = __shfl_xor_sync(~0U, word, static_cast<int>(distance));
         part.merge(__builtin_bit_cast(Part, other));
       }
       if constexpr (Kind == by_block) {

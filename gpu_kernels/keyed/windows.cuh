@@ -63,11 +63,12 @@ __device__ void widen_span(data_span& span, const T* __restrict__ x, std::uint64
   bits greatest = 0;
   bits below_least = ~bits{0};  // a zero wraps to this
   const std::uint64_t step = std::uint64_t{threads_in_chain()} * batch;
-  for (std::uint64_t i = blockIdx.x * window_block * batch + threadIdx.x; i < count; i += step) {
+  for (std::uint64_t i = std::uint64_t{blockIdx.x} * window_block * batch + threadIdx.x; i < count;
+       i += step) {
     bits magnitudes[batch];
 #pragma unroll
     for (unsigned k = 0; k < batch; ++k) {
-      const std::uint64_t at = i + k * window_block;
+      const std::uint64_t at = i + std::uint64_t{k} * window_block;
       magnitudes[k] = at < count ? bits_of(x[at]) & static_cast<bits>(f.sign_bit() - 1) : 0;
     }
 #pragma unroll
