@@ -67,7 +67,10 @@ std::vector<strategy> strategy::all() {
 std::string strategy::text() const {
   std::string text(info_->name);
   for (std::size_t i = 0; i < settings_.size(); ++i) {
-    text += fmt::format("{}{}={}", i == 0 ? ':' : ',', info_->parameters[i].key, settings_[i]);
+    // A parameter with no default is optional.
+    if (settings_[i].empty()) continue;
+    const char separator = text.size() == info_->name.size() ? ':' : ',';
+    text += fmt::format("{}{}={}", separator, info_->parameters[i].key, settings_[i]);
   }
   return text;
 }
