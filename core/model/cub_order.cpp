@@ -91,8 +91,11 @@ cub_tuning tuning_of_cub(unsigned architecture, dtype accumulator, std::uint64_t
   return {256, doubles ? 8U : 16U, 4};
 }
 
-std::uint64_t largest_cub_grid(const cub_architecture& arch, std::uint32_t sms, cub_tuning tuning) {
-  return std::uint64_t{5} * sms * (arch.threads_per_sm / tuning.threads);
+std::uint64_t largest_cub_grid(const cub_setting& setting, dtype accumulator, std::uint64_t count) {
+  const unsigned threads = tuning_of_cub(setting.arch.number, accumulator, count).threads;
+  const unsigned blocks = setting.blocks[count >> 32 == 0 ? 0 : 1];
+  return std::uint64_t{5} * setting.sms *
+         (blocks != 0 ? blocks : setting.arch.threads_per_sm / threads);
 }
 
 model_ptr cub_model(arithmetic types, dtype storage, cub_setting setting) {
@@ -102,7 +105,7 @@ model_ptr cub_model(arithmetic types, dtype storage, cub_setting setting) {
     pass first{tuning, types.accumulate == dtype::f64, is_aligned(setting, storage, tuning.vector),
                n, 1};
     first.grid =
-        std::min(divide_up(n, first.tile()), largest_cub_grid(setting.arch, setting.sms, tuning));
+        std::min(divide_up(n, first.tile()), largest_cub_grid(setting, types.accumulate, n));
     std::vector<decltype(a.zero())> sums(first.grid);
     for (std::uint64_t b = 0; b < first.grid; ++b) {
       sums[b] = block_sum(a, first, b, [&](std::uint64_t i) { return a.leaf(i); });

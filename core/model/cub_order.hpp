@@ -47,15 +47,19 @@ struct cub_tuning {
 /// Counts below 2^32 are taken to be passed in 32 bits, as an `int` is.
 cub_tuning tuning_of_cub(unsigned architecture, dtype accumulator, std::uint64_t count);
 
-/// Five times the blocks that the card can hold.
-std::uint64_t largest_cub_grid(const cub_architecture& arch, std::uint32_t sms, cub_tuning tuning);
-
 struct cub_setting {
   std::string_view version;
   cub_architecture arch;
   std::uint32_t sms;
   std::uint64_t offset;
+  /// The blocks on a multiprocessor, for counts below 2^32 and for the others, whose kernel is
+  /// another. Zero is as many as its threads allow. Registers can allow fewer, and how many a
+  /// kernel uses is up to the compiler of its machine code, which for PTX is the driver.
+  std::array<unsigned, 2> blocks = {};
 };
+
+/// Five times the blocks that the card can hold.
+std::uint64_t largest_cub_grid(const cub_setting& setting, dtype accumulator, std::uint64_t count);
 
 /// CUB has another order for 16-bit accumulators, which is not modelled: they get that of f32.
 model_ptr cub_model(arithmetic types, dtype storage, cub_setting setting);

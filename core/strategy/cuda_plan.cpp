@@ -7,6 +7,7 @@
 #include "base/number_text.hpp"
 #include "model/cub_order.hpp"
 #include "number/pieces.hpp"
+#include "strategy/cub_setting.hpp"
 
 namespace sumscope {
 namespace {
@@ -17,18 +18,68 @@ bool has_kernel_for(gpu::kernel which, dtype storage, dtype accumulator) {
   return holds(accumulator, storage) && (size_of(accumulator) != 2 || which == gpu::kernel::atomic);
 }
 
-// Whether the model of `arch` launches what CUB really will. Its tuning follows the architecture
-// that the code was compiled for, and its grid the registers of the machine code. The grid shows in
-// the scratch memory: one sum for each block, in whole 256 bytes, and 255 bytes for alignment.
-bool launches_as(const cub_architecture& arch, const gpu::card& card, const plan& p) {
+// A count for each of `cub_setting::blocks`.
+constexpr std::array<std::uint64_t, 2> cub_counts = {1 << 20, std::uint64_t{1} << 32};
+
+// Whether the model launches what CUB really will. Its tuning follows the architecture that the
+// code was compiled for, and its grid the registers of the machine code. The grid shows in the
+// scratch memory: one sum for each block, in whole 256 bytes, and 255 bytes for alignment.
+bool launches_as(const cub_setting& setting, const gpu::card& card, const plan& p,
+                 std::uint64_t count) {
   const dtype accumulator = p.types.accumulate;
-  constexpr std::uint64_t count = 1 << 20;
-  const cub_tuning modelled = tuning_of_cub(arch.number, accumulator, count);
-  if (modelled != tuning_of_cub(card.kernel_architecture, accumulator, count)) return false;
-  const std::uint64_t blocks = largest_cub_grid(arch, card.sms, modelled);
+  if (tuning_of_cub(setting.arch.number, accumulator, count) !=
+      tuning_of_cub(card.kernel_architecture, accumulator, count)) {
+    return false;
+  }
+  const std::uint64_t blocks = largest_cub_grid(setting, accumulator, count);
   const std::size_t bytes =
       gpu::scratch_bytes({gpu::kernel::cub, {nullptr, p.storage, 1, count, nullptr, accumulator}});
   return bytes / 256 == divide_up(blocks * size_of(accumulator), 256);
+}
+
+bool launches_as(const cub_setting& setting, const gpu::card& card, const plan& p) {
+  return std::ranges::all_of(
+      cub_counts, [&](std::uint64_t count) { return launches_as(setting, card, p, count); });
+}
+
+// Keeps any `blocks` that `setting` has, and sets them only where no architecture fits without.
+std::optional<cub_setting> find_cub_setting(cub_setting setting, const gpu::card& card,
+                                            const plan& p) {
+  // The card's own name if it fits, and otherwise that of the newest which does.
+  std::optional<cub_setting> found;
+  for (const cub_architecture& arch : cub_architectures) {
+    setting.arch = arch;
+    if (!launches_as(setting, card, p)) continue;
+    found = setting;
+    if (arch.number == card.architecture) break;
+  }
+  if (found) return found;
+
+  setting.arch = cub_architectures.front();
+  for (const cub_architecture& arch : cub_architectures) {
+    if (arch.number <= card.kernel_architecture) setting.arch = arch;
+  }
+  for (std::size_t i = 0; i < cub_counts.size(); ++i) {
+    if (setting.blocks[i] != 0) continue;
+    int fitting = 0;
+    cub_setting tried = setting;
+    for (tried.blocks[i] = 1; tried.blocks[i] <= max_cub_blocks; ++tried.blocks[i]) {
+      if (!launches_as(tried, card, p, cub_counts[i])) continue;
+      setting = tried;
+      ++fitting;
+    }
+    // With a dozen multiprocessors or fewer, two grids can need the same scratch memory.
+    if (fitting != 1) return std::nullopt;
+  }
+  return launches_as(setting, card, p) ? std::optional(setting) : std::nullopt;
+}
+
+std::string text_of(const cub_setting& setting) {
+  std::string text = fmt::format("cub:version={},arch={}", setting.version, setting.arch.name);
+  for (std::size_t i = 0; i < cub_block_keys.size(); ++i) {
+    if (setting.blocks[i] != 0) text += fmt::format(",{}={}", cub_block_keys[i], setting.blocks[i]);
+  }
+  return text;
 }
 
 std::optional<std::string> fit_cub(plan& p, const gpu::card& card) {
@@ -39,23 +90,19 @@ std::optional<std::string> fit_cub(plan& p, const gpu::card& card) {
   if (p.how.setting("version") != built) {
     return fmt::format("this build has CUB {}, not {}", built, p.how.setting("version"));
   }
-  if (p.how.was_given("arch")) {
-    if (launches_as(*find_cub_architecture(p.how.setting("arch")), card, p)) return std::nullopt;
-    return fmt::format("on this sm_{} GPU, with code for sm_{}, CUB does not add as on {}",
-                       card.architecture, card.kernel_architecture, p.how.setting("arch"));
+  const cub_setting asked = cub_setting_of(p);
+  if (p.how.was_given("arch") && launches_as(asked, card, p)) return std::nullopt;
+  const std::optional<cub_setting> found = find_cub_setting(asked, card, p);
+  if (found && !p.how.was_given("arch")) {
+    p.how = strategy::parse(text_of(*found));
+    return std::nullopt;
   }
-  // The card's own name if it fits, and otherwise that of the newest which does.
-  const cub_architecture* found = nullptr;
-  for (const cub_architecture& arch : cub_architectures) {
-    if (!launches_as(arch, card, p)) continue;
-    found = &arch;
-    if (arch.number == card.architecture) break;
-  }
-  if (found == nullptr) {
-    return fmt::format("CUB's launch on this sm_{} GPU is not modelled", card.architecture);
-  }
-  p.how = strategy::parse(fmt::format("cub:version={},arch={}", built, found->name));
-  return std::nullopt;
+  cub_setting open = asked;
+  open.blocks = {};
+  const std::optional<cub_setting> own = find_cub_setting(open, card, p);
+  if (!own) return fmt::format("CUB's launch on this sm_{} GPU is not modelled", card.architecture);
+  return fmt::format("on this sm_{} GPU, with code for sm_{}, CUB adds as {}, not as {}",
+                     card.architecture, card.kernel_architecture, text_of(*own), text_of(asked));
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "base/number_text.hpp"
 #include "model/cub_order.hpp"
 #include "model/gpu_orders.hpp"
+#include "strategy/cub_setting.hpp"
 #include "strategy/plan.hpp"
 #include "strategy/rows.hpp"
 
@@ -31,12 +33,13 @@ std::optional<std::string> modelled_architecture(std::string_view text) {
   return arch != nullptr ? std::optional(std::string(arch->name)) : std::nullopt;
 }
 
-model_ptr cub(const plan& p) {
-  const std::string_view version = *std::ranges::find(cub_versions, p.how.setting("version"));
-  return cub_model(p.types, p.storage,
-                   {version, *find_cub_architecture(p.how.setting("arch")),
-                    static_cast<std::uint32_t>(p.at[sms]), p.at[offset]});
+std::optional<std::string> possible_blocks(std::string_view text) {
+  const std::uint64_t blocks = parse_count(text).value_or(0);
+  return blocks >= 1 && blocks <= max_cub_blocks ? std::optional(std::to_string(blocks))
+                                                 : std::nullopt;
 }
+
+model_ptr cub(const plan& p) { return cub_model(p.types, p.storage, cub_setting_of(p)); }
 
 }  // namespace
 
@@ -83,7 +86,9 @@ std::vector<strategy_info> gpu_strategies() {
       {.name = "cub",
        .summary = "NVIDIA's cub::DeviceReduce::Sum",
        .parameters = {{"version", default_version(), "2.8, 3.0, 3.1 or 3.2", modelled_version},
-                      gpu_architecture()},
+                      gpu_architecture(),
+                      {"blocks", "", "1 to 8", possible_blocks},
+                      {"blocks64", "", "1 to 8", possible_blocks}},
        .depends_on = {offset, sms, shuffle},
        .make_model = cub,
        .cuda = gpu::kernel::cub},

@@ -116,6 +116,24 @@ TEST(cub, equals_its_model_when_the_second_kernel_has_whole_tiles) {
   EXPECT_TRUE(same_bits(run_once(p, x.view()), p.make_model()->result(x.view())));
 }
 
+// ptxas gives CUB's f32 kernel 48 registers when it compiles PTX for sm_75 to run on sm_120.
+TEST(conditions, cub_is_named_with_the_blocks_that_its_registers_allow) {
+  ptx::reset({.multiprocessors = 14, .check_races = false, .registers = 48});
+  const plan p = plan_of("cub", dtype::f32, on_card());
+  EXPECT_EQ(p.how.text(),
+            "cub:version=" + gpu::built_cub().version + ",arch=sm_90,blocks=5,blocks64=5");
+  EXPECT_EQ(plan_of(p.how.text(), dtype::f32, {}).where, backend::cuda);
+  EXPECT_EQ(plan_of("cub:arch=sm_90", dtype::f32, {}).where, backend::model);
+
+  // More tiles than 5 x 5 x 14 blocks.
+  const array_buffer x = typed(order_sensitive(2, 400 * 4096), dtype::f32);
+  const double got = run_once(p, x.view());
+  EXPECT_TRUE(same_bits(got, p.make_model()->result(x.view())));
+  choices simulated;
+  simulated.at = conditions::parse("sms=14");
+  EXPECT_NE(got, plan_of("cub:arch=sm_90", dtype::f32, simulated).make_model()->result(x.view()));
+}
+
 TEST(conditions, are_the_cards_own_unless_chosen) {
   ptx::reset({.multiprocessors = 108});
   const plan found = plan_of("cub", dtype::f32, {});
@@ -128,8 +146,9 @@ TEST(conditions, are_the_cards_own_unless_chosen) {
   const std::array<std::string, 3> cases[] = {
       {"gpu-atomic", "sms=132", "has 108 multiprocessors, not 132"},
       {"cub:version=" + other, "", "not " + other},
-      {"cub:arch=sm_86", "", "does not add as on sm_86"},
-      {"cub:arch=sm_100", "", "does not add as on sm_100"},
+      {"cub:arch=sm_86", "", "arch=sm_90, not as cub:"},
+      {"cub:blocks=5", "", "arch=sm_90, not as cub:"},
+      {"cub:arch=sm_100", "", "arch=sm_90, not as cub:"},
       {"allreduce-ring", "", "has no CUDA kernel"}};
   for (const auto& c : cases) {
     choices chosen = on_card(c[1]);

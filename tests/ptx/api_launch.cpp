@@ -68,9 +68,8 @@ int dynamic_shared_limit(const registered& entry, const program& kernel) {
   return std::max(0, limits::block_shared - static_cast<int>(kernel.shared_bytes));
 }
 
-/// Registers are not counted: PTX does not say how many the machine code will use.
-int blocks_per_multiprocessor(const registered& entry, const program& kernel, unsigned threads,
-                              std::size_t dynamic_shared) {
+int blocks_per_multiprocessor(const runtime& r, const registered& entry, const program& kernel,
+                              unsigned threads, std::size_t dynamic_shared) {
   if (threads > kernel.max_threads ||
       dynamic_shared > static_cast<std::size_t>(dynamic_shared_limit(entry, kernel))) {
     return 0;
@@ -79,9 +78,10 @@ int blocks_per_multiprocessor(const registered& entry, const program& kernel, un
     return static_cast<int>((x + unit - 1) / unit * unit);
   };
   const std::size_t shared = kernel.shared_bytes + dynamic_shared + limits::reserved_shared;
-  return std::min({limits::multiprocessor_blocks,
-                   limits::multiprocessor_threads / rounded(threads, warp_size),
-                   limits::multiprocessor_shared / rounded(shared, 128)});
+  return std::min(
+      {limits::multiprocessor_blocks, limits::multiprocessor_threads / rounded(threads, warp_size),
+       limits::multiprocessor_registers / r.device.chosen.registers / rounded(threads, warp_size),
+       limits::multiprocessor_shared / rounded(shared, 128)});
 }
 
 bool is_legal(const launch_shape& shape) {
@@ -123,7 +123,7 @@ cudaError_t cudaLaunchKernel(const void* host, dim3 grid, dim3 block, void** arg
   return with_kernel(host, [&](runtime& r, const registered& entry, const program& kernel) {
     const launch_shape shape{grid, block, dynamic_shared};
     if (!is_legal(shape)) return cudaErrorInvalidConfiguration;
-    const int blocks = blocks_per_multiprocessor(entry, kernel, shape.threads(), dynamic_shared);
+    const int blocks = blocks_per_multiprocessor(r, entry, kernel, shape.threads(), dynamic_shared);
     if (blocks == 0) return cudaErrorInvalidValue;
     std::vector<std::byte> parameters(kernel.parameter_bytes);
     for (std::size_t i = 0; i < kernel.parameters; ++i) {
@@ -149,12 +149,12 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* ho
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* host) {
-  return with_kernel(host, [&](runtime&, const registered& entry, const program& kernel) {
+  return with_kernel(host, [&](runtime& r, const registered& entry, const program& kernel) {
     cudaFuncAttributes found{};
     found.sharedSizeBytes = kernel.shared_bytes;
     found.localSizeBytes = kernel.local_bytes;
     found.maxThreadsPerBlock = static_cast<int>(kernel.max_threads);
-    found.numRegs = limits::multiprocessor_registers / limits::multiprocessor_threads;
+    found.numRegs = r.device.chosen.registers;
     found.ptxVersion = found.binaryVersion = 90;
     found.maxDynamicSharedSizeBytes = dynamic_shared_limit(entry, kernel);
     found.preferredShmemCarveout = cudaSharedmemCarveoutDefault;
@@ -178,9 +178,9 @@ cudaError_t cudaFuncSetAttribute(const void* host, cudaFuncAttribute attribute, 
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* host,
                                                           int threads, size_t dynamic_shared) {
-  return with_kernel(host, [&](runtime&, const registered& entry, const program& kernel) {
+  return with_kernel(host, [&](runtime& r, const registered& entry, const program& kernel) {
     if (threads <= 0) return cudaErrorInvalidValue;
-    return give(blocks, blocks_per_multiprocessor(entry, kernel, threads, dynamic_shared));
+    return give(blocks, blocks_per_multiprocessor(r, entry, kernel, threads, dynamic_shared));
   });
 }
 

@@ -22,6 +22,7 @@ struct settings {
   presence device = presence::present;              ///< SUMSCOPE_PTX_DEVICE=none or no-driver
   bool check_races = true;
   bool log_atomics = false;
+  int registers = 32;  ///< of each thread, for the occupancy: PTX does not say
 };
 
 struct counters {
