@@ -29,45 +29,62 @@ std::string types_text(const result& r) {
   return fmt::format("{}>{}", name_of(types.accumulate), to);
 }
 
-std::string results_table(const input_report& input) {
-  const bool sliced = is_sliced(input);
+std::string label_of(const result& r) {
+  return r.what.how.text() + (r.what.where == backend::model ? " *" : "");
+}
+
+// A row for each result, with `cells(r)` between its types and its time.
+template <class Cells>
+std::string results_table(const input_report& input, const std::vector<column>& own, Cells cells,
+                          const std::string& note) {
   const bool types_vary = std::ranges::any_of(input.results, [&](const result& r) {
     return r.what.types.accumulate != input.info.type || r.what.types.round_to != input.info.type;
   });
+  std::vector<column> columns = {{"strategy"}, {"type"}, {"ns/value", right}, {"same bits"}};
+  columns.insert(columns.begin() + 2, own.begin(), own.end());
   table_rows rows;
   bool any_simulated = false;
   for (const result& r : input.results) {
-    const bool simulated = r.what.where == backend::model;
-    any_simulated = any_simulated || simulated;
-    rows.push_back({r.what.how.text() + (simulated ? " *" : ""), types_vary ? types_text(r) : "",
-                    r.text(input.worst_slice), error_cell(r.worst->error),
-                    sliced ? study::slice_text(r.worst->slice, input) : "",
-                    r.typical ? error_cell(r.typical->error) : "",
-                    r.bound ? study::bound_figure(*r.bound) : "-",
-                    r.ns_per_element ? figure(*r.ns_per_element) : "-",
-                    study::guarantee_text(r.what)});
+    any_simulated = any_simulated || r.what.where == backend::model;
+    auto& row = rows.emplace_back(std::vector{label_of(r), types_vary ? types_text(r) : "",
+                                              r.ns_per_element ? figure(*r.ns_per_element) : "-",
+                                              study::guarantee_text(r.what)});
+    const auto middle = cells(r);
+    row.insert(row.begin() + 2, middle.begin(), middle.end());
   }
-  std::string text =
-      table({{"strategy"},
-             {"type"},
-             {sliced ? study::slice_text(input.worst_slice, input) : "value", left, sliced ? 1 : 0},
-             {sliced ? "worst" : "error ulps", right},
-             {"in", left, 2},
-             {"typical", right},
-             {"bound", right},
-             {"ns/value", right},
-             {"same bits"}},
-            rows);
-  if (sliced) {
-    text +=
-        "Errors are in ulps, for each row's own worst and median slice. The bound is for the "
-        "worst.\n";
+  return table(columns, rows) + (note.empty() ? "" : paragraph(note)) +
+         (any_simulated ? "* simulated, so not timed\n" : "");
+}
+
+std::string tables_text(const input_report& input) {
+  const std::string unit(study::slice_cells::unit(input));
+  std::vector<column> in_slice = {{"value"}, {"error" + unit, right}, {"bound" + unit, right}};
+  const auto slice_row = [&](const result& r) {
+    const study::slice_cells cells(input, r);
+    return std::vector{r.text(input.worst_slice), cells.error, cells.bound};
+  };
+  const std::string note = study::slice_cells::note(input);
+  if (!is_sliced(input)) {
+    return heading(input) + '\n' + results_table(input, in_slice, slice_row, note);
   }
-  if (std::ranges::any_of(rows, [](const auto& row) { return row[3].ends_with("abs"); })) {
-    text += "abs: the absolute error, since a true result of 0 has no ulps\n";
+
+  std::vector<column> overall;
+  for (const char* title : study::overall_cells::titles) overall.push_back({title, right});
+  const auto overall_row = [&](const result& r) {
+    return study::overall_cells(*input.compared[&r - input.results.data()].overall, r.values.size())
+        .texts;
+  };
+  table_rows rows;
+  for (const result& r : input.results) {
+    rows.push_back(slice_row(r));
+    rows.back().insert(rows.back().begin(), label_of(r));
+    rows.back().emplace_back();
   }
-  if (any_simulated) text += "* simulated, so not timed\n";
-  return text;
+  in_slice.insert(in_slice.begin(), {"strategy"});
+  in_slice.push_back({""});
+  return paragraph(study::input_caption(input)) + '\n' +
+         results_table(input, overall, overall_row, study::overall_cells::note(input)) + '\n' +
+         truth_line(input) + table(in_slice, rows) + (note.empty() ? "" : paragraph(note));
 }
 
 std::string section(const std::string& title, const std::vector<study::finding>& findings) {
@@ -76,8 +93,7 @@ std::string section(const std::string& title, const std::vector<study::finding>&
 
 std::string full_text(const input_report& input) {
   if (!input.diagnosed) return heading(input);
-  return heading(input) + '\n' + results_table(input) +
-         section(study::diagnosis_caption(input), input.diagnosed->findings) +
+  return tables_text(input) + section(study::diagnosis_caption(input), input.diagnosed->findings) +
          section("What to use", input.diagnosed->advice);
 }
 
@@ -90,15 +106,32 @@ std::vector<std::string> summary_row(const input_report& input, int digits) {
   }
   const study::diagnosis& d = *input.diagnosed;
   const result& worst = *input.worst();
-  std::string cause = worst.worst->error.correctly_rounded ? "" : worst.what.how.text();
+  const study::deviation error = input.error_of(worst);
+  std::string cause =
+      error.correctly_rounded && !error.rank.exceeds(0.5) ? "" : worst.what.how.text();
   if (d.non_finite) {
     cause = fmt::format("{} at {}", shortest_text(d.non_finite->first_value, input.info.type),
                         study::element_text(d.non_finite->first_index, input.info.shape));
   }
-  row.insert(row.end(), {input.truth->text(input.is_whole() ? input.truth_digits() : digits),
-                         d.condition_number ? figure(*d.condition_number) : "-",
-                         error_cell(worst.worst->error), cause});
+  row.insert(row.end(),
+             {input.truth->text(input.is_whole() ? input.truth_digits() : digits),
+              d.condition_number ? figure(*d.condition_number) : "-", error_cell(error), cause});
   return row;
+}
+
+// About the input that comes first in the table.
+std::string worst_text(const input_report& input) {
+  if (!input.diagnosed) return "";
+  const std::string name = printable(input.info.name);
+  if (input.diagnosed->non_finite) return paragraph(name + " holds values that are not finite.");
+  const result& worst = *input.worst();
+  const study::deviation error = input.error_of(worst);
+  if (!error.rank.exceeds(0.5)) return paragraph("No result is off by more than half an ulp.");
+  const std::string miss =
+      error.ulps
+          ? "is off by " + study::ulps_text(*error.ulps)
+          : fmt::format("gives {} for {}", worst.text(input.worst_slice), input.truth->text(6));
+  return paragraph(fmt::format("The worst is {}, where {} {}.", name, worst.what.how.text(), miss));
 }
 
 std::string summary_text(const study::report& done) {
@@ -120,13 +153,14 @@ std::string summary_text(const study::report& done) {
   if (one_type) {
     for (auto& row : rows) row[1].clear();
   }
+  const std::size_t compared = first.named ? first.results.size() : first.comparable().size();
   const bool simulated = std::ranges::any_of(
       first.results, [](const result& r) { return r.what.where == backend::model; });
   return paragraph(fmt::format("{} {}, {} {}values, worst first{}", done.inputs.size(),
                                first.info.source_type == "text" ? "columns" : "tensors", count,
                                one_type ? fmt::format("{} ", name_of(first.info.type)) : "",
                                first.axis ? ", each by its worst slice" : "")) +
-         '\n' +
+         worst_text(*done.worst_first().front()) + suspects + '\n' +
          table({{"name"},
                 {"type", left, 1},
                 {"shape", right, 2},
@@ -138,9 +172,8 @@ std::string summary_text(const study::report& done) {
          '\n' +
          paragraph(fmt::format(
              "Ulps is the largest error among {} {}{}. --select NAME gives a full diagnosis.",
-             first.comparable().size(), first.comparable().size() == 1 ? "strategy" : "strategies",
-             simulated ? ", simulated ones included" : "")) +
-         (suspects.empty() ? "" : '\n' + suspects);
+             compared, compared == 1 ? "strategy" : "strategies",
+             simulated ? ", simulated ones included" : ""));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ std::string strategies_text() {
                     order});
   }
   return "Strategies, for --strategy. Each guarantees the same bits under every condition not "
-         "named.\n" +
+         "named,\nbut only exact keeps them if each rank is to add a shard.\n" +
          table({{"name and defaults"}, {"bits depend on"}, {"order"}}, lines, "  ") +
          "\nSimulated libraries on x86-64, also for --strategy. Any version or type not named is "
          "unconfirmed.\n" +

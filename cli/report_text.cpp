@@ -12,11 +12,14 @@
 
 namespace sumscope::cli {
 
+std::string truth_line(const study::input_report& input) {
+  if (!input.truth) return "";
+  return paragraph(fmt::format("true {}: {}", study::truth_caption(input),
+                               input.truth->text(input.truth_digits())));
+}
+
 std::string heading(const study::input_report& input) {
-  std::string text = paragraph(study::input_caption(input));
-  if (!input.truth) return text;
-  return text + paragraph(fmt::format("true {}: {}", study::truth_caption(input),
-                                      input.truth->text(input.truth_digits())));
+  return paragraph(study::input_caption(input)) + truth_line(input);
 }
 
 std::string findings_text(const std::vector<study::finding>& findings) {

@@ -9,6 +9,8 @@ class console;
 
 /// The name, the size and the true result of an input.
 std::string heading(const study::input_report& input);
+/// The second half of that.
+std::string truth_line(const study::input_report& input);
 
 /// A list, with the details of each finding under it.
 std::string findings_text(const std::vector<study::finding>& findings);

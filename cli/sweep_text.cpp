@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -24,16 +25,16 @@ using study::strategy_summary;
 
 constexpr std::size_t most_inputs_listed = 12;
 
-std::string size_text(double amount, std::optional<double> ulps) {
-  if (ulps) return figure(*ulps);
+// `ulp` is that of the figure's own type, in those of the table.
+std::string size_text(double amount, std::optional<double> ulps, double ulp) {
+  if (ulps) return figure(std::min(*ulps * ulp, std::numeric_limits<double>::max()));
   return figure(amount) + (amount == 0 || std::isinf(amount) ? "" : " abs");
 }
 
 std::vector<column> summary_columns(std::string first, std::string last) {
-  return {{std::move(first)}, {"runs", right, 3},         {"distinct", right},
-          {"range", right},   {"std dev", right, 4},      {"worst", right},
-          {"slice", left, 5}, {"stable digits", left, 1}, {"ns/value", right, 2},
-          {std::move(last)}};
+  return {{std::move(first)},         {"runs", right, 3},     {"distinct", right},
+          {"range", right},           {"std dev", right, 4},  {"worst", right},
+          {"stable digits", left, 1}, {"ns/value", right, 2}, {std::move(last)}};
 }
 
 std::vector<std::string> summary_row(std::string label, const strategy_summary& s,
@@ -42,12 +43,13 @@ std::vector<std::string> summary_row(std::string label, const strategy_summary& 
                                std::to_string(s.distinct)};
   if (s.worst_row) {
     const study::result& worst = input.results[*s.worst_row];
-    row.insert(row.end(),
-               {size_text(s.range, s.range_ulps), size_text(s.deviation, s.deviation_ulps),
-                error_cell(worst.worst->error), "", s.stable_text == "?" ? "none" : s.stable_text});
-    if (worst.values.size() > 1) row[6] = study::slice_text(s.slice, input);
+    const double ulp = s.ulp_in_shared_ulps;
+    row.insert(row.end(), {size_text(s.range, s.range_ulps, ulp),
+                           size_text(s.deviation, s.deviation_ulps, ulp), error_cell(s.worst),
+                           s.stable_text == "?" ? "none" : s.stable_text});
+    if (worst.values.size() > 1) row.back() += " in " + study::slice_text(s.slice, input);
   }
-  row.resize(8);
+  row.resize(7);
   row.push_back(s.median_row ? time_text(input.results[*s.median_row]) : "");
   return row;
 }
@@ -80,6 +82,7 @@ std::string input_label(const study::sweep_report& done, std::size_t index) {
 
 std::string short_verdict(const strategy_summary& s) {
   if (s.guaranteed) return "none: guaranteed";
+  if (s.distinct == 1 && !s.having(study::effect::not_sharded).empty()) return "ranks, if sharded";
   if (s.distinct == 1) return "none seen in " + counted(s.runs, "run");
   std::vector<std::string> names;
   for (const condition c : s.having(study::effect::moved)) names.emplace_back(name_of(c));
@@ -153,6 +156,8 @@ std::string footnotes(const study::sweep_report& done, const sweep_summaries& su
   const bool tabled = summaries.size() == 1 || !done.over.dimensions.empty();
   std::string text = tabled ? "Ranges, standard deviations and errors" : "Errors";
   text += " are in ulps of the true result";
+  if (summaries.size() == 1)
+    text += fmt::format(" in {}", name_of(done.found.inputs[0].ulp_type()));
   text +=
       body.find(" abs") != std::string_view::npos ? ", or absolute (abs) where that is 0." : ".";
   if (sliced && tabled)
@@ -187,7 +192,8 @@ std::string sweep_text(const study::sweep_report& done, bool colour) {
   for (const input_report& input : inputs) summaries.push_back(study::summarize(input));
 
   std::string text =
-      inputs.size() == 1 ? heading(inputs[0])
+      inputs.size() == 1 && is_sliced(inputs[0]) ? paragraph(study::input_caption(inputs[0]))
+      : inputs.size() == 1                       ? heading(inputs[0])
       : done.over.varies_generator()
           ? paragraph(fmt::format("{} inputs of {} values, from {}", inputs.size(),
                                   name_of(inputs[0].info.type), printable(inputs[0].info.name)))

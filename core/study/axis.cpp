@@ -13,6 +13,7 @@ std::optional<input_report> start_report(const io::description& info, const ques
   input.info = info;
   input.op = asked.chosen.op;
   input.stat = asked.chosen.stat;
+  input.named = !asked.strategies.empty();
   input.accumulator = asked.chosen.accumulate.value_or(default_accumulator(info.type));
   if (asked.axis) {
     const std::int64_t rank = std::ssize(info.shape);

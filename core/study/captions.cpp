@@ -53,6 +53,60 @@ std::string error_cell(const exact_number& absolute, std::optional<double> ulps,
   return std::abs(*ulps) < 0.01 ? "<0.01" : figure(*ulps);
 }
 
+slice_cells::slice_cells(const input_report& input, const result& r) {
+  const deviation found = input.error_of(r);
+  const bool in_ulps = !unit(input).empty();
+  error = in_ulps || !found.absolute.finite ? error_cell(found) : figure(found.absolute);
+  std::optional<double> limit;
+  if (!input.compared.empty()) limit = input.compared[&r - input.results.data()].bound;
+  if (in_ulps) limit = input.in_ulps(limit);
+  bound = limit ? bound_figure(*limit) : "-";
+}
+
+std::string_view slice_cells::unit(const input_report& input) {
+  return input.in_ulps(0) ? " ulps" : "";
+}
+
+std::string slice_cells::note(const input_report& input) {
+  if (unit(input).empty()) {
+    return input.truth->is_zero()
+               ? "Errors and bounds are absolute: a true result of 0 has no ulps."
+               : "";
+  }
+  const dtype type = input.ulp_type();
+  const int binade = input.truth->finite->binary_exponent();
+  std::string text = fmt::format("One ulp is {}, the spacing of {} at the true {}.",
+                                 figure({rational::of_integer(1, spacing_exponent(binade, type))}),
+                                 name_of(type), input.op_title());
+  for (const dtype other : {dtype::f16, dtype::bf16, dtype::f64}) {
+    const auto has_it = [&](const result& r) { return r.what.types.round_to == other; };
+    if (other == type || std::ranges::none_of(input.results, has_it)) continue;
+    text += fmt::format(" That of {} is {} of these.", name_of(other),
+                        figure(ulp_ratio(binade, other, type)));
+  }
+  return text;
+}
+
+overall_cells::overall_cells(const overall_error& all, std::uint64_t slices)
+    : texts{all.relative_l2 ? figure(*all.relative_l2) : "-", figure(all.largest),
+            all.worst.kind == severity::grade::missed_zero                  ? "missed 0"
+            : all.worst.kind == severity::grade::ulps && all.largest.finite ? figure(all.worst.size)
+                                                                            : "inf",
+            share_cell(static_cast<double>(all.correctly_rounded) / static_cast<double>(slices))} {}
+
+std::string overall_cells::note(const input_report& input) {
+  return fmt::format(
+      "Rel. L2 is the 2-norm of the errors over that of the true results. Ulps are those of {}. "
+      "Correct is the share that is correctly rounded to the row's own type.",
+      name_of(input.ulp_type()));
+}
+
+std::string share_cell(double share) {
+  if (share == 0 || share == 1) return share == 0 ? "none" : "all";
+  if (share < 0.0001 || share > 0.999) return share < 0.5 ? "<0.01%" : ">99.9%";
+  return share > 0.99 ? fmt::format("{:.1f}%", 100 * share) : figure(100 * share) + '%';
+}
+
 marked_number mark_wrong_digits(std::string text, double error) {
   if (error == 0) return {std::move(text)};
   std::size_t end = std::min(text.find('e'), text.size());

@@ -1,6 +1,8 @@
 // Short texts that every front end puts beside a result.
 #pragma once
 
+#include <array>
+
 #include "study/report.hpp"
 
 namespace sumscope::study {
@@ -18,6 +20,34 @@ std::string diagnosis_caption(const input_report& input);
 std::string error_cell(const exact_number& absolute, std::optional<double> ulps,
                        bool correctly_rounded);
 std::string error_cell(const deviation& error);
+
+/// Errors and bounds in the worst slice, all in one unit: the input's shared ulps or, where its
+/// truth has none, absolute.
+struct slice_cells {
+  slice_cells(const input_report& input, const result& r);
+
+  /// `ulps`, or nothing, to follow a column's title.
+  static std::string_view unit(const input_report& input);
+  /// A sentence or two on that unit.
+  static std::string note(const input_report& input);
+
+  std::string error;
+  std::string bound;
+};
+
+/// Errors over all slices.
+struct overall_cells {
+  overall_cells(const overall_error& all, std::uint64_t slices);
+
+  static constexpr std::array<const char*, 4> titles = {"rel. L2", "max error", "max ulps",
+                                                        "correct"};
+  static std::string note(const input_report& input);
+
+  std::array<std::string, 4> texts;
+};
+
+/// `91%`. Never `all` or `none` unless it is exactly that.
+std::string share_cell(double share);
 
 /// A number as it is printed, with the digits in [first_wrong, end_wrong) wrong.
 struct marked_number {

@@ -34,6 +34,8 @@ struct error_split {
   rational input;
   rational accumulation;
   rational result_rounding;
+  dtype accumulator = dtype::f64;
+  dtype round_to = dtype::f64;
 };
 
 /// A run of terms that mattered, and that each left an accumulator unchanged.
@@ -138,8 +140,9 @@ struct diagnosis {
   std::optional<exact_number> condition_number;
   /// The significant decimal digits that every strategy with that accumulator got right.
   std::optional<int> trusted_digits;
-  std::optional<error_split> split;
-  std::vector<stall> stalls;  ///< the longest first
+  std::optional<error_split> split;             ///< of the largest finite error of all
+  std::optional<error_split> comparable_split;  ///< of the largest among the comparable results
+  std::vector<stall> stalls;                    ///< the longest first
   std::optional<overflow_risk> overflow;
   std::optional<narrow_storage> narrow;
   std::vector<all_reduce> all_reduces;

@@ -30,6 +30,7 @@ json heading_json(const input_report& input) {
   if (input.with) out["with"] = name_json(input.with->name);
   if (input.truth) out["exact"] = input.truth->text(input.truth_digits());
   if (input.truth && input.axis) out["slice"] = input.worst_slice;
+  if (input.truth) out["ulp_type"] = name_of(input.ulp_type());
   out["source_type"] = info.source_type;
   out["rounded"] = info.rounded;
   if (info.source_sum) out["source_sum"] = info.source_sum->decimal(input.truth_digits());
@@ -55,6 +56,26 @@ json error_json(const slice_error& e, const input_report& input) {
   return out;
 }
 
+// The same slice and the same ulps for every result of an input.
+json comparison_json(const result& r, const comparison& c, const input_report& input) {
+  const deviation error = input.error_of(r);
+  json out = {{"error", error.absolute.text(error_digits)},
+              {"error_ulp", or_null(error.ulps)},
+              {"bound", or_null(c.bound)},
+              {"bound_ulp", or_null(input.in_ulps(c.bound))}};
+  if (const auto& all = c.overall) {
+    out["overall"] = {
+        {"relative_l2",
+         all->relative_l2 ? json(shortest_text(*all->relative_l2, dtype::f64)) : json()},
+        {"max_error", all->largest.text(error_digits)},
+        {"max_error_ulp",
+         all->worst.kind == severity::grade::ulps ? json(all->worst.size) : json()},
+        {"correctly_rounded",
+         static_cast<double>(all->correctly_rounded) / static_cast<double>(r.values.size())}};
+  }
+  return out;
+}
+
 json measures_json(const result& r, const input_report& input) {
   json out = json::object();
   if (r.worst) {
@@ -62,6 +83,9 @@ json measures_json(const result& r, const input_report& input) {
     out["bound"] = or_null(r.bound);
     out["ns_per_element"] = or_null(r.ns_per_element);
     if (input.axis) out["typical"] = error_json(r.typical.value_or(*r.worst), input);
+  }
+  if (!input.compared.empty()) {
+    out["compared"] = comparison_json(r, input.compared[&r - input.results.data()], input);
   }
   if (const auto& t = r.timing) {
     out["timing"] = {{"spread", t->relative}, {"samples", t->samples}, {"noisy", t->noisy}};

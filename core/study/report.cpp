@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -11,6 +12,27 @@
 #include "study/wording.hpp"
 
 namespace sumscope::study {
+namespace {
+
+deviation rescaled(deviation error, const exact_number& truth, dtype own, dtype unit) {
+  if (own == unit || !error.ulps) return error;
+  constexpr double most = std::numeric_limits<double>::max();
+  const double ratio = ulp_ratio(truth.finite->binary_exponent(), own, unit);
+  error.ulps = std::clamp(*error.ulps * ratio, -most, most);
+  error.rank.size = std::abs(*error.ulps);
+  return error;
+}
+
+}  // namespace
+
+double ulp_ratio(int binade, dtype own, dtype unit) {
+  const int doublings = spacing_exponent(binade, own) - spacing_exponent(binade, unit);
+  return std::ldexp(1.0, std::clamp(doublings, -1022, 1023));
+}
+
+deviation in_ulps_of(dtype unit, const result& r) {
+  return rescaled(r.worst->error, r.worst->truth, r.what.types.round_to, unit);
+}
 
 io::request request_for(io::request wanted, const question& asked) {
   wanted.as_matrix = asked.axis.has_value();
@@ -46,12 +68,43 @@ std::vector<const result*> input_report::comparable() const {
 }
 
 const result* input_report::worst() const {
+  const dtype unit = ulp_type();
   const result* found = nullptr;
-  for (const result* r : comparable()) {
-    if (!r->worst) continue;
-    if (found == nullptr || r->worst->error.rank > found->worst->error.rank) found = r;
+  severity greatest;
+  const auto weigh = [&](const result& r) {
+    if (!r.worst) return;
+    const severity rank =
+        r.what.types.round_to == unit ? r.worst->error.rank : in_ulps_of(unit, r).rank;
+    if (found != nullptr && rank <= greatest) return;
+    found = &r;
+    greatest = rank;
+  };
+  if (named) {
+    for (const result& r : results) weigh(r);
+  } else {
+    for (const result* r : comparable()) weigh(*r);
   }
   return found;
+}
+
+dtype input_report::ulp_type() const {
+  const auto type_of = [](const result& r) { return r.what.types.round_to; };
+  const bool alike =
+      std::ranges::adjacent_find(results, std::not_equal_to{}, type_of) == results.end();
+  return alike && !results.empty() ? type_of(results[0]) : default_accumulator(info.type);
+}
+
+deviation input_report::error_of(const result& r) const {
+  if (r.worst->slice == worst_slice || r.long_integers) return in_ulps_of(ulp_type(), r);
+  const dtype own = r.what.types.round_to;
+  return rescaled(deviation_of(r.values[worst_slice], *truth, own), *truth, own, ulp_type());
+}
+
+std::optional<double> input_report::in_ulps(std::optional<double> size) const {
+  if (!size || !truth || !truth->finite || truth->is_zero()) return std::nullopt;
+  const double ulps =
+      std::ldexp(*size, -spacing_exponent(truth->finite->binary_exponent(), ulp_type()));
+  return std::isfinite(ulps) ? std::optional(ulps) : std::nullopt;
 }
 
 bool input_report::is_whole() const {
@@ -123,7 +176,7 @@ std::vector<const input_report*> report::worst_first() const {
   const auto key = [](const input_report* input) {
     const result* worst = input->worst();
     return std::pair(input->diagnosed && input->diagnosed->non_finite,
-                     worst != nullptr ? worst->worst->error.rank : severity{});
+                     worst != nullptr ? in_ulps_of(input->ulp_type(), *worst).rank : severity{});
   };
   std::ranges::sort(order, [&](const input_report* a, const input_report* b) {
     return key(a) == key(b) ? a < b : key(a) > key(b);

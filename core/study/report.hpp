@@ -56,6 +56,28 @@ struct result {
   std::string text(std::uint64_t slice) const;
 };
 
+/// The ulps of `own` at a number in [2^binade, 2^(binade+1)), in those of `unit`.
+double ulp_ratio(int binade, dtype own, dtype unit);
+
+/// The error of a result's worst slice, which it must have, with its ulps those of `unit`.
+deviation in_ulps_of(dtype unit, const result& r);
+
+/// A result's errors over all its slices.
+struct overall_error {
+  /// ‖value − truth‖₂ / ‖truth‖₂. Absent where the truths are all zero or not finite, and infinite
+  /// for a result that is wrongly or needlessly not finite.
+  std::optional<double> relative_l2;
+  exact_number largest;  ///< the size of the largest absolute error
+  severity worst;        ///< in the ulps of `input_report::ulp_type`
+  std::uint64_t correctly_rounded = 0;
+};
+
+/// What sets a result beside the others of its input.
+struct comparison {
+  std::optional<double> bound;           ///< for the input's worst slice
+  std::optional<overall_error> overall;  ///< with several slices
+};
+
 /// One tensor or column.
 struct input_report {
   io::description info;
@@ -65,7 +87,7 @@ struct input_report {
   dtype accumulator = dtype::f64;
   std::vector<result> results;
 
-  /// The slice in which a comparable result erred most, and its true result.
+  /// The slice in which `worst()` erred most, and its true result.
   std::uint64_t worst_slice = 0;
   std::optional<exact_number> truth;
   std::optional<diagnosis> diagnosed;
@@ -74,6 +96,10 @@ struct input_report {
 
   statistic stat = {};
   std::optional<io::description> with = {};  ///< the other factor of a dot product
+  /// Whether the user chose the strategies.
+  bool named = false;
+  /// In a full analysis, in step with `results`.
+  std::vector<comparison> compared = {};
 
   /// As `--op` spells it.
   std::string_view op_name() const { return sumscope::op_name(op, stat); }
@@ -83,8 +109,15 @@ struct input_report {
   /// The results that add in `accumulator`, or all of them if none does. A narrower accumulator
   /// or a library's narrower result would drown their errors, so the diagnosis is about these.
   std::vector<const result*> comparable() const;
-  /// The first of those with the greatest error, or null.
+  /// The first with the greatest error, or null: of all that were named, and otherwise of those.
   const result* worst() const;
+  /// The type in whose ulps the results are shown together: theirs, or if they have several, the
+  /// data's usual accumulator.
+  dtype ulp_type() const;
+  /// The error of a result in the worst slice, in those ulps.
+  deviation error_of(const result& r) const;
+  /// A size in those ulps. Absent where the worst slice's truth is zero or not finite.
+  std::optional<double> in_ulps(std::optional<double> size) const;
   /// Whether the true results are integers.
   bool is_whole() const;
   /// Whether f64 could not hold some numbers, so that only a strategy that never rounds takes them

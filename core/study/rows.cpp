@@ -78,6 +78,38 @@ recorded_row row_of(const input_report& input, const result& r) {
   return row;
 }
 
+recorded_row compared_row(const input_report& input, const result& r) {
+  recorded_row row = row_of(input, r);
+  const deviation error = input.error_of(r);
+  row.number = r.values[input.worst_slice];
+  row.value = r.text(input.worst_slice);
+  row.truth = input.truth->text(input.truth_digits());
+  row.error = error.absolute.round_to(dtype::f64);
+  row.error_ulp = error.ulps;
+  row.correctly_rounded = error.correctly_rounded;
+  row.bound =
+      input.compared.empty() ? std::nullopt : input.compared[&r - input.results.data()].bound;
+  const std::optional<double> ulps_in_one = input.in_ulps(1);
+  row.ulp = ulps_in_one ? std::optional(1 / *ulps_in_one) : std::nullopt;
+  return row;
+}
+
+std::vector<recorded_row> in_one_unit(std::span<const recorded_row> rows) {
+  std::vector<recorded_row> all(rows.begin(), rows.end());
+  if (std::ranges::adjacent_find(all, std::not_equal_to{}, &recorded_row::round_to) == all.end()) {
+    return all;
+  }
+  for (recorded_row& row : all) {
+    if (!row.round_to || !row.ulp || !row.number || !row.error) continue;
+    const double truth = *row.number - *row.error;
+    if (truth == 0 || !std::isfinite(truth)) continue;
+    const double ratio = ulp_ratio(std::ilogb(truth), *row.round_to, default_accumulator(row.type));
+    if (row.error_ulp) *row.error_ulp *= ratio;
+    *row.ulp /= ratio;
+  }
+  return all;
+}
+
 std::vector<recorded_row> completed_rows(const results_file& file) {
   std::vector<recorded_row> rows = file.rows;
   for (recorded_row& row : rows) {

@@ -10,6 +10,12 @@ namespace sumscope::study {
 /// With an axis, the value is that of the result's own worst slice.
 recorded_row row_of(const input_report& input, const result& r);
 
+/// The same for the input's worst slice, and in its `ulp_type`, so that its rows can be compared.
+recorded_row compared_row(const input_report& input, const result& r);
+
+/// Where the result types differ, restates all ulps in those of each row's usual accumulator.
+std::vector<recorded_row> in_one_unit(std::span<const recorded_row> rows);
+
 /// The rows of a file with what it leaves unsaid filled in: the guarantees of the strategies that
 /// this build knows, and the conditions under which a CPU kernel runs by default.
 std::vector<recorded_row> completed_rows(const results_file& file);

@@ -25,6 +25,21 @@ int binade_of(double high, double low) {
   return exponent - (just_below ? 2 : 1);
 }
 
+// The root of a sum of squares, held as a multiple of the largest term so that none overflows.
+struct two_norm {
+  double largest = 0;
+  double squares = 0;
+
+  void add(double size) {
+    if (size > largest) {
+      squares = 1 + squares * (largest / size) * (largest / size);
+      largest = size;
+    } else if (size != 0 && std::isfinite(size)) {
+      squares += (size / largest) * (size / largest);
+    }
+  }
+};
+
 choices choices_of(operation op) {
   choices chosen;
   chosen.op = op;
@@ -212,6 +227,69 @@ slice_error subject::furthest(const result& r) const {
   }
   const exact_number right = truth(found);
   return {found, right, deviation_of(r.values[found], right, type)};
+}
+
+double subject::nearest(std::uint64_t slice, dtype type) const {
+  auto [high, low, usable] = estimates_[slice];
+  if (!usable) return truth(slice).round_to(type);
+  if (op_ == operation::mean && low != 0) {
+    const double sum = high + low;
+    low -= sum - high;
+    high = sum;
+  }
+  // Rounded to odd, it can be rounded again with no harm.
+  if (type != dtype::f64 && low != 0 && bits_of(high) % 2 == 0) {
+    high = std::nextafter(high, low * infinity);
+  }
+  return round_to(high, type);
+}
+
+overall_error subject::over_all_slices(const result& r, dtype unit) const {
+  if (r.long_integers) return {0, {}, {}, r.values.size()};
+  const dtype own = r.what.types.round_to;
+  overall_error found;
+  found.largest = furthest(r).error.absolute;
+  if (found.largest.finite) found.largest.finite = found.largest.finite->abs();
+  found.largest.special = std::abs(found.largest.special);
+  if (own == unit) found.worst = r.worst->error.rank;
+  two_norm errors;
+  two_norm truths;
+  for (std::uint64_t slice = 0; slice < r.values.size(); ++slice) {
+    const double value = r.values[slice];
+    const auto [high, low, usable] = estimates_[slice];
+    found.correctly_rounded += same_number(value, nearest(slice, own));
+    if (own != unit) found.worst = std::max(found.worst, rank(slice, value, unit));
+    if (!std::isfinite(high) || !std::isfinite(value)) continue;
+    truths.add(std::abs(high));
+    errors.add(std::abs(value - high - low));
+  }
+  if (!found.largest.finite) {
+    found.relative_l2 = infinity;
+  } else if (truths.largest != 0) {
+    found.relative_l2 =
+        errors.largest / truths.largest * std::sqrt(errors.squares / truths.squares);
+  }
+  return found;
+}
+
+comparison subject::compare(const result& r, const input_report& input) const {
+  comparison found{r.bound, {}};
+  if (r.values.size() == 1) return found;
+  found.overall = over_all_slices(r, input.ulp_type());
+  if (!has_bounds() || r.worst->slice == input.worst_slice) return found;
+  const auto bound_in = [&](const slices& x, values others) {
+    const std::uint64_t slice = input.worst_slice;
+    for_each_pair(x, others, slice, slice + 1, [&](std::uint64_t, values terms, values factors) {
+      found.bound = bound_for(r.what.for_slice(slice), terms, factors, r.values[slice]);
+    });
+  };
+  if (r.what.at[condition::shuffle] == 0) {
+    bound_in(data(), with());
+  } else {
+    const job permuted(r.what, data(), with());
+    bound_in(permuted.data(), permuted.with());
+  }
+  return found;
 }
 
 std::optional<double> bound_of(const result& r, const slices& x, values with) {

@@ -40,6 +40,9 @@ class subject {
   /// The slice with the greatest absolute error, where `worst` goes by ulps. There must be one.
   slice_error furthest(const result& r) const;
 
+  /// For one of the results of `input`, whose worst slice is known.
+  comparison compare(const result& r, const input_report& input) const;
+
  private:
   /// A truth to about 106 bits: enough to rank slices, at a thousandth of the cost of a rational.
   struct estimate {
@@ -48,6 +51,8 @@ class subject {
     bool usable;  ///< false where the range of a double is in the way
   };
 
+  overall_error over_all_slices(const result& r, dtype unit) const;
+  double nearest(std::uint64_t slice, dtype type) const;
   void estimate_sums();
   void estimate_statistics();
   severity rank(std::uint64_t slice, double value, dtype type) const;

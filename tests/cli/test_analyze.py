@@ -220,3 +220,85 @@ def test_what_is_said_of_numpy_names_the_layout(tmp_path):
     assert (x.sum(axis=0)[0], x.copy("C").sum(axis=0)[0]) == (6000, 2048)
     said = findings(analysis(saved(tmp_path, x), "--axis", "0"))
     assert "over this axis of a C-order array" in said["numpy"]
+
+
+def cells(text, strategy):
+    """Those of each table's row for a strategy."""
+    found = (line for line in text.splitlines() if line.startswith(strategy + " "))
+    return [line.replace(" *", "").split() for line in found]
+
+
+def test_rows_of_different_types_share_one_unit_and_the_largest_error_is_named():
+    asked = ("gen:uniform,n=768", "--dtype", "bf16", *strategies("allreduce-ring", "exact"))
+    entry, text = analysis(*asked), run("analyze", *asked).stdout
+    truth = Fraction(entry["exact"])
+    ulp = spacing(truth, "f32")
+    assert entry["ulp_type"] == "f32"
+    for result in entry["results"]:
+        error, bound = cells(text, result["strategy"])[0][3:5]
+        true_error = (exactly(result["hex"]) - truth) / ulp
+        assert float(error) == pytest.approx(true_error, rel=0.05)
+        assert result["compared"]["error_ulp"] == pytest.approx(true_error, rel=1e-6)
+        assert result["bound"] / ulp <= float(bound) <= 1.1 * result["bound"] / ulp
+    assert abs(row(entry, "allreduce-ring")["error_ulp"]) < 0.5
+    assert entry["diagnosis"]["error_split"]["strategy"] == "allreduce-ring"
+    assert findings(entry)["split"].startswith(
+        "The largest error, that of allreduce-ring, is -0.85: all from accumulation in bf16"
+    )
+    assert "trusted from exact" in findings(entry)["condition"]
+
+
+@pytest.mark.parametrize("op", ["sum", "var"])
+def test_the_largest_error_of_a_default_run_is_named(op):
+    entry = analysis("gen:uniform,n=768", "--dtype", "bf16", "--op", op)
+    largest = max(entry["results"], key=lambda r: abs(Fraction(r["error"])))
+    assert f"largest error, that of {largest['strategy']}," in findings(entry)["split"]
+
+
+def test_an_overflow_in_a_narrower_row_is_named():
+    said = findings(analysis("gen:constant,value=100,n=1000", "--dtype", "f16"))
+    assert "f16, which ends at 65504, overflows in allreduce-ring" in said["split"]
+
+
+@pytest.mark.parametrize("options", ["", "--op mean", "--at shuffle=2", "--round-to bf16"])
+def test_rows_along_an_axis_describe_the_same_outputs(tmp_path, options):
+    x = RANDOM.astype("f2").reshape(30, 70)
+    asked = (saved(tmp_path, x), "--axis", 0, *options.split())
+    asked += tuple(strategies("naive", "allreduce-tree", "fixed", "exact"))
+    truths = [true_sum(column) / (30 if "mean" in options else 1) for column in x.T]
+    entry, text = analysis(*asked), run("analyze", *asked).stdout
+    at, unit = entry["slice"], entry["ulp_type"]
+    assert len({r["slice"] for r in entry["results"]}) > 1
+    worst = []
+    for result in entry["results"]:
+        values = list(map(exactly, result["hex"]))
+        errors = [value - truth for value, truth in zip(values, truths, strict=True)]
+        ulps = [abs(e) / spacing(t, unit) for e, t in zip(errors, truths, strict=True)]
+        right = [v == nearest(t, result["round_to"]) for v, t in zip(values, truths, strict=True)]
+        l2 = math.sqrt(sum(e * e for e in errors) / sum(t * t for t in truths))
+        shown = result["compared"]
+        assert close(shown["error"], errors[at])
+        assert ulps[at] <= shown["bound_ulp"]
+        assert float(shown["overall"]["relative_l2"]) == pytest.approx(l2, rel=1e-12)
+        assert close(shown["overall"]["max_error"], max(map(abs, errors)))
+        assert shown["overall"]["max_error_ulp"] == pytest.approx(max(ulps), rel=1e-12)
+        assert shown["overall"]["correctly_rounded"] == sum(right) / 70
+        over_all, in_slice = cells(text, result["strategy"])[:2]
+        assert float(over_all[2]) == pytest.approx(l2, rel=0.05)
+        assert in_slice[1] == result["value"][at]
+        worst.append((max(ulps), ulps[at]))
+    assert max(worst)[0] == max(worst)[1]
+
+
+def test_a_tie_that_a_far_digit_breaks_is_not_rounded_twice(tmp_path):
+    x = np.array([[1, 2.0**-24, 2.0**-80], [1, 2.0**-24, 0]], "f4")
+    entry = analysis(saved(tmp_path, x), "--axis", 1, *strategies("naive", "exact"))
+    assert [r["compared"]["overall"]["correctly_rounded"] for r in entry["results"]] == [0.5, 1]
+
+
+def test_a_summary_begins_with_the_worst_of_all_that_were_named(tmp_path):
+    np.savez(tmp_path / "m.npz", short=np.ones(8, "f2"), long=np.ones(40000, "f2"))
+    text = run("analyze", tmp_path / "m.npz", *strategies("exact", "allreduce-ring")).stdout
+    # Each of 8 ranks stalls at 2048, and an ulp of f32 at 40000 is 1/256.
+    miss = f"long, where allreduce-ring is off by {(40000 - 8 * 2048) * 256:.0e} ulps"
+    assert text.index(miss) < text.index("\nname")

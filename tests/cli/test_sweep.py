@@ -109,9 +109,9 @@ def test_luck_is_kept_apart_from_a_guarantee_and_copies_are_not_runs():
         4,
         False,
     )
-    assert lucky["effects"] == {"offset": "not_seen", "ranks": "guaranteed"}
+    assert lucky["effects"] == {"offset": "not_seen", "ranks": "not_sharded"}
     assert lucky["verdict"].startswith("no variation seen in 4 runs")
-    assert summary(entry, "naive")["guaranteed"]
+    assert summary(entry, "naive")["effects"]["offset"] == "guaranteed"
     for r in entry["results"]:
         assert r.get("reused", False) == (r["conditions"]["ranks"] == 4)
         assert (r["ns_per_element"] is None) == r.get("reused", False)
@@ -367,3 +367,29 @@ def test_colour_is_for_terminals_that_want_it(no_color, coloured):
         assert (b"\x1b[48;5;" in read_until(ours, b"not timed")) == coloured
     os.close(ours)
     os.close(theirs)
+
+
+def test_only_a_sum_that_merges_exactly_is_guaranteed_across_ranks(tmp_path):
+    def total(ranks):
+        shards = (saved(tmp_path, shard) for shard in np.array_split(DATA, ranks))
+        return sum(np.float32(run("sum", s, *strategies("fixed")).stdout) for s in shards)
+
+    assert len({total(ranks) for ranks in (1, 2, 3, 5)}) > 1
+    asked = (saved(tmp_path, DATA), *over("ranks=1,2,3,5"))
+    entry = sweep(*asked, *strategies("fixed", "sorted", "exact"))
+    assert [s["guaranteed"] for s in entry["summary"]] == [False, False, True]
+    assert summary(entry, "fixed")["verdict"].startswith("no guarantee across ranks")
+    assert "merge their accumulators" in summary(entry, "exact")["verdict"]
+    assert not sweep(*asked, "--op", "var", *strategies("exact"))["summary"][0]["guaranteed"]
+
+
+def test_strategies_of_different_types_share_one_unit():
+    asked = ("gen:uniform,n=768", "--dtype", "bf16", *over("ranks=1,2,8"))
+    entry = sweep(*asked)
+    ring = summary(entry, "allreduce-ring")
+    ulp = spacing(Fraction(entry["exact"]), "f32")
+    expected = [float(Fraction(ring[key]) / ulp) for key in ("range", "worst_error")]
+    assert list(ring["compared"].values()) == pytest.approx(expected)
+    lines = run("sweep", *asked, "--no-timing").stdout.splitlines()
+    shown = next(line for line in lines if line.startswith("allreduce-ring")).split()
+    assert [float(shown[4]), float(shown[6])] == pytest.approx(expected, rel=0.05)

@@ -55,6 +55,7 @@ class analysis {
                       : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
       input->diagnosed->suspects = std::move(suspects);
       if (how_deep == depth::full) {
+        for (const result& r : input->results) input->compared.push_back(tested.compare(r, *input));
         input->diagnosed->findings = put_in_words(*input);
         recommend(*input);
       }

@@ -64,7 +64,13 @@ class examination {
   }
 
   void look_closely(progress& monitor) {
-    found_.split = split_error();
+    const result* comparable = furthest_of(rows_);
+    // A comparable result comes first, and so wins a tie.
+    std::vector<const result*> all = rows_;
+    for (const result& r : input_.results) all.push_back(&r);
+    const result* furthest = furthest_of(all);
+    found_.comparable_split = split_error(comparable);
+    found_.split = furthest == comparable ? found_.comparable_split : split_error(furthest);
     found_.overflow = overflow_in(found_.accumulator);
     for (const result* r : rows_) {
       monitor.report("auditing " + r->what.how.text(), -1);
@@ -99,19 +105,24 @@ class examination {
     return make_plan(strategy::parse(name), x_.type, chosen);
   }
 
-  std::optional<error_split> split_error() const {
+  const result* furthest_of(const std::vector<const result*>& rows) const {
     const result* worst = nullptr;
-    rational total;
-    for (const result* r : rows_) {
+    rational widest;
+    for (const result* r : rows) {
       const std::optional<rational> gap = error_of(*r).absolute.finite;
-      if (gap && (worst == nullptr || gap->abs() > total.abs())) {
+      if (gap && (worst == nullptr || gap->abs() > widest)) {
         worst = r;
-        total = *gap;
+        widest = gap->abs();
       }
     }
-    if (worst == nullptr) return std::nullopt;
+    return worst;
+  }
 
-    error_split split{worst->what.how.text(), {}, {}, total};
+  std::optional<error_split> split_error(const result* worst) const {
+    if (worst == nullptr) return std::nullopt;
+    const arithmetic types = worst->what.types;
+    rational total = *error_of(*worst).absolute.finite;
+    error_split split{worst->what.how.text(), {}, {}, total, types.accumulate, types.round_to};
     const bool rounds = worst->what.how.info().accumulator != accumulator_rule::exact;
     if (input_.has_remainders()) {
       if (rounds) split.input = sum_or_mean(sum_, x_.count, input_.op) - *truth_.finite;
@@ -120,7 +131,6 @@ class examination {
       split.input = sum_or_mean(sum_ - *input_.info.source_sum, x_.count, input_.op);
     }
     if (!rounds) return split;
-    const arithmetic types = worst->what.types;
     plan unrounded = worst->what.for_slice(input_.worst_slice);
     unrounded.types = {types.accumulate, types.accumulate, operation::sum};
     const double held = run_once(unrounded, x_);

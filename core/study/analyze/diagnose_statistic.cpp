@@ -11,6 +11,7 @@
 #include "number/values.hpp"
 #include "strategy/statistic_job.hpp"
 #include "study/analyze/diagnose.hpp"
+#include "study/analyze/findings_parts.hpp"
 #include "study/axis.hpp"
 #include "study/statistic_truth.hpp"
 #include "study/wording.hpp"
@@ -165,23 +166,24 @@ class statistic_exam {
     const result* worst = nullptr;
     rational widest;
     bool all_right = true;
-    for (const result* r : rows_) {
-      const deviation error = deviation_of(value_of(*r), *input_.truth, r->what.types.round_to);
-      all_right = all_right && error.correctly_rounded;
-      if (error.correctly_rounded || !error.absolute.finite) continue;
-      if (error.absolute.finite->abs() <= widest) continue;
-      worst = r;
+    for (const result& r : input_.results) {
+      const deviation error = deviation_of(value_of(r), *input_.truth, r.what.types.round_to);
+      if (std::ranges::count(rows_, &r) != 0) all_right = all_right && error.correctly_rounded;
+      if (!error.absolute.finite || error.absolute.finite->abs() <= widest) continue;
+      worst = &r;
       widest = error.absolute.finite->abs();
     }
-    if (all_right) {
-      say("split",
-          fmt::format("{} gives the correctly rounded {}.",
-                      rows_.size() == 1 ? rows_.front()->what.how.text()
-                                        : fmt::format("Every strategy here that adds in {}",
-                                                      name_of(found_.accumulator)),
-                      input_.op_title()));
+    if (worst != nullptr && (!all_right || std::ranges::count(rows_, worst) == 0)) {
+      split_error(*worst);
     }
-    if (worst != nullptr) split_error(*worst);
+    if (!all_right) return;
+    std::string subject = comparable_text(input_);
+    if (rows_.size() > 1) subject[0] = 'E';
+    const std::string text =
+        fmt::format("{} gives the correctly rounded {}.", subject, input_.op_title());
+    const auto said = std::ranges::find(found_.findings, "split", &finding::topic);
+    if (said == found_.findings.end()) return say("split", text);
+    said->text += ' ' + text;
   }
 
   void split_error(const result& r) {
@@ -189,8 +191,10 @@ class statistic_exam {
     statistic_job work(r.what.for_slice(input_.worst_slice), placed.data(), placed.with());
     double value = 0;
     work.run(&value);
-    if (!std::isfinite(value)) return;  // a race that ended otherwise this time
     const values terms = work.summing().data().all;
+    // A race may end otherwise this time, and the error to explain is that in the table.
+    value = value_of(r);
+    if (!true_result(terms).finite) return;
     const rational of_terms = result_from(*true_result(terms).finite);
     const std::string name = r.what.how.text();
     const std::string total = figure({rational::of(value) - truth_});

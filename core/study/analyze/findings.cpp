@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -178,8 +179,9 @@ class findings_writer {
     const double right = truth_.round_to(facts_.round_to);
     if (all_rows_give(input_, right, facts_.round_to)) {
       if (std::isfinite(right) && right != 0) {
-        text += fmt::format(" Every digit that {} holds can be trusted here.",
-                            name_of(facts_.round_to));
+        text +=
+            fmt::format(" Every digit that {} holds can be trusted {}.", name_of(facts_.round_to),
+                        rows_.size() == input_.results.size() ? "here" : "from " + these());
       }
     } else if (*facts_.trusted_digits == 0) {
       text += " No digit can be trusted unless you know the order.";
@@ -190,55 +192,86 @@ class findings_writer {
     say("condition", text);
   }
 
-  /// The strategies that the findings are about, as the subject of a singular verb.
-  std::string these() const {
-    if (rows_.size() == 1) return rows_.front()->what.how.text();
-    if (rows_.size() == input_.results.size()) return "every strategy here";
-    return fmt::format("every strategy here that adds in {}", name_of(facts_.accumulator));
+  std::string these() const { return comparable_text(input_); }
+
+  std::string split_text(std::string_view subject, const error_split& parts) const {
+    const bool usual = parts.accumulator == facts_.accumulator && parts.round_to == facts_.round_to;
+    const std::string adding = usual ? "" : fmt::format(" in {}", name_of(parts.accumulator));
+    if (parts.input.sign() == 0 && parts.result_rounding.sign() == 0) {
+      return fmt::format(
+          "{} is {}: all from accumulation{}, and none from the input or from rounding the result.",
+          subject, figure({parts.accumulation}), adding);
+    }
+    return fmt::format(
+        "{} splits into {} from the input, {} from accumulation{} and {} from rounding the "
+        "result{}.",
+        subject, figure({parts.input}), figure({parts.accumulation}), adding,
+        figure({parts.result_rounding}),
+        usual ? "" : fmt::format(" to {}", name_of(parts.round_to)));
   }
 
-  void split() {
-    if (!facts_.split) return;
-    const error_split& parts = *facts_.split;
-    const double right = truth_.round_to(facts_.round_to);
+  // The results of other types that are not finite. The comparable ones have `overflow`.
+  std::string narrow_overflow_text() const {
+    std::vector<std::string> names;
+    dtype narrowest = dtype::f64;
+    for (const result& r : input_.results) {
+      if (std::isfinite(r.values[input_.worst_slice]) || std::ranges::count(rows_, &r) != 0)
+        continue;
+      names.push_back(r.what.how.text());
+      narrowest = r.what.types.round_to;
+    }
+    if (names.empty()) return "";
+    return fmt::format("{}, which ends at {}, overflows in {}.", name_of(narrowest),
+                       largest(narrowest), some_of(names));
+  }
+
+  std::string comparable_split_text(const std::string& subject) const {
+    const error_split& parts = *facts_.comparable_split;
     // With remainders, the truth is that of the numbers before they were rounded.
     const rational computed = parts.accumulation + parts.result_rounding +
                               (input_.has_remainders() ? parts.input : rational());
-    const bool in_full =
-        std::ranges::any_of(rows_, [](const result* r) { return r->long_integers.has_value(); });
-    if (all_rows_give(input_, right, facts_.round_to)) {
-      if (in_full && computed.sign() != 0) {
-        say("split", fmt::format("Rounded to f64, the sum is off by {}. Only exact and reference "
-                                 "give an integer in full.",
-                                 magnitude_text(computed)));
-      } else if (computed.sign() == 0) {
-        say("split",
-            fmt::format("Adding and rounding cost nothing: {} returns the true {}{}.", these(), op_,
-                        parts.input.sign() != 0 && !input_.has_remainders()
-                            ? " of the stored values"
-                            : ""));
-      } else {
-        say("split", fmt::format("The result of {} is already correctly rounded. It is off by {}, "
-                                 "and only a wider result type helps.",
-                                 these(), magnitude_text(computed)));
-      }
-      return;
+    if (!all_rows_give(input_, truth_.round_to(facts_.round_to), facts_.round_to)) {
+      return computed.sign() == 0 ? "" : split_text(subject, parts);
     }
-    if (computed.sign() == 0) return;
-    const std::string subject = rows_.size() == 1
-                                    ? "The error of " + parts.strategy
-                                    : fmt::format("The largest {}error, that of {},",
-                                                  facts_.overflow ? "finite " : "", parts.strategy);
-    if (parts.input.sign() == 0 && parts.result_rounding.sign() == 0) {
-      say("split", fmt::format("{} is {}: all from accumulation, and none from the input or from "
-                               "rounding the result.",
-                               subject, figure({parts.accumulation})));
-      return;
+    if (computed.sign() == 0) {
+      return fmt::format(
+          "Adding and rounding cost nothing{} {} returns the true {}{}.",
+          rows_.size() == input_.results.size() ? ":"
+                                                : fmt::format(" in {}:", name_of(facts_.round_to)),
+          these(), op_,
+          parts.input.sign() != 0 && !input_.has_remainders() ? " of the stored values" : "");
     }
-    say("split", fmt::format("{} splits into {} from the input, {} from accumulation and {} from "
-                             "rounding the result.",
-                             subject, figure({parts.input}), figure({parts.accumulation}),
-                             figure({parts.result_rounding})));
+    if (std::ranges::any_of(rows_, [](const result* r) { return r->long_integers.has_value(); })) {
+      return fmt::format(
+          "Rounded to f64, the sum is off by {}. Only exact and reference give an integer in full.",
+          magnitude_text(computed));
+    }
+    return fmt::format(
+        "The result of {} is already correctly rounded. It is off by {}, and only a wider result "
+        "type helps.",
+        these(), magnitude_text(computed));
+  }
+
+  void split() {
+    std::vector<std::string> sentences{narrow_overflow_text()};
+    const bool overflows = facts_.overflow || !sentences[0].empty();
+    const auto largest_of = [&](const error_split& parts) {
+      return fmt::format("The largest {}error, that of {},", overflows ? "finite " : "",
+                         parts.strategy);
+    };
+    const std::optional<error_split>& comparable = facts_.comparable_split;
+    const bool elsewhere =
+        facts_.split && (!comparable || comparable->strategy != facts_.split->strategy);
+    if (elsewhere) sentences.push_back(split_text(largest_of(*facts_.split), *facts_.split));
+    if (comparable) {
+      sentences.push_back(comparable_split_text(
+          rows_.size() == 1 ? "The error of " + comparable->strategy
+          : elsewhere       ? fmt::format("With {} throughout, the largest, that of {},",
+                                          name_of(facts_.accumulator), comparable->strategy)
+                            : largest_of(*comparable)));
+    }
+    std::erase(sentences, "");
+    if (!sentences.empty()) say("split", fmt::format("{}", fmt::join(sentences, " ")));
   }
 
   void drifting() {
@@ -256,13 +289,14 @@ class findings_writer {
   }
 
   void variance() {
-    if (input_.op != operation::mean || !facts_.split) return;
+    if (input_.op != operation::mean || !facts_.comparable_split) return;
     if (!facts_.drifted && facts_.stalls.empty()) return;
-    const rational gap = facts_.split->accumulation + facts_.split->result_rounding;
+    const error_split& parts = *facts_.comparable_split;
+    const rational gap = parts.accumulation + parts.result_rounding;
     say("variance",
         fmt::format("A variance inherits the error of its mean: about the mean from {}, the "
                     "standard deviation is at least {}, even if all the values are equal.",
-                    facts_.split->strategy, gap.abs().decimal(3)));
+                    parts.strategy, gap.abs().decimal(3)));
   }
 
   void narrow_accumulator() {

@@ -14,6 +14,10 @@ std::string magnitude_text(const rational& x);
 /// Whether every comparable result for the worst slice, rounded to `type`, is `value`.
 bool all_rows_give(const input_report& input, double value, dtype type);
 
+/// The comparable results as the subject of a singular verb: `every strategy here that adds in
+/// f32`.
+std::string comparable_text(const input_report& input);
+
 /// What was wrong before anything was added: values that are not finite, or that reading rounded.
 void add_data_findings(std::vector<finding>& said, const input_report& input);
 

@@ -179,6 +179,19 @@ bool all_rows_give(const input_report& input, double value, dtype type) {
   });
 }
 
+std::string comparable_text(const input_report& input) {
+  const std::vector<const result*> rows = input.comparable();
+  if (rows.size() == 1) return rows[0]->what.how.text();
+  if (rows.size() == input.results.size()) return "every strategy here";
+  const arithmetic& types = rows[0]->what.types;
+  const auto adding_alike = std::ranges::count(
+      input.results, types.accumulate, [](const result& r) { return r.what.types.accumulate; });
+  return fmt::format("every strategy here that adds in {}{}", name_of(types.accumulate),
+                     adding_alike == std::ssize(rows)
+                         ? ""
+                         : fmt::format(" and returns {}", name_of(types.round_to)));
+}
+
 void add_trial_findings(std::vector<finding>& said, const input_report& input) {
   trial_writer(said, input).write();
 }

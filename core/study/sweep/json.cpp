@@ -42,6 +42,9 @@ json summary_json(const strategy_summary& s, const input_report& input) {
     if (worst.ulps) out["worst_error_ulp"] = *worst.ulps;
     if (input.axis) out["slice"] = s.slice;
   }
+  out["compared"] = {
+      {"range_ulp", s.range_ulps ? json(*s.range_ulps * s.ulp_in_shared_ulps) : json()},
+      {"worst_error_ulp", or_null(s.worst.ulps)}};
   if (s.median_row) out["ns_per_element"] = *input.results[*s.median_row].ns_per_element;
   return out;
 }

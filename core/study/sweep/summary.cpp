@@ -36,6 +36,11 @@ bool really_races(const result& r) {
   return r.what.where != backend::model && r.what.depends_on().contains(condition::run);
 }
 
+// An exact sum can pass from rank to rank with nothing rounded.
+bool merges_shards(const plan& p) {
+  return p.how.info().accumulator == accumulator_rule::exact && !p.stat;
+}
+
 /// Whether any two of the witnesses that agree in `held(row)` differ in their bits.
 template <class Witness, class Held>
 bool any_pair_differs(const input_report& input, const strategy_summary& s, Witness is_witness,
@@ -86,6 +91,10 @@ void find_effects(const input_report& input, strategy_summary& s) {
     } else if (races && seen == effect::not_seen &&
                any_pair_differs(input, s, [](const result&) { return true; }, held)) {
       seen = effect::masked;
+    }
+    if (c == condition::ranks && seen == effect::guaranteed &&
+        !merges_shards(input.results[s.rows.front()].what)) {
+      seen = effect::not_sharded;
     }
     s.effects.push_back({c, seen});
     if (seen != effect::guaranteed) s.guaranteed = false;
@@ -204,7 +213,7 @@ void describe_slice(const input_report& input, strategy_summary& s) {
   find_stable_digits(s);
 }
 
-void fill(const input_report& input, strategy_summary& s) {
+void fill(const input_report& input, dtype unit, strategy_summary& s) {
   std::unordered_map<const result*, std::uint32_t, by_bits, by_bits> numbers;
   std::vector<const result*> distinct;
   std::vector<std::size_t> timed;
@@ -226,6 +235,8 @@ void fill(const input_report& input, strategy_summary& s) {
   if (s.worst_row) {
     s.slice = widest_slice(input, distinct, s);
     describe_slice(input, s);
+    s.worst = in_ulps_of(unit, input.results[*s.worst_row]);
+    if (s.range_ulps) s.ulp_in_shared_ulps = ulp_ratio(*input.binades[s.slice], s.round_to, unit);
   }
   if (timed.empty()) return;
   const auto time_of = [&](std::size_t row) { return *input.results[row].ns_per_element; };
@@ -237,7 +248,7 @@ void fill(const input_report& input, strategy_summary& s) {
 }  // namespace
 
 std::string_view name_of(effect e) {
-  constexpr std::string_view names[] = {"guaranteed", "not_seen", "masked", "moved"};
+  constexpr std::string_view names[] = {"guaranteed", "not_seen", "masked", "moved", "not_sharded"};
   return names[static_cast<int>(e)];
 }
 
@@ -265,7 +276,8 @@ std::vector<strategy_summary> summarize(const input_report& input) {
     s.round_to = p.types.round_to;
     s.rows = {row};
   }
-  for (strategy_summary& s : all) fill(input, s);
+  const dtype unit = input.ulp_type();
+  for (strategy_summary& s : all) fill(input, unit, s);
   return all;
 }
 
@@ -280,7 +292,7 @@ std::string verdict_text(const strategy_summary& s) {
     if (!names.empty())
       parts.push_back(fmt::format("{}{}{}", before, join_words(names, last), after));
   };
-  if (s.distinct == 1 && !s.guaranteed) {
+  if (s.distinct == 1 && (s.can_race || !s.having(effect::not_seen).empty())) {
     parts.push_back("no variation seen in " + runs);
   } else {
     add(effect::moved, "moved by ", "and", "");
@@ -288,6 +300,11 @@ std::string verdict_text(const strategy_summary& s) {
     add(effect::not_seen, "no variation seen with ", "or", " in " + runs);
   }
   add(effect::guaranteed, "guaranteed the same across ", "and", "");
+  if (std::ranges::count(s.having(effect::guaranteed), condition::ranks) != 0) {
+    parts.back() += ", if the ranks merge their accumulators before rounding";
+  }
+  add(effect::not_sharded, "no guarantee across ", "and",
+      ": it ran on the whole data, and a total of shards can change with their number");
   if (s.can_race && std::ranges::count(s.effects, condition::run, &condition_effect::varied) == 0 &&
       s.having(effect::masked).empty()) {
     parts.emplace_back("can also vary from run to run");

@@ -11,6 +11,8 @@ enum class effect : std::uint8_t {
   not_seen,    ///< it can, but did not
   masked,      ///< they differed, but a real race is enough to explain that
   moved,       ///< two cells that differ in nothing else gave different bits
+  /// For `ranks`: the strategy added all the values on one, and a total of shards would differ.
+  not_sharded,
 };
 
 std::string_view name_of(effect e);
@@ -60,7 +62,11 @@ struct strategy_summary {
   int stable_digits = 0;
   std::string stable_text;
 
+  /// One of those ulps, in those of `input_report::ulp_type`, by which strategies are compared.
+  double ulp_in_shared_ulps = 1;
+
   std::optional<std::size_t> worst_row;
+  study::deviation worst;                 ///< of that row, in the shared ulps
   std::optional<std::size_t> median_row;  ///< of the timed rows
 
   /// The conditions that had this effect.
