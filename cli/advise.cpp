@@ -18,7 +18,7 @@ std::vector<option> options_of(advise_settings& settings) {
       option_for(wanted, "--same-across", "C,...",
                  "Conditions that must not change the bits: simd, offset, threads, ranks, grid, "
                  "block, sms, "
-                 "run, shuffle",
+                 "run, shuffle; or batch",
                  true),
       option_for(wanted, "--max-ulp", "X", "The error budget, in ulps of the result"),
       option_for(wanted, "--max-error", "X", "The error budget, as an absolute error"),

@@ -115,33 +115,19 @@ std::string tolerance_text(const study::tolerances& all) {
   table_rows lines;
   for (const study::tolerance& t : all.found) {
     const study::tolerance_cells cells(t);
-    lines.push_back({cells.kind, t.shallow ? "shallow trees" : "any order", cells.absolute,
-                     cells.catches_above, cells.share, cells.origin});
+    lines.push_back(
+        {cells.kind, cells.covers, cells.absolute, cells.catches_above, cells.share, cells.origin});
   }
-  if (lines.empty()) return text + paragraph(all.missing);
-  text += table({{"kind"},
-                 {"covers"},
-                 {"atol", right},
-                 {"catches drops above", right},
-                 {"elements", right},
-                 {"from"}},
-                lines);
-  std::vector<std::string> names;
-  for (const std::string& covered : all.covered) {
-    const std::string name = covered.substr(0, covered.find(':'));
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  if (!lines.empty()) {
+    text += table({{"kind"},
+                   {"covers"},
+                   {"atol", right},
+                   {"sure to catch above", right},
+                   {"caught", right},
+                   {"from"}},
+                  lines);
   }
-  constexpr std::size_t most_names = 10;
-  return text +
-         paragraph(fmt::format(
-             "A test of |a - b| <= atol fails if one sum drops an element larger than shown; "
-             "'elements' is the share that are. In a shallow tree no term passes through more than "
-             "{}{}. {}",
-             study::counted(all.height, "addition"),
-             names.empty() || names.size() > most_names
-                 ? ""
-                 : fmt::format("; that bound covers {} here", join_words(names, "and")),
-             all.missing));
+  return text + paragraph(study::tolerance_note(all));
 }
 
 std::string code_text(const advice& a) {
@@ -177,29 +163,34 @@ std::string inputs_table(const study::advice_report& done) {
                lines);
 }
 
+// Where no one strategy serves them all.
+std::string refusal_text(const study::advice_report& done, std::string_view noun) {
+  constexpr std::size_t most_explained = 3;
+  std::string reasons;
+  std::size_t failed = 0;
+  for (std::size_t i = 0; i < done.inputs.size(); ++i) {
+    if (done.inputs[i].best() != nullptr || ++failed > most_explained) continue;
+    reasons += '\n' + paragraph(printable(done.data.inputs[i].info.name) + ':') +
+               choice_text(done.inputs[i]);
+  }
+  if (failed == 0) return choice_text(*done.overall);
+  return paragraph(fmt::format("Nothing qualifies for {}. --select NAME shows the evidence.",
+                               study::counted(failed, noun))) +
+         reasons;
+}
+
 std::string several_text(const study::advice_report& done) {
   const advice& all = *done.overall;
   const std::string_view noun =
       done.data.inputs[0].info.source_type == "text" ? "column" : "tensor";
-  std::string text =
-      paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + inputs_table(done) + '\n';
-  if (all.best() != nullptr) {
-    text +=
-        fmt::format("For all {}s together\n", noun) + choice_text(all) +
-        candidates_text(all, done.wanted) + '\n' +
-        paragraph("--select NAME adds the rejected strategies, harder data and a test tolerance.");
-    return text + code_text(all);
-  }
-  constexpr std::size_t most_explained = 3;
-  std::size_t failed = 0;
-  for (std::size_t i = 0; i < done.inputs.size(); ++i) {
-    if (done.inputs[i].best() != nullptr || ++failed > most_explained) continue;
-    text += paragraph(printable(done.data.inputs[i].info.name) + ':') +
-            choice_text(done.inputs[i]) + '\n';
-  }
-  if (failed == 0) return text + choice_text(all);
-  return text + paragraph(fmt::format("Nothing qualifies for {}. --select NAME shows the evidence.",
-                                      study::counted(failed, noun)));
+  const std::string answer =
+      all.best() == nullptr
+          ? refusal_text(done, noun)
+          : fmt::format("For all {} together\n", study::counted(done.inputs.size(), noun)) +
+                choice_text(all) + candidates_text(all, done.wanted) + code_text(all);
+  return paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + answer +
+         fmt::format("\nEach {} alone\n", noun) + inputs_table(done) +
+         paragraph("--select NAME adds the rejected strategies, harder data and a test tolerance.");
 }
 
 }  // namespace

@@ -119,6 +119,10 @@ std::string table(const std::vector<column>& columns, const table_rows& rows,
   std::vector<std::string> titles;
   titles.reserve(columns.size());
   for (const column& c : columns) titles.push_back(c.title);
+  // The last column, even if it is empty, keeps whatever room is left.
+  if (std::ranges::all_of(rows, [](const auto& row) { return row.back().empty(); })) {
+    titles.back().clear();
+  }
   if (!titles.front().empty()) add(titles);
   for (const auto& row : rows) add(row);
   return out;

@@ -18,9 +18,15 @@ struct error_budget {
   bool absolute = false;  ///< otherwise in ulps of the result type
 };
 
+/// What a batched call changes for a slice: its address, and its share of the threads or the GPU.
+inline constexpr condition_set moved_by_batch{condition::offset, condition::threads,
+                                              condition::grid, condition::block, condition::sms};
+
 struct demands {
   /// Any of them implies `run`: bits that differ from run to run are the same across nothing.
+  /// `ranks` means that each adds a shard.
   condition_set same_across;
+  bool same_in_any_batch = false;
   std::optional<error_budget> budget;
   target where = target::cpu;
   /// Unset means C++ for a CPU and CUDA for a GPU.
@@ -29,6 +35,8 @@ struct demands {
   std::optional<results_file> timings;
 
   bool absolute() const { return budget && budget->absolute; }
+  /// `same_across`, and all that the demands imply.
+  condition_set steady() const;
 };
 
 /// Why a candidate is known to meet the budget, the strongest last.
@@ -55,7 +63,7 @@ struct trial_error {
 struct candidate {
   /// Under the default or the chosen conditions. Only the JSON's `results` keep the values.
   result measured;
-  /// Those of `same_across` that can change its bits.
+  /// Those of `demands::steady` that can change its bits.
   condition_set moves_with = {};
   /// Over a spread of the conditions that it depends on, unless `moves_with` has ruled it out.
   trial_error worst = {};

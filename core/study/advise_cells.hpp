@@ -29,10 +29,14 @@ std::string harder_caption(const demands& wanted);
 
 std::string tolerance_caption(const tolerances& all);
 
+/// What the columns mean, and why a tolerance is missing.
+std::string tolerance_note(const tolerances& all);
+
 struct tolerance_cells {
   explicit tolerance_cells(const tolerance& t);
 
   std::string kind;
+  std::string covers;
   std::string absolute;
   std::string catches_above;
   std::string share;  ///< never `all` or `none` unless it is exactly that

@@ -18,7 +18,7 @@ namespace {
 double empirical_tolerance(const slices& x, dtype accumulator, bool shallow, progress& monitor) {
   const tolerances all = find_tolerances(x, {accumulator, accumulator, operation::sum}, monitor);
   for (const tolerance& t : all.found) {
-    if (!t.rigorous && t.shallow == shallow) return t.absolute;
+    if (!t.rigorous && t.shallow == shallow) return t.of_adding;
   }
   return infinity;
 }

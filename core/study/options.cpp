@@ -143,7 +143,15 @@ void set_option(demands& into, std::string_view option, std::string_view value) 
   if (given.is("same-across")) {
     if (value.empty()) given.refuse("conditions such as threads,grid");
     for (const std::string_view name : split(value, ',')) {
-      into.same_across.insert(parse_condition(name));
+      if (name == "batch") {
+        into.same_in_any_batch = true;
+        continue;
+      }
+      try {
+        into.same_across.insert(parse_condition(name));
+      } catch (const error& unknown) {
+        throw error(fmt::format("{}; {} also takes batch", unknown.what(), option));
+      }
     }
   } else if (given.is("max-ulp") || given.is("max-error")) {
     if (into.budget) throw error("give --max-ulp or --max-error, not both");

@@ -27,4 +27,8 @@ struct snippet {
 /// Nothing where the strategy cannot be had in that language with those types.
 std::optional<snippet> write_snippet(const plan& p, language written_in);
 
+/// The same where each rank holds a shard of the slice. `reduce_sum` or `reduce_mean` then also
+/// takes a function that gathers the ranks' bytes. Only `exact` has such code, and only for a CPU.
+std::optional<snippet> write_sharded_snippet(const plan& p, language written_in);
+
 }  // namespace sumscope::study

@@ -75,11 +75,10 @@ double with_ending(double bound, double largest_sum, const arithmetic& types, st
 }
 
 // Every order in the table that rounds and is not a library's, as this machine runs it fastest.
-std::vector<plan> orders_of(dtype storage, const arithmetic& types) {
+// Each gives the sum as its accumulator has it.
+std::vector<plan> orders_of(dtype storage, dtype accumulator) {
   choices chosen;
-  chosen.accumulate = types.accumulate;
-  chosen.round_to = types.round_to;
-  chosen.op = types.op;
+  chosen.accumulate = accumulator;
   chosen.where = backend::model;
   std::vector<plan> orders;
   for (const strategy& how : strategy::all()) {
@@ -96,46 +95,99 @@ std::vector<plan> orders_of(dtype storage, const arithmetic& types) {
   return orders;
 }
 
-// The least and the greatest result seen for each slice.
+// Shuffles destroy what makes sorted or clustered data hard to add, where a rotation keeps it and
+// still changes the roundings.
+void rotate_slices(void* data, const slices& x, std::uint64_t by) {
+  const std::uint64_t row = x.inner * size_of(x.all.type);
+  for (std::uint64_t i = 0; i < x.outer; ++i) {
+    std::byte* first = static_cast<std::byte*>(data) + i * x.length * row;
+    std::rotate(first, first + by * row, first + x.length * row);
+  }
+}
+
+// The least and the greatest sum seen for each slice, and the results that they end as.
 class envelope {
  public:
-  explicit envelope(std::uint64_t slices) : low_(slices, infinity), high_(slices, -infinity) {}
+  envelope(const slices& x, const arithmetic& types)
+      : x_(x), types_(types), low_(x.count(), infinity), high_(x.count(), -infinity) {}
 
-  void add(std::span<const double> results) {
+  void add(std::span<const double> sums) {
     ++sums_;
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      low_[i] = std::min(low_[i], results[i]);
-      high_[i] = std::max(high_[i], results[i]);
-      finite_ = finite_ && std::isfinite(results[i]);
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      low_[i] = std::min(low_[i], sums[i]);
+      high_[i] = std::max(high_[i], sums[i]);
+      finite_ = finite_ && std::isfinite(sums[i]);
     }
   }
 
+  // However close two sums are, they can round to neighbouring results.
   tolerance summary(bool shallow) const {
-    double gap = finite_ && sums_ != 0 ? 0 : infinity;
-    for (std::size_t i = 0; i < low_.size(); ++i) gap = std::max(gap, high_[i] - low_[i]);
-    return {false, shallow, gap * empirical_margin, 0, 0, sums_};
+    tolerance t{.rigorous = false, .shallow = shallow, .absolute = infinity, .sums = sums_};
+    t.of_adding = infinity;
+    if (!is_usable()) return t;
+    const double divisor = types_.op == operation::mean ? static_cast<double>(x_.length) : 1;
+    t.absolute = t.of_adding = 0;
+    for (std::size_t i = 0; i < low_.size(); ++i) {
+      const double gap = empirical_margin * (high_[i] - low_[i]);
+      const double size = std::max(std::abs(result_of(low_[i])), std::abs(result_of(high_[i])));
+      const double ulp = std::isfinite(size) ? 2 * half_spacing(size, coarser_type()) : infinity;
+      t.of_adding = std::max(t.of_adding, gap);
+      t.absolute = std::max(t.absolute, gap / divisor + ulp);
+    }
+    t.of_adding = two_digits_up(t.of_adding);
+    return t;
+  }
+
+  double share_caught(double atol) const {
+    if (!is_usable()) return 0;
+    std::uint64_t caught = 0;
+    for_each_slice(x_, 0, x_.count(), [&](std::uint64_t slice, values terms) {
+      const double least = result_of(low_[slice]);
+      const double greatest = result_of(high_[slice]);
+      // Rounding is monotonic, so a term settles the larger or the smaller ones of its sign.
+      double most_missed[2] = {};
+      double least_caught[2] = {infinity, infinity};
+      for (std::uint64_t i = 0; i < terms.count; ++i) {
+        const double term = terms[i];
+        const double size = std::abs(term);
+        const bool negative = term < 0;
+        if (size > most_missed[negative] && size < least_caught[negative]) {
+          const double gap = negative ? result_of(low_[slice] - term) - greatest
+                                      : least - result_of(high_[slice] - term);
+          (gap > atol ? least_caught : most_missed)[negative] = size;
+        }
+        caught += size >= least_caught[negative];
+      }
+    });
+    return static_cast<double>(caught) / static_cast<double>(x_.all.count);
   }
 
  private:
+  bool is_usable() const { return finite_ && sums_ != 0; }
+
+  dtype coarser_type() const {
+    return holds(types_.round_to, types_.accumulate) ? types_.accumulate : types_.round_to;
+  }
+
+  double result_of(double sum) const {
+    return types_.finish(round_to(sum, types_.accumulate), x_.length);
+  }
+
+  slices x_;
+  arithmetic types_;
   std::vector<double> low_;
   std::vector<double> high_;
   std::uint64_t sums_ = 0;
   bool finite_ = true;
 };
 
-// Two good sums differ by at most the tolerance, so an element moves one out of reach if it adds
+// Two good results differ by at most the tolerance, so an element moves one out of reach if it adds
 // twice that. Rounding the result can take back a little of what it adds.
-void add_reach(tolerance& t, const slices& x, const arithmetic& types) {
+double sure_catch(double atol, const slices& x, const arithmetic& types) {
   const bool mean = types.op == operation::mean;
-  t.absolute = two_digits_up(t.absolute);
-  t.catches_above = 2 * t.absolute;
-  if (mean || !holds(types.round_to, types.accumulate)) {
-    t.catches_above *= static_cast<double>(mean ? x.length : 1);
-    t.catches_above = two_digits_up(t.catches_above / (1 - unit_roundoff(types.round_to)));
-  }
-  std::uint64_t large = 0;
-  for (std::uint64_t i = 0; i < x.all.count; ++i) large += std::abs(x.all[i]) > t.catches_above;
-  t.share = static_cast<double>(large) / static_cast<double>(x.all.count);
+  if (!mean && holds(types.round_to, types.accumulate)) return 2 * atol;
+  return two_digits_up(2 * atol * static_cast<double>(mean ? x.length : 1) /
+                       (1 - unit_roundoff(types.round_to)));
 }
 
 }  // namespace
@@ -160,22 +212,21 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
     return done;
   }
 
-  std::vector<plan> orders = orders_of(x.all.type, types);
+  std::vector<plan> orders = orders_of(x.all.type, types.accumulate);
   if (x.count() > most_slices_to_simulate) {
     std::erase_if(orders, [](const plan& p) { return p.how.info().cpu == nullptr; });
   }
   std::vector<bool> shallow;
   for_each_slice(x, most.heaviest, most.heaviest + 1, [&](std::uint64_t, values terms) {
-    for (plan p : orders) {
+    for (const plan& p : orders) {
       monitor.report("tolerance", 0);
-      p.types = {types.accumulate, types.accumulate, operation::sum};
       shallow.push_back(p.make_model()->bound(terms, 1).value_or(infinity) <= most.tree_bound);
       if (shallow.back()) done.covered.push_back(p.how.text());
     }
   });
 
-  envelope trees(x.count());
-  envelope all(x.count());
+  envelope trees(x, types);
+  envelope all(x, types);
   // About a second's work at a million values.
   const std::uint64_t layouts =
       std::clamp<std::uint64_t>(12'000'000 / (x.all.count + 64 * x.count()), 2, 32);
@@ -183,7 +234,11 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
   slices shuffled = x;
   shuffled.all = copy.view();
   for (std::uint64_t seed = 0; seed < layouts; ++seed) {
-    if (seed != 0) shuffle_slices(copy.data(), shuffled, seed);
+    if (2 * seed >= layouts) {
+      shuffle_slices(copy.data(), shuffled, seed);
+    } else if (seed != 0) {
+      rotate_slices(copy.data(), shuffled, x.length / (4 * layouts) | 1);
+    }
     for (std::size_t i = 0; i < orders.size(); ++i) {
       monitor.report("tolerance", static_cast<double>(seed) / static_cast<double>(layouts));
       job work(orders[i], shuffled);
@@ -201,8 +256,10 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
   };
   for (tolerance t : {proved(true, most.tree_bound), proved(false, most.any_bound),
                       trees.summary(true), all.summary(false)}) {
-    add_reach(t, x, types);
+    t.absolute = two_digits_up(t.absolute);
+    t.catches_above = sure_catch(t.absolute, x, types);
     if (std::isfinite(t.catches_above)) {
+      t.share = (t.shallow ? trees : all).share_caught(t.absolute);
       done.found.push_back(t);
     } else {
       done.missing = fmt::format(

@@ -6,7 +6,8 @@
 
 namespace sumscope::study {
 
-/// The empirical tolerance is this many times the widest gap that was seen.
+/// The empirical tolerance is this many times the widest gap that was seen between two sums, before
+/// they were rounded to the result type, and one ulp of the result.
 inline constexpr double empirical_margin = 2;
 
 struct tolerance {
@@ -17,10 +18,13 @@ struct tolerance {
   double absolute = 0;
   /// The test fails if an element of greater magnitude is left out of one of the two sums.
   double catches_above = 0;
-  /// The fraction of the elements that are so large.
+  /// The fraction of the elements that fail it when each in turn is taken out of the sums that were
+  /// tried, whichever two are compared.
   double share = 0;
   /// For an empirical one: how many sums of each slice it rests on.
   std::uint64_t sums = 0;
+  /// For an empirical one: `empirical_margin` times that widest gap, rounded up to two digits.
+  double of_adding = 0;
 };
 
 struct tolerances {

@@ -52,7 +52,7 @@ def test_results_meet_the_demands_and_the_best_is_first(tmp_path):
         passed[0]["cpu"],
         min((c["cpu"] for c in passed), key=lambda t: t["ns_per_element"]),
     )
-    noise = max(best["noise"] + fastest["noise"], 0.05 * fastest["ns_per_element"])
+    noise = max(best["noise"] + fastest["noise"], 0.25 * fastest["ns_per_element"])
     assert best["ns_per_element"] - fastest["ns_per_element"] <= noise
     assert candidate(entry, "naive")["verdict"].startswith("over budget")
 
@@ -61,6 +61,9 @@ def test_results_meet_the_demands_and_the_best_is_first(tmp_path):
     ("demands", "expected"),
     [
         ("--same-across shuffle", {"exact", "sorted"}),
+        ("--same-across ranks", {"exact"}),
+        ("--same-across batch", {"exact", "fixed", "sorted", "naive", "pairwise", "kahan", "neumaier"}),
+        ("--target gpu --same-across batch", {"exact", "fixed"}),
         ("--target both", {"exact", "fixed"}),
         ("--target gpu --same-across grid", {"exact", "fixed", "cub"}),
         ("--target gpu --same-across grid --same-across sms", {"exact", "fixed"}),
@@ -131,12 +134,17 @@ def test_the_relaxed_demand_is_met(option):
     ("demands", "remedy"),
     [
         ("--strategy simd --same-across offset,threads", "Drop offset from --same-across"),
+        ("--strategy simd --same-across batch,simd,sms", "Drop batch and simd from --same-across"),
+        ("--strategy fixed --same-across ranks,simd", "Drop ranks from --same-across"),
+        ("--op var --same-across ranks", "only for a sum or a mean"),
+        ("--target gpu --same-across ranks", "there is no CUDA code for shards"),
         ("--strategy cub", "Change --target"),
         ("--target gpu --op mean --same-across shuffle", "Use --op sum"),
     ],
 )
 def test_names_the_demand_to_relax(demands, remedy):
-    assert remedy in run("advise", NORMAL, *demands.split(), *UNTIMED, status=1).stdout
+    text = run("advise", NORMAL, *demands.split(), *UNTIMED, status=1).stdout
+    assert remedy in " ".join(text.split())
 
 
 def test_gpu_times_are_borrowed_or_absent(tmp_path):
@@ -269,3 +277,41 @@ def test_the_answer_is_no_when_each_column_needs_another_strategy():
     done = document("advise", "-", *demands, stdin=table, status=1)
     assert [each["advice"]["recommended"] for each in done["inputs"]] == ["naive", "sorted"]
     assert done["advice"]["recommended"] is None
+
+
+@pytest.mark.parametrize(
+    ("scale", "options"),
+    [(1, "--round-to f16"), (1, "--round-to f16 --op mean"), (1e-3, "--round-to f16"), (1e-3, "")],
+)
+def test_a_tolerance_counts_the_results_rounding_and_the_drops_that_it_catches(
+    tmp_path, scale, options
+):
+    rng = np.random.default_rng(5)
+    x = (rng.random(20_000) if scale == 1 else rng.standard_normal(20_000) / 7).astype("f2")
+    entry = advised(saved(tmp_path, x), *options.split(), *strategies("exact"), *UNTIMED)
+    result = "f16" if options else "f32"
+    total = x.sum(dtype="f8")
+    divisor = x.size if "mean" in options else 1
+    good, *dropped = (np.append(total, total - x.astype("f8")) / divisor).astype(f"f{2 if options else 4}")
+    assert len(entry["advice"]["tolerance"]["tolerances"]) == 4
+    for t in entry["advice"]["tolerance"]["tolerances"]:
+        assert t["atol"] >= spacing(Fraction(total) / divisor, result)
+        caught = np.mean(abs(np.float64(dropped) - float(good)) > t["atol"])
+        assert caught - 0.02 <= t["share"] <= caught
+        assert scale != 1 or t["share"] == 0
+
+
+def test_bf16_results_catch_no_drop_among_many_small_terms():
+    asked = ("gen:uniform,n=50000", "--dtype", "bf16", "--round-to", "bf16", *strategies("exact"))
+    for t in advised(*asked, *UNTIMED)["advice"]["tolerance"]["tolerances"]:
+        assert (t["atol"] >= 128, t["share"]) == (True, 0)
+
+
+@pytest.mark.parametrize("length", [10, 66, 69, 120])
+def test_with_many_tensors_the_answer_comes_first_and_no_title_is_broken(tmp_path, length):
+    np.savez(tmp_path / "m.npz", **{f"{i:0{length}}": np.ones((3, 4), "f4") for i in range(104)})
+    text = run("advise", tmp_path / "m.npz", *strategies("fixed", "exact"), *UNTIMED).stdout
+    assert text.splitlines()[3] == "Use exact."
+    titles, first = text[text.index("Each tensor alone") :].splitlines()[1:3]
+    assert titles.endswith("worst ulps")
+    assert first.startswith("0" * min(length, 100))

@@ -60,7 +60,7 @@ tolerances no_tolerance(const input_report& input) {
 
 void add_code(advice& into, const plan& p, const inquiry& q) {
   for (const language written_in : q.languages()) {
-    snippet made = write_snippet(p, written_in).value();
+    snippet made = q.code_for(p, written_in).value();
     if (std::ranges::count(into.code, made.code, &snippet::code) == 0) {
       into.code.push_back(std::move(made));
     }
@@ -235,6 +235,15 @@ std::string_view name_of(target where) {
 std::string_view name_of(assurance basis) {
   constexpr std::string_view names[] = {"observed", "proved", "guaranteed"};
   return names[static_cast<int>(basis)];
+}
+
+condition_set demands::steady() const {
+  condition_set all = same_across;
+  if (same_in_any_batch) {
+    for (const condition c : moved_by_batch.members()) all.insert(c);
+  }
+  if (!all.empty()) all.insert(condition::run);
+  return all;
 }
 
 bool advice_report::met() const {

@@ -32,10 +32,15 @@ std::variant<candidate, std::string> enrol(const strategy& how, dtype storage, c
   if (on_cpu && forced != backend::model) {
     if (std::optional<std::string> reason = obstacle(simulated, backend::cpu)) return *reason;
   }
+  const bool merges = how.info().accumulator == accumulator_rule::exact;
   bool calls_library = true;
   for (const language written_in : q.languages()) {
-    const std::optional<snippet> code = write_snippet(simulated, written_in);
-    if (!code) return fmt::format("there is no {} code to hand over", title_of(written_in));
+    const std::optional<snippet> code =
+        merges ? q.code_for(simulated, written_in) : write_snippet(simulated, written_in);
+    if (!code) {
+      return fmt::format("there is no {} code{} to hand over", title_of(written_in),
+                         merges && q.is_sharded() ? " for shards" : "");
+    }
     calls_library = calls_library && code->calls_library;
   }
   const backend natural = on_cpu ? backend::cpu : backend::cuda;
@@ -44,12 +49,14 @@ std::variant<candidate, std::string> enrol(const strategy& how, dtype storage, c
   c.calls_library = calls_library;
 
   // Two threads cannot race, but the count stays at two only if the user holds it there.
-  const bool threads_stay =
-      q.is_fixed(condition::threads) && !q.wanted.same_across.contains(condition::threads);
+  const condition_set steady = q.wanted.steady();
+  const bool threads_stay = q.is_fixed(condition::threads) && !steady.contains(condition::threads);
   for (const condition d :
        (threads_stay ? c.what().depends_on() : how.info().depends_on).members()) {
-    if (q.wanted.same_across.contains(d)) c.moves_with.insert(d);
+    if (steady.contains(d)) c.moves_with.insert(d);
   }
+  // Any other order rounds each shard's total, and so its result follows where the data was cut.
+  if (q.is_sharded() && !merges) c.moves_with.insert(condition::ranks);
   return c;
 }
 

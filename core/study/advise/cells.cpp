@@ -1,20 +1,16 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "study/advise_cells.hpp"
+#include "study/captions.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
-
-std::string share_cell(double share) {
-  if (share == 0 || share == 1) return share == 0 ? "none" : "all";
-  if (share < 0.0001 || share > 0.999) return share < 0.5 ? "<0.01%" : ">99.9%";
-  return share > 0.99 ? fmt::format("{:.1f}%", 100 * share) : figure(100 * share) + '%';
-}
 
 std::string error_with(const trial_error& e, bool absolute, bool in_words) {
   if (e.trials == 0) return "";
@@ -59,12 +55,36 @@ std::string tolerance_caption(const tolerances& all) {
                      name_of(all.accumulator));
 }
 
+std::string tolerance_note(const tolerances& all) {
+  if (all.found.empty()) return all.missing;
+  std::vector<std::string> names;
+  for (const std::string& covered : all.covered) {
+    const std::string name = covered.substr(0, covered.find(':'));
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  constexpr std::size_t most_names = 10;
+  return fmt::format(
+      "The test is |a - b| <= atol. Each element in turn was dropped from the sums that were "
+      "tried, and 'caught' is the share that always failed it. An empirical atol is no proof, and "
+      "does not cover sorting the data. In a shallow tree no term passes through more than "
+      "{}{}.{}{}",
+      counted(all.height, "addition"),
+      names.empty() || names.size() > most_names
+          ? ""
+          : fmt::format("; that bound covers {} here", join_words(names, "and")),
+      all.missing.empty() ? "" : " ", all.missing);
+}
+
 tolerance_cells::tolerance_cells(const tolerance& t)
     : kind(t.rigorous ? "rigorous" : "empirical"),
+      covers(t.shallow    ? "shallow trees"
+             : t.rigorous ? "any order"
+                          : "loops, races"),
       absolute(fmt::format("{:g}", t.absolute)),
       catches_above(fmt::format("{:g}", t.catches_above)),
       share(share_cell(t.share)),
-      origin(t.rigorous ? "both orders' bounds"
-                        : fmt::format("{} x the range of {} sums", empirical_margin, t.sums)) {}
+      origin(t.rigorous
+                 ? "both orders' bounds"
+                 : fmt::format("{} x the range of {} sums + 1 ulp", empirical_margin, t.sums)) {}
 
 }  // namespace sumscope::study

@@ -85,10 +85,11 @@ json advice_json(const advice& a, const demands& wanted) {
 
 void write_advice_json(const advice_report& done, const byte_sink& sink) {
   const demands& wanted = done.wanted;
-  json asked = {{"same_across", names_json(wanted.same_across, true)},
+  json asked = {{"same_across", names_json(wanted.steady(), true)},
                 {"max_ulp", nullptr},
                 {"max_error", nullptr},
                 {"target", name_of(wanted.where)}};
+  if (wanted.same_in_any_batch) asked["same_across"].push_back("batch");
   if (wanted.budget) asked[wanted.absolute() ? "max_error" : "max_ulp"] = wanted.budget->limit;
   json whole = {{"demands", asked}};
   if (done.overall) whole["advice"] = advice_json(*done.overall, wanted);

@@ -7,8 +7,11 @@ namespace sumscope::study {
 namespace {
 
 // Samples taken in one process can agree closely and still miss what differs between processes,
-// such as where the memory lies.
-constexpr double least_noise = 0.05;
+// such as where the memory lies. Over six processes on a million values, whose samples had a noise
+// of about 5%, `fixed` took from 0.87 to 1.16 times as long as `simd`, and `exact` from 1.01
+// to 1.45.
+constexpr double least_cpu_gap = 0.25;
+constexpr double least_gpu_gap = 0.05;
 // A disturbance only ever adds time. On a busy machine it spread one kernel's samples by ±128%,
 // which must not make that a match for one twelve times as fast.
 constexpr double most_noise = 0.2;
@@ -31,9 +34,12 @@ std::optional<speed> ranking_time(const candidate& c, target where) {
   return speed{ns, ns * (c.cpu->noise / c.cpu->ns + c.gpu->noise / c.gpu->ns) / 2};
 }
 
-bool is_tie(speed a, speed b) {
+bool is_tie(const candidate& one, const candidate& other, target where) {
+  const speed a = *ranking_time(one, where);
+  const speed b = *ranking_time(other, where);
+  const double least_gap = where != target::gpu && one.cpu ? least_cpu_gap : least_gpu_gap;
   const double noise = std::min(a.noise, most_noise * a.ns) + std::min(b.noise, most_noise * b.ns);
-  return std::abs(a.ns - b.ns) <= std::max(noise, least_noise * std::min(a.ns, b.ns));
+  return std::abs(a.ns - b.ns) <= std::max(noise, least_gap * std::min(a.ns, b.ns));
 }
 
 void rank_candidates(advice& into, bool informative, target where) {
@@ -53,8 +59,7 @@ void rank_candidates(advice& into, bool informative, target where) {
     const std::optional<speed> fastest = into.by_speed ? ranking_time(*place, where) : std::nullopt;
     auto winner = place;
     for (auto other = place + 1; other != end; ++other) {
-      const std::optional<speed> time = ranking_time(*other, where);
-      const bool ties = !fastest || (time && is_tie(*fastest, *time));
+      const bool ties = !fastest || (ranking_time(*other, where) && is_tie(*place, *other, where));
       if (ties && strength(*other) < strength(*winner)) winner = other;
     }
     std::rotate(place, winner, winner + 1);

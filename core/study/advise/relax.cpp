@@ -62,19 +62,35 @@ void relax_budget(suggestions& into, const advice& a, const inquiry& q) {
 }
 
 void relax_sameness(suggestions& into, const advice& a, const inquiry& q) {
-  // Every condition implies `run`, so a race is admitted only if they all go.
+  const auto named = [](condition_set set, bool batch) {
+    std::vector<std::string> names;
+    if (batch) names.emplace_back("batch");
+    for (const condition c : set.members()) names.emplace_back(name_of(c));
+    return names;
+  };
+  const std::vector<std::string> all = named(q.wanted.same_across, q.wanted.same_in_any_batch);
   const auto dropped = [&](const candidate& c) {
-    return c.moves_with.contains(condition::run) ? q.wanted.same_across : c.moves_with;
+    // Every demand implies `run`, so a race is admitted only if they all go.
+    if (c.moves_with.contains(condition::run)) return all;
+    condition_set asked;
+    bool batch = false;
+    for (const condition each : c.moves_with.members()) {
+      if (q.wanted.same_across.contains(each)) asked.insert(each);
+      batch = batch || (q.wanted.same_in_any_batch && moved_by_batch.contains(each));
+    }
+    return named(asked, batch);
   };
   const candidate* nearest = cheapest(
       a, [](const candidate& c) { return !c.moves_with.empty() && c.worst.holds; },
-      [&](const candidate& c) { return dropped(c).members().size(); });
+      [&](const candidate& c) {
+        return std::pair(dropped(c).size(), c.what().how.info().depends_on.members().size());
+      });
   if (nearest == nullptr) return;
-  into.push_back(fmt::format("{} --same-across, which admits {}.",
-                             dropped(*nearest) == q.wanted.same_across
-                                 ? "Leave out"
-                                 : fmt::format("Drop {} from", conditions_text(dropped(*nearest))),
-                             candidate_text(*nearest)));
+  const std::vector<std::string> names = dropped(*nearest);
+  into.push_back(fmt::format(
+      "{} --same-across, which admits {}.",
+      names == all ? "Leave out" : fmt::format("Drop {} from", join_words(names, "and")),
+      candidate_text(*nearest)));
 }
 
 // `exact` meets whatever can be met, so its absence is worth a word.
@@ -86,7 +102,12 @@ void admit_exact(suggestions& into, const advice& a, const input_report& input, 
   simulated.where = backend::model;
   const plan exact = make_plan(strategy::parse("exact"), input.info.type, simulated);
   const bool has_code = q.wanted.where == target::cpu || write_snippet(exact, language::cuda);
-  if (omitted == a.left_out.end() && has_code) {
+  if (q.is_sharded() && !q.code_for(exact, q.languages().back())) {
+    into.emplace_back(
+        "Only exact has the same bits for any sharding, and its partial results can be merged only "
+        "for a sum or a mean, on a CPU. Otherwise gather the values on one rank, and drop ranks "
+        "from --same-across.");
+  } else if (omitted == a.left_out.end() && has_code) {
     into.emplace_back(
         "Leave out --strategy, which admits exact: it is correctly rounded, and nothing changes "
         "its bits.");

@@ -15,6 +15,12 @@ struct inquiry {
   bool is_fixed(condition c) const { return asked.chosen.at.has(c); }
   /// The languages in which code is wanted.
   std::vector<language> languages() const;
+  /// Whether each rank is to add a shard of the data.
+  bool is_sharded() const { return wanted.same_across.contains(condition::ranks); }
+  /// As `write_snippet`, for the whole data or for shards.
+  std::optional<snippet> code_for(const plan& p, language written_in) const {
+    return is_sharded() ? write_sharded_snippet(p, written_in) : write_snippet(p, written_in);
+  }
 };
 
 /// The table's strategies that the target runs and that can be handed over, not yet evaluated.
@@ -41,8 +47,8 @@ void rank_candidates(advice& into, bool informative, target where);
 /// The time by which candidates are ranked.
 std::optional<speed> ranking_time(const candidate& c, target where);
 
-/// Whether two times differ by less than their noise.
-bool is_tie(speed a, speed b);
+/// Whether their times, which both must have, differ by less than their noise.
+bool is_tie(const candidate& one, const candidate& other, target where);
 
 void try_harder_inputs(advice& into, subject& tested, const inquiry& q);
 

@@ -49,6 +49,7 @@ class wording {
     say("choice", fmt::format("Use {}.", candidate_text(*best_)));
     say("speed", speed_text());
     say("bits", bits_text());
+    say("batch", batch_text());
     say("accuracy", accuracy_text());
     say("harder", harder_text());
     say("f64", doubles_text());
@@ -77,7 +78,7 @@ class wording {
     if (!a_.by_speed) return "qualifies" + basis;
     if (!time) return "not timed" + basis;
     const speed best = *ranking_time(*best_, wanted_.where);
-    if (time->ns < best.ns || is_tie(*time, best)) return "ties" + basis;
+    if (time->ns < best.ns || is_tie(c, *best_, wanted_.where)) return "ties" + basis;
     return fmt::format("{} times as slow{}", figure(std::max(time->ns / best.ns, 1.1)), basis);
   }
 
@@ -150,27 +151,38 @@ class wording {
     const plan& p = best_->what();
     condition_set depends = p.how.info().depends_on;
     const char* devices = wanted_.where == target::both ? "on every CPU and GPU" : "on any machine";
+    if (q_.is_sharded()) {
+      return fmt::format(
+          "Its bits are the same {}, however the data is ordered and sharded, if the ranks merge "
+          "their accumulators as the code does. Adding the shards' rounded results would lose "
+          "that.",
+          devices);
+    }
     if (depends.empty()) {
       return fmt::format("Its bits are the same {}, in any order of the data.", devices);
     }
     depends.erase(condition::shuffle);
     // A race that the demands rule out cannot happen at the thread count that was fixed.
-    if (wanted_.same_across.contains(condition::run)) depends.erase(condition::run);
+    if (wanted_.steady().contains(condition::run)) depends.erase(condition::run);
     std::string text =
         depends.empty()
-            ? fmt::format("Its bits are the same {}, for data in the same order.", devices)
+            ? fmt::format("Its bits are the same {}, for data in the same order and not sharded.",
+                          devices)
             : fmt::format("Its bits can change with {}, and with the order of the data.",
                           conditions_text(depends));
-    if (wanted_.same_across.contains(condition::ranks)) {
-      text +=
-          " That takes one rank to add all the values. If each is to add a shard, ask for "
-          "--same-across shuffle.";
-    }
     if (wanted_.where == target::gpu && wanted_.same_across.contains(condition::threads) &&
         depends.contains(condition::block)) {
       text += " threads counts CPU threads: for a GPU's, ask for --same-across grid,block.";
     }
     return text;
+  }
+
+  std::string batch_text() const {
+    if (!wanted_.same_in_any_batch) return "";
+    return fmt::format(
+        "A slice has the same bits alone and in any batch{}. For a total over several batches, ask "
+        "for --same-across ranks.",
+        best_->never_rounds() ? "" : ", if it is not padded to another length");
   }
 
   std::string accuracy_text() const {
@@ -258,7 +270,7 @@ class wording {
   std::string code_text() const {
     std::string text;
     if (input_ != nullptr && input_->axis && input_->info.shape.size() > 1) {
-      text = a_.code.back().written_in == language::python
+      text = a_.code.back().written_in == language::python && !q_.is_sharded()
                  ? fmt::format("Call the code below with axis={}. ", *input_->axis)
                  : fmt::format("Call the code below on each slice along axis {}. ", *input_->axis);
       const std::string_view name = best_->what().how.info().name;
@@ -300,6 +312,7 @@ std::string candidate_text(const candidate& c) {
 std::string demands_text(const demands& wanted) {
   constexpr const char* places[] = {"on a CPU", "on a GPU", "on a CPU and a GPU alike"};
   std::string text;
+  if (wanted.same_in_any_batch) text += "the same bits in any batch; ";
   if (!wanted.same_across.empty()) {
     text += fmt::format("the same bits across {}; ", conditions_text(wanted.same_across));
   }

@@ -118,6 +118,18 @@ constexpr std::string_view on_threads = R"(  constexpr std::size_t threads = $WO
 $COLLECT
 )";
 
+constexpr std::string_view merged_shards =
+    R"(// all_gather takes this rank's bytes, and returns a range of every rank's. With MPI,
+// sumscope::mpi::exact_allreduce(mine, comm) gives the same total.
+$R $F(std::span<const $T> shard, auto all_gather) {
+  sumscope::exact_accumulator mine, total;
+  mine.add($X);
+  for (const auto& part : all_gather(mine.serialize()))
+    total.merge(sumscope::exact_accumulator::deserialize(part));
+  return total.$END<$R>();
+}
+)";
+
 void include(snippet_draft& d, std::string_view headers) {
   for (const std::string_view header : split(headers, ' ')) {
     d.imports.insert(fmt::format("#include <{}>", header));
@@ -229,6 +241,14 @@ void draft_cpp_storage(snippet_draft& into, dtype storage) {
   include(into, storage == dtype::bf16 ? "bit cstdint span" : "span");
   into.blanks["T"] = type_name(storage, "");
   if (size_of(storage) == 2) into.text += half_types[storage == dtype::bf16 ? 1 : 0];
+}
+
+std::optional<snippet_draft> draft_cpp_sharded(const plan& p) {
+  snippet_draft d = library_call(p);
+  d.text = merged_shards;
+  d.blanks["X"].replace(0, 1, "shard");
+  d.blanks["END"] = p.types.op == operation::mean ? "mean" : "round";
+  return d;
 }
 
 std::optional<snippet_draft> draft_cpp(const plan& p) {

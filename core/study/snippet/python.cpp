@@ -6,6 +6,29 @@
 #include "study/snippet/draft.hpp"
 
 namespace sumscope::study {
+namespace {
+
+constexpr const char* python_import =
+    "import sumscope  # pip install . in sumscope's folder; it runs on the CPU\n";
+
+constexpr const char* python_shards = R"(def $F(shard, all_gather):
+    # all_gather takes this rank's bytes, and returns every rank's, as mpi4py's comm.allgather does.
+    mine, total = sumscope.ExactAccumulator(), sumscope.ExactAccumulator()
+    mine.add(shard, threads={})
+    for part in all_gather(mine.to_bytes()):
+        total.merge(sumscope.ExactAccumulator.from_bytes(part))
+    return total.{}(round_to="{}")
+)";
+
+}  // namespace
+
+std::optional<snippet_draft> draft_python_sharded(const plan& p) {
+  return snippet_draft{.imports = {python_import},
+                       .text = fmt::format(python_shards, p.cpu_execution().threads, op_name(p),
+                                           name_of(p.types.round_to)),
+                       .blanks = {},
+                       .calls_library = true};
+}
 
 std::optional<snippet_draft> draft_python(const plan& p) {
   const strategy_info& info = p.how.info();
@@ -27,12 +50,11 @@ std::optional<snippet_draft> draft_python(const plan& p) {
     arguments += fmt::format(", round_to=\"{}\"", name_of(p.types.round_to));
   }
   if (arguments.size() > 70) arguments = "\n        " + arguments + "\n    ";
-  return snippet_draft{
-      .imports = {"import sumscope  # pip install . in sumscope's folder; it runs on the CPU\n"},
-      .text = fmt::format("def $F({}, axis=None):\n    return sumscope.{}({})\n", data, op_name(p),
-                          arguments),
-      .blanks = {},
-      .calls_library = true};
+  return snippet_draft{.imports = {python_import},
+                       .text = fmt::format("def $F({}, axis=None):\n    return sumscope.{}({})\n",
+                                           data, op_name(p), arguments),
+                       .blanks = {},
+                       .calls_library = true};
 }
 
 }  // namespace sumscope::study

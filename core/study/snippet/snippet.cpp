@@ -17,6 +17,16 @@ constexpr const char* round_to_half = R"(// The nearest {name} value, as a float
 
 )";
 
+std::optional<snippet> finished(std::optional<snippet_draft> draft, const plan& p,
+                                language written_in) {
+  if (!draft) return std::nullopt;
+  draft->blanks["F"] = fmt::format("reduce_{}", op_name(p));
+  std::string code;
+  for (const std::string& line : draft->imports) code += line + '\n';
+  code += '\n' + filled(*draft);
+  return snippet{written_in, p.storage, code, draft->calls_library};
+}
+
 }  // namespace
 
 std::string filled(const snippet_draft& draft) {
@@ -78,13 +88,13 @@ void draft_c_ending(snippet_draft& into, const plan& p, std::string_view count,
 std::optional<snippet> write_snippet(const plan& p, language written_in) {
   if (p.stat && written_in == language::cuda) return std::nullopt;
   const std::array writers = {p.stat ? draft_cpp_statistic : draft_cpp, draft_cuda, draft_python};
-  std::optional<snippet_draft> draft = writers[static_cast<std::size_t>(written_in)](p);
-  if (!draft) return std::nullopt;
-  draft->blanks["F"] = fmt::format("reduce_{}", op_name(p));
-  std::string code;
-  for (const std::string& line : draft->imports) code += line + '\n';
-  code += '\n' + filled(*draft);
-  return snippet{written_in, p.storage, code, draft->calls_library};
+  return finished(writers[static_cast<std::size_t>(written_in)](p), p, written_in);
+}
+
+std::optional<snippet> write_sharded_snippet(const plan& p, language written_in) {
+  if (p.stat || written_in == language::cuda || p.how.info().name != "exact") return std::nullopt;
+  return finished(written_in == language::cpp ? draft_cpp_sharded(p) : draft_python_sharded(p), p,
+                  written_in);
 }
 
 }  // namespace sumscope::study
