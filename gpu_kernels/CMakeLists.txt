@@ -1,4 +1,4 @@
-set(sources api.cpp fixed.cu)
+set(sources api.cpp fixed/launch.cu)
 list(APPEND sources exact/launch.cpp exact/long_sums.cu exact/short_sums.cu)
 list(APPEND sources keyed/api.cpp keyed/exact_keyed.cu)
 

@@ -36,9 +36,10 @@ TEST_F(gpu_fixed, every_launch_shape) {
 }
 
 TEST_F(gpu_fixed, more_tiles_than_one_join_takes) {
-  const array_buffer x = typed(order_sensitive(2, std::size_t{2048} * 1027 + 5), dtype::f32);
-  EXPECT_TRUE(equals_model(x.view(), {dtype::f64}));
-  EXPECT_TRUE(equals_model(x.view(), {dtype::f64, {0, 64}}));
+  const array_buffer x = typed(order_sensitive(2, std::size_t{2048} * 515 + 5), dtype::f32);
+  // The join's blocks follow the launch's: one of several warps, and then two levels of one warp.
+  EXPECT_TRUE(equals_model(x.view(), {dtype::f64, {0, 1024}}));
+  EXPECT_TRUE(equals_model(x.view(), {dtype::f64, {0, 32}}));
 }
 
 TEST_F(gpu_fixed, a_row_is_the_same_in_any_batch) {
@@ -66,6 +67,11 @@ TEST_F(gpu_fixed, rows_of_every_width_and_alignment) {
   }
 }
 
+TEST_F(gpu_fixed, enough_rows_to_fill_a_card) {
+  const array_buffer x = typed(order_sensitive(5, std::size_t{343} * 8195), dtype::bf16);
+  EXPECT_TRUE(equals_model(x.view(), {dtype::f32, {}, 0, 343}));
+}
+
 struct extents {
   std::uint64_t outer, length, inner;
 };
@@ -73,8 +79,8 @@ struct extents {
 TEST_F(gpu_fixed, a_column_has_the_bits_of_its_terms_alone) {
   constexpr extents shapes[] = {{1, 0, 5},    {2, 1, 8},    {1, 2, 2056}, {70, 5, 8},
                                 {3, 33, 67},  {2, 64, 72},  {1, 129, 40}, {3, 197, 3},
-                                {1, 600, 72}, {1, 700, 35}, {1, 4096, 8}, {2, 4097, 2},
-                                {2, 9001, 8}, {1, 40000, 3}};
+                                {1, 600, 72}, {1, 700, 35}, {1, 500, 33}, {1, 4096, 8},
+                                {2, 4097, 2}, {2, 9001, 8}, {1, 40000, 3}};
   for (const dtype type : all_dtypes) {
     for (const auto [outer, length, inner] : shapes) {
       const array_buffer x = typed(order_sensitive(length, outer * length * inner), type);

@@ -100,7 +100,7 @@ TEST_F(gpu_library, scratch_for_the_largest_batch_serves_any_other) {
 TEST_F(gpu_library, scratch_sizes_follow_64_bit_counts) {
   std::size_t bytes = 0;
   check(gpu::fixed_sum<float>(nullptr, bytes, nullptr, nullptr, 1ULL << 34));
-  EXPECT_EQ(bytes, 4 * ((1U << 22) + (1U << 9)) + 16);
+  EXPECT_EQ(bytes, 4 * ((1U << 22) + (1U << 14) + (1U << 6)) + 16);
 }
 
 }  // namespace

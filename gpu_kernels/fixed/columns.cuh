@@ -1,7 +1,7 @@
 // The `fixed` order for terms that lie `inner` apart: the middle axis of [outer][length][inner].
 #pragma once
 
-#include "gpu_kernels/fixed_rows.cuh"
+#include "gpu_kernels/fixed/tile.cuh"
 
 namespace sumscope::gpu {
 
@@ -36,21 +36,18 @@ struct column_strips {
   unsigned team;  ///< a power of two
 };
 
-/// Each thread chains `Lanes` lanes, and loads `Down` rows of the tile at a time. A team must span
-/// all the lanes, or all the terms. Writes [outer][inner][tiles], and needs `Width` accumulators of
-/// shared memory for each thread.
-template <class T, class Accumulator, unsigned Width, unsigned Lanes, unsigned Down,
-          unsigned MaxBlock>
+/// A thread's places are lanes of its strip. A team must span all the lanes, or all the terms.
+/// Writes [outer][inner][tiles].
+template <class T, class Accumulator, unsigned Width, class Share, unsigned MaxBlock>
 __global__ void __launch_bounds__(MaxBlock, least_resident)
     fixed_columns(column_strips<T> x, Accumulator* tile_sums) {
+  wait_for_previous_kernel();
   using terms = adjacent_terms<T, Width>;
   struct alignas(Width == 1 ? sizeof(Accumulator) : 16) accumulators {
     Accumulator of[Width];
   };
   constexpr unsigned tile_size = fixed_tile_size(dtype_of<Accumulator>);
-  extern __shared__ uint4 shared_memory[];
-  auto* const shared = reinterpret_cast<accumulators*>(shared_memory);
-  start_next_kernel();
+  __shared__ accumulators shared[MaxBlock];
   // Neighbouring threads take neighbouring strips, so that their loads are adjacent.
   const unsigned member = threadIdx.x / x.strips_in_block;
   const unsigned my_strip = threadIdx.x - member * x.strips_in_block;
@@ -65,18 +62,16 @@ __global__ void __launch_bounds__(MaxBlock, least_resident)
     const std::uint64_t tile = band - outer * x.tiles;
     const std::uint64_t first = tile * tile_size;
     const bool works = strip < x.strips && member < x.team;
-    const auto length = static_cast<unsigned>(!works                         ? 0
-                                              : x.length - first < tile_size ? x.length - first
-                                                                             : tile_size);
+    const unsigned length = works ? terms_in_tile<Accumulator>(x.length, first) : 0;
 
-    Accumulator sums[Lanes * Width];
+    Accumulator sums[Share::across * Width];
 #pragma unroll
     for (Accumulator& sum : sums) sum = -Accumulator{0};
     const T* from = x.data + (outer * x.length + first + member) * x.inner + column;
     int rest = static_cast<int>(length - member);
 #pragma unroll 1
     do {
-      terms loaded[Down * Lanes];
+      terms loaded[Share::loads];
 #pragma unroll
       for (terms& one : loaded) {
         one = rest > 0 ? terms::load(from) : terms::minus_zeros();
@@ -84,12 +79,12 @@ __global__ void __launch_bounds__(MaxBlock, least_resident)
         rest -= static_cast<int>(x.team);
       }
 #pragma unroll
-      for (unsigned i = 0; i < Down * Lanes; ++i) {
+      for (unsigned i = 0; i < Share::loads; ++i) {
 #pragma unroll
         for (unsigned k = 0; k < Width; ++k)
-          sums[i % Lanes * Width + k] += widen_on_device(loaded[i][k]);
+          sums[i % Share::across * Width + k] += widen_on_device(loaded[i][k]);
       }
-    } while (Down < fixed_tile_rows && rest > 0);
+    } while (Share::repeats && rest > 0);
     fold_in_thread<Width>(sums);
 
     accumulators mine;
@@ -118,6 +113,7 @@ __global__ void __launch_bounds__(MaxBlock, least_resident)
 /// tree of the lanes in bit-reversed order.
 template <class T, class Accumulator>
 __global__ void fixed_by_thread(column_strips<T> x, Accumulator* tile_sums) {
+  wait_for_previous_kernel();
   constexpr unsigned lanes = fixed_lanes(dtype_of<Accumulator>);
   constexpr unsigned tile_size = fixed_tile_size(dtype_of<Accumulator>);
   const auto add = [](Accumulator a, Accumulator b) { return a + b; };
@@ -127,7 +123,7 @@ __global__ void fixed_by_thread(column_strips<T> x, Accumulator* tile_sums) {
     const std::uint64_t outer = sum_index / x.inner;
     const T* const column = x.data + outer * x.length * x.inner + (sum_index - outer * x.inner);
     const std::uint64_t first = (index - sum_index * x.tiles) * tile_size;
-    const std::uint64_t end = x.length - first < tile_size ? x.length : first + tile_size;
+    const std::uint64_t end = first + terms_in_tile<Accumulator>(x.length, first);
     neighbour_tree<Accumulator> fold;
 #pragma unroll 1
     for (unsigned turn = 0; turn < lanes; ++turn) {

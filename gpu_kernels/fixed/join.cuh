@@ -1,40 +1,9 @@
 // The top of the `fixed` order on a GPU: the neighbour tree over the sums of tiles.
 #pragma once
 
-#include "gpu_kernels/load.cuh"
-#include "number/pieces.hpp"
+#include "gpu_kernels/fixed/tile.cuh"
 
 namespace sumscope::gpu {
-
-inline constexpr unsigned all_lanes = 0xffffffff;
-
-template <class Accumulator>
-__device__ Accumulator canonical(Accumulator sum) {
-  return isnan(sum) ? from_bits<Accumulator>(format_of(dtype_of<Accumulator>).nan()) : sum;
-}
-
-/// Lets the next kernel's blocks start, to wait in `wait_for_last_kernel`.
-inline __device__ void start_next_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-inline __device__ void wait_for_last_kernel() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-/// The neighbour tree over each aligned `team` threads of a warp, a power of two.
-template <class Accumulator>
-__device__ Accumulator join_in_warp(Accumulator sum, unsigned team = warp_size) {
-#pragma unroll
-  for (unsigned step = 1; step < warp_size; step *= 2) {
-    if (step < team) sum += __shfl_xor_sync(all_lanes, sum, step);
-  }
-  return sum;
-}
 
 inline constexpr unsigned joined_by_a_thread = 8;
 
@@ -51,6 +20,7 @@ struct partial_sums {
 template <class Accumulator>
 __global__ void __launch_bounds__(max_block)
     fixed_join(partial_sums<Accumulator> x, Accumulator* run_sums) {
+  wait_for_previous_kernel();
   __shared__ Accumulator warp_sums[warp_size];
   const unsigned team = 1U << x.team_bits;
   const unsigned teams = blockDim.x >> x.team_bits;
@@ -62,7 +32,6 @@ __global__ void __launch_bounds__(max_block)
     const std::uint64_t first = ((index - row * x.runs) * team + member) * joined_by_a_thread;
     const Accumulator* const from = x.data + row * x.length + first;
     const std::uint64_t rest = index < count && first < x.length ? x.length - first : 0;
-    wait_for_last_kernel();
     Accumulator sums[joined_by_a_thread];
 #pragma unroll
     for (unsigned k = 0; k < joined_by_a_thread; ++k) {

@@ -1,29 +1,17 @@
 // The `fixed` order for terms that are adjacent in memory.
 #pragma once
 
-#include "gpu_kernels/fixed_join.cuh"
-#include "number/fixed_order.hpp"
+#include "gpu_kernels/fixed/tile.cuh"
 
 namespace sumscope::gpu {
 
-/// Adds the upper half of `sums` to the lower, and so on until all is in the first `Left`.
-template <unsigned Left, class Accumulator, unsigned Size, unsigned Half = Size / 2>
-__device__ void fold_in_thread(Accumulator (&sums)[Size]) {
-  if constexpr (Half >= Left) {
-#pragma unroll
-    for (unsigned k = 0; k < Half; ++k) sums[k] += sums[k + Half];
-    fold_in_thread<Left, Accumulator, Size, Half / 2>(sums);
-  }
-}
-
-/// The sum of one tile, by a team of threads of which each takes `Across` packets of a row, and
-/// loads `Down` rows at a time. The team must span all the lanes, or all the terms. Every thread of
-/// the warp must call this.
+/// The sum of one tile, by a team of threads whose places are packets. The team must span all the
+/// lanes, or all the terms. Every thread of the warp must call this.
 ///
 /// A fold pairs the lanes that differ by half of those left, so rotating the lanes does not change
 /// it. That lets the packets start at the first 16-byte boundary, wherever the tile does. The terms
 /// before the boundary begin the chains of the last lanes.
-template <class Accumulator, unsigned Across, unsigned Down, class T>
+template <class Accumulator, class Share, class T>
 __device__ Accumulator sum_tile(const T* tile, unsigned length, unsigned team, unsigned member) {
   constexpr unsigned size = packet<T>::size;
   const unsigned head =
@@ -31,8 +19,7 @@ __device__ Accumulator sum_tile(const T* tile, unsigned length, unsigned team, u
   const T* const body = tile + head;
   const unsigned packets = (length - head) / size;
   const unsigned tail = (length - head) % size;
-  const unsigned row = team * Across;
-  const unsigned tail_place = packets & (row - 1);
+  const unsigned tail_place = packets & (team * Share::across - 1);
 
   const packet<T> nothing = packet<T>::minus_zeros();
   T first_terms[size];
@@ -53,36 +40,36 @@ __device__ Accumulator sum_tile(const T* tile, unsigned length, unsigned team, u
     }
   }
 
-  Accumulator sums[Across * size];
+  Accumulator sums[Share::across * size];
 #pragma unroll
   for (Accumulator& sum : sums) sum = -Accumulator{0};
 #pragma unroll
   for (unsigned k = 0; k < size; ++k)
-    sums[(Across - 1) * size + k] = widen_on_device(first_terms[k]);
+    sums[(Share::across - 1) * size + k] = widen_on_device(first_terms[k]);
 
   const T* from = body + member * size;
   int rest = static_cast<int>(packets - member);
 #pragma unroll 1
   do {
-    packet<T> loaded[Down * Across];
+    packet<T> loaded[Share::loads];
 #pragma unroll
-    for (unsigned i = 0; i < Down * Across; ++i) {
+    for (unsigned i = 0; i < Share::loads; ++i) {
       loaded[i] =
           static_cast<int>(i * team) < rest ? packet<T>::load(from + i * team * size) : nothing;
     }
 #pragma unroll
-    for (unsigned i = 0; i < Down * Across; ++i) {
+    for (unsigned i = 0; i < Share::loads; ++i) {
 #pragma unroll
       for (unsigned k = 0; k < size; ++k)
-        sums[i % Across * size + k] += widen_on_device(loaded[i][k]);
+        sums[i % Share::across * size + k] += widen_on_device(loaded[i][k]);
     }
-    from += Down * row * size;
-    rest -= static_cast<int>(Down * row);
-  } while (Down < fixed_tile_rows && rest > 0);
+    from += Share::loads * team * size;
+    rest -= static_cast<int>(Share::loads * team);
+  } while (Share::repeats && rest > 0);
 
   if (has_tail) {
 #pragma unroll
-    for (unsigned i = 0; i < Across; ++i) {
+    for (unsigned i = 0; i < Share::across; ++i) {
 #pragma unroll
       for (unsigned k = 0; k + 1 < size; ++k) {
         if (tail_place == i * team + member) sums[i * size + k] += widen_on_device(last_terms[k]);
@@ -102,6 +89,8 @@ __device__ Accumulator sum_tile(const T* tile, unsigned length, unsigned team, u
   return lanes[0];
 }
 
+inline constexpr unsigned short_row_block = 128;
+
 /// Rows of at most a tile, each for a team of 2^team_bits threads.
 template <class T>
 struct short_rows {
@@ -111,16 +100,16 @@ struct short_rows {
   unsigned team_bits;
 };
 
-template <class T, class Accumulator, unsigned Across, unsigned Down>
-__global__ void __launch_bounds__(256, least_resident)
+template <class T, class Accumulator, class Share>
+__global__ void __launch_bounds__(short_row_block, least_resident)
     fixed_short_rows(short_rows<T> x, Accumulator* row_sums) {
   const unsigned team = 1U << x.team_bits;
   const unsigned teams = blockDim.x >> x.team_bits;
   const unsigned member = threadIdx.x & (team - 1);
   for (std::uint64_t block = blockIdx.x; block * teams < x.rows; block += gridDim.x) {
     const std::uint64_t row = block * teams + (threadIdx.x >> x.team_bits);
-    const Accumulator sum = sum_tile<Accumulator, Across, Down>(
-        x.data + row * x.length, row < x.rows ? x.length : 0, team, member);
+    const Accumulator sum = sum_tile<Accumulator, Share>(x.data + row * x.length,
+                                                         row < x.rows ? x.length : 0, team, member);
     if (member == 0 && row < x.rows) row_sums[row] = canonical(sum);
   }
 }
@@ -141,13 +130,13 @@ struct long_rows {
 template <class T, class Accumulator>
 inline constexpr unsigned tile_team = fixed_lanes(dtype_of<Accumulator>) / packet<T>::size;
 
-template <class T, class Accumulator, unsigned Down, unsigned MaxBlock>
+template <class T, class Accumulator, class Share, unsigned MaxBlock>
 __global__ void __launch_bounds__(MaxBlock, least_resident)
     fixed_long_rows(long_rows<T> x, Accumulator* run_sums) {
+  wait_for_previous_kernel();
   constexpr unsigned team = tile_team<T, Accumulator>;
   constexpr unsigned tile = fixed_tile_size(dtype_of<Accumulator>);
   __shared__ Accumulator tile_sums[MaxBlock / team];
-  start_next_kernel();
   // Threads of an incomplete last warp get no work.
   const unsigned warps = blockDim.x / warp_size;
   if (threadIdx.x / warp_size >= warps) return;
@@ -161,12 +150,10 @@ __global__ void __launch_bounds__(MaxBlock, least_resident)
     const std::uint64_t index = block * runs_in_block + my_run;
     const std::uint64_t row = x.runs == 1 ? index : x.rows == 1 ? 0 : index / x.runs;
     const std::uint64_t first = ((index - row * x.runs - my_run) * x.run + my_team) * tile;
-    const bool works = my_run < runs_in_block && index < count && first < x.length;
-    const auto length = static_cast<unsigned>(!works                    ? 0
-                                              : x.length - first < tile ? x.length - first
-                                                                        : tile);
+    const bool works = my_run < runs_in_block && index < count;
+    const unsigned length = works ? terms_in_tile<Accumulator>(x.length, first) : 0;
     const Accumulator sum =
-        sum_tile<Accumulator, 1, Down>(x.data + row * x.length + first, length, team, member);
+        sum_tile<Accumulator, Share>(x.data + row * x.length + first, length, team, member);
     if (x.run == 1) {
       if (member == 0 && works) run_sums[index] = canonical(sum);
       continue;
