@@ -30,10 +30,11 @@ struct column_strips {
   const T* data;
   std::uint64_t length;
   std::uint64_t inner;
+  std::uint64_t stride;  ///< from one term of a thread to its next
   std::uint64_t tiles;   ///< of a column
   std::uint64_t strips;  ///< in all
   unsigned strips_in_block;
-  unsigned team;  ///< a power of two
+  unsigned team_bits;  ///< a team is 2^team_bits threads
 };
 
 /// A thread's places are lanes of its strip. A team must span all the lanes, or all the terms.
@@ -48,11 +49,11 @@ __global__ void __launch_bounds__(MaxBlock, least_resident)
   };
   constexpr unsigned tile_size = fixed_tile_size(dtype_of<Accumulator>);
   __shared__ accumulators shared[MaxBlock];
+  const unsigned team = 1U << x.team_bits;
   // Neighbouring threads take neighbouring strips, so that their loads are adjacent.
   const unsigned member = threadIdx.x / x.strips_in_block;
   const unsigned my_strip = threadIdx.x - member * x.strips_in_block;
   const std::uint64_t across = x.inner / Width;
-  const std::uint64_t stride = x.team * x.inner;
 
   for (std::uint64_t block = blockIdx.x; block * x.strips_in_block < x.strips; block += gridDim.x) {
     const std::uint64_t strip = block * x.strips_in_block + my_strip;
@@ -61,23 +62,25 @@ __global__ void __launch_bounds__(MaxBlock, least_resident)
     const std::uint64_t outer = x.tiles == 1 ? band : band / x.tiles;
     const std::uint64_t tile = band - outer * x.tiles;
     const std::uint64_t first = tile * tile_size;
-    const bool works = strip < x.strips && member < x.team;
+    const bool works = strip < x.strips && member < team;
     const unsigned length = works ? terms_in_tile<Accumulator>(x.length, first) : 0;
 
     Accumulator sums[Share::across * Width];
 #pragma unroll
     for (Accumulator& sum : sums) sum = -Accumulator{0};
     const T* from = x.data + (outer * x.length + first + member) * x.inner + column;
-    int rest = static_cast<int>(length - member);
+    int rest = static_cast<int>(length + team - 1 - member) >> x.team_bits;
 #pragma unroll 1
     do {
       terms loaded[Share::loads];
 #pragma unroll
-      for (terms& one : loaded) {
-        one = rest > 0 ? terms::load(from) : terms::minus_zeros();
-        from += stride;
-        rest -= static_cast<int>(x.team);
+      for (unsigned i = 0; i < Share::loads; ++i) {
+        loaded[i] = static_cast<int>(i) < rest ? terms::load(from) : terms::minus_zeros();
+        from += x.stride;
+        // Otherwise nvcc multiplies each address out afresh, which doubles the instructions.
+        asm("" : "+l"(from));
       }
+      rest -= static_cast<int>(Share::loads);
 #pragma unroll
       for (unsigned i = 0; i < Share::loads; ++i) {
 #pragma unroll
@@ -91,7 +94,7 @@ __global__ void __launch_bounds__(MaxBlock, least_resident)
 #pragma unroll
     for (unsigned k = 0; k < Width; ++k) mine.of[k] = sums[k];
     // A place is written once, by the member that leaves the fold.
-    for (unsigned half = x.team / 2; half != 0; half /= 2) {
+    for (unsigned half = team / 2; half != 0; half /= 2) {
       if (member >= half && member < 2 * half) shared[threadIdx.x] = mine;
       __syncthreads();
       if (member < half) {

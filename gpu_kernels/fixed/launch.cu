@@ -122,17 +122,20 @@ class fixed_call {
     auto in_block = static_cast<unsigned>(std::min<std::uint64_t>(side_by_side, across));
     in_block *= std::max(block / (in_block * team), 1U);
     const std::uint64_t strips = work_.rows * tiles_ * across;
-    return sum_and_join(
-        fixed_columns<T, Accumulator, Width, Share, MaxBlock>, divide_up(strips, in_block),
-        work_.shape.block != 0 ? block : in_block * team,
-        {input_, work_.columns, work_.inner, tiles_, strips, in_block, team}, tiles_);
+    return sum_and_join(fixed_columns<T, Accumulator, Width, Share, MaxBlock>,
+                        divide_up(strips, in_block),
+                        work_.shape.block != 0 ? block : in_block * team,
+                        {input_, work_.columns, work_.inner, team * work_.inner, tiles_, strips,
+                         in_block, bits_of_team(team)},
+                        tiles_);
   }
 
   cudaError_t by_thread() const {
     const unsigned block = work_.shape.block;
-    return sum_and_join(fixed_by_thread<T, Accumulator>, divide_up(sums_ * tiles_, block), block,
-                        {input_, work_.columns, work_.inner, tiles_, sums_ * tiles_, block, 1},
-                        tiles_);
+    return sum_and_join(
+        fixed_by_thread<T, Accumulator>, divide_up(sums_ * tiles_, block), block,
+        {input_, work_.columns, work_.inner, work_.inner, tiles_, sums_ * tiles_, block, 0},
+        tiles_);
   }
 
   // `kernel` leaves `parts` partial sums for each result.

@@ -52,6 +52,29 @@ TEST_F(gpu_library, a_captured_graph_replays_with_the_bits_of_the_cpu) {
   }
 }
 
+TEST_F(gpu_library, rows_columns_and_middle_axes_take_their_sizes_in_order) {
+  const std::vector<float> x = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048};
+  const device_memory input(values::of<float>(x));
+  const auto gives = [&](const std::vector<float>& expected, auto sum, auto... sizes) {
+    const device_memory output(expected.size() * sizeof(float));
+    std::size_t bytes = 0;
+    check(sum(nullptr, bytes, nullptr, nullptr, sizes..., nullptr));
+    const device_memory scratch(bytes);
+    check(sum(scratch.as<void>(), bytes, input.as<float>(), output.as<float>(), sizes..., nullptr));
+    return std::ranges::equal(output.read(dtype::f32, expected.size()), expected, {}, {},
+                              bits_of<float>);
+  };
+  for (const auto sum : {gpu::fixed_row_sums<float>, gpu::exact_row_sums<float>}) {
+    EXPECT_TRUE(gives({15, 240, 3840}, sum, 3, 4));
+  }
+  for (const auto sum : {gpu::fixed_column_sums<float>, gpu::exact_column_sums<float>}) {
+    EXPECT_TRUE(gives({273, 546, 1092, 2184}, sum, 3, 4));
+  }
+  for (const auto sum : {gpu::fixed_axis_sums<float>, gpu::exact_axis_sums<float>}) {
+    EXPECT_TRUE(gives({9, 18, 36, 576, 1152, 2304}, sum, 2, 2, 3));
+  }
+}
+
 TEST_F(gpu_library, bad_arguments_give_error_codes) {
   const device_memory memory(1 << 20);
   auto* const scratch = memory.as<float>();
@@ -85,14 +108,23 @@ TEST_F(gpu_library, bad_arguments_give_error_codes) {
   }
 }
 
-TEST_F(gpu_library, scratch_for_the_largest_batch_serves_any_other) {
-  for (const auto sum : {gpu::fixed_row_sums<double>, gpu::exact_row_sums<double>}) {
-    std::size_t before = 0;
-    for (const std::uint64_t rows : {1, 2048, 2049, 100000}) {
+TEST_F(gpu_library, scratch_for_the_largest_shape_serves_any_other) {
+  for (const auto sum : {gpu::fixed_axis_sums<double>, gpu::exact_axis_sums<double>}) {
+    const auto needed = [&](std::uint64_t outer, std::uint64_t length, std::uint64_t inner) {
       std::size_t bytes = 0;
-      check(sum(nullptr, bytes, nullptr, nullptr, rows, 5000, nullptr));
-      EXPECT_GE(bytes, before);
-      before = bytes;
+      check(sum(nullptr, bytes, nullptr, nullptr, outer, length, inner, nullptr));
+      return bytes;
+    };
+    constexpr std::uint64_t sizes[] = {0, 1, 2, 64, 2048, 2049, 5000, 600000};
+    for (std::size_t i = 1; i < std::size(sizes); ++i) {
+      for (const std::uint64_t a : sizes) {
+        for (const std::uint64_t b : sizes) {
+          SCOPED_TRACE(testing::Message() << sizes[i] << " with " << a << " and " << b);
+          ASSERT_GE(needed(sizes[i], a, b), needed(sizes[i - 1], a, b));
+          ASSERT_GE(needed(a, sizes[i], b), needed(a, sizes[i - 1], b));
+          ASSERT_GE(needed(a, b, sizes[i]), needed(a, b, sizes[i - 1]));
+        }
+      }
     }
   }
 }
