@@ -1,5 +1,6 @@
 // The `fixed` order on a GPU: which kernel sums the tiles of each shape, and with what launch. No
-// choice made here reaches the result.
+// choice made here reaches the result. The thresholds come from counting the bytes in flight, not
+// from timings.
 #include <bit>
 
 #include "gpu_kernels/fixed/columns.cuh"
@@ -13,9 +14,8 @@ namespace {
 constexpr unsigned default_block = 256;
 
 // The threads, a power of two, that take `count` items `each` at a time, or `max_count` of them.
-unsigned team_for(std::uint64_t count, unsigned each, unsigned max_count) {
-  const std::uint64_t taken = std::min<std::uint64_t>(count, max_count);
-  return std::bit_ceil(static_cast<unsigned>(divide_up(taken, each)));
+unsigned team_for(std::uint64_t count, unsigned each, std::uint64_t max_count) {
+  return std::bit_ceil(static_cast<unsigned>(divide_up(std::min(count, max_count), each)));
 }
 
 unsigned bits_of_team(unsigned team) { return static_cast<unsigned>(std::countr_zero(team)); }
@@ -28,7 +28,7 @@ class fixed_call {
   static std::uint64_t scratch_bytes(const row_sums& work) {
     std::uint64_t kept = 0;
     for (std::uint64_t n = divide_up(work.columns, tile); n > 1;
-         n = divide_up(n, joined_by_a_thread * warp_size)) {
+         n = divide_up(n, std::uint64_t{joined_by_a_thread} * warp_size)) {
       kept += n;
     }
     return kept * work.rows * work.inner * sizeof(Accumulator);
@@ -45,12 +45,12 @@ class fixed_call {
   cudaError_t run() const { return work_.inner == 1 ? sum_rows() : sum_columns(); }
 
  private:
-  static constexpr unsigned lanes = fixed_lanes(dtype_of<Accumulator>);
-  static constexpr unsigned tile = fixed_tile_size(dtype_of<Accumulator>);
+  static constexpr std::uint64_t lanes = fixed_lanes(dtype_of<Accumulator>);
+  static constexpr std::uint64_t tile = fixed_tile_size(dtype_of<Accumulator>);
   // An accumulator wider than usual gets only the general kernels, to keep the build short.
   static constexpr bool has_all_kernels = std::is_same_v<Accumulator, accumulator_of<T>>;
 
-  // Every choice keeps at least 64 bytes in flight for each thread, where the row has them.
+  // The shorter the row, the more of it a thread takes, so that it has several loads in flight.
   cudaError_t sum_rows() const {
     using general = tile_share<1, 8>;
     if (const unsigned block = work_.shape.block; block != 0) {
@@ -79,6 +79,7 @@ class fixed_call {
         if (work_.columns <= 4 * lanes) return columns_in<width, tile_share<2, 4, 4>, 256>(4, 256);
         return columns_in<width, tile_share<1, 8>, 512>(4, default_block);
       }
+      // A warp reads 32 adjacent columns if there are enough to fill a card with such small teams.
       if (work_.columns <= 4 * lanes || (work_.inner >= warp_size && sums_ * tiles_ >= 8192)) {
         return columns_in<1, tile_share<8, 2>, 512>(warp_size, default_block);
       }
@@ -104,7 +105,7 @@ class fixed_call {
     if (tiles_ > 1 && tiles_ <= std::min(max_run, MaxBlock / team)) {
       run = static_cast<unsigned>(tiles_);
       const unsigned rows = std::max(block / (run * team), 1U);
-      block = static_cast<unsigned>(divide_up(rows * run * team, warp_size) * warp_size);
+      block = static_cast<unsigned>(divide_up(rows * tiles_ * team, warp_size) * warp_size);
     }
     const std::uint64_t runs = divide_up(tiles_, run);
     const unsigned teams = block / warp_size * (warp_size / team);
@@ -152,9 +153,10 @@ class fixed_call {
                                   ? max_block
                                   : std::bit_floor(std::clamp(block, warp_size, max_block));
     for (Accumulator* from = scratch_; parts > 1;) {
-      const unsigned team = team_for(parts, joined_by_a_thread, joined_by_a_thread * max_team);
+      const unsigned team =
+          team_for(parts, joined_by_a_thread, std::uint64_t{joined_by_a_thread} * max_team);
       const unsigned join_block = std::max(team, 128U);
-      const std::uint64_t runs = divide_up(parts, joined_by_a_thread * team);
+      const std::uint64_t runs = divide_up(parts, std::uint64_t{joined_by_a_thread} * team);
       Accumulator* const to = runs == 1 ? output_ : from + sums_ * parts;
       chain.launch(fixed_join<Accumulator>,
                    {grid_for(divide_up(sums_ * runs, join_block / team)), join_block},
