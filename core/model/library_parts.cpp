@@ -39,8 +39,9 @@ class loss_counter final : public trace_sink {
 
 class library_model final : public model {
  public:
-  library_model(model_ptr sum, arithmetic types, mean_rule mean, bound_rule bound)
-      : model(types), sum_(std::move(sum)), mean_(mean), bound_(bound) {}
+  library_model(model_ptr sum, arithmetic types, mean_rule mean, bound_rule bound,
+                std::uint64_t slices)
+      : model(types), sum_(std::move(sum)), mean_(mean), bound_(bound), slices_(slices) {}
 
   double result(values x) const override { return finish(sum_->result(x), x.count); }
 
@@ -58,8 +59,8 @@ class library_model final : public model {
   double finish(double sum, std::uint64_t count) const {
     if (!has_own_mean() || count == 0 || !std::isfinite(sum)) return types().finish(sum, count);
     const auto mean_in = [&]<class T>(T total) -> double {
-      const auto n = static_cast<T>(count);
-      return mean_ == mean_rule::divided ? total / n : total * (1 / n);
+      if (mean_ == mean_rule::divided) return total / static_cast<T>(count);
+      return total * (static_cast<T>(slices_) / static_cast<T>(slices_ * count));
     };
     const bool wide = types().accumulate == dtype::f64;
     return round_to(wide ? mean_in(sum) : mean_in(static_cast<float>(sum)), types().round_to);
@@ -82,6 +83,7 @@ class library_model final : public model {
   model_ptr sum_;
   mean_rule mean_;
   bound_rule bound_;
+  std::uint64_t slices_;
 };
 
 }  // namespace
@@ -92,8 +94,9 @@ double stepwise_bound(const model& order, values x, dtype accumulator) {
   return losses.bound(accumulator);
 }
 
-model_ptr finished(model_ptr sum, arithmetic types, mean_rule mean, bound_rule bound) {
-  return std::make_unique<library_model>(std::move(sum), types, mean, bound);
+model_ptr finished(model_ptr sum, arithmetic types, mean_rule mean, bound_rule bound,
+                   std::uint64_t slices) {
+  return std::make_unique<library_model>(std::move(sum), types, mean, bound, slices);
 }
 
 }  // namespace sumscope

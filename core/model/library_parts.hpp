@@ -35,8 +35,9 @@ double stepwise_bound(const model& order, values x, dtype accumulator);
 /// The types of a model whose result is its accumulator.
 inline arithmetic bare(const arithmetic& types) { return {types.accumulate, types.accumulate}; }
 
-/// Finishes `sum`, a model with `bare(types)`, as a library does.
+/// Finishes `sum`, a model with `bare(types)`, as a library does. A reciprocal is taken as `slices`
+/// over the count of all their terms.
 model_ptr finished(model_ptr sum, arithmetic types, mean_rule mean,
-                   bound_rule bound = bound_rule::height);
+                   bound_rule bound = bound_rule::height, std::uint64_t slices = 1);
 
 }  // namespace sumscope

@@ -31,6 +31,12 @@ std::optional<release> release::parse(std::string_view text) {
   return release{numbers[0], numbers[1]};
 }
 
+std::string title_of(const plan& p, std::string_view card) {
+  const library_info& library = *p.how.info().library;
+  if (library.launch == nullptr) return library.title(p);
+  return fmt::format("{} on {}", library.title(p), card);
+}
+
 bool models_statistic(const library_info& library, statistic stat) {
   return !stat || (stat.is_spread() && library.two_pass_variance);
 }
@@ -65,6 +71,9 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
     return fmt::format("this is {} written with its sum, not its own function",
                        p.stat.is_dot() ? "a dot product" : "a two-pass variance");
   }
+  if (library->other_operation && p.types.op == operation::mean) {
+    return "this is its total divided by the count, not a function of its own";
+  }
   if (p.stat && size_of(p.storage) == 2) {
     return fmt::format("its variance was not confirmed in {}", name_of(p.storage));
   }
@@ -83,6 +92,10 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
     } else if (c.over < needed) {
       reason = "it was not confirmed over this axis";
     } else {
+      if (c.widened && size_of(p.storage) == 2 && p.types.accumulate == dtype::f32 &&
+          p.types.round_to == dtype::f32) {
+        return std::nullopt;
+      }
       choices usual;
       usual.op = p.types.op;
       const arithmetic own = placed(make_plan(p.how, p.storage, usual), p.place).types;

@@ -16,18 +16,41 @@ struct release {
   friend auto operator<=>(const release&, const release&) = default;
 };
 
+/// Checks a `version` parameter.
+template <unsigned First, unsigned Second>
+std::optional<std::string> version_from(std::string_view text) {
+  const std::optional<release> parsed = release::parse(text);
+  return parsed && *parsed >= release{First, Second} ? std::optional(std::string(text))
+                                                     : std::nullopt;
+}
+
+inline release release_of(const plan& p) {
+  return release::parse(p.how.setting("version")).value();
+}
+
+inline dtype storage_type(const plan& p) { return p.storage; }
+
+inline const std::vector<dtype> every_type = {dtype::f16, dtype::bf16, dtype::f32, dtype::f64};
+
 /// Which sums over an axis of a C-order array.
 enum class axes : std::uint8_t { none, last, all };
 
-/// Cases in which the model gave the bits of the real library, for both the sum and the mean.
+/// Cases in which the model gave the bits of the real library, for both the sum and the mean
+/// unless its `doubt` says otherwise.
 struct confirmation {
   std::vector<std::string_view> versions;
   std::vector<dtype> types;
   axes over = axes::none;
+  /// Whether also with `dtype=` f32 for 16-bit data.
+  bool widened = false;
 };
 
+/// What a plan's conditions and card come to for one input. Two plans of one library and version,
+/// with the same types, add alike if their keys are equal.
+using launch_key = std::vector<std::uint64_t>;
+
 struct library_info {
-  /// Who adds in this order, for a sentence: `NumPy before 2.3`.
+  /// Who adds in this order, for a sentence: `NumPy before 2.3`. See `title_of`.
   std::string (*title)(const plan&) = nullptr;
   std::vector<confirmation> confirmed = {};
   /// What else `list` must say of the evidence.
@@ -42,7 +65,14 @@ struct library_info {
   bool two_pass_variance = false;
   /// Whether a study that was given no strategies shows its newest version.
   bool common = false;
+  /// Set for one that runs on a card.
+  launch_key (*launch)(const plan&, std::uint64_t length) = nullptr;
+  /// Whether this is one output of a function other than its sum, and so has no mean of its own.
+  bool other_operation = false;
 };
+
+/// The title of a library's plan, which for one that runs on a card ends in `on` and `card`.
+std::string title_of(const plan& p, std::string_view card = "a GPU");
 
 /// Whether a study that was given no strategies includes this one.
 bool shown_by_default(const strategy& how, const choices& chosen);

@@ -12,22 +12,10 @@ using enum condition;
 using doubt = std::optional<std::string>;
 
 const std::vector<dtype> wide_types = {dtype::f32, dtype::f64};
-const std::vector<dtype> every_type = {dtype::f16, dtype::bf16, dtype::f32, dtype::f64};
-
-template <unsigned First, unsigned Second>
-std::optional<std::string> version_from(std::string_view text) {
-  const std::optional<release> parsed = release::parse(text);
-  return parsed && *parsed >= release{First, Second} ? std::optional(std::string(text))
-                                                     : std::nullopt;
-}
-
-release release_of(const plan& p) { return release::parse(p.how.setting("version")).value(); }
 
 std::uint32_t threads_of(const plan& p) { return static_cast<std::uint32_t>(p.at[threads]); }
 
 unsigned bits_of_vectors(const plan& p) { return static_cast<unsigned>(p.at[simd]); }
-
-dtype storage_type(const plan& p) { return p.storage; }
 
 doubt odd_width(const plan& p, unsigned widest) {
   if (p.at[simd] >= 128 && p.at[simd] <= widest) return std::nullopt;

@@ -17,6 +17,9 @@ parameter gpu_architecture();
 /// The models of real libraries.
 std::vector<strategy_info> library_strategies();
 
+/// Those of PyTorch on CUDA.
+std::vector<strategy_info> torch_cuda_strategies();
+
 /// `fixed`, `exact` and `reference`.
 std::vector<strategy_info> reproducible_strategies();
 

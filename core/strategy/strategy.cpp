@@ -25,8 +25,8 @@ const strategy_info& find_strategy(std::string_view name) {
 std::span<const strategy_info> all_strategies() {
   static const std::vector<strategy_info> table = [] {
     std::vector<strategy_info> rows;
-    for (const auto& family :
-         {cpu_strategies(), gpu_strategies(), library_strategies(), reproducible_strategies()}) {
+    for (const auto& family : {cpu_strategies(), gpu_strategies(), library_strategies(),
+                               torch_cuda_strategies(), reproducible_strategies()}) {
       rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

@@ -45,6 +45,8 @@ struct order_match {
   std::optional<std::string> doubt;
   /// The settings and any types that are not its own, in words: `threads=4, 6`, `any threads`.
   std::string where;
+  /// Whether it is an output of a library's function other than its sum, such as a last prefix.
+  bool other_operation = false;
 
   std::string library_label() const { return label_library(library, doubt.has_value()); }
 };

@@ -8,8 +8,9 @@ namespace sumscope::study {
 
 explain_report library_results(excerpt whole, progress& monitor) {
   whole.asked.strategies = strategy::all();
-  std::erase_if(whole.asked.strategies,
-                [](const strategy& how) { return how.info().library == nullptr; });
+  std::erase_if(whole.asked.strategies, [](const strategy& how) {
+    return how.info().library == nullptr || how.info().library->other_operation;
+  });
   explain_report done;
   const input_report& input = done.data.inputs.emplace_back(evaluate_once(whole, monitor));
   std::vector<distinct_result>& outcomes = done.outcomes.emplace_back();
@@ -20,8 +21,8 @@ explain_report library_results(excerpt whole, progress& monitor) {
     if (known == outcomes.end())
       known = outcomes.insert(known, {value, r.what.types.round_to, 0, {}});
     ++known->orders;
-    known->libraries.push_back(label_library(r.what.how.info().library->title(r.what),
-                                             doubt_about(r.what, input.info.count).has_value()));
+    known->libraries.push_back(
+        label_library(title_of(r.what), doubt_about(r.what, input.info.count).has_value()));
   }
   return done;
 }

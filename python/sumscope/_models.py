@@ -19,7 +19,7 @@ def is_model(strategy: str) -> bool:
 
 def follows_memory(strategy: str) -> bool:
     """Whether the library adds a transposed array as it lies. The others have no such arrays."""
-    return strategy.partition(":")[0] in ("numpy", "torch")
+    return strategy.partition(":")[0] in ("numpy", "torch", "torch-cuda")
 
 
 def _layout_doubt(strategy: str, x: Array, axes: tuple[int, ...]) -> str | None:

@@ -59,7 +59,7 @@ def test_every_figure_agrees_with_fractions(tmp_path, dtype, options):
 def test_every_listed_strategy_is_analysed():
     names = {r["strategy"].split(":")[0] for r in analysis("gen:normal,n=50")["results"]}
     plain = {s["name"] for s in document("list")["strategies"] if "evidence" not in s}
-    assert names == plain | {"numpy", "torch"}
+    assert names == plain | {"numpy", "torch", "torch-cuda"}
 
 
 @pytest.mark.parametrize("axis", [0, -1])

@@ -1,4 +1,10 @@
-sumscope_test(libraries SOURCES library_test.cpp LINK sumscope_strategy)
+sumscope_test(libraries SOURCES library_test.cpp torch_cuda_test.cpp LINK sumscope_strategy)
+# It makes half a billion values, so it is optimised, unlike the tests.
+add_library(torch_cuda_recording STATIC torch_cuda_recording.cpp)
+sumscope_configure(torch_cuda_recording)
+target_include_directories(torch_cuda_recording PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(torch_cuda_recording PUBLIC sumscope_base)
+target_link_libraries(test_libraries PRIVATE torch_cuda_recording)
 
 # The real Eigen, once for each instruction set. Each is a shared library that hides its symbols,
 # since the linker would otherwise pick one copy of every inline function for all of them.

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "number/pieces.hpp"
 #include "strategy/cpu_kernels.hpp"
 #include "strategy/library.hpp"
@@ -14,6 +16,7 @@ namespace {
 using enum condition;
 using rarity = explain_candidate::rarity;
 using enum explain_candidate::rarity;
+using family = explain_candidate::family;
 
 // No library starts a thread for an array this small.
 constexpr std::uint64_t most_for_one_thread = 16384;
@@ -50,15 +53,82 @@ bool is_python_over_an_array(const plan& p) {
          p.types.round_to == p.storage && p.how.text() == python_chain;
 }
 
-// The multiprocessors of each architecture's best-known card.
-constexpr std::pair<std::string_view, std::uint64_t> cards[] = {
-    {"sm_90", 132}, {"sm_80", 108}, {"sm_100", 148}, {"sm_70", 80},
-    {"sm_75", 40},  {"sm_86", 82},  {"sm_89", 128},  {"sm_120", 170}};
+struct known_card {
+  std::string_view name;
+  std::string_view arch;
+  std::uint64_t sms;
+  rarity met = occasional;
+};
+
+// Each architecture's best-known card comes first, and CUB is tried on those alone.
+constexpr std::size_t architectures = 8;
+constexpr known_card cards[] = {{"an H100", "sm_90", 132, usual},
+                                {"an A100", "sm_80", 108, usual},
+                                {"a B200", "sm_100", 148},
+                                {"a V100", "sm_70", 80},
+                                {"a T4", "sm_75", 40},
+                                {"an RTX 3090", "sm_86", 82},
+                                {"an RTX 4090", "sm_89", 128},
+                                {"an RTX 5090", "sm_120", 170},
+                                {"an H100 PCIe", "sm_90", 114, rare},
+                                {"an L4", "sm_89", 58, rare},
+                                {"an L40S", "sm_89", 142, rare},
+                                {"an RTX A6000", "sm_86", 84, rare}};
+
+bool runs_on_a_card(const strategy& how) {
+  return how.info().library != nullptr && how.info().library->launch != nullptr;
+}
+
+bool takes_arch(const strategy& how) {
+  return std::ranges::count(how.info().parameters, "arch", &parameter::key) != 0;
+}
+
+explain_candidate moved_to(const known_card& card, explain_candidate c) {
+  if (c.how.info().depends_on.contains(sms)) c.chosen.at.set(sms, card.sms);
+  if (takes_arch(c.how)) {
+    std::string text = fmt::format("{}:version={}", c.how.info().name, c.how.setting("version"));
+    if (card.arch != cards[0].arch) text += fmt::format(",arch={}", card.arch);
+    c.how = strategy::parse(text);
+  }
+  return c;
+}
+
+std::vector<launch_key> launches(const explain_candidate& c,
+                                 std::span<const explain_input> inputs) {
+  std::vector<launch_key> all;
+  for (const explain_input& in : inputs) {
+    all.push_back(c.how.info().library->launch(c.plan_for(in), in.array.data.count));
+  }
+  return all;
+}
+
+std::vector<std::string> cards_like(const explain_candidate& c,
+                                    std::span<const explain_input> inputs) {
+  const std::vector<launch_key> own = launches(c, inputs);
+  std::vector<std::string> names;
+  for (const known_card& card : cards) {
+    if (launches(moved_to(card, c), inputs) == own) names.emplace_back(card.name);
+  }
+  return names;
+}
+
+bool launch_races(explain_candidate c, std::span<const explain_input> inputs) {
+  const std::vector<launch_key> own = launches(c, inputs);
+  c.chosen.at.set(run, c.chosen.at[run] + 1);
+  return launches(c, inputs) != own;
+}
+
+family family_of(const strategy& how) {
+  const library_info* library = how.info().library;
+  if (library != nullptr)
+    return library->other_operation ? family::other_operation : family::library;
+  return is_cub(how) ? family::library : is_race(how) ? family::race : family::other_order;
+}
 
 class enumeration {
  public:
   enumeration(const std::vector<explain_input>& inputs, const question& asked)
-      : asked_(asked), storage_(inputs.front().array.info.type) {
+      : inputs_(inputs), asked_(asked), storage_(inputs.front().array.info.type) {
     for (const explain_input& in : inputs) {
       longest_ = std::max(longest_, in.array.data.count);
       largest_ = std::max(largest_, in.array.data.count * in.place.outer * in.place.inner);
@@ -83,7 +153,13 @@ class enumeration {
   void add_table() {
     for (const strategy& how : strategy::all()) {
       // The oracle has the bits of exact, and takes far longer.
-      if (how.info().name != "reference") add(how, usual);
+      if (how.info().name == "reference") continue;
+      const bool is_sum = asked_.chosen.op == operation::sum && !asked_.chosen.stat;
+      if (family_of(how) != family::other_operation) {
+        add(how, usual);
+      } else if (is_sum) {
+        add(how, occasional);
+      }
     }
     const auto add_each = [&](std::string_view start, numbers values) {
       for (const std::uint64_t value : values) {
@@ -94,8 +170,8 @@ class enumeration {
     add_each("simd:unroll", {1, 2, 8});
     add_each("kahan:lanes", {2, 4, 8, 16, 32});
     add_each("neumaier:lanes", {2, 4, 8, 16, 32});
-    for (const auto& [arch, count] : std::span(cards).subspan(1)) {
-      add(strategy::parse(fmt::format("cub:arch={}", arch)), occasional);
+    for (const known_card& card : std::span(cards).subspan(1, architectures - 1)) {
+      add(strategy::parse(fmt::format("cub:arch={}", card.arch)), occasional);
     }
   }
 
@@ -115,6 +191,7 @@ class enumeration {
   // An allocator aligns to 16 bytes; only a view starts elsewhere.
   settings offsets(const explain_candidate& c) const {
     if (is_cub(c.how)) return graded({0}, {}, {1});
+    if (runs_on_a_card(c.how)) return graded({0}, {}, {1, 2, 3, 4, 5, 6, 7});
     settings all = graded({0}, {});
     const std::uint64_t size = size_of(storage_);
     const std::uint64_t lanes = c.chosen.at[simd] / 8 / size_of(default_accumulator(storage_));
@@ -144,8 +221,8 @@ class enumeration {
         return all;
       }
       case sms:
-        for (const auto& [arch, count] : cards) {
-          if (is_cub(c.how) && c.how.setting("arch") == arch) return {{count, usual}};
+        for (const known_card& card : cards) {
+          if (is_cub(c.how) && c.how.setting("arch") == card.arch) return {{card.sms, usual}};
         }
         return graded({132}, {});
       default: return graded({0}, {1, 2, 3}, {4, 5, 6, 7});
@@ -155,20 +232,49 @@ class enumeration {
   void add(const strategy& how, rarity met) {
     choices chosen = asked_.chosen;
     chosen.where = backend::model;
-    std::vector<explain_candidate> family{{how, chosen, met}};
+    std::vector<explain_candidate> tried{{how, chosen, family_of(how), met}};
+    if (runs_on_a_card(how)) tried = on_each_card(tried.front());
     for (const condition varied : {simd, offset, threads, ranks, block, grid, sms, run}) {
-      if (!how.info().depends_on.contains(varied) || chosen.at.has(varied)) continue;
+      if (!how.info().depends_on.contains(varied) || tried.front().chosen.at.has(varied)) continue;
       std::vector<explain_candidate> finer;
-      for (const explain_candidate& parent : family) {
+      for (const explain_candidate& parent : tried) {
         for (const auto& [value, how_rare] : settings_of(varied, parent)) {
           explain_candidate& c = finer.emplace_back(parent);
           c.chosen.at.set(varied, value);
           c.met = std::max(c.met, how_rare);
         }
       }
-      family = std::move(finer);
+      tried = std::move(finer);
     }
-    found_.insert(found_.end(), family.begin(), family.end());
+    if (runs_on_a_card(how)) keep_distinct_launches(tried);
+    found_.insert(found_.end(), tried.begin(), tried.end());
+  }
+
+  // The known cards that fit what the user said of theirs, or else just what they said.
+  static std::vector<explain_candidate> on_each_card(const explain_candidate& c) {
+    const bool arch_given = takes_arch(c.how) && c.how.was_given("arch");
+    std::vector<explain_candidate> each;
+    for (const known_card& card : cards) {
+      if (arch_given && c.how.setting("arch") != card.arch) continue;
+      if (c.chosen.at.has(sms) && c.chosen.at[sms] != card.sms) continue;
+      each.push_back(moved_to(card, c));
+      if (each.size() > 1) each.back().met = std::max(c.met, card.met);
+    }
+    if (each.empty()) each.push_back(c);
+    return each;
+  }
+
+  // Most cards and offsets add a given input alike, and each copy would count as a rival. A race
+  // is tried only by name: its simulated runs are not the card's, so they match by luck alone.
+  void keep_distinct_launches(std::vector<explain_candidate>& tried) const {
+    std::ranges::stable_sort(tried, {}, &explain_candidate::met);
+    std::set<std::vector<launch_key>> seen;
+    std::vector<explain_candidate> kept;
+    for (explain_candidate& c : tried) {
+      if (asked_.strategies.empty() && launch_races(c, inputs_)) continue;
+      if (seen.insert(launches(c, inputs_)).second) kept.push_back(std::move(c));
+    }
+    tried = std::move(kept);
   }
 
   // The usual orders again, as `dtype=` or a variable of another type would have them.
@@ -208,6 +314,7 @@ class enumeration {
     c.own_types = false;
   }
 
+  std::span<const explain_input> inputs_;
   const question& asked_;
   dtype storage_;
   std::uint64_t longest_ = 0;
@@ -217,12 +324,6 @@ class enumeration {
 };
 
 }  // namespace
-
-bool explain_candidate::is_library() const { return how.info().library != nullptr || is_cub(how); }
-
-std::pair<int, rarity> explain_candidate::rank() const {
-  return {is_library() ? 0 : is_race(how) ? 2 : 1, met};
-}
 
 plan explain_candidate::plan_for(const explain_input& input) const {
   return placed(make_plan(how, input.array.info.type, chosen), input.place);
@@ -244,8 +345,25 @@ std::vector<explain_candidate> explain_candidates(const std::vector<explain_inpu
 std::string library_title(const plan& p) {
   if (is_cub(p.how)) return "NVIDIA's CUB";
   if (is_python_over_an_array(p)) return "Python's sum over a NumPy 2 array";
-  const library_info* library = p.how.info().library;
-  return library != nullptr ? library->title(p) : "";
+  return p.how.info().library != nullptr ? title_of(p) : "";
+}
+
+std::string library_title(const explain_candidate& c, std::span<const explain_input> inputs) {
+  const plan p = c.plan_for(inputs.front());
+  if (!runs_on_a_card(c.how)) return library_title(p);
+  std::vector<std::string> names = cards_like(c, inputs);
+  if (names.size() == std::size(cards)) return title_of(p);
+  if (names.empty()) return title_of(p, fmt::format("a GPU of {} multiprocessors", p.at[sms]));
+  if (names.size() > 2) names = {names.front(), fmt::format("{} other cards", names.size() - 1)};
+  return title_of(p, join_words(names, "or"));
+}
+
+condition_set settled_conditions(const explain_candidate& c, std::span<const explain_input> inputs,
+                                 condition_set chosen) {
+  if (!runs_on_a_card(c.how)) return chosen;
+  if (cards_like(c, inputs).size() == std::size(cards)) chosen.insert(sms);
+  if (!launch_races(c, inputs)) chosen.insert(run);
+  return chosen;
 }
 
 std::optional<std::string> library_doubt(const plan& p, std::uint64_t length) {

@@ -100,7 +100,8 @@ class search {
       if (!candidates_[i].is_library() || candidates_[i].met != rarity::usual) continue;
       const plan p = candidates_[i].plan_for(on.input);
       const std::string title =
-          label_library(library_title(p), library_doubt(p, on.input.array.data.count).has_value());
+          label_library(library_title(candidates_[i], {&on.input, 1}),
+                        library_doubt(p, on.input.array.data.count).has_value());
       if (std::ranges::count(o.libraries, title) == 0) o.libraries.push_back(title);
     }
     std::vector<distinct_result> all;
@@ -148,9 +149,11 @@ class search {
     for (const std::size_t i : group) m.plans.push_back(candidates_[i].plan_for(inputs_.front()));
     m.settings_tried = std::ranges::count_if(
         candidates_, [&](const explain_candidate& c) { return alike(c, first); });
-    m.library = library_title(m.plans.front());
+    m.library = library_title(first, inputs_);
     m.doubt = doubt_in(first);
-    m.where = settings_text(m, first.own_types, asked_.chosen.at.given());
+    m.other_operation = first.kind == explain_candidate::family::other_operation;
+    const condition_set settled = settled_conditions(first, inputs_, asked_.chosen.at.given());
+    m.where = settings_text(m, first.own_types, settled);
     return m;
   }
 

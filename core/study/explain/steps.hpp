@@ -30,14 +30,18 @@ struct explain_candidate {
   /// How often users meet it.
   enum class rarity : std::uint8_t { usual, occasional, rare };
 
+  /// From the likeliest source of a sum.
+  enum class family : std::uint8_t { library, other_operation, other_order, race };
+
   strategy how;
   choices chosen;
+  family kind;
   rarity met = rarity::usual;
   bool own_types = true;
 
-  bool is_library() const;
-  /// Lower is better: libraries, then other fixed orders, then races.
-  std::pair<int, rarity> rank() const;
+  bool is_library() const { return kind <= family::other_operation; }
+  /// Lower is better.
+  std::pair<family, rarity> rank() const { return {kind, met}; }
   plan plan_for(const explain_input& input) const;
   /// The work for each element, where a plain chain takes 1.
   double cost(dtype storage) const;
@@ -49,6 +53,13 @@ std::vector<explain_candidate> explain_candidates(const std::vector<explain_inpu
 
 /// `NumPy from 2.3`; empty for a plan that is no library's.
 std::string library_title(const plan& p);
+
+/// The same, naming the cards on which a library adds all these inputs as the candidate does.
+std::string library_title(const explain_candidate& c, std::span<const explain_input> inputs);
+
+/// Those that need no mention: `chosen`, and any that a card's launch for these inputs ignores.
+condition_set settled_conditions(const explain_candidate& c, std::span<const explain_input> inputs,
+                                 condition_set chosen);
 
 /// As `doubt_about`, for all that `library_title` names.
 std::optional<std::string> library_doubt(const plan& p, std::uint64_t length);

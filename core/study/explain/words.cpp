@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -30,8 +31,12 @@ class explanation_writer {
  public:
   explanation_writer(explanation& into, const explain_report& done)
       : e_(into), done_(done), joint_(into.readings.size() > 1) {
+    std::set<std::string> named;
     for (const order_match& m : e_.matches) {
-      if (!m.library.empty() && std::ranges::count(libraries_, m.library) == 0) {
+      // A sum is the likelier source, so other functions are named only where no sum matches.
+      if (m.other_operation && !e_.matches.front().other_operation) continue;
+      // A library is named once, with the first card on which it matches.
+      if (!m.library.empty() && named.insert(library_title(m.plans.front())).second) {
         libraries_.push_back(m.library);
       }
     }
