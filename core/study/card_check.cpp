@@ -69,13 +69,32 @@ void compare_with_bound(kernel_check& found, const plan& p, values x) {
         fmt::format("the kernel gives {}, which is outside its bound", hex_text(got)));
 }
 
-void look_for_races(kernel_check& found, const plan& p, std::uint64_t count, std::uint64_t runs) {
+std::string slices_text(const slices& x) {
+  return x.count() == 1 ? "" : fmt::format(", as {}x{}x{}", x.outer, x.length, x.inner);
+}
+
+void compare_slices(kernel_check& found, const plan& p, const slices& x) {
+  plan modelled = p;
+  modelled.where = backend::model;
+  job kernel(p, x);
+  job model(modelled, x);
+  const auto bits = [](double sum) { return bits_of(sum); };
+  judge(found, p, x.all.count, std::ranges::equal(kernel.run(), model.run(), {}, bits, bits),
+        "the kernel and the model differ along the middle axis" + slices_text(x));
+}
+
+void look_for_races(kernel_check& found, const plan& p, const slices& x, std::uint64_t runs) {
   const device_task task = device_task_of(p);
-  const gpu::row_sums work{
-      .storage = p.storage, .columns = count, .result = p.types.accumulate, .shape = task.shape};
+  const gpu::row_sums work{.storage = p.storage,
+                           .rows = x.outer,
+                           .columns = x.length,
+                           .result = p.types.accumulate,
+                           .shape = task.shape,
+                           .inner = x.inner};
   const std::uint64_t wrong = count_wrong_runs(repeated_kernel::of(task.which, work), runs);
-  judge(found, p, count, wrong == 0,
-        fmt::format("{} of {} runs on whole numbers give a wrong sum", wrong, runs));
+  judge(found, p, x.all.count, wrong == 0,
+        fmt::format("{} of {} runs give a wrong sum of whole numbers{}", wrong, runs,
+                    slices_text(x)));
 }
 
 std::optional<double> median_seconds(device_job& work) {
@@ -171,7 +190,17 @@ class examination {
           compare_with_bound(found, p, x);
         }
       }
-      look_for_races(found, p, wide.count, sizes_.fresh_runs);
+      look_for_races(found, p, slices::whole(wide), sizes_.fresh_runs);
+    }
+    // `fixed` and `exact` have other kernels for short rows, long rows and columns.
+    if (how.info().cpu != nullptr) {
+      const std::uint64_t n = wide.count;
+      for (slices x :
+           {slices{{}, n / 128, 128, 1}, slices{{}, 3, n / 3, 1}, slices{{}, 1, n / 260, 260}}) {
+        x.all = wide.part(0, x.count() * x.length);
+        compare_slices(found, usual, x);
+        look_for_races(found, usual, x, sizes_.fresh_runs);
+      }
     }
 
     const bool is_slow = how.info().cuda == gpu::kernel::atomic;

@@ -115,7 +115,7 @@ TEST_P(huge, every_kernel_gives_the_bits_of_the_cpu) {
   }
   // Few columns and many take different routes.
   for (const std::uint64_t columns : {std::uint64_t{4}, sized(768, 200)}) {
-    // Four columns take 4 GiB of keys, which the CPU draws in seconds: once is enough.
+    // Four columns take 4 GiB of keys, which the CPU searches for seconds: once is enough.
     if (columns == 4 && type != dtype::bf16) continue;
     const slices matrix{x.host(), 1, n / columns, columns};
     const std::uint64_t segments = sized(1000, 10);

@@ -10,7 +10,13 @@ namespace sumscope::test {
 inline std::vector<std::int32_t> drawn_keys(std::uint64_t rows, std::uint64_t segments) {
   philox_sequence random(segments);
   std::vector<std::int32_t> keys(rows);
-  for (std::int32_t& key : keys) key = static_cast<std::int32_t>(random.below(segments));
+  constexpr std::uint64_t period = 1'000'003;
+  for (std::uint64_t i = 0; i < std::min(rows, period); ++i) {
+    keys[i] = static_cast<std::int32_t>(random.below(segments));
+  }
+  for (std::uint64_t i = period; i < rows; i += period) {
+    std::copy_n(keys.data(), std::min(period, rows - i), keys.data() + i);
+  }
   return keys;
 }
 

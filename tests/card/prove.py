@@ -28,12 +28,11 @@ SKIPPED = re.compile(r"^\[  SKIPPED \].*|^\[  PASSED  \] 0 tests.*|^.* is not ch
 @dataclass
 class Step:
     name: str
+    stage: int  # the steps of a stage run side by side, after those of the stage before
     seconds: float
     command: list[str]
     prints: str | None = None  # the file that gets its standard output
     status: int = 0
-    # The steps of a stage run side by side, after those of the stage before.
-    stage: int = 1
     environment: dict[str, str] = field(default_factory=dict)
 
 
@@ -41,45 +40,69 @@ def all_steps(folder: Path, out: Path, interpreted: bool) -> list[Step]:
     def program(name: str) -> str:
         if interpreted and name != "test_replay":
             name = name.removesuffix("_card") + "_interpreted"
-        return str(next((path for path in folder.rglob(name) if path.is_file()), folder / name))
+        return str(next(folder.glob(f"tests/*/{name}"), folder / name))
 
     def tests(name: str, chosen: str) -> list[str]:
         return [program(f"test_{name}_card"), f"--gtest_filter={chosen}"]
 
     def sanitized(tool: str, command: list[str]) -> list[str]:
         flags = [f"--tool={tool}", f"--error-exitcode={FOUND_BY_SANITIZER}", "--print-limit=10"]
-        return ["compute-sanitizer", *flags, *command]
+        # The tests check what the run time's calls return, and make some fail.
+        return ["compute-sanitizer", *flags, "--report-api-errors=no", *command]
 
     def script(name: str, *arguments: Path | str) -> list[str]:
         return [sys.executable, "-u", str(HERE / name), *map(str, arguments)]
 
     # Other people's vectors are not ours to put in a bundle.
     library = tests("gpu", "-*.public_vectors")
+    doctor = [program("sumscope"), "doctor", "--gpu", "--json"]
     fresh = {"SUMSCOPE_TEST_RECORDING": str(out / "bits.json")}
+    # Other work on the card would change the times and how races end, so those steps are alone.
+    # The longest limits of the stages add up to less than ten minutes.
     steps = [
-        # Other work on the card would change how races end, and the times.
-        Step("record", 60, [program("record_card")], prints="bits.json", stage=0),
-        Step("replay", 60, [program("test_replay")], environment=fresh),
-        Step("library", 150, library),
-        Step("backend", 150, tests("backend", "*")),
-        Step("races", 150, tests("stress", "races.*:planted.*")),
-        Step("shapes", 150, tests("stress", "shapes.*")),
-        Step("huge", 150, tests("stress", "*huge.*")),
-        Step("doctor", 90, [program("sumscope"), "doctor", "--gpu", "--json"], "doctor.json", 0, 2),
+        Step("record", 1, 45, [program("record_card")], prints="bits.json"),
+        Step("replay", 3, 60, [program("test_replay")], environment=fresh),
+        Step("library", 3, 180, library),
+        Step("backend", 3, 180, tests("backend", "*")),
+        Step("races", 3, 180, tests("stress", "races.*:planted.*")),
+        Step("shapes", 3, 180, tests("stress", "shapes.*")),
+        Step("huge", 3, 180, tests("stress", "*huge.*")),
+        Step("doctor", 4, 90, doctor, prints="doctor.json"),
     ]
     if interpreted:
         return steps
     small = {"SUMSCOPE_TEST_SMALL": "1"}
-    stress = tests("stress", "shapes.*:races.none*")
+    stress = tests("stress", "shapes.*:races.none*:*huge.*/bf16")
     planted = [*tests("stress", "*a_missing_barrier"), "--gtest_also_run_disabled_tests"]
     return [
         *steps,
-        *(Step(tool, 150, sanitized(tool, stress), environment=small) for tool in SANITIZERS),
-        *(Step(f"{tool}-library", 150, sanitized(tool, library)) for tool in SANITIZERS),
-        Step("racecheck-planted", 60, sanitized("racecheck", planted), status=FOUND_BY_SANITIZER),
-        Step("torch", 150, script("record_torch.py", out / "torch.txt")),
-        Step("times", 120, script("times.py", program("libtimed_kernels.so"), out), stage=3),
+        Step("times", 2, 90, script("times.py", program("libtimed_kernels.so"), out)),
+        Step("tables", 3, 10, script("tables.py", out / "times.json"), prints="times.md"),
+        Step("torch", 3, 180, script("record_torch.py", out / "torch.txt")),
+        *(Step(tool, 5, 180, sanitized(tool, stress), environment=small) for tool in SANITIZERS),
+        # These tests leave memory unwritten, and end each array where its allocation ends.
+        Step("memcheck-library", 5, 180, sanitized("memcheck", library)),
+        Step("initcheck-library", 5, 180, sanitized("initcheck", library)),
+        Step("racecheck-keyed", 5, 180, sanitized("racecheck", tests("gpu", "gpu_keyed.*"))),
+        Step(
+            "racecheck-planted", 5, 60, sanitized("racecheck", planted), status=FOUND_BY_SANITIZER
+        ),
     ]
+
+
+# Each is the leader of a process group, since compute-sanitizer starts a program of its own.
+running: set[int] = set()
+
+
+def kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def give_up(number: int, _frame: object) -> None:
+    for leader in running.copy():
+        kill_group(leader)
+    os._exit(128 + number)
 
 
 def fault_of(step: Step, out: Path) -> str | None:
@@ -100,13 +123,15 @@ def fault_of(step: Step, out: Path) -> str | None:
             )
         except OSError as failure:
             return f"cannot start {step.command[0]}: {failure.strerror}"
+        running.add(child.pid)
         try:
             status = child.wait(step.seconds)
         except subprocess.TimeoutExpired:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+            kill_group(child.pid)
             child.wait()
             return f"not done after {step.seconds:g} s"
+        finally:
+            running.remove(child.pid)
     if status != step.status:
         return f"exit status {status}, not {step.status}"
     skipped = SKIPPED.search(log.read_text(errors="replace"))
@@ -161,6 +186,8 @@ def main() -> int:
         for step in sorted(steps, key=lambda step: step.stage):
             print(f"{step.name:<18} stage {step.stage}, at most {step.seconds:g} s")
         return 0
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, give_up)
     return 0 if run(steps, out) else 1
 
 

@@ -80,16 +80,16 @@ TEST_F(races, a_captured_graph_can_be_launched_twice) {
 
 TEST_F(races, streams_that_run_at_once_do_not_meet) {
   for_each_kernel([](const repeated_kernel& kernel, const std::string& text) {
-    std::vector<std::future<std::uint64_t>> wrong;
-    for (std::uint64_t i = 0; i < sized(4, 2); ++i) {
+    std::vector<std::future<std::uint64_t>> wrong(sized(4, 2));
+    for (std::uint64_t i = 0; i < wrong.size(); ++i) {
       // The number of runs seeds the terms, so each stream has its own.
-      wrong.push_back(std::async(std::launch::async, [&, runs = sized(4, 1) + i] {
+      wrong[i] = std::async(std::launch::async, [&, runs = sized(4, 1) + i] {
         const own_stream stream;
         const auto in_a_burst = [](auto enqueue) {
           for (std::uint64_t k = 0; k < sized(8, 1); ++k) enqueue();
         };
         return count_wrong_runs(stream.carry(kernel, in_a_burst), runs);
-      }));
+      });
     }
     for (auto& count : wrong) EXPECT_EQ(count.get(), 0U) << text;
   });

@@ -120,8 +120,8 @@ class recorder {
     // So few runners that every order of arrival can be tried.
     use("wide,range=12,seed=2", type, {1, 7, 1});
     add("gpu-atomic", "grid=7,block=1", json::object(), 1000);
-    use("wide,range=12,seed=2", type, {1, 7000, 1});
-    add("gpu-block-atomic", "grid=7,block=256", json::object(), 1000);
+    use("wide,range=12,seed=2", type, {1, 448, 1});
+    add("gpu-block-atomic", "grid=7,block=64", json::object(), 1000);
     // The lanes of one warp.
     use("wide,range=8", type, {1, 4096, 1});
     add("gpu-atomic", "grid=1,block=32", json::object(), 100);

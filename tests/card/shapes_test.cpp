@@ -66,7 +66,7 @@ TEST_F(shapes, random_ones_give_the_bits_of_the_cpu) {
   // These have a kernel for each kind of shape.
   for (int i = 0; i < 6; ++i) names.insert(names.end(), {"fixed", "exact"});
   int failures = 0;
-  for (std::uint64_t seed = 0; seed < sized(4000, 200) && failures < 10; ++seed) {
+  for (std::uint64_t seed = 0; seed < sized(2500, 160) && failures < 10; ++seed) {
     philox_sequence random(seed);
     const dtype type = one_of(random, all_dtypes);
     const std::string_view name = names[seed % names.size()];

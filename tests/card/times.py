@@ -53,6 +53,7 @@ class Bench:
     def __init__(self, library: str, dtype: str) -> None:
         self.library = ctypes.CDLL(library)
         self.dtype = dtype
+        self.all_right = True
         self.result = "f64" if dtype == "f64" else "f32"
         self.pool = torch.randn(2 * LONGEST, device="cuda").to(TYPES[dtype])
         # Read rather than written, since dirty lines would cost the next kernel their way out.
@@ -117,7 +118,11 @@ class Bench:
             # One missing term in 10,000 would give about this error. A 16-bit total may stall.
             allowed = 0.01 * count**0.5
             if subject.output.element_size() > 2 and not error <= allowed:
-                raise RuntimeError(f"{subject.name} is off by {error} on {count} {self.dtype}")
+                print(
+                    f"{subject.name} is off by {error} on {count} {self.dtype}, {len(truth)} sums"
+                )
+                self.all_right = False
+                return
 
         def timed(graph: torch.cuda.CUDAGraph) -> tuple[torch.cuda.Event, torch.cuda.Event]:
             start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
@@ -192,7 +197,7 @@ class Bench:
                 yield trial | {"shape": [rows, columns], "keys": text}
 
 
-def main() -> None:
+def main() -> int:
     library, folder = sys.argv[1:]
     card = torch.cuda.get_device_properties()
     trials: list[dict[str, Any]] = []
@@ -204,6 +209,7 @@ def main() -> None:
         "torch": torch.__version__,
         "trials": trials,
     }
+    all_right = True
     torch.manual_seed(1)
     torch.cuda.set_stream(torch.cuda.Stream())
     for dtype in ("f32", "bf16", "f64", "f16"):
@@ -213,7 +219,9 @@ def main() -> None:
             text = json.dumps({"schema": 1, "machine": {}, "gpu": gpu}, separators=(",", ":"))
             Path(folder, "times.json").write_text(text.replace('{"kernel"', '\n{"kernel"') + "\n")
             print(f"{dtype}: {len(trials)} times so far")
+        all_right = all_right and bench.all_right
+    return 0 if all_right else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -31,6 +31,9 @@ if(sumscope_with_cuda)
     ${CMAKE_CURRENT_SOURCE_DIR}/cuda_backend.py)
   set_tests_properties(cli.cuda_backend PROPERTIES ENVIRONMENT
     "SUMSCOPE=$<TARGET_FILE:sumscope_interpreted>;SUMSCOPE_PTX_SMS=2;SUMSCOPE_PTX_L2=65536")
+  add_test(NAME cli.card_command COMMAND ${interpreter} -B -m pytest -q -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/card_command.py)
+  set_tests_properties(cli.card_command PROPERTIES ENVIRONMENT SUMSCOPE=$<TARGET_FILE:sumscope>)
 endif()
 
 if(sumscope_mpi_environment)
