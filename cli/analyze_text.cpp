@@ -33,58 +33,52 @@ std::string label_of(const result& r) {
   return r.what.how.text() + (r.what.where == backend::model ? " *" : "");
 }
 
-// A row for each result, with `cells(r)` between its types and its time.
-template <class Cells>
-std::string results_table(const input_report& input, const std::vector<column>& own, Cells cells,
-                          const std::string& note) {
-  const bool types_vary = std::ranges::any_of(input.results, [&](const result& r) {
-    return r.what.types.accumulate != input.info.type || r.what.types.round_to != input.info.type;
+// Empty where every row has the data's own type.
+std::string types_cell(const result& r, const input_report& input) {
+  const bool types_vary = std::ranges::any_of(input.results, [&](const result& each) {
+    const arithmetic& types = each.what.types;
+    return types.accumulate != input.info.type || types.round_to != input.info.type;
   });
-  std::vector<column> columns = {{"strategy"}, {"type"}, {"ns/value", right}, {"same bits"}};
-  columns.insert(columns.begin() + 2, own.begin(), own.end());
+  return types_vary ? types_text(r) : "";
+}
+
+std::string overall_table(const input_report& input) {
+  std::vector<column> columns = {{"strategy"}, {"type"}};
+  for (const char* title : study::overall_cells::titles) columns.push_back({title, right});
+  columns.push_back({""});
+  table_rows rows;
+  for (std::size_t i = 0; i < input.results.size(); ++i) {
+    const result& r = input.results[i];
+    const auto [l2, largest, ulps, share] =
+        study::overall_cells(*input.compared[i].overall, r.values.size()).texts;
+    rows.push_back({label_of(r), types_cell(r, input), l2, largest, ulps, share, ""});
+  }
+  return table(columns, rows) + paragraph(study::overall_cells::note(input));
+}
+
+std::string results_table(const input_report& input) {
   table_rows rows;
   bool any_simulated = false;
   for (const result& r : input.results) {
     any_simulated = any_simulated || r.what.where == backend::model;
-    auto& row = rows.emplace_back(std::vector{label_of(r), types_vary ? types_text(r) : "",
-                                              r.ns_per_element ? figure(*r.ns_per_element) : "-",
-                                              study::guarantee_text(r.what)});
-    const auto middle = cells(r);
-    row.insert(row.begin() + 2, middle.begin(), middle.end());
-  }
-  return table(columns, rows) + (note.empty() ? "" : paragraph(note)) +
-         (any_simulated ? "* simulated, so not timed\n" : "");
-}
-
-std::string tables_text(const input_report& input) {
-  const std::string unit(study::slice_cells::unit(input));
-  std::vector<column> in_slice = {{"value"}, {"error" + unit, right}, {"bound" + unit, right}};
-  const auto slice_row = [&](const result& r) {
     const study::slice_cells cells(input, r);
-    return std::vector{r.text(input.worst_slice), cells.error, cells.bound};
-  };
+    rows.push_back({label_of(r), is_sliced(input) ? "" : types_cell(r, input),
+                    r.text(input.worst_slice), cells.error, cells.bound,
+                    r.ns_per_element ? figure(*r.ns_per_element) : "-",
+                    study::guarantee_text(r.what)});
+  }
+  const std::string unit(study::slice_cells::unit(input));
   const std::string note = study::slice_cells::note(input);
-  if (!is_sliced(input)) {
-    return heading(input) + '\n' + results_table(input, in_slice, slice_row, note);
-  }
-
-  std::vector<column> overall;
-  for (const char* title : study::overall_cells::titles) overall.push_back({title, right});
-  const auto overall_row = [&](const result& r) {
-    return study::overall_cells(*input.compared[&r - input.results.data()].overall, r.values.size())
-        .texts;
-  };
-  table_rows rows;
-  for (const result& r : input.results) {
-    rows.push_back(slice_row(r));
-    rows.back().insert(rows.back().begin(), label_of(r));
-    rows.back().emplace_back();
-  }
-  in_slice.insert(in_slice.begin(), {"strategy"});
-  in_slice.push_back({""});
-  return paragraph(study::input_caption(input)) + '\n' +
-         results_table(input, overall, overall_row, study::overall_cells::note(input)) + '\n' +
-         truth_line(input) + table(in_slice, rows) + (note.empty() ? "" : paragraph(note));
+  return table({{"strategy"},
+                {"type"},
+                {"value"},
+                {"error" + unit, right},
+                {"bound" + unit, right},
+                {"ns/value", right},
+                {"same bits"}},
+               rows) +
+         (note.empty() ? "" : paragraph(note)) +
+         (any_simulated ? "* simulated, so not timed\n" : "");
 }
 
 std::string section(const std::string& title, const std::vector<study::finding>& findings) {
@@ -93,7 +87,10 @@ std::string section(const std::string& title, const std::vector<study::finding>&
 
 std::string full_text(const input_report& input) {
   if (!input.diagnosed) return heading(input);
-  return tables_text(input) + section(study::diagnosis_caption(input), input.diagnosed->findings) +
+  return paragraph(study::input_caption(input)) +
+         (is_sliced(input) ? '\n' + overall_table(input) + '\n' : "") + truth_line(input) + '\n' +
+         results_table(input) +
+         section(study::diagnosis_caption(input), input.diagnosed->findings) +
          section("What to use", input.diagnosed->advice);
 }
 

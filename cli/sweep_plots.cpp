@@ -26,6 +26,7 @@ struct point {
   std::size_t input;
   const strategy_summary* summary;
   const result* row;
+  dtype ulp_type;
 };
 
 /// A side of a heat map.
@@ -93,26 +94,27 @@ enum class measure : std::uint8_t { error, time };
 // Where several points fall in a cell, it shows the worst error or the median time.
 std::string map_of(measure shown, const std::string& subject, const std::vector<point>& points,
                    const side& down, const side& across, bool colour) {
-  std::vector<std::vector<const result*>> groups(down.labels.size() * across.labels.size());
+  std::vector<std::vector<const point*>> groups(down.labels.size() * across.labels.size());
   for (const point& p : points)
-    groups[down.place(p) * across.labels.size() + across.place(p)].push_back(p.row);
+    groups[down.place(p) * across.labels.size() + across.place(p)].push_back(&p);
   heat_map map{"", down.name, across.name, down.labels, across.labels, {}};
   if (down.name == "strategy") map.most_rows = down.labels.size();
   bool shared = false;
   bool any_ulps = false;
-  for (std::vector<const result*>& rows : groups) {
+  for (std::vector<const point*>& rows : groups) {
     std::optional<heat>& cell = map.cells.emplace_back();
     if (rows.empty()) continue;
     shared = shared || rows.size() > 1;
     if (shown == measure::time) {
       const auto middle = rows.begin() + (std::ssize(rows) - 1) / 2;
-      std::ranges::nth_element(rows, middle, {}, &result::ns_per_element);
-      cell = {*(*middle)->ns_per_element, time_text(**middle)};
+      std::ranges::nth_element(rows, middle, {},
+                               [](const point* p) { return p->row->ns_per_element; });
+      cell = {*(*middle)->row->ns_per_element, time_text(*(*middle)->row)};
       continue;
     }
-    const study::deviation& worst = std::ranges::max(rows, {}, [](const result* r) {
-                                      return r->worst->error.rank;
-                                    })->worst->error;
+    const point* furthest =
+        std::ranges::max(rows, {}, [](const point* p) { return p->row->worst->error.rank; });
+    const study::deviation worst = in_ulps_of(furthest->ulp_type, *furthest->row);
     any_ulps = any_ulps || worst.ulps;
     cell = {worst.rank.kind == study::severity::grade::not_finite ? HUGE_VAL : worst.rank.size,
             error_cell(worst)};
@@ -171,8 +173,9 @@ std::string histogram_of(const strategy_summary& s, const input_report& input, b
   const auto span = [](const std::string& a, const std::string& b) {
     return a == b ? a : a + " to " + b;
   };
+  const dtype unit = input.ulp_type();
   const auto error_of = [&](double value) {
-    return error_cell(study::deviation_of(value, *input.truth, s.round_to));
+    return error_cell(study::deviation_of(value, *input.truth, unit));
   };
   std::vector<bar> bars;
   bool spans = false;
@@ -198,10 +201,11 @@ std::string sweep_plots(const study::sweep_report& done, const sweep_summaries& 
   const bool several = summaries.size() > 1;
   std::vector<point> points;
   for (std::size_t i = 0; i < summaries.size(); ++i) {
+    const dtype unit = done.found.inputs[i].ulp_type();
     for (const strategy_summary& s : summaries[i]) {
       if (!s.worst_row) continue;
       for (const std::size_t row : s.rows)
-        points.push_back({i, &s, &done.found.inputs[i].results[row]});
+        points.push_back({i, &s, &done.found.inputs[i].results[row], unit});
     }
   }
   if (points.empty()) return "";

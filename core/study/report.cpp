@@ -79,10 +79,12 @@ const result* input_report::worst() const {
     found = &r;
     greatest = rank;
   };
-  if (named) {
-    for (const result& r : results) weigh(r);
-  } else {
+  if (!named) {
     for (const result* r : comparable()) weigh(*r);
+  }
+  // Results that have no error single out no slice.
+  if (greatest == severity{}) {
+    for (const result& r : results) weigh(r);
   }
   return found;
 }

@@ -62,7 +62,10 @@ def test_results_meet_the_demands_and_the_best_is_first(tmp_path):
     [
         ("--same-across shuffle", {"exact", "sorted"}),
         ("--same-across ranks", {"exact"}),
-        ("--same-across batch", {"exact", "fixed", "sorted", "naive", "pairwise", "kahan", "neumaier"}),
+        (
+            "--same-across batch",
+            {"exact", "fixed", "sorted", "naive", "pairwise", "kahan", "neumaier"},
+        ),
         ("--target gpu --same-across batch", {"exact", "fixed"}),
         ("--target both", {"exact", "fixed"}),
         ("--target gpu --same-across grid", {"exact", "fixed", "cub"}),
@@ -292,7 +295,9 @@ def test_a_tolerance_counts_the_results_rounding_and_the_drops_that_it_catches(
     result = "f16" if options else "f32"
     total = x.sum(dtype="f8")
     divisor = x.size if "mean" in options else 1
-    good, *dropped = (np.append(total, total - x.astype("f8")) / divisor).astype(f"f{2 if options else 4}")
+    good, *dropped = (np.append(total, total - x.astype("f8")) / divisor).astype(
+        f"f{2 if options else 4}"
+    )
     assert len(entry["advice"]["tolerance"]["tolerances"]) == 4
     for t in entry["advice"]["tolerance"]["tolerances"]:
         assert t["atol"] >= spacing(Fraction(total) / divisor, result)

@@ -290,6 +290,11 @@ def test_rows_along_an_axis_describe_the_same_outputs(tmp_path, options):
     assert max(worst)[0] == max(worst)[1]
 
 
+def test_results_with_no_error_leave_the_choice_of_slice_to_the_others(tmp_path):
+    entry = analysis(saved(tmp_path, np.array([[1, 1], [2048, 1]], "f2")), "--axis", 1)
+    assert entry["slice"] == 1
+
+
 def test_a_tie_that_a_far_digit_breaks_is_not_rounded_twice(tmp_path):
     x = np.array([[1, 2.0**-24, 2.0**-80], [1, 2.0**-24, 0]], "f4")
     entry = analysis(saved(tmp_path, x), "--axis", 1, *strategies("naive", "exact"))

@@ -393,3 +393,5 @@ def test_strategies_of_different_types_share_one_unit():
     lines = run("sweep", *asked, "--no-timing").stdout.splitlines()
     shown = next(line for line in lines if line.startswith("allreduce-ring")).split()
     assert [float(shown[4]), float(shown[6])] == pytest.approx(expected, rel=0.05)
+    on_one_rank = [line for line in lines if "allreduce-ring *" in line][-1].split()[2]
+    assert on_one_rank == shown[6]

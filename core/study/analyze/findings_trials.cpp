@@ -189,7 +189,7 @@ std::string comparable_text(const input_report& input) {
   return fmt::format("every strategy here that adds in {}{}", name_of(types.accumulate),
                      adding_alike == std::ssize(rows)
                          ? ""
-                         : fmt::format(" and returns {}", name_of(types.round_to)));
+                         : fmt::format(" with its result in {}", name_of(types.round_to)));
 }
 
 void add_trial_findings(std::vector<finding>& said, const input_report& input) {
