@@ -10,6 +10,7 @@
 #include "base/number_text.hpp"
 #include "model/bounds.hpp"
 #include "model/permutation.hpp"
+#include "number/pieces.hpp"
 #include "number/values.hpp"
 #include "strategy/cpu_kernels.hpp"
 #include "strategy/job.hpp"
@@ -95,14 +96,26 @@ std::vector<plan> orders_of(dtype storage, dtype accumulator) {
   return orders;
 }
 
-// Shuffles destroy what makes sorted or clustered data hard to add, where a rotation keeps it and
-// still changes the roundings.
-void rotate_slices(void* data, const slices& x, std::uint64_t by) {
+// Shuffles destroy what makes sorted or clustered data hard to add. Reversing and rotating it keeps
+// that, and still changes the roundings.
+void turn_slices(void* data, const slices& x, std::uint64_t by) {
   const std::uint64_t row = x.inner * size_of(x.all.type);
   for (std::uint64_t i = 0; i < x.outer; ++i) {
     std::byte* first = static_cast<std::byte*>(data) + i * x.length * row;
-    std::rotate(first, first + by * row, first + x.length * row);
+    std::byte* end = first + x.length * row;
+    for (std::uint64_t j = 0; j < x.length / 2; ++j) {
+      std::swap_ranges(first + j * row, first + (j + 1) * row, end - (j + 1) * row);
+    }
+    std::rotate(first, first + by % x.length * row, end);
   }
+}
+
+// No rearrangement changes a sum of equal terms, so each round also cuts the data into chains of
+// other lengths.
+plan in_chains(std::string_view joined, std::uint64_t chains, const slices& x, dtype accumulator) {
+  choices chosen{accumulator, {}, operation::sum, {}, backend::model};
+  chosen.at.set(condition::ranks, chains);
+  return make_plan(strategy::parse(joined), x.all.type, chosen);
 }
 
 // The least and the greatest sum seen for each slice, and the results that they end as.
@@ -237,7 +250,7 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
     if (2 * seed >= layouts) {
       shuffle_slices(copy.data(), shuffled, seed);
     } else if (seed != 0) {
-      rotate_slices(copy.data(), shuffled, x.length / (4 * layouts) | 1);
+      turn_slices(copy.data(), shuffled, seed * (x.length / (8 * layouts) | 1));
     }
     for (std::size_t i = 0; i < orders.size(); ++i) {
       monitor.report("tolerance", static_cast<double>(seed) / static_cast<double>(layouts));
@@ -246,6 +259,15 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
       all.add(results);
       if (shallow[i]) trees.add(results);
     }
+    if (x.count() > most_slices_to_simulate) continue;
+    all.add(job(in_chains("allreduce-ring", 2 + seed, x, types.accumulate), shuffled).run());
+    // From 3 to 27 terms, the most that a shallow tree can chain.
+    const std::uint64_t leaves = divide_up(x.length, 27 - 7 * seed % 25);
+    if (leaves > all_conditions()[static_cast<std::size_t>(condition::ranks)].most) continue;
+    job leafy(in_chains("allreduce-tree", leaves, x, types.accumulate), shuffled);
+    const std::span<const double> results = leafy.run();
+    all.add(results);
+    trees.add(results);
   }
 
   const auto proved = [&](bool is_shallow, double bound) {

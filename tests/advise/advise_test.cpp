@@ -24,11 +24,13 @@ std::string ranked(std::vector<candidate> candidates, bool informative = true) {
 TEST(ranking, a_tie_goes_to_the_stronger_guarantee) {
   const auto with_noise = [](double noise) {
     return std::vector{timed("exact", speed{3, 0}), timed("simd", speed{1, noise}),
-                       timed("naive", speed{0.5, 0}, false), timed("fixed", speed{1.2, noise}),
+                       timed("naive", speed{0.5, 0}, false), timed("fixed", speed{1.28, noise}),
                        timed("sorted", std::nullopt)};
   };
   EXPECT_EQ(ranked(with_noise(0.05)), "simd fixed exact sorted naive ");
   EXPECT_EQ(ranked(with_noise(0.15)), "fixed simd exact sorted naive ");
+  // Samples that agree do not show what another process would measure.
+  EXPECT_EQ(ranked({timed("simd", speed{1, 0}), timed("fixed", speed{1.19, 0})}), "fixed simd ");
   EXPECT_EQ(ranked(with_noise(0.05), false), "exact sorted fixed simd naive ");
 }
 

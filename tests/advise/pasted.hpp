@@ -1,6 +1,7 @@
 // Calls the functions that write_snippets wrote, whatever their types.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,11 @@ using pasted_function = int (*)(const void* x, std::uint64_t count, void* result
 /// In step with `snippet_plans`.
 std::vector<pasted_function> pasted_cpp();
 std::vector<pasted_function> pasted_cuda();
+
+using bytes = std::vector<std::byte>;
+/// The code for shards of f32 data.
+float pasted_sharded(std::span<const float> shard,
+                     const std::function<std::vector<bytes>(bytes)>& all_gather);
 
 template <class Result, class T>
 int call(Result (*reduce)(std::span<const T>), const void* x, std::uint64_t count, void* result) {

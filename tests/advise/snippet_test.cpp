@@ -15,6 +15,22 @@ TEST(snippet, cpp_has_the_bits_of_its_strategy) {
                         });
 }
 
+TEST(snippet, cpp_for_shards_gives_the_true_sum_on_any_number_of_ranks) {
+  const std::vector<float> x = {1e30F, 1, 1e15F, -1e30F, 2, -1e15F};
+  for (const std::size_t each : {1, 2, 3, 6}) {
+    std::vector<bytes> sent;
+    float total = 0;
+    // The last rank to arrive sees all the parts.
+    for (std::size_t first = 0; first < x.size(); first += each) {
+      total = pasted_sharded(std::span(x).subspan(first, each), [&](bytes part) {
+        sent.push_back(std::move(part));
+        return sent;
+      });
+    }
+    EXPECT_EQ(total, 3);
+  }
+}
+
 TEST(snippet, covers_every_kernel_but_the_oracle) {
   for (const strategy& how : strategy::all()) {
     const plan p = make_plan(how, dtype::f32, {{}, {}, operation::sum, {}, backend::model});

@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "io/generator.hpp"
 #include "support/bits.hpp"
@@ -30,8 +31,15 @@ TEST(tolerance, passes_other_orders_and_catches_what_it_says) {
   for (const tolerance& t : all.found) {
     const auto order = t.shallow ? halving : chain;
     const auto is_large = [&](float term) { return std::abs(term) > t.catches_above; };
-    EXPECT_EQ(t.share, static_cast<double>(std::ranges::count_if(x, is_large)) / 3000);
     const float good = order(x);
+    double caught = 0;
+    for (float& term : x) {
+      const float kept = std::exchange(term, 0);
+      caught += std::abs(order(x) - good) > t.absolute;
+      term = kept;
+    }
+    EXPECT_LE(t.share, caught / 3000);
+    EXPECT_GE(t.share, caught / 3000 - 0.01);
     for (int trial = 0; trial < 50; ++trial) {
       std::ranges::shuffle(x, random);
       EXPECT_LE(std::abs(order(x) - good), t.absolute);
@@ -39,6 +47,17 @@ TEST(tolerance, passes_other_orders_and_catches_what_it_says) {
       faulty.erase(std::ranges::min_element(
           faulty, {}, [&](float term) { return is_large(term) ? std::abs(term) : 1e9F; }));
       EXPECT_GT(std::abs(order(faulty) - good), t.absolute);
+    }
+  }
+}
+
+TEST(tolerance, passes_other_shapes_where_all_the_terms_are_equal) {
+  for (const float term : {0.1F, 0.0273F, 0.7F, 0.0419F, 0.93F}) {
+    const std::vector<float> x(288, term);
+    const double atol = of(x).found.at(2).absolute;
+    for (const std::size_t leaf : {4, 8, 12, 16, 18, 24}) {
+      const std::vector<float> leaves(x.size() / leaf, chain(std::span(x).first(leaf)));
+      EXPECT_LE(std::abs(halving(leaves) - halving(x)), atol) << term << ' ' << leaf;
     }
   }
 }
@@ -52,7 +71,7 @@ TEST(tolerance, is_twice_the_textbook_bound_rounded_up) {
   EXPECT_EQ(all.found.at(0).share, 1);
   EXPECT_EQ(all.found.at(1).absolute, 2);
   EXPECT_EQ(all.found.at(1).share, 0);
-  EXPECT_EQ(all.found.at(3).absolute, 0);
+  EXPECT_EQ(all.found.at(3).absolute, 0.00049);  // no order errs, which leaves one ulp
   EXPECT_EQ(std::ranges::count(all.covered, "fixed"), 1);
   EXPECT_EQ(std::ranges::count(all.covered, "naive"), 0);
 

@@ -38,5 +38,14 @@ int main(int argc, char** argv) {
        << "std::vector<sumscope::test::pasted_function> sumscope::test::pasted_" << argv[1]
        << "() {\n  return {\n"
        << table << "  };\n}\n";
+  if (written_in == study::language::cpp) {
+    // Its header has been included above.
+    const plan exact = make_plan(strategy::parse("exact"), dtype::f32);
+    file << "namespace sharded {\n"
+         << study::write_sharded_snippet(exact, written_in)->code
+         << "}\nfloat sumscope::test::pasted_sharded(std::span<const float> shard,\n"
+            "    const std::function<std::vector<bytes>(bytes)>& all_gather) {\n"
+            "  return sharded::reduce_sum(shard, all_gather);\n}\n";
+  }
   return file.flush() ? 0 : 1;
 }
