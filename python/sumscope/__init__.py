@@ -11,7 +11,7 @@ from ._checkpoints import Diff, Fingerprint, TensorDiff, TensorFingerprint, diff
 from ._explain import Explanation, Match, explain
 from ._probe import Probe, probe
 from ._studies import advise, analyze, sweep
-from ._study_reports import Advice, Analysis, Result, Sweep
+from ._study_reports import Advice, Analysis, Overall, Result, Sweep
 from ._sums import dot, mean, std, sum, var
 from ._tree import Tree
 
@@ -26,6 +26,7 @@ __all__ = [
     "Explanation",
     "Fingerprint",
     "Match",
+    "Overall",
     "Probe",
     "Result",
     "Sweep",

@@ -1,5 +1,6 @@
 """What `analyze`, `sweep` and `advise` return."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,17 @@ from ._arrays import Array
 from ._environment import default_environment
 from ._question import conditions_text
 from ._report import Report, sentences
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overall:
+    """The errors of one result over all its slices."""
+
+    relative_l2: float | None
+    """The 2-norm of the errors over that of the true results; None if those are all zero."""
+    max_error: float
+    correctly_rounded: float
+    """The share of the slices, from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,12 +41,14 @@ class Result:
     error: float | None
     """The value less the truth."""
     error_ulp: float | None
-    """None where the truth is zero, or either is not finite."""
+    """In ulps of `round_to`. None where the truth is zero, or either is not finite."""
     correctly_rounded: bool | None
     bound: float | None
     """A rigorous bound on the size of the error."""
     ns_per_element: float | None
     """Measured; None for a model."""
+    overall: Overall | None = None
+    """From `analyze`, with several slices."""
 
 
 class Study(Report):
@@ -76,6 +90,13 @@ class Study(Report):
                 n for axis, n in enumerate(self._input["shape"]) if axis != self._input["axis"]
             ]
             value = np.array([float.fromhex(each) for each in row["hex"]]).reshape(shape)
+        overall = None
+        if found := row.get("compared", {}).get("overall"):
+            overall = Overall(
+                relative_l2=found["relative_l2"] and float(found["relative_l2"]),
+                max_error=float(found["max_error"]),
+                correctly_rounded=found["correctly_rounded"],
+            )
         return Result(
             strategy=row["strategy"],
             conditions=dict(row["conditions"]),
@@ -88,33 +109,37 @@ class Study(Report):
             correctly_rounded=row.get("correctly_rounded"),
             bound=row.get("bound"),
             ns_per_element=row.get("ns_per_element"),
+            overall=overall,
         )
 
     def _heading(self) -> str:
         it = self._input
         text = f"{it['name']}: {it['count']} {it['dtype']} values"
+        where = ""
         if it["axis"] is not None:
-            text += f", along axis {it['axis']}; the worst slice is shown"
-        truth = _html.paragraph(f"True {it['op']}: {self.exact}") if self.exact else ""
+            text += f", along axis {it['axis']}"
+            where = f" of the worst slice, number {it.get('slice')}"
+        truth = _html.paragraph(f"True {it['op']}{where}: {self.exact}") if self.exact else ""
         return _html.title(text) + truth
 
-    def _results_table(self) -> str:
+    def _table(self, titles: list[str], cells: Callable[[dict[str, Any]], list[Any]]) -> str:
+        """A row for each result, with `cells` between its names and its time."""
         return _html.table(
-            ["strategy", "conditions", "adds in", "value", "error", "ulps", "bound", "ns/value"],
+            ["strategy", "conditions", "adds in", *titles, "ns/value"],
             [
                 [
                     row["strategy"],
                     conditions_text(row["conditions"]),
                     row["accumulate"],
-                    row["value"][row["slice"]] if "slice" in row else row["value"],
-                    float(row["error"]) if "error" in row else None,
-                    row.get("error_ulp"),
-                    row.get("bound"),
+                    *(cells(row) if "error" in row else [None] * len(titles)),
                     "simulated" if row["backend"] == "model" else row.get("ns_per_element"),
                 ]
                 for row in self._input["results"]
             ],
         )
+
+    def _shown_value(self, row: dict[str, Any]) -> Any:
+        return row["value"][self._input["slice"]] if "slice" in self._input else row["value"]
 
 
 class Analysis(Study):
@@ -141,7 +166,22 @@ class Analysis(Study):
         return self._input.get("diagnosis") or {}
 
     def _parts(self) -> list[str]:
-        parts = [self._heading(), self._results_table()]
+        def in_slice(row: dict[str, Any]) -> list[Any]:
+            it = row["compared"]
+            error, bound = float(it["error"]), it["bound"]
+            return [self._shown_value(row), error, bound, it["error_ulp"], it["bound_ulp"]]
+
+        def overall(row: dict[str, Any]) -> list[Any]:
+            it = row["compared"]["overall"]
+            l2, share = it["relative_l2"], f"{it['correctly_rounded']:.1%}"
+            return [l2 and float(l2), float(it["max_error"]), it["max_error_ulp"], share]
+
+        ulps = f"{self._input.get('ulp_type', '')} ulps"
+        titles = ["value", "error", "bound", f"error, {ulps}", f"bound, {ulps}"]
+        parts = [self._heading(), self._table(titles, in_slice)]
+        if any(result.overall for result in self.results):
+            titles = ["relative L2", "max error", f"max {ulps}", "correctly rounded"]
+            parts += [_html.title("Over all slices"), self._table(titles, overall)]
         advice = sentences(self._diagnosis.get("advice", []))
         for title, items in (("Diagnosis", self.findings), ("What to use", advice)):
             parts += [_html.title(title), _html.bullets(items)] if items else []
@@ -166,8 +206,9 @@ class Sweep(Study):
         keys += ["worst_error_ulp", "ns_per_element", "verdict"]
         titles = ["strategy", "runs", "simulated", "distinct", "range, ulps", "stable digits"]
         titles += ["worst, ulps", "ns/value", "verdict"]
-        rows = [[row[key] for key in keys] for row in self._input["summary"]]
-        details = f"<details><summary>Each result</summary>{self._results_table()}</details>"
+        rows = [[(row | row["compared"])[key] for key in keys] for row in self._input["summary"]]
+        each = self._table(["value"], lambda row: [self._shown_value(row)])
+        details = f"<details><summary>Each result</summary>{each}</details>"
         return [self._heading(), _html.table(titles, rows), details]
 
 
@@ -199,13 +240,16 @@ class Advice(Study):
         ]
         titles = ["strategy", "adds in", "CPU ns/value", "GPU ns/value", "worst ulps", "verdict"]
         tolerances = [
-            [row["kind"], row["orders"], row["atol"], row["catches_above"]]
+            [row["kind"], row["orders"], row["atol"], row["catches_above"], f"{row['share']:.1%}"]
             for row in (advice["tolerance"] or {}).get("tolerances", [])
         ]
         return [
             self._heading(),
             _html.bullets(sentences(advice["findings"])),
             _html.table(titles, candidates),
-            _html.table(["test tolerance", "orders", "atol", "catches drops above"], tolerances),
+            _html.table(
+                ["test tolerance", "orders", "atol", "sure to catch above", "drops caught"],
+                tolerances,
+            ),
             _html.code(self.code) if self.code else "",
         ]

@@ -53,7 +53,8 @@ ATTRIBUTES = {
     "Sweep": f"{STUDY} distinct moved_by",
     "Advice": f"{STUDY} best code",
     "Result": "strategy conditions backend accumulate round_to value error error_ulp"
-    " correctly_rounded bound ns_per_element",
+    " correctly_rounded bound ns_per_element overall",
+    "Overall": "relative_l2 max_error correctly_rounded",
     "Explanation": f"{REPORT} verdict matches chance",
     "Match": "strategy library unconfirmed accumulate round_to conditions",
     "Fingerprint": f"{REPORT} digest tensors",

@@ -67,6 +67,40 @@ def test_a_sweep_is_the_commands(tmp_path):
     assert len(sumscope.sweep(X, "threads=1..3", "naive", timing_seconds=0).results) == 3
 
 
+def test_many_outputs_are_judged_together():
+    report = sumscope.analyze(X, ["naive", "exact"], axis=1)
+    truths = np.array([float(true_sum(row)) for row in X])
+    errors = np.cumsum(X, axis=1)[:, -1] - truths
+    overall = report["naive"].overall
+    assert overall.relative_l2 == pytest.approx(np.linalg.norm(errors) / np.linalg.norm(truths))
+    assert overall.max_error == pytest.approx(abs(errors).max())
+    assert overall.correctly_rounded < report["exact"].overall.correctly_rounded == 1
+    assert "relative L2" in report._repr_html_()
+    assert sumscope.analyze(X, "naive")["naive"].overall is None
+
+
+@pytest.mark.parametrize("op", ["sum", "mean"])
+def test_the_code_for_ranks_has_the_same_bits_for_any_sharding(op):
+    x = np.float32([1e30, 1, 1e15, -1e30, 20, -1e15, 0])
+    scope = {}
+    exec(sumscope.advise(x, "ranks", op=op).code, scope)
+    for ranks in (1, 2, 3, 5, 8):
+        sent = []
+        # The last rank to arrive sees all the parts.
+        for shard in np.array_split(x, ranks):
+            total = scope[f"reduce_{op}"](shard, lambda part, sent=sent: sent.append(part) or sent)
+        assert total == (21 if op == "sum" else 3)
+
+
+def test_the_code_for_a_batch_gives_a_row_the_bits_that_it_has_alone():
+    advice = sumscope.advise(X, "batch", strategies=["threads-static", "fixed"], axis=1)
+    assert "batch" in advice.to_dict()["demands"]["same_across"]
+    assert [result.strategy for result in advice.results] == ["fixed", "fixed"]
+    scope = {}
+    exec(advice.code, scope)
+    assert scope["reduce_sum"](X, axis=1).tolist() == list(map(scope["reduce_sum"], X))
+
+
 def test_advice_and_its_absence():
     advice = sumscope.advise(X, "shuffle", max_ulp=0.5, backend="model")
     assert advice.best.strategy == "exact"
