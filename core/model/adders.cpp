@@ -37,6 +37,41 @@ auditing_adder::value auditing_adder::add(const value& a, const value& b) {
   return next;
 }
 
+auditing_adder::value auditing_adder::chain_onto(value total, std::uint64_t first,
+                                                 std::uint64_t last) {
+  with_value_adder(floats_.x, floats_.type, [&](auto floats) {
+    for (std::uint64_t i = first; i < last;) {
+      total = add(total, leaf(i++));
+      if (total.terms == 0) continue;
+      using number = decltype(floats.zero());
+      auto sum = static_cast<number>(total.sum);
+      const std::uint64_t start = i;
+      if (total.run_terms == 0) {
+        // Terms that each move the sum.
+        for (; i < last; ++i) {
+          const number term = floats.leaf(i);
+          const number next = floats.add(sum, term);
+          if (next == sum || next == term || !std::isfinite(next)) break;
+          sum = next;
+        }
+        total.sum = sum;
+        total.terms += i - start;
+      } else {
+        // Terms that prolong a stall. The last is left to `add`, which records it.
+        const auto is_swallowed = [&](number term) {
+          return term != 0 && floats.add(sum, term) == sum;
+        };
+        while (i < last && is_swallowed(floats.leaf(i))) ++i;
+        i -= i != start ? 1 : 0;
+        total.run_terms += i - start;
+        found_.swallowed += i - start;
+      }
+    }
+    return 0.0;
+  });
+  return total;
+}
+
 auditing_adder::value auditing_adder::flush(const value& a) {
   const double kept = floats_.flush(a.sum);
   if (kept != 0 || a.sum == 0) return a;

@@ -31,7 +31,13 @@ struct native_adder {
 
   values x;
 
-  value leaf(std::uint64_t i) const { return static_cast<value>(x[i]); }
+  // Inlined, the test leaves the loop, which can then be vectorised.
+  [[gnu::always_inline]] value leaf(std::uint64_t i) const {
+    if (x.type == dtype_of<value>) [[likely]] {
+      return x.as<value>()[i];
+    }
+    return static_cast<value>(x[i]);
+  }
   static value add(value a, value b) { return a + b; }
   static value nothing() { return -value{0}; }
   static value zero() { return 0; }
@@ -52,9 +58,12 @@ struct rounding_adder {
   static value zero() { return 0; }
   value flush(value a) const { return type == dtype::f32 ? flushed_as_f32(a) : a; }
 
-  double narrow(double wide) const {
+  [[gnu::always_inline]] double narrow(double wide) const {
     if (type == dtype::f64) return wide;
-    if (type == dtype::f32) return static_cast<float>(wide);
+    return type == dtype::f32 ? static_cast<float>(wide) : narrow_to_16_bits(wide);
+  }
+
+  double narrow_to_16_bits(double wide) const {
     return type == dtype::f16 ? narrow_to<f16>(wide) : narrow_to<bf16>(wide);
   }
 
@@ -82,6 +91,9 @@ struct height_adder {
   static value nothing() { return -1; }
   static value zero() { return -1; }
   static value flush(value a) { return a; }
+
+  /// `total` after `terms` more terms were added to it one by one.
+  static value after(value total, std::uint64_t terms) { return total + static_cast<value>(terms); }
 };
 
 /// Adds as `rounding_adder` does, and records swallowed terms and overflow.
@@ -102,6 +114,9 @@ class auditing_adder {
   static value nothing() { return {}; }
   static value zero() { return {.sum = 0}; }
   value flush(const value& a);
+
+  /// As adding the terms first, ..., last − 1 one by one, but quick while nothing is lost.
+  value chain_onto(value total, std::uint64_t first, std::uint64_t last);
 
   const losses& found() const { return found_; }
 

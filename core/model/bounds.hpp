@@ -2,6 +2,8 @@
 // gradual underflow, and no overflow, which a finite result of additions alone shows.
 #pragma once
 
+#include <optional>
+
 #include "number/values.hpp"
 
 namespace sumscope {
@@ -24,6 +26,24 @@ double add_up(double a, double b);
 /// Numerical Algorithms, §4.2); the second holds for any order (Jeannerod and Rump, SIAM J. Matrix
 /// Anal. 2013).
 double tree_bound(values x, dtype accumulator, std::uint64_t height);
+
+/// While this lives, `tree_bound` on this thread finds Σ|x| only once for `x`, which must not
+/// change.
+class kept_magnitudes {
+ public:
+  explicit kept_magnitudes(values x);
+  ~kept_magnitudes();
+  kept_magnitudes(const kept_magnitudes&) = delete;
+  kept_magnitudes& operator=(const kept_magnitudes&) = delete;
+
+  /// Σ|x| as computed in doubles, for these values or any others.
+  static double of(values x);
+
+ private:
+  values x_;
+  std::optional<double> total_;
+  kept_magnitudes* outer_;
+};
 
 /// What a chain of atomic f32 additions of partial sums of `x` can lose by flushing subnormals,
 /// over and above `tree_bound`. A flushed operand leaves a subtree out and a flushed result starts

@@ -17,11 +17,11 @@ class compensated_adder {
 
   compensated_adder(Floats floats, compensation method) : floats_(floats), method_(method) {}
 
-  number leaf(std::uint64_t i) const { return floats_.leaf(i); }
+  [[gnu::always_inline]] number leaf(std::uint64_t i) const { return floats_.leaf(i); }
   static value nothing() { return {0, 0}; }
   static value zero() { return {0, 0}; }
 
-  value add(value state, number term) {
+  [[gnu::always_inline]] value add(value state, number term) {
     if (method_ == compensation::neumaier) {
       const value next = neumaier_step(state, term, plus());
       lose(next.correction);
@@ -38,6 +38,33 @@ class compensated_adder {
       }
     }
     return next;
+  }
+
+  /// `sumscope::add_rows` for the hardware's types, in loops that are vectorised.
+  void add_rows(std::span<value> lanes, std::uint64_t first, std::uint64_t last,
+                std::uint64_t stride)
+    requires std::is_same_v<Floats, native_adder<number>>
+  {
+    const std::size_t width = lanes.size();
+    std::vector<number> parts(3 * width);
+    std::vector<double> lost(Bounding ? width : 0);
+    number* sums = parts.data();
+    number* corrections = sums + width;
+    number* terms = corrections + width;
+    for (std::size_t t = 0; t < width; ++t) {
+      sums[t] = lanes[t].sum;
+      corrections[t] = lanes[t].correction;
+    }
+    for (std::uint64_t row = first; row < last; row += stride) {
+      const std::size_t count = std::min<std::uint64_t>(width, last - row);
+      for (std::size_t t = 0; t < count; ++t) terms[t] = floats_.leaf(row + t);
+      (method_ == compensation::kahan ? kahan_row : neumaier_row)(count, terms, sums, corrections,
+                                                                  lost.data());
+      lost_count_ += 3 * count;
+    }
+    for (std::size_t t = 0; t < width; ++t) lanes[t] = {sums[t], corrections[t]};
+    for (const double part : lost) lost_ += part;
+    lost_count_ += lost.size();
   }
 
   value add(value a, value b) {
@@ -57,6 +84,32 @@ class compensated_adder {
   std::uint64_t lost_count() const { return lost_count_; }
 
  private:
+  // These two are `add` for a row of terms.
+  static void kahan_row(std::size_t count, const number* terms, number* __restrict sums,
+                        number* __restrict corrections, double* __restrict lost) {
+    for (std::size_t t = 0; t < count; ++t) {
+      const value next = kahan_step(value{sums[t], corrections[t]}, terms[t]);
+      if constexpr (Bounding) {
+        const number corrected = std::abs(terms[t] + corrections[t]);
+        const bool rounds = (std::abs(sums[t]) < corrected) & (sums[t] != 0);
+        const number moved = (rounds ? next.sum : sums[t]) - sums[t];
+        lost[t] += double{corrected} + std::abs(moved) + std::abs(rounds ? next.correction : 0);
+      }
+      sums[t] = next.sum;
+      corrections[t] = next.correction;
+    }
+  }
+
+  static void neumaier_row(std::size_t count, const number* terms, number* __restrict sums,
+                           number* __restrict corrections, double* __restrict lost) {
+    for (std::size_t t = 0; t < count; ++t) {
+      const value next = neumaier_step(value{sums[t], corrections[t]}, terms[t]);
+      if constexpr (Bounding) lost[t] += std::abs(next.correction);
+      sums[t] = next.sum;
+      corrections[t] = next.correction;
+    }
+  }
+
   auto plus() const {
     return [this](number a, number b) { return floats_.add(a, b); };
   }
@@ -146,14 +199,16 @@ class compensated_order_model final : public model {
  private:
   std::optional<double> accumulation_bound(values x) const override {
     const dtype type = types().accumulate;
-    compensated_adder<rounding_adder, true> adder({x, type}, method_);
-    const auto state = order_(adder, x.count);
-    if (!std::isfinite(drop_correction_ ? state.sum : adder.close(state))) {
-      height_adder heights;
-      return tree_bound(x, type, static_cast<std::uint64_t>(order_(heights, x.count)));
-    }
-    return add_up(running_bound(x, type, adder.lost_magnitudes(), adder.lost_count()),
-                  drop_correction_ ? std::abs(state.correction) : 0);
+    return with_value_adder(x, type, [&]<class Floats>(Floats floats) {
+      compensated_adder<Floats, true> adder(floats, method_);
+      const auto state = order_(adder, x.count);
+      if (!std::isfinite(drop_correction_ ? state.sum : adder.close(state))) {
+        height_adder heights;
+        return tree_bound(x, type, static_cast<std::uint64_t>(order_(heights, x.count)));
+      }
+      return add_up(running_bound(x, type, adder.lost_magnitudes(), adder.lost_count()),
+                    drop_correction_ ? std::abs(state.correction) : 0);
+    });
   }
 
   compensation method_;

@@ -43,6 +43,10 @@ void add_whole_tile(Adder& a, const pass& p, std::uint64_t start, std::span<valu
       sums[t] = first_leaf == 1 ? pair_up(a, &leaves[1], most_items)
                                 : pair_up(a, leaves.data(), most_items + 1);
     }
+    // Over the data, as opposed to the blocks' sums, every thread's tree has the same height.
+    if constexpr (std::is_same_v<Adder, height_adder>) {
+      if (p.grid > 1) return std::fill(sums.begin(), sums.end(), sums[0]);
+    }
   }
 }
 

@@ -127,9 +127,9 @@ value_of<Adder> block_tree(Adder& a, std::span<value_of<Adder>> threads) {
   return warps == 1 ? threads[0] : fold(a, threads.first(warps), warp_size);
 }
 
-// The tree of each block that has any of term(0), ..., term(n − 1).
-template <class Adder, class Term>
-std::vector<value_of<Adder>> block_sums(Adder& a, std::uint64_t n, gpu_grid grid, Term term) {
+// The tree of each block that has any terms.
+template <class Adder>
+std::vector<value_of<Adder>> block_sums(Adder& a, std::uint64_t n, gpu_grid grid) {
   // Whole blocks of about this many threads advance together, so that reads are in long runs.
   const std::uint64_t batch = std::uint64_t{4096} / grid.threads * grid.threads;
   const std::uint64_t stride = stride_of(grid);
@@ -139,10 +139,7 @@ std::vector<value_of<Adder>> block_sums(Adder& a, std::uint64_t n, gpu_grid grid
   std::vector<value_of<Adder>> threads;
   for (std::uint64_t first = 0; first < busy_threads; first += batch) {
     threads.assign(std::min(batch, busy_threads - first), a.zero());
-    for (std::uint64_t row = first; row < n; row += stride) {
-      const std::size_t count = std::min<std::uint64_t>(threads.size(), n - row);
-      for (std::size_t t = 0; t < count; ++t) threads[t] = a.add(threads[t], term(row + t));
-    }
+    add_rows(a, std::span(threads), first, n, stride);
     for (std::size_t t = 0; t < threads.size(); t += grid.threads) {
       const std::size_t count = std::min<std::size_t>(grid.threads, threads.size() - t);
       sums.push_back(block_tree(a, std::span(threads).subspan(t, count)));
@@ -151,17 +148,16 @@ std::vector<value_of<Adder>> block_sums(Adder& a, std::uint64_t n, gpu_grid grid
   return sums;
 }
 
-template <class Adder>
-std::vector<value_of<Adder>> block_sums(Adder& a, std::uint64_t n, gpu_grid grid) {
-  return block_sums(a, n, grid, [&](std::uint64_t i) { return a.leaf(i); });
-}
-
 auto two_passes(gpu_grid grid) {
   return [=](auto& a, std::uint64_t n) {
     if (n == 0) return a.zero();
     const auto sums = block_sums(a, n, grid);
-    return block_sums(a, sums.size(), {1, grid.threads},
-                      [&](std::uint64_t i) { return sums[i]; })[0];
+    std::vector threads(std::min<std::size_t>(grid.threads, sums.size()), a.zero());
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      auto& thread = threads[i % grid.threads];
+      thread = a.add(thread, sums[i]);
+    }
+    return block_tree(a, std::span(threads));
   };
 }
 

@@ -20,9 +20,7 @@ value_of<Adder> pairwise(Adder& a, std::uint64_t first, std::uint64_t n) {
   const std::uint64_t tail = first + n / numpy_lanes * numpy_lanes;
   std::array<value_of<Adder>, numpy_lanes> sums{};
   for (std::uint64_t l = 0; l < numpy_lanes; ++l) sums[l] = a.leaf(first + l);
-  for (std::uint64_t row = first + numpy_lanes; row < tail; row += numpy_lanes) {
-    for (std::uint64_t l = 0; l < numpy_lanes; ++l) sums[l] = a.add(sums[l], a.leaf(row + l));
-  }
+  add_rows(a, std::span<value_of<Adder>>(sums), first + numpy_lanes, tail, numpy_lanes);
   return chain_onto(a, pair_up(a, sums.data(), numpy_lanes), tail, first + n);
 }
 

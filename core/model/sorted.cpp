@@ -1,13 +1,31 @@
 #include "model/sorted.hpp"
 
+#include <array>
 #include <bit>
 #include <boost/sort/spreadsort/integer_sort.hpp>
+#include <numeric>
 
 #include "base/memory.hpp"
 #include "model/trees.hpp"
 
 namespace sumscope {
 namespace {
+
+// Byte by byte from the lowest, where that pays and a second buffer is small.
+template <class Key>
+void sort_keys(std::vector<Key>& keys) {
+  if (keys.size() < 1 << 10 || keys.size() > 1 << 24) {
+    return boost::sort::spreadsort::integer_sort(keys.begin(), keys.end());
+  }
+  std::vector<Key> moved(keys.size());
+  for (unsigned shift = 0; shift < 8 * sizeof(Key); shift += 8) {
+    std::array<std::size_t, 256> next{};
+    for (const Key key : keys) ++next[key >> shift & 0xff];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), std::size_t{0});
+    for (const Key key : keys) moved[next[key >> shift & 0xff]++] = key;
+    keys.swap(moved);
+  }
+}
 
 // Calls `use` with a sorted copy of x. With the sign rotated to the bottom, the bits of a float
 // order as unsigned integers do.
@@ -17,7 +35,7 @@ auto with_sorted(values x, Use use) {
   return with_type(x.type, [&]<class T>(T) {
     std::vector<bits_type<T>> keys(x.count);
     for (std::uint64_t i = 0; i < x.count; ++i) keys[i] = std::rotl(bits_of(x.as<T>()[i]), 1);
-    boost::sort::spreadsort::integer_sort(keys.begin(), keys.end());
+    sort_keys(keys);
     for (auto& key : keys) {
       const T term = from_bits<T>(std::rotr(key, 1));
       std::construct_at(reinterpret_cast<T*>(&key), term);

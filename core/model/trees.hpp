@@ -7,6 +7,7 @@
 #include "model/adders.hpp"
 #include "model/bounds.hpp"
 #include "number/fixed_order.hpp"
+#include "number/pieces.hpp"
 
 namespace sumscope {
 
@@ -17,8 +18,36 @@ using value_of = typename Adder::value;
 template <class Adder>
 value_of<Adder> chain_onto(Adder& a, value_of<Adder> total, std::uint64_t first, std::uint64_t last,
                            std::uint64_t step = 1) {
-  for (std::uint64_t i = first; i < last; i += step) total = a.add(total, a.leaf(i));
-  return total;
+  if constexpr (std::is_same_v<Adder, height_adder>) {
+    return first < last ? a.after(total, divide_up(last - first, step)) : total;
+  } else {
+    if constexpr (std::is_same_v<Adder, auditing_adder>) {
+      if (step == 1) return a.chain_onto(total, first, last);
+    }
+    for (std::uint64_t i = first; i < last; i += step) total = a.add(total, a.leaf(i));
+    return total;
+  }
+}
+
+/// Takes rows that start at first, first + stride, ..., and adds term t of each to lane t. No term
+/// from `last` on is taken.
+template <class Adder>
+void add_rows(Adder& a, std::span<value_of<Adder>> lanes, std::uint64_t first, std::uint64_t last,
+              std::uint64_t stride) {
+  if constexpr (std::is_same_v<Adder, height_adder>) {
+    if (first >= last) return;
+    const std::uint64_t rows = (last - first) / stride;
+    const std::uint64_t longer = (last - first) % stride;
+    for (std::size_t t = 0; t < lanes.size(); ++t)
+      lanes[t] = a.after(lanes[t], rows + (t < longer));
+  } else if constexpr (requires { a.add_rows(lanes, first, last, stride); }) {
+    a.add_rows(lanes, first, last, stride);
+  } else {
+    for (std::uint64_t row = first; row < last; row += stride) {
+      const std::size_t count = std::min<std::uint64_t>(lanes.size(), last - row);
+      for (std::size_t t = 0; t < count; ++t) lanes[t] = a.add(lanes[t], a.leaf(row + t));
+    }
+  }
 }
 
 template <class Adder>
@@ -42,11 +71,9 @@ value_of<Adder> fold(Adder& a, std::span<value_of<Adder>> lanes, std::size_t wid
 /// Deals the terms round robin to `width` lanes, chains each lane, and folds the lanes.
 template <class Adder>
 value_of<Adder> sum_in_lanes(Adder& a, std::uint64_t first, std::uint64_t last, std::size_t width) {
+  if (width == 1) return chain(a, first, last);
   std::vector<value_of<Adder>> lanes(std::min<std::uint64_t>(width, last - first), a.nothing());
-  for (std::uint64_t i = first; i < last; ++i) {
-    value_of<Adder>& lane = lanes[(i - first) & (width - 1)];
-    lane = a.add(lane, a.leaf(i));
-  }
+  add_rows(a, std::span(lanes), first, last, width);
   return fold(a, std::span(lanes), width);
 }
 
