@@ -31,7 +31,7 @@ std::vector<option> options_of(advise_settings& settings) {
        [&](word v) { settings.timings = v; }},
   };
   for (option& o : all) o.group = "Demands";
-  for (option& o : shared_options(settings.shared, "all that the target runs")) {
+  for (option& o : shared_options(settings.shared, "all that the target runs", true)) {
     all.push_back(std::move(o));
   }
   return all;

@@ -105,7 +105,8 @@ std::string harder_text(const advice& a, const demands& wanted) {
       any_failed = any_failed || failed;
     }
   }
-  return fmt::format("\n{} {}{}\n", wanted.absolute() ? "Errors" : "Ulps", harder_caption(wanted),
+  return fmt::format("\n{} {}{}\n", wanted.absolute() ? "Errors" : "Ulps",
+                     harder_caption(a, wanted),
                      any_failed ? " (!: over budget, and not correctly rounded)" : "") +
          table(columns, lines);
 }

@@ -31,7 +31,7 @@ command analyze_command() {
           "  sumscope analyze model.safetensors --select pooler.dense.weight --convert bf16\n"
           "  sumscope analyze batch.npy --axis 0 --op mean --json\n"
           "  sumscope analyze gen:ill,n=1e5,cond=1e6 --strategy naive --strategy kahan",
-          shared_options(*settings, "all"),
+          shared_options(*settings, "all", true),
           [settings](console& terminal) { return run_analyze(*settings, terminal); }};
 }
 

@@ -38,7 +38,8 @@ std::vector<option> reading_options(io::request& in) {
   };
 }
 
-std::vector<option> shared_options(shared_settings& settings, std::string_view strategies) {
+std::vector<option> shared_options(shared_settings& settings, std::string_view strategies,
+                                   bool abridges) {
   study::question& asked = settings.asked;
   std::vector<option> all = {
       {"INPUT", "INPUT", "A file, - for standard input, or a generator such as gen:normal,n=1e6",
@@ -64,6 +65,9 @@ std::vector<option> shared_options(shared_settings& settings, std::string_view s
       option_for(asked, "--backend", "B", "auto, cpu, cuda, or model to simulate. Default: auto"),
       json_option(settings.json),
   };
+  if (abridges)
+    all.push_back(
+        option_for(asked, "--thorough", "", "Leave nothing out to save time on a large input"));
   add_group(all, "Reading", reading_options(settings.input));
   return all;
 }

@@ -31,8 +31,9 @@ struct shared_settings {
 };
 
 /// INPUT and the shared options, which write to `settings`. `strategies` says what is used when
-/// none is named.
-std::vector<option> shared_options(shared_settings& settings, std::string_view strategies);
+/// none is named. A command that `abridges` its work on a large input also gets --thorough.
+std::vector<option> shared_options(shared_settings& settings, std::string_view strategies,
+                                   bool abridges = false);
 
 /// For fingerprint, diff and repeat.
 struct comparing_settings {

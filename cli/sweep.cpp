@@ -94,7 +94,8 @@ command sweep_command() {
       options.begin() + 1,
       {"--over", "NAME=VALUES",
        "A condition from sumscope list, or a generator's n or cond, with a list of values and "
-       "ranges: a..b, a..b:step, a..b*factor. Repeats. Default: shuffle=0..31",
+       "ranges: a..b, a..b:step, a..b*factor. Repeats. Default: shuffle=0..31, or 0..7 "
+       "on a large input",
        [&s](word v) { s.what.over.add(v); }, true});
   options.insert(
       options.end(),

@@ -19,6 +19,7 @@
 #include "base/input_guard.hpp"
 #include "base/text.hpp"
 #include "io/descriptor.hpp"
+#include "io/mapping.hpp"
 
 namespace sumscope::io {
 
@@ -49,9 +50,17 @@ constexpr std::size_t head_size = 4096;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
+/// The deleter of a mapped file, by which an owner of no known type is recognised.
+struct mapping_deleter {
+  region::storage* mapped;
+
+  void operator()(const region::storage* owned) const { delete owned; }
+};
+
 std::optional<region> map_whole(const std::shared_ptr<descriptor>& source, std::size_t size,
                                 bool is_temporary) {
-  auto owner = std::make_shared<region::storage>();
+  auto* fresh = new region::storage;
+  const std::shared_ptr<region::storage> owner(fresh, mapping_deleter{fresh});
   owner->source = source;
   if (is_temporary) owner->temporary = source;
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, source->get(), 0);
@@ -118,6 +127,20 @@ void region::done_with(std::uint64_t offset, std::uint64_t length) const {
   madvise(s.mapping + from, to - from, MADV_DONTNEED);
   s.read_from = SIZE_MAX;
   s.read_to = 0;
+}
+
+bool is_mapped_file(const std::shared_ptr<const void>& owner) {
+  return std::get_deleter<mapping_deleter>(owner) != nullptr;
+}
+
+void done_with(const std::shared_ptr<const void>& owner, values part) {
+  const mapping_deleter* found = std::get_deleter<mapping_deleter>(owner);
+  if (found == nullptr) return;
+  const region::storage& s = *found->mapped;
+  const std::uintptr_t at =
+      reinterpret_cast<std::uintptr_t>(part.data) - reinterpret_cast<std::uintptr_t>(s.mapping);
+  if (at < s.mapped_size)
+    region({owner, found->mapped}, {s.mapping, s.mapped_size}).done_with(at, part.bytes());
 }
 
 region file::contents(progress& monitor) const {

@@ -83,7 +83,7 @@ struct candidate {
   bool never_rounds() const { return what().how.info().accumulator == accumulator_rule::exact; }
 };
 
-/// Generated data as long as one slice.
+/// Generated data as long as one slice, unless the advice has a `harder_length`.
 struct harder_input {
   std::string name;       ///< `cancelling`, `extreme`, `biased`, `wide` or `shifted`
   std::string generator;  ///< as the command line takes it
@@ -122,6 +122,7 @@ struct advice {
 
   // The rest of the evidence is gathered only in a full study.
   std::vector<harder_input> harder;
+  std::optional<std::uint64_t> harder_length;  ///< where they are shorter than a slice
   std::optional<double_accumulator> doubles;
   std::optional<tolerances> tolerance;
 

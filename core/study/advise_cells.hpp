@@ -24,8 +24,11 @@ bool is_over_budget(const trial_error& e, const demands& wanted);
 /// `Left out sorted: it is slow, and exact promises more.`
 std::string omission_text(const omission& left_out);
 
+/// `the same size`, or `only 1000000 values`.
+std::string harder_size_text(const advice& a);
+
 /// `on harder data of the same size`, and of the same scale for an absolute budget.
-std::string harder_caption(const demands& wanted);
+std::string harder_caption(const advice& a, const demands& wanted);
 
 std::string tolerance_caption(const tolerances& all);
 

@@ -133,6 +133,8 @@ void set_option(question& into, std::string_view option, std::string_view value)
     given.add_to(chosen.at);
   } else if (given.is("backend")) {
     chosen.where = given.where();
+  } else if (given.is("thorough")) {
+    into.thorough = true;
   } else {
     given.unknown();
   }

@@ -15,7 +15,7 @@ struct drift_question;
 /// comment, header and no-header. The value of `header` is `yes`, `no`, or empty for yes.
 void set_option(io::request& into, std::string_view option, std::string_view value);
 
-/// strategy, op, ddof, with, with-select, axis, accumulate, round-to, at and backend.
+/// strategy, op, ddof, with, with-select, axis, accumulate, round-to, at, backend and thorough.
 void set_option(question& into, std::string_view option, std::string_view value);
 
 /// same-across, max-ulp, max-error, target and code.

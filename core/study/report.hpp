@@ -16,6 +16,8 @@ struct question {
   /// The other factor of a dot product: what to read, or else an array in memory.
   std::optional<io::request> with = {};
   std::optional<io::array> with_array = {};
+  /// Whether `analyze` and `advise` do their slow parts even on a large input (study/effort.hpp).
+  bool thorough = false;
 };
 
 /// `wanted`, set to keep what `asked` needs of the input. Every study reads through this.

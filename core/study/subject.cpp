@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <tuple>
 
+#include "io/mapping.hpp"
 #include "study/integer_sums.hpp"
 #include "study/timing.hpp"
 #include "sum/exact_variance.hpp"
@@ -46,6 +48,22 @@ choices choices_of(operation op) {
   return chosen;
 }
 
+// Leaves one copy in memory: the array's own if that lies where it should, and otherwise a new one.
+void move_to_offset(io::array& x, std::uint64_t offset) {
+  const values all = x.data;
+  const std::uint64_t period = array_buffer::alignment / size_of(all.type);
+  if (x.owner && !io::is_mapped_file(x.owner) && offset_of(all) == offset % period) return;
+  const auto copy = std::make_shared<array_buffer>(all.type, all.count, offset);
+  constexpr std::uint64_t piece = 1 << 20;
+  for (std::uint64_t first = 0; first < all.count; first += piece) {
+    const values part = all.part(first, std::min(piece, all.count - first));
+    std::memcpy(static_cast<std::byte*>(copy->data()) + first * size_of(all.type), part.data,
+                part.bytes());
+    io::done_with(x.owner, part);
+  }
+  x = {std::move(x.info), copy->view(), copy};
+}
+
 }  // namespace
 
 subject::subject(const slices& x, operation op, std::uint64_t offset)
@@ -55,15 +73,15 @@ subject::subject(const slices& x, values with, const choices& chosen, std::uint6
     : subject(operands{{{}, x.all, {}}, {{}, with, {}}, x}, chosen, offset) {}
 
 subject::subject(operands of, const choices& chosen, std::uint64_t offset)
-    : buffer_(array_buffer::copy_of(of.x.data, offset)),
-      of_(std::move(of)),
-      op_(chosen.op),
-      stat_(chosen.stat) {
+    : of_(std::move(of)), op_(chosen.op), stat_(chosen.stat) {
   check_operands(stat_, of_.x.data, of_.with.data);
-  if (stat_.is_dot()) with_ = array_buffer::copy_of(of_.with.data, offset);
-  of_.x.data = of_.layout.all = buffer_.view();
-  of_.with.data = with_.view();
-  of_.x.owner = of_.with.owner = nullptr;
+  move_to_offset(of_.x, offset);
+  if (stat_.is_dot()) {
+    move_to_offset(of_.with, offset);
+  } else {
+    of_.with.data = {};
+  }
+  of_.layout.all = of_.x.data;
   if (data().count() == 1) {
     whole_truth_ = true_result(of_, 0, op_, stat_);
     return;
@@ -172,7 +190,9 @@ void subject::add_errors(result& r) {
   };
   if (r.values.empty()) return;
   if (r.values.size() == 1) {
-    r.worst = error_in(0);
+    const auto [known, is_new] = errors_.try_emplace({type, bits_of(r.values[0])});
+    if (is_new) known->second = error_in(0);
+    r.worst = known->second;
     return;
   }
   if (!last_ || last_->what.types.round_to != type || last_->values != r.values) {
@@ -210,6 +230,7 @@ result subject::measure(const plan& p) {
 }
 
 slice_error subject::furthest(const result& r) const {
+  if (r.values.size() == 1) return *r.worst;
   const dtype type = r.what.types.round_to;
   const auto gap_in = [&](std::uint64_t slice) {
     const auto [high, low, usable] = estimates_[slice];

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <map>
+
 #include "base/array_buffer.hpp"
 #include "study/operands.hpp"
 
 namespace sumscope::study {
 
-/// An array made ready for many plans: copied to an aligned buffer, so that timings are fair, and
+/// An array made ready for many plans: held in an aligned buffer, so that timings are fair, and
 /// with the truth of each slice known.
 class subject {
  public:
-  /// The copy starts `offset` elements past a 256-byte boundary.
+  /// The data starts `offset` elements past a 256-byte boundary.
   subject(const slices& x, operation op, std::uint64_t offset = 0);
   /// For whatever `chosen` computes. `with` is the other factor of a dot product.
   subject(const slices& x, values with, const choices& chosen, std::uint64_t offset = 0);
@@ -17,7 +19,7 @@ class subject {
   subject(operands of, const choices& chosen, std::uint64_t offset = 0);
 
   const slices& data() const { return of_.layout; }
-  values with() const { return with_.view(); }
+  values with() const { return of_.with.data; }
   exact_number truth(std::uint64_t slice) const;
 
   /// The values and errors of a plan.
@@ -57,8 +59,6 @@ class subject {
   void estimate_statistics();
   severity rank(std::uint64_t slice, double value, dtype type) const;
 
-  array_buffer buffer_;
-  array_buffer with_;
   operands of_;
   operation op_;
   statistic stat_;
@@ -66,6 +66,9 @@ class subject {
   std::vector<estimate> estimates_;  // with several
   std::optional<result> unrounded_;  // the latest of `take_remainders`
   std::optional<result> last_;       // orders often agree, and then need not be ranked again
+  /// With one slice, by the result's type and bits: races and orders give a few values many times
+  /// over, and an exact error takes microseconds.
+  std::map<std::pair<dtype, std::uint64_t>, slice_error> errors_;
 };
 
 /// The bound for the worst slice. `x` is the data in the order that the strategy saw.

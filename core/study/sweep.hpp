@@ -9,7 +9,7 @@ namespace sumscope::study {
 struct sweep_question {
   /// With no strategies: those whose bits depend on what is swept, and `fixed` and `exact`.
   question asked;
-  /// An empty one means `shuffle=0..31`.
+  /// An empty one means `shuffle=0..31`, or `0..7` for many values, with only the first timed.
   sweep_grid over;
   /// About the most that all the timings may take together. 0 takes none.
   double timing_seconds = 10;

@@ -127,6 +127,7 @@ class AdviseView : public View {
     add("same-across", ticked().join(','));
     add(isAbsolute() ? "max-error" : "max-ulp", option("budget"));
     for (const char* key : {"target", "code", "timings"}) add(key, option(key));
+    if (isThorough()) more << "--thorough";
     return commandFor(chosen, "advise", more);
   }
 
@@ -168,6 +169,7 @@ class AdviseView : public View {
   Work work() override {
     study::question asked = source().question(setup());
     asked.strategies.clear();
+    asked.thorough = isThorough();
     asked.chosen.at = without(asked.chosen.at, sameAcross());
     return [this, data = numbers(), asked, wanted = demands(),
             timings = option("timings")](Task& task) mutable {
@@ -215,8 +217,8 @@ class AdviseView : public View {
     for (const study::omission& left : given.left_out) {
       html += paragraphHtml(qs(omission_text(left)));
     }
-    section("Errors " + qs(harder_caption(wanted)), harderTable(given, wanted));
-    m_advice->setContent(html);
+    section("Errors " + qs(harder_caption(given, wanted)), harderTable(given, wanted));
+    m_advice->setContent(namingControls(html + listHtml("Notes", listOf(m_report->data.notes))));
 
     QStringList code;
     for (const study::snippet& snippet : given.code) code << qs(snippet.code);
@@ -246,6 +248,7 @@ class AdviseView : public View {
                         : QFileDialog::getOpenFileName(this, "GPU times", {}, "Results (*.json)"));
     });
     addControl({}, m_timings);
+    addThoroughChoice();
 
     auto* row = new QHBoxLayout;
     row->setContentsMargins(10, 8, 10, 0);

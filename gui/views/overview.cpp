@@ -91,11 +91,14 @@ class Overview : public View {
     m_split->addWidget(m_diagnosis);
     m_split->setStretchFactor(1, 1);
     m_split->setChildrenCollapsible(false);
+    addThoroughChoice();
     body()->addLayout(top);
     body()->addWidget(m_split, 1);
   }
 
-  QString command() const override { return commandFor(setup(), "analyze"); }
+  QString command() const override {
+    return commandFor(setup(), "analyze", isThorough() ? QStringList{"--thorough"} : QStringList());
+  }
   Table data() const override { return rowTable(m_rows); }
   QString caption() const override {
     return session().source() ? session().source()->description() : View::caption();
@@ -118,7 +121,9 @@ class Overview : public View {
     if (setup().strategies.isEmpty()) throw error("tick a strategy in the side panel");
     study::input_report exact = source().outline;
     exact.diagnosed.reset();
-    return [this, exact, data = *source().data, asked = source().question(setup())](Task& task) {
+    study::question asked = source().question(setup());
+    asked.thorough = isThorough();
+    return [this, exact, data = *source().data, asked](Task& task) {
       const auto show = [&](study::input_report input, std::vector<std::string> notes) {
         deliver(task, [this, input = std::move(input), notes = std::move(notes)] {
           store(input, notes);
@@ -144,7 +149,7 @@ class Overview : public View {
     m_truthTitle->setText("True " + qs(study::truth_caption(m_input)));
     m_truth->setText(m_input.truth ? qs(m_input.truth->text(m_input.truth_digits())) : "none");
 
-    QString html = listHtml("Notes", source().notes + m_notes);
+    QString html = namingControls(listHtml("Notes", source().notes + m_notes));
     if (m_input.diagnosed) {
       html += findingsHtml(qs(study::diagnosis_caption(m_input)), m_input.diagnosed->findings) +
               findingsHtml("What to use", m_input.diagnosed->advice);

@@ -10,6 +10,7 @@
 #include "plot/plot.hpp"
 #include "state/command_line.hpp"
 #include "strings.hpp"
+#include "study/effort.hpp"
 #include "widgets/prose.hpp"
 
 namespace sumscope::gui {
@@ -214,6 +215,20 @@ ChoiceBox* View::addChoice(const QString& label, const QString& key, const QList
   addControl(label, box);
   if (!choices.isEmpty()) m_controlUpdates << [this, box, key] { box->setValue(option(key)); };
   return box;
+}
+
+void View::addThoroughChoice() {
+  ChoiceBox* box = addChoice({}, "thorough", {{"", "Quick"}, {"yes", "Thorough"}});
+  box->setAccessibleName("Effort");
+  m_controlUpdates << [this, box] {
+    const std::shared_ptr<const Source>& input = m_session.source();
+    box->setVisible(isThorough() ||
+                    (input && input->data && input->data->info.count > study::most_values_in_full));
+  };
+}
+
+QString View::namingControls(QString text) {
+  return text.replace("add --thorough", "choose Thorough above");
 }
 
 TextField* View::addField(const QString& label, const QString& key, const QString& fallback,

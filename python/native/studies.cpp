@@ -112,6 +112,13 @@ std::vector<listing> strategies() {
 
 void bind_studies(nb::module_& m) {
   const nb::arg any;
+  m.def(
+      "thorough",
+      [](study::question asked) {
+        asked.thorough = true;
+        return asked;
+      },
+      nb::keep_alive<0, 1>());
   m.def("analyze", analyze);
   m.def("sweep", sweep);
   m.def("advise", advise, any, any, any, any, any, nb::arg().none(), any, any, any,

@@ -68,6 +68,7 @@ def subject(
     axis: SupportsIndex | None,
     y: Any,
     follow: Follow,
+    thorough: bool = False,
     **options: Any,
 ) -> Subject:
     if (op == "dot") != (y is not None):
@@ -83,6 +84,8 @@ def subject(
     asked = question(names_of(strategies, "strategies"), op, axis=index, **options)
     for factor, its_type in factors[1:]:
         asked = _native.with_factor(asked, packed(factor.transpose(order)), its_type)
+    if thorough:
+        asked = _native.thorough(asked)
     return Subject((packed(data.transpose(order)), dtype, name, asked), notes)
 
 
@@ -104,6 +107,7 @@ def analyze(
     round_to: object = None,
     at: Conditions = None,
     backend: Backend = "auto",
+    thorough: bool = False,
     name: str = "x",
 ) -> Analysis:
     """Each strategy's error, bound and speed on `x`, a diagnosis, and what to use.
@@ -112,12 +116,15 @@ def analyze(
         strategies: One or several; by default all.
         op: What to compute. `var` and `std` take `ddof`, and `dot` takes its other factor as `y`.
         axis: One axis, or None for the whole array.
+        thorough: Leave nothing out to save time on a large array.
         name: What the report calls `x`.
 
     The other arguments are those of `sum`.
     """
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
-    asked, notes = subject(x, name, strategies, op, axis, y, "same_slices", ddof=ddof, **options)
+    asked, notes = subject(
+        x, name, strategies, op, axis, y, "same_slices", thorough, ddof=ddof, **options
+    )
     return Analysis(_native.analyze(*asked), notes)
 
 
@@ -151,7 +158,7 @@ def sweep(
 
     Args:
         over: `{"offset": range(16), "simd": [128, 256]}`, or the command line's `"offset=0..15"`,
-            alone or in a list. By default 32 shuffles.
+            alone or in a list. By default 32 shuffles, or 8 of a large array.
         strategies: By default those that depend on what is swept, and `fixed` and `exact`.
         timing_seconds: About the most that the timings may take. 0 takes none.
 
@@ -185,6 +192,7 @@ def advise(
     round_to: object = None,
     at: Conditions = None,
     backend: Backend = "auto",
+    thorough: bool = False,
     name: str = "x",
 ) -> Advice:
     """The fastest strategy that meets your demands on `x`, with its code and a test tolerance.
@@ -209,16 +217,16 @@ def advise(
     steady = names_of(same_across, "same_across")
     options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
     # Its code must name the caller's own axis.
-    asked, notes = subject(x, name, strategies, op, axis, y, "never", ddof=ddof, **options)
-    return Advice(
-        _native.advise(
-            *asked,
-            steady,
-            budget,
-            max_error is not None,
-            target,
-            code or ("python" if target == "cpu" else "cuda"),
-            None if timings is None else os.fspath(timings),
-        ),
-        notes,
+    asked, notes = subject(
+        x, name, strategies, op, axis, y, "never", thorough, ddof=ddof, **options
     )
+    page = _native.advise(
+        *asked,
+        steady,
+        budget,
+        max_error is not None,
+        target,
+        code or ("python" if target == "cpu" else "cuda"),
+        None if timings is None else os.fspath(timings),
+    )
+    return Advice(page, notes)

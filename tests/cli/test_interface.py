@@ -19,10 +19,10 @@ DATA = f"{FILE} --convert --missing {QUESTION}"
 COMPARING = f"{FILE} --ignore --json"
 FLAGS = {
     "sum": f"{DATA} --backend --json",
-    "analyze": f"{DATA} --backend --json",
+    "analyze": f"{DATA} --backend --json --thorough",
     "sweep": f"{DATA} --backend --json --over --csv -o --output --no-timing --timing-seconds",
     "advise": f"{DATA} --backend --json --same-across --max-ulp --max-error --target --code"
-    " --timings",
+    " --timings --thorough",
     "explain": f"{DATA} --json --value --exhaustive",
     "fingerprint": f"{COMPARING} --short",
     "diff": f"{COMPARING} --all",

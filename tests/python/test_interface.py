@@ -22,11 +22,11 @@ SIGNATURES = {
     "var": f"x, {REDUCING}, ddof=0, {HOW}",
     "std": f"x, {REDUCING}, ddof=0, {HOW}",
     "dot": f"x, y, {REDUCING}, {HOW}",
-    "analyze": f"x, strategies=None, *, {ASKED}, backend='auto', name='x'",
+    "analyze": f"x, strategies=None, *, {ASKED}, backend='auto', thorough=False, name='x'",
     "sweep": f"x, over=None, strategies=None, *, {ASKED}, backend='auto', timing_seconds=10,"
     " name='x'",
     "advise": "x, same_across=None, *, max_ulp=None, max_error=None, target='cpu', code=None,"
-    f" timings=None, strategies=None, {ASKED}, backend='auto', name='x'",
+    f" timings=None, strategies=None, {ASKED}, backend='auto', thorough=False, name='x'",
     "explain": f"x, value, strategies=None, *, {ASKED}, exhaustive=False, name='x'",
     "fingerprint": "source, *, select=None, ignore=None",
     "diff": "a, b, *, select=None, ignore=None",

@@ -7,8 +7,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/bounds.hpp"
 #include "study/advise/steps.hpp"
 #include "study/axis.hpp"
+#include "study/effort.hpp"
 #include "study/partner.hpp"
 #include "study/timing.hpp"
 
@@ -115,10 +117,18 @@ class adviser {
     subject tested(partner_.prepare(std::move(data), *input), q_.asked.chosen,
                    q_.asked.chosen.at[condition::offset]);
     const slices& x = tested.data();
+    const kept_magnitudes for_all_bounds(x.all);
+    const bool abridged = is_abridged(q_.asked, x.all.count);
+    if (abridged) {
+      done_.data.note(abridged_note(how_deep == depth::full
+                                        ? "the trials of shuffles and of an f64 accumulator on "
+                                          "threads, and the test tolerance"
+                                        : "the trials of shuffles"));
+    }
 
     advice a;
     a.non_finite = has_non_finite(x.all) || has_non_finite(tested.with());
-    gather_candidates(a, x, how_deep, q_);
+    gather_candidates(a, x, how_deep, q_, enrolled_);
     borrow_times(a, x, q_);
     judge(a, tested, q_);
     time_candidates(a, tested, how_deep, q_);
@@ -133,8 +143,8 @@ class adviser {
     }
     if (x.count() != 0) input->truth = tested.truth(input->worst_slice);
 
-    if (how_deep == depth::full) {
-      if (a.best() != nullptr) try_harder_inputs(a, tested, q_);
+    if (how_deep == depth::full && a.best() != nullptr) try_harder_inputs(a, tested, q_);
+    if (how_deep == depth::full && !abridged) {
       const dtype result = q_.asked.chosen.round_to.value_or(input->accumulator);
       a.tolerance = input->stat
                         ? no_tolerance(*input)
@@ -222,6 +232,7 @@ class adviser {
   advice_report done_;
   inquiry q_;
   partner partner_;
+  enrolments enrolled_;
   std::vector<io::description> lacking_axis_;
 };
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <utility>
-#include <variant>
 
 #include "strategy/cpu_kernels.hpp"
 #include "study/advise/steps.hpp"
+#include "study/effort.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -21,6 +21,14 @@ void leave_out(advice& into, const std::string& name, const std::string& reason)
 
 bool has_kernels(const strategy_info& info, target where) {
   return (where == target::gpu || info.cpu != nullptr) && (where == target::cpu || info.cuda);
+}
+
+bool adds_one_by_one(const strategy& how) {
+  const strategy_info& info = how.info();
+  if (info.cpu == nullptr) return false;
+  return !(info.obeys.contains(condition::simd) || info.depends_on.contains(condition::simd)) ||
+         (std::ranges::count(info.parameters, "lanes", &parameter::key) != 0 &&
+          how.number("lanes") == 1);
 }
 
 // The plan on the backend that will give its value, or why it is no candidate.
@@ -68,7 +76,8 @@ std::vector<language> inquiry::languages() const {
   return {wanted.where == target::cpu ? language::cpp : language::cuda};
 }
 
-void gather_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q) {
+void gather_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q,
+                       enrolments& known) {
   const dtype storage = x.all.type;
   const bool named = !q.asked.strategies.empty();
   choices usual = q.asked.chosen;
@@ -86,17 +95,26 @@ void gather_candidates(advice& into, const slices& x, depth how_deep, const inqu
       continue;
     }
     const bool rounds = info.accumulator != accumulator_rule::exact;
-    if (!named && rounds && info.cpu == model_as_kernel &&
+    if (!named && rounds && info.cpu == model_as_kernel && !q.asked.thorough &&
         (how_deep == depth::summary || x.all.count > most_for_a_slow_kernel)) {
       leave_out(into, how.text(), "it is slow, and exact promises more");
+      continue;
+    }
+    // On short or strided slices, vector code has no such lead.
+    if (!named && rounds && is_abridged(q.asked, x.all.count) && x.inner == 1 && x.length >= 4096 &&
+        adds_one_by_one(how)) {
+      leave_out(into, how.text(),
+                "adding one term at a time is slow here; add --thorough to try it");
       continue;
     }
     const bool widens = rounds && !q.asked.chosen.accumulate && storage != dtype::f64;
     for (const bool wide : {false, true}) {
       if (wide && !widens) break;
-      std::variant<candidate, std::string> made = enrol(how, storage, wide ? widened : usual, q);
-      if (auto* c = std::get_if<candidate>(&made)) {
-        into.candidates.push_back(std::move(*c));
+      const enrolments::key_type key{how.text(), storage, wide};
+      if (!known.contains(key)) known.emplace(key, enrol(how, storage, wide ? widened : usual, q));
+      const std::variant<candidate, std::string>& made = known.at(key);
+      if (const auto* c = std::get_if<candidate>(&made)) {
+        into.candidates.push_back(*c);
         continue;
       }
       leave_out(into, how.text() + (wide ? " in f64" : ""), std::get<std::string>(made));

@@ -46,8 +46,13 @@ std::string omission_text(const omission& left_out) {
   return fmt::format("Left out {}: {}.", join_words(left_out.strategies, "and"), left_out.reason);
 }
 
-std::string harder_caption(const demands& wanted) {
-  return fmt::format("on harder data of the same size{}", wanted.absolute() ? " and scale" : "");
+std::string harder_size_text(const advice& a) {
+  return a.harder_length ? fmt::format("only {} values", *a.harder_length) : "the same size";
+}
+
+std::string harder_caption(const advice& a, const demands& wanted) {
+  const char* scale = a.harder_length ? " and the same scale" : " and scale";
+  return fmt::format("on harder data of {}{}", harder_size_text(a), wanted.absolute() ? scale : "");
 }
 
 std::string tolerance_caption(const tolerances& all) {

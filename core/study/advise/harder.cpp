@@ -8,6 +8,7 @@
 #include "io/generator.hpp"
 #include "strategy/job.hpp"
 #include "study/advise/steps.hpp"
+#include "study/effort.hpp"
 #include "sum/pairs.hpp"
 
 namespace sumscope::study {
@@ -35,11 +36,12 @@ std::vector<recipe> recipes(statistic stat) {
           {"wide", {"wide"}}};
 }
 
-std::optional<array_buffer> generate(const recipe& r, const slices& like, harder_input& made) {
+std::optional<array_buffer> generate(const recipe& r, dtype type, std::uint64_t length,
+                                     harder_input& made) {
   for (const std::string_view generator : r.generators) {
-    made = {std::string(r.name), fmt::format("gen:{},n={}", generator, like.length), 0};
+    made = {std::string(r.name), fmt::format("gen:{},n={}", generator, length), 0};
     try {
-      return io::generate(made.generator, like.all.type);
+      return io::generate(made.generator, type);
     } catch (const error&) {
       continue;
     }
@@ -116,19 +118,21 @@ void try_harder_inputs(advice& into, subject& tested, const inquiry& q) {
   const arithmetic& types = into.best()->what().types;
   const magnitudes own = q.wanted.absolute() ? magnitudes_of(x, tested.with()) : magnitudes{};
   const statistic stat = q.asked.chosen.stat;
+  if (is_abridged(q.asked, x.length)) into.harder_length = abridged_harder_length;
+  const std::uint64_t length = into.harder_length.value_or(x.length);
   // Against ones, the products are the hard terms themselves.
   const array_buffer ones =
-      stat.is_dot() ? io::generate(fmt::format("gen:constant,value=1,n={}", x.length), x.all.type)
+      stat.is_dot() ? io::generate(fmt::format("gen:constant,value=1,n={}", length), x.all.type)
                     : array_buffer();
   for (const recipe& r : recipes(stat)) {
     harder_input made;
     q.monitor.report(fmt::format("trying {} data", r.name), -1);
-    std::optional<array_buffer> data = generate(r, x, made);
+    std::optional<array_buffer> data = generate(r, x.all.type, length, made);
     if (!data) continue;
     if (q.wanted.absolute()) made.scale = rescale(*data, own.total);
-    subject hard(slices::whole(data->view()), ones.view(), q.asked.chosen,
-                 q.asked.chosen.at[condition::offset]);
-    data.reset();
+    const auto owner = std::make_shared<array_buffer>(std::move(*data));
+    subject hard({{{}, owner->view(), owner}, {{}, ones.view(), {}}, slices::whole(owner->view())},
+                 q.asked.chosen, q.asked.chosen.at[condition::offset]);
     for (candidate& c : into.candidates) {
       if (!c.qualifies) break;
       q.monitor.report(fmt::format("trying {} data", r.name), -1);
@@ -137,7 +141,7 @@ void try_harder_inputs(advice& into, subject& tested, const inquiry& q) {
       outcome.holds = outcome.holds || outcome.error.correctly_rounded;
     }
     if (r.name == "cancelling" && x.all.type != dtype::f64 && types.round_to != dtype::f64 &&
-        !into.non_finite && !stat) {
+        !into.non_finite && !stat && !is_abridged(q.asked, x.all.count)) {
       into.doubles = {thread_counts, distinct_on_threads(x, types, q.monitor),
                       distinct_on_threads(hard.data(), types, q.monitor)};
     }

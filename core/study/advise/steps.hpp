@@ -1,6 +1,9 @@
 // The steps of `advise`, in the order in which it takes them.
 #pragma once
 
+#include <map>
+#include <variant>
+
 #include "study/advise.hpp"
 #include "study/subject.hpp"
 
@@ -23,8 +26,14 @@ struct inquiry {
   }
 };
 
+/// A candidate or why there is none, by the strategy, the data's type and whether it is widened.
+/// Finding out means writing its code, which is too slow to repeat for every tensor.
+using enrolments =
+    std::map<std::tuple<std::string, dtype, bool>, std::variant<candidate, std::string>>;
+
 /// The table's strategies that the target runs and that can be handed over, not yet evaluated.
-void gather_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q);
+void gather_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q,
+                       enrolments& known);
 
 /// Takes GPU times, and the launch shapes that gave them, from the results file if there is one.
 void borrow_times(advice& into, const slices& x, const inquiry& q);

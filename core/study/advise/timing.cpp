@@ -14,6 +14,8 @@ namespace {
 // Seconds for all the candidates of one input.
 constexpr double full_budget = 0.6;
 constexpr double summary_budget = 0.1;
+// In a summary, small inputs are often many, and each counts for little in their total time.
+constexpr double summary_budget_per_value = 1e-6;
 
 struct entry {
   candidate* owner;
@@ -132,9 +134,13 @@ void time_candidates(advice& into, const subject& tested, depth how_deep, const 
   std::vector<const plan*> plans;
   plans.reserve(entries.size());
   for (const entry& e : entries) plans.push_back(&e.timed);
+  const double budget =
+      how_deep == depth::full
+          ? full_budget
+          : std::min(summary_budget, summary_budget_per_value * static_cast<double>(x.all.count));
   staging data(x, tested.with());
-  const std::vector<std::optional<plan_time>> times = time_interleaved(
-      data, plans, plans.size(), how_deep == depth::full ? full_budget : summary_budget, q.monitor);
+  const std::vector<std::optional<plan_time>> times =
+      time_interleaved(data, plans, plans.size(), budget, q.monitor);
 
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (!times[i]) continue;

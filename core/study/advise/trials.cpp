@@ -6,6 +6,7 @@
 #include "strategy/job.hpp"
 #include "study/advise/steps.hpp"
 #include "study/analyze/diagnose.hpp"
+#include "study/effort.hpp"
 #include "sum/pairs.hpp"
 
 namespace sumscope::study {
@@ -19,29 +20,36 @@ std::vector<condition> free_conditions(const plan& p, const inquiry& q) {
 }
 
 // A kernel has the bits of the model and is faster, but only the model can choose a race's outcome.
-plan quickest(plan p) {
-  const bool races = p.how.info().depends_on.contains(condition::run);
-  p.where = races || obstacle(p, backend::cpu) ? backend::model : backend::cpu;
+// It also needs no threads started for a few values, and no copy of many at another offset.
+plan quickest(plan p, values x) {
+  constexpr std::uint64_t least_count_for_threads = 1 << 16;
+  const condition_set depends = p.how.info().depends_on;
+  const bool simulate =
+      depends.contains(condition::run) ||
+      (depends.contains(condition::threads) && x.count < least_count_for_threads) ||
+      (depends.contains(condition::offset) && x.count > most_values_in_full &&
+       p.at[condition::offset] != offset_of(x));
+  p.where = simulate || obstacle(p, backend::cpu) ? backend::model : backend::cpu;
   return p;
 }
 
 // With no stagger the conditions rise together, which reaches the longest chains of all.
-plan setting(plan p, std::size_t step, std::size_t stagger, const inquiry& q) {
+plan setting(plan p, std::size_t step, std::size_t stagger, values x, const inquiry& q) {
   for (const condition c : free_conditions(p, q)) {
     const std::vector<std::uint64_t> usual = usual_values(c);
     p.at.set(c, usual[step % usual.size()]);
     step += stagger;
   }
-  return quickest(std::move(p));
+  return quickest(std::move(p), x);
 }
 
 // Those other than the plan's own.
-std::vector<plan> other_settings(const plan& p, const inquiry& q) {
+std::vector<plan> other_settings(const plan& p, values x, const inquiry& q) {
   std::size_t steps = 0;
   for (const condition c : free_conditions(p, q)) steps = std::max(steps, usual_values(c).size());
   std::vector<plan> plans;
   for (std::size_t step = 0; step < steps; ++step) {
-    plan trial = setting(p, step, 0, q);
+    plan trial = setting(p, step, 0, x, q);
     if (trial.at != p.at) plans.push_back(std::move(trial));
   }
   return plans;
@@ -116,8 +124,9 @@ bool is_proved(const plan& p, const subject& tested, error_budget budget) {
 
 trial_error try_unshuffled(const plan& p, subject& tested, const inquiry& q) {
   trial_error worst;
-  record(worst, tested.evaluate(quickest(p)), tested, q);
-  for (const plan& trial : other_settings(p, q)) record(worst, tested.evaluate(trial), tested, q);
+  record(worst, tested.evaluate(quickest(p, tested.data().all)), tested, q);
+  for (const plan& trial : other_settings(p, tested.data().all, q))
+    record(worst, tested.evaluate(trial), tested, q);
   return worst;
 }
 
@@ -126,11 +135,13 @@ void try_conditions(std::span<candidate* const> tried, subject& tested, const in
     q.monitor.report("trying " + c->what().how.text(), -1);
     c->measured = tested.evaluate(c->what());
     record(c->worst, c->measured, tested, q);
-    for (const plan& trial : other_settings(c->what(), q)) {
+    for (const plan& trial : other_settings(c->what(), tested.data().all, q)) {
       record(c->worst, tested.evaluate(trial), tested, q);
     }
   }
-  if (tried.empty() || q.is_fixed(condition::shuffle)) return;
+  if (tried.empty() || q.is_fixed(condition::shuffle) ||
+      is_abridged(q.asked, tested.data().all.count))
+    return;
   // Each slice is a trial of its own, so many slices need fewer shuffles.
   const std::uint64_t shuffles = tested.data().count() > 10'000 ? 1 : 4;
   for (std::uint64_t seed = 1; seed <= shuffles; ++seed) {
@@ -144,7 +155,7 @@ void try_conditions(std::span<candidate* const> tried, subject& tested, const in
     for (candidate* c : tried) {
       if (!c->what().how.info().depends_on.contains(condition::shuffle)) continue;
       q.monitor.report("trying shuffles", -1);
-      result r = shuffled.evaluate(setting(c->what(), seed - 1, 1, q));
+      result r = shuffled.evaluate(setting(c->what(), seed - 1, 1, shuffled.data().all, q));
       r.what.at.set(condition::shuffle, seed);
       record(c->worst, r, shuffled, q);
     }
@@ -160,7 +171,7 @@ void prove_budget(candidate& c, const subject& tested, const inquiry& q) {
   } else if (r.what.at[condition::shuffle] == 0) {
     r.bound = bound_of(r, x, tested.with());
   } else {
-    const job permuted(quickest(r.what), x, tested.with());
+    const job permuted(quickest(r.what, x.all), x, tested.with());
     r.bound = bound_of(r, permuted.data(), permuted.with());
   }
   const std::optional<error_budget>& budget = q.wanted.budget;
@@ -174,8 +185,8 @@ void prove_budget(candidate& c, const subject& tested, const inquiry& q) {
       !bound_meets(*r.bound, r.values[r.worst->slice], r.what.types.round_to, *budget)) {
     return;
   }
-  std::vector<plan> plans = other_settings(r.what, q);
-  if (x.count() > 1) plans.push_back(quickest(r.what));
+  std::vector<plan> plans = other_settings(r.what, x.all, q);
+  if (x.count() > 1) plans.push_back(quickest(r.what, x.all));
   if (std::ranges::all_of(plans, [&](const plan& p) { return is_proved(p, tested, *budget); })) {
     c.basis = assurance::proved;
   }

@@ -224,9 +224,9 @@ class wording {
     std::string text;
     const auto failed = std::ranges::find(best_->harder, false, &trial_error::holds);
     if (failed != best_->harder.end()) {
-      text = fmt::format("{}: on {} data of the same size it {}. ",
+      text = fmt::format("{}: on {} data of {} it {}. ",
                          wanted_.budget ? "The budget holds only for this data" : "Beware",
-                         a_.harder[failed - best_->harder.begin()].name,
+                         a_.harder[failed - best_->harder.begin()].name, harder_size_text(a_),
                          miss_text(*failed, wanted_.absolute()));
       const auto sturdy = std::ranges::find_if(a_.candidates, survives);
       if (sturdy != a_.candidates.end() && !sturdy->never_rounds()) {

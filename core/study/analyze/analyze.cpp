@@ -6,10 +6,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/bounds.hpp"
 #include "strategy/cpu_kernels.hpp"
 #include "strategy/library.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/axis.hpp"
+#include "study/effort.hpp"
 #include "study/integer_sums.hpp"
 #include "study/partner.hpp"
 #include "study/subject.hpp"
@@ -38,6 +40,7 @@ class analysis {
     std::vector<suspect_code> suspects = find_suspect_codes(ready.x);
     subject tested(std::move(ready), asked_.chosen, asked_.chosen.at[condition::offset]);
 
+    const kept_magnitudes for_all_bounds(tested.data().all);
     const std::vector<plan> plans = plans_for(tested.data(), how_deep);
     for (const plan& p : plans) {
       monitor_.report(
@@ -50,14 +53,19 @@ class analysis {
     if (const result* worst = input->worst()) {
       input->worst_slice = worst->worst->slice;
       input->truth = worst->worst->truth;
-      input->diagnosed =
-          input->stat ? diagnose_statistic(*input, tested.data(), tested.with(), how_deep, monitor_)
-                      : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
+      input->diagnosed = input->stat ? diagnose_statistic(*input, tested.data(), tested.with(),
+                                                          asked_, how_deep, monitor_)
+                                     : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
       input->diagnosed->suspects = std::move(suspects);
       if (how_deep == depth::full) {
         for (const result& r : input->results) input->compared.push_back(tested.compare(r, *input));
         input->diagnosed->findings = put_in_words(*input);
         recommend(*input);
+        if (is_abridged(asked_, tested.data().length)) {
+          done_.note(abridged_note(input->stat ? "the trials of other conditions"
+                                               : "the trials of other conditions, and the search "
+                                                 "for stalls in all but the worst kernel"));
+        }
       }
     }
     done_.inputs.push_back(std::move(*input));
@@ -82,6 +90,7 @@ class analysis {
     choices simulated = asked_.chosen;
     simulated.where = backend::model;
     std::vector<std::string> unable;
+    std::vector<std::string> too_slow;
     std::string first_reason;
     for (const strategy& how : strategy::all()) {
       if (!shown_by_default(how, asked_.chosen)) continue;
@@ -96,7 +105,11 @@ class analysis {
       const bool slow = how.info().cpu == model_as_kernel;
       const bool only_simulated = how.info().cpu == nullptr && p.where == backend::model;
       if (how_deep == depth::summary && (slow || only_simulated)) continue;
-      if (slow && how.info().accumulator == accumulator_rule::exact &&
+      if (slow && is_abridged(asked_, x.all.count)) {
+        too_slow.push_back(how.text());
+        continue;
+      }
+      if (slow && how.info().accumulator == accumulator_rule::exact && !asked_.thorough &&
           x.count() > most_slices_for_an_oracle) {
         done_.note(fmt::format(
             "left out {0}, which is slow on so many slices; --strategy {0} runs it", how.text()));
@@ -104,6 +117,7 @@ class analysis {
       }
       plans.push_back(p);
     }
+    if (!too_slow.empty()) done_.note(abridged_note(join_words(too_slow, "and")));
     if (unable.empty()) return plans;
     const std::string_view where = name_of(*asked_.chosen.where);
     if (plans.empty()) {

@@ -6,6 +6,7 @@
 
 #include "model/bounds.hpp"
 #include "strategy/job.hpp"
+#include "study/effort.hpp"
 #include "sum/exact.hpp"
 #include "sum/gather.hpp"
 
@@ -72,9 +73,14 @@ class examination {
     found_.comparable_split = split_error(comparable);
     found_.split = furthest == comparable ? found_.comparable_split : split_error(furthest);
     found_.overflow = overflow_in(found_.accumulator);
+    const bool abridged = is_abridged(asked_, x_.count);
+    // A simulated race takes several times as long to audit as any kernel's order.
+    const result* worst_kernel = std::ranges::max(rows_, {}, [&](const result* r) {
+      return std::pair(r->what.how.info().cpu != nullptr, error_of(*r).rank);
+    });
     for (const result* r : rows_) {
       monitor.report("auditing " + r->what.how.text(), -1);
-      audit(*r);
+      audit(*r, !abridged || r == worst_kernel);
     }
     monitor.report("trying other accumulators", -1);
     if (size_of(x_.type) == 2) found_.narrow = try_storage_type();
@@ -85,7 +91,7 @@ class examination {
       if (!found_.trace && found_.narrow) found_.trace = trace_in(x_.type);
     }
     found_.numpy_axis = try_numpy_alone(input_, x_);
-    found_.sensitivities = vary_conditions(input_, x_, {}, monitor);
+    if (!abridged) found_.sensitivities = vary_conditions(input_, x_, {}, monitor);
   }
 
  private:
@@ -101,8 +107,22 @@ class examination {
     choices chosen;
     chosen.accumulate = accumulator;
     chosen.op = input_.op;
-    chosen.at.set(condition::shuffle, asked_.chosen.at[condition::shuffle]);
+    if (asked_.chosen.at.has(condition::shuffle)) {
+      chosen.at.set(condition::shuffle, asked_.chosen.at[condition::shuffle]);
+    }
     return make_plan(strategy::parse(name), x_.type, chosen);
+  }
+
+  /// From the table, if it has that row.
+  double value_of(const plan& p) const {
+    for (const result& r : input_.results) {
+      const plan& ran = r.what;
+      if (ran.how == p.how && ran.at == p.at && ran.place.alone() && ran.types.op == p.types.op &&
+          ran.types.accumulate == p.types.accumulate && ran.types.round_to == p.types.round_to) {
+        return value_of(r);
+      }
+    }
+    return run_once(p, x_);
   }
 
   const result* furthest_of(const std::vector<const result*>& rows) const {
@@ -133,7 +153,7 @@ class examination {
     if (!rounds) return split;
     plan unrounded = worst->what.for_slice(input_.worst_slice);
     unrounded.types = {types.accumulate, types.accumulate, operation::sum};
-    const double held = run_once(unrounded, x_);
+    const double held = value_of(unrounded);
     const double finished = types.finish(held, x_.count);
     if (!std::isfinite(finished)) return std::nullopt;  // a race that ended otherwise this time
     split.result_rounding =
@@ -181,17 +201,19 @@ class examination {
                  lost.stall_value,       lost.stall_terms, lost.swallowed};
   }
 
-  void audit(const result& r) {
+  void audit(const result& r, bool for_stalls) {
     const deviation error = error_of(r);
     const bool overflowed = !std::isfinite(value_of(r)) && found_.overflow &&
                             r.what.how.info().accumulator != accumulator_rule::exact;
-    if (!overflowed && !error.rank.exceeds(1)) return;
+    if (overflowed && !found_.overflow->strategies.empty()) {
+      return found_.overflow->strategies.push_back(r.what.how.text());
+    }
+    if (!overflowed && !(for_stalls && error.rank.exceeds(1))) return;
     const job work(r.what, slices::whole(x_));
     const std::optional<losses> lost =
         r.what.for_slice(input_.worst_slice).make_model()->audit(work.data().all);
     if (overflowed) {
-      if (found_.overflow->strategies.empty() && lost)
-        found_.overflow->index = lost->overflow_index;
+      if (lost) found_.overflow->index = lost->overflow_index;
       found_.overflow->strategies.push_back(r.what.how.text());
     } else if (lost) {
       const std::optional<stall> stalled = stall_in(work, *lost, error);
@@ -245,7 +267,7 @@ class examination {
   std::optional<drift> find_drift() const {
     const plan plain = loop("naive", found_.accumulator);
     const plan kahan = loop("kahan", found_.accumulator);
-    const drift found{run_once(plain, x_), run_once(kahan, x_)};
+    const drift found{value_of(plain), value_of(kahan)};
     if (!std::isfinite(found.plain) || !std::isfinite(found.compensated)) return std::nullopt;
     const rational gap = (rational::of(found.plain) - *truth_.finite).abs();
     if (gap <= (rational::of(found.compensated) - *truth_.finite).abs()) return std::nullopt;

@@ -10,7 +10,7 @@ diagnosis diagnose(const input_report& input, const slices& x, const question& a
 
 /// The same for a variance or a dot product. At full depth it has its first findings already.
 diagnosis diagnose_statistic(const input_report& input, const slices& x, values with,
-                             depth how_deep, progress& monitor);
+                             const question& asked, depth how_deep, progress& monitor);
 
 std::optional<non_finite_values> find_non_finite(values x);
 

@@ -13,6 +13,7 @@
 #include "study/analyze/diagnose.hpp"
 #include "study/analyze/findings_parts.hpp"
 #include "study/axis.hpp"
+#include "study/effort.hpp"
 #include "study/statistic_truth.hpp"
 #include "study/wording.hpp"
 #include "sum/pairs.hpp"
@@ -97,14 +98,13 @@ class statistic_exam {
     }
   }
 
-  void look_closely(progress& monitor) {
+  void look_closely() {
     // These two take the truth to be that of the values alone.
     if (!input_.has_remainders()) input_error();
     overflows();
     if (!input_.has_remainders()) split_worst_error();
     conditioning();
     if (!input_.stat.is_dot()) found_.numpy_axis = try_numpy_alone(input_, x_);
-    found_.sensitivities = vary_conditions(input_, x_, with_, monitor);
   }
 
  private:
@@ -299,7 +299,7 @@ class statistic_exam {
 }  // namespace
 
 diagnosis diagnose_statistic(const input_report& input, const slices& x, values with,
-                             depth how_deep, progress& monitor) {
+                             const question& asked, depth how_deep, progress& monitor) {
   diagnosis found;
   const arithmetic types = input.comparable().front()->what.types;
   found.accumulator = types.accumulate;
@@ -321,7 +321,9 @@ diagnosis diagnose_statistic(const input_report& input, const slices& x, values 
                 [&](std::uint64_t, values terms, values others) {
                   statistic_exam exam(input, terms, others, found);
                   exam.look_briefly();
-                  if (full) exam.look_closely(monitor);
+                  if (full) exam.look_closely();
+                  if (full && !is_abridged(asked, terms.count))
+                    found.sensitivities = vary_conditions(input, terms, others, monitor);
                 });
   return found;
 }

@@ -64,13 +64,10 @@ std::optional<strided_sum> try_numpy_alone(const input_report& input, values x) 
 // Shuffling costs far more than summing, so only one strategy is tried under it.
 std::vector<sensitivity> vary_conditions(const input_report& input, values x, values with,
                                          progress& monitor) {
-  // Beyond the caches, a shuffle takes as long as all the other trials together.
-  constexpr std::uint64_t most_terms_to_shuffle = std::uint64_t{1} << 22;
   std::vector<sensitivity> found;
   if (x.count < 3) return found;
   const std::vector<const result*> rows = input.comparable();
   for (const condition_info& c : all_conditions()) {
-    if (c.id == condition::shuffle && x.count > most_terms_to_shuffle) continue;
     for (const result* r : rows) {
       if (!r->what.how.info().depends_on.contains(c.id)) continue;
       found.push_back(vary(r->what.for_slice(input.worst_slice), c.id, x, monitor, with));

@@ -29,7 +29,6 @@ row_maker::row_maker(const sweep_question& what, const sweep_schedule& schedule,
       input_(input),
       listener_(listener),
       data_(tested.data(), tested.with()),
-      errors_(schedule.strategy_count),
       bounds_(schedule.strategy_count) {}
 
 void row_maker::evaluate(progress& monitor) {
@@ -53,7 +52,7 @@ void row_maker::evaluate(const sweep_task& task, progress& monitor) {
   const auto result_of = [&](std::span<const double> found) {
     result r{placed(task.what, work.what().place), {found.begin(), found.end()}};
     tested_.take_remainders(r);
-    score(r, task.strategy_index);
+    tested_.add_errors(r);
     if (what_.bounds && r.worst && tested_.has_bounds())
       r.bound = bound(r, task.strategy_index, work);
     ++evaluated_;
@@ -99,17 +98,6 @@ std::vector<double> row_maker::run_batch(job& work, std::span<const std::uint64_
   return all;
 }
 
-// Races give a few values many times over, and an exact error takes microseconds.
-void row_maker::score(result& r, std::size_t strategy_index) {
-  if (r.values.size() != 1) return tested_.add_errors(r);
-  const auto [known, is_new] = errors_[strategy_index].try_emplace(bits_of(r.values[0]));
-  if (is_new) {
-    tested_.add_errors(r);
-    known->second = *r.worst;
-  }
-  r.worst = known->second;
-}
-
 // One bound serves every outcome of a race, and every condition that the order does not depend on.
 std::optional<double> row_maker::bound(const result& r, std::size_t strategy_index,
                                        const job& work) {
@@ -144,14 +132,14 @@ void row_maker::add_rows(const sweep_task& task, const result& r, std::size_t ru
   }
 }
 
-std::uint64_t row_maker::time(double budget, progress& monitor) {
+std::uint64_t row_maker::time(double budget, bool first_cell_only, progress& monitor) {
   const auto count = static_cast<double>(tested_.data().all.count);
   if (count == 0) return 0;
   std::vector<const plan*> plans;
   std::vector<std::size_t> tasks;
   for (std::size_t i = 0; i < schedule_.tasks.size(); ++i) {
     const plan& p = schedule_.tasks[i].what;
-    if (p.where == backend::model) continue;
+    if (p.where == backend::model || (first_cell_only && i >= schedule_.strategy_count)) continue;
     plans.push_back(&p);
     tasks.push_back(i);
   }

@@ -19,7 +19,7 @@ class row_maker {
   /// Reports the fraction of this input's evaluations that are done.
   void evaluate(progress& monitor);
   /// Returns how many plans the budget had no room for.
-  std::uint64_t time(double budget, progress& monitor);
+  std::uint64_t time(double budget, bool first_cell_only, progress& monitor);
   /// Puts the rows in order.
   void finish();
 
@@ -32,7 +32,6 @@ class row_maker {
 
   void evaluate(const sweep_task& task, progress& monitor);
   std::vector<double> run_batch(job& work, std::span<const std::uint64_t> runs);
-  void score(result& r, std::size_t strategy_index);
   std::optional<double> bound(const result& r, std::size_t strategy_index, const job& work);
   void add_rows(const sweep_task& task, const result& r, std::size_t run_index);
 
@@ -47,7 +46,6 @@ class row_maker {
   std::vector<std::size_t> first_rows_;  // of each task so far
 
   // By strategy.
-  std::vector<std::unordered_map<std::uint64_t, slice_error>> errors_;
   std::vector<std::unordered_map<conditions, std::vector<known_bound>, conditions_hash>> bounds_;
 };
 

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "io/generators/sequence.hpp"
 #include "study/axis.hpp"
+#include "study/effort.hpp"
 #include "study/partner.hpp"
 #include "study/sweep/rows.hpp"
 #include "study/timing.hpp"
@@ -46,17 +47,13 @@ class sweeper {
   sweeper(sweep_question what, const io::request* wanted, const sweep_listener& listener,
           progress& monitor)
       : what_(std::move(what)),
+        by_default_(what_.over.empty()),
         listener_(listener),
         monitor_(monitor),
         partner_(what_.asked, wanted, monitor),
         size_(what_.over),
         timing_left_(what_.timing_seconds) {
-    if (what_.over.empty()) {
-      what_.over.add("shuffle=0..31");
-      done_.found.note(
-          "swept shuffle=0..31, as there is no --over; try --over offset=0..15, "
-          "--over threads=1..8 or --over run=0..99");
-    }
+    if (by_default_) what_.over.add("shuffle=0..31");
     for (const auto& [varied, settings] : what_.over.dimensions) {
       if (settings.empty()) throw error(fmt::format("--over {} has no values", name_of(varied)));
       if (!what_.asked.chosen.at.has(varied)) continue;
@@ -69,13 +66,18 @@ class sweeper {
   void announce(const io::description& info) {
     const std::optional<input_report> input = start_report(info, what_.asked);
     if (!input) return lacking_axis_.push_back(info);
-    if (!schedules_.contains(info.type)) schedules_[info.type] = schedule_sweep(what_, info.type);
-    size_.add(schedules_[info.type], slices_of({nullptr, info.type, info.count}, *input));
+    layouts_.push_back(slices_of({nullptr, info.type, info.count}, *input));
     elements_ += static_cast<double>(info.count) + 1;
     ++inputs_left_;
   }
 
-  void check_size() {
+  void schedule() {
+    if (by_default_) choose_shuffles();
+    for (const slices& x : layouts_) {
+      const dtype type = x.all.type;
+      if (!schedules_.contains(type)) schedules_[type] = schedule_sweep(what_, type);
+      size_.add(schedules_[type], x);
+    }
     size_.check();
     done_.planned_rows = size_.rows();
   }
@@ -99,7 +101,7 @@ class sweeper {
       rows.evaluate(part);
       if (what_.timing_seconds > 0) {
         const stopwatch clock;
-        untimed_ += rows.time(timing_left_ / static_cast<double>(inputs_left_), part);
+        untimed_ += rows.time(timing_left_ / static_cast<double>(inputs_left_), by_default_, part);
         timing_left_ -= clock.seconds();
       }
     } catch (const cancelled&) {
@@ -137,11 +139,24 @@ class sweeper {
   }
 
  private:
+  void choose_shuffles() {
+    const bool large = elements_ - static_cast<double>(inputs_left_) > most_values_in_full;
+    if (large) what_.over.dimensions[0].settings.resize(8);
+    done_.over = what_.over;
+    done_.found.note(
+        fmt::format("swept {}{}, as there is no --over; try {}--over offset=0..15, --over "
+                    "threads=1..8 or --over run=0..99",
+                    what_.over.text(), what_.timing_seconds > 0 ? " and timed only shuffle=0" : "",
+                    large ? "--over shuffle=0..31, " : ""));
+  }
+
   sweep_question what_;
+  bool by_default_;
   const sweep_listener& listener_;
   progress& monitor_;
   partner partner_;
   sweep_size size_;
+  std::vector<slices> layouts_;  // of the inputs announced, with no data
   std::map<dtype, sweep_schedule> schedules_;
   std::vector<io::description> lacking_axis_;
   std::uint64_t inputs_left_ = 0;
@@ -201,7 +216,7 @@ void sweep_generated(sweeper& work, io::request wanted, const sweep_grid& over, 
     work.announce(info);
     if (info.count > largest.count) largest = info;
   }
-  work.check_size();
+  work.schedule();
   check_memory(largest);
   for (const std::string& spelling : spellings) {
     wanted.path = spelling;
@@ -228,7 +243,7 @@ void sweep_stored(sweeper& work, const io::request& wanted, progress& monitor) {
     if (reread) held.clear();
   });
   work.note(source->notes());
-  work.check_size();
+  work.schedule();
   for (io::array& data : held) work.add(std::move(data));
   if (reread)
     io::open(wanted, monitor)->load_each([&](io::array data) { work.add(std::move(data)); });
@@ -270,7 +285,7 @@ sweep_report sweep(io::array data, const sweep_question& what, const sweep_liste
   require_no_generator(what.over);
   sweeper work(what, nullptr, listener, monitor);
   work.announce(data.info);
-  work.check_size();
+  work.schedule();
   return work.run([&] { work.add(std::move(data)); });
 }
 

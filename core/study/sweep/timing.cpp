@@ -16,13 +16,19 @@ struct sampled {
   std::vector<double> seconds;
 };
 
-void sample(staging& data, const plan& p, sampled& into) {
+void sample(staging& data, const plan& p, double shortest, sampled& into) {
   job work = data.job_for(p);
+  const stopwatch clock;
   work.run();
+  // The data is in use already, so there is little to warm up, and a long run does not show it.
+  if (const double once = clock.seconds(); p.where == backend::cpu && once > 20 * shortest) {
+    return into.seconds.push_back(once);
+  }
+  if (p.where != backend::cpu) shortest = shortest_sample;
   const bool first = into.repeats == 0;
   if (first) into.repeats = 1;
   std::optional<double> spent = work.time(into.repeats);
-  while (first && spent && *spent < shortest_sample) spent = work.time(into.repeats *= 4);
+  while (first && spent && *spent < shortest) spent = work.time(into.repeats *= 4);
   if (spent) into.seconds.push_back(*spent / static_cast<double>(into.repeats));
 }
 
@@ -42,18 +48,22 @@ std::vector<std::optional<plan_time>> time_interleaved(staging& data,
                                                        std::size_t essential, double budget,
                                                        progress& monitor) {
   const stopwatch clock;
+  // A tight budget shortens the samples, down to some fifty readings of the clock. A sample and
+  // its calibration take up to five times the shortest.
+  const double shortest = std::clamp(
+      budget / (5.0 * most_rounds * static_cast<double>(essential + 1)), 2e-6, shortest_sample);
   std::vector<sampled> all;
   for (const plan* p : plans) {
     if (all.size() >= essential && clock.seconds() * least_rounds > budget) break;
     monitor.report("timing", 0);
-    sample(data, *p, all.emplace_back());
+    sample(data, *p, shortest, all.emplace_back());
   }
   for (int round = 1; round < most_rounds; ++round) {
     // Further rounds are a luxury, and get only part of the budget.
     if (round >= least_rounds && clock.seconds() / round * (round + 1) > budget / 3) break;
     for (std::size_t i = 0; i < all.size(); ++i) {
       monitor.report("timing", static_cast<double>(round) / most_rounds);
-      if (!all[i].seconds.empty()) sample(data, *plans[i], all[i]);
+      if (!all[i].seconds.empty()) sample(data, *plans[i], shortest, all[i]);
     }
   }
   std::vector<std::optional<plan_time>> times(all.size());
