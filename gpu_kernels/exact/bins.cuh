@@ -61,19 +61,14 @@ class thread_bins {
 
   /// The same for as many single terms as `Count` packets hold.
   template <unsigned Count>
-  __device__ void add_terms(const T* x, std::uint64_t stride) {
+  __device__ void add_terms(const T* x, unsigned stride) {
     packet<T> loaded[Count] = {};
-    const auto* next = reinterpret_cast<const bits_type<T>*>(x);
 #pragma unroll
-    for (packet<T>& terms : loaded) {
-#pragma unroll
-      for (unsigned k = 0; k < packet<T>::size; ++k, next += stride) {
-        const bits_type<T> bits = __ldg(next);
-        terms.words[k * sizeof(T) / 4] |= static_cast<std::uint32_t>(bits)
-                                          << (k * sizeof(T) % 4 * 8);
-        if constexpr (sizeof(T) == 8)
-          terms.words[2 * k + 1] = static_cast<std::uint32_t>(bits >> 32);
-      }
+    for (unsigned i = 0; i < Count * packet<T>::size; ++i) {
+      const bits_type<T> bits = __ldg(reinterpret_cast<const bits_type<T>*>(x) + i * stride);
+      std::uint32_t* const word = loaded[i / packet<T>::size].words + i * sizeof(T) % 16 / 4;
+      word[0] |= static_cast<std::uint32_t>(bits) << (i * sizeof(T) % 4 * 8);
+      if constexpr (sizeof(T) == 8) word[1] = static_cast<std::uint32_t>(bits >> 32);
     }
     add(loaded, [=] { return flags_of(x, Count * packet<T>::size, 1, stride); });
   }
@@ -121,7 +116,7 @@ class thread_bins {
 
   // Out of line, so that the rare case stays out of the loop.
   static __device__ __noinline__ std::uint32_t flags_of(const T* x, unsigned runs, unsigned length,
-                                                        std::uint64_t stride) {
+                                                        unsigned stride) {
     std::uint32_t flags = 0;
 #pragma unroll 1
     for (; runs != 0; --runs, x += stride) {

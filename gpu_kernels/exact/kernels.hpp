@@ -8,14 +8,16 @@ namespace sumscope::gpu {
 /// The most sums for which scratch memory holds a total.
 inline constexpr std::uint64_t max_shared_sums = 4096;
 
-/// One launch and no scratch memory: a block or less takes each sum. There must be terms, and rows
-/// take no launch shape.
-cudaError_t exact_short_rows(const row_sums& work, bool mean, unsigned multiprocessors);
-cudaError_t exact_short_columns(const row_sums& work, bool mean, unsigned multiprocessors);
+inline bool is_shaped(const row_sums& work) {
+  return work.shape.grid != 0 || work.shape.block != 0;
+}
+
+/// One launch and no scratch memory: a block or less takes each sum.
+cudaError_t exact_short_sums(const row_sums& work, bool mean, unsigned multiprocessors);
 
 std::size_t exact_total_bytes(dtype storage);
 
-/// Blocks share sums through `totals`. Columns must number `max_shared_sums` or fewer.
+/// Blocks share sums through `totals`. There must be `max_shared_sums` or fewer.
 cudaError_t exact_long_sums(const row_sums& work, bool mean, unsigned multiprocessors,
                             void* totals);
 

@@ -3,7 +3,8 @@
 namespace sumscope::gpu {
 namespace {
 
-// Beyond this many bytes in one block, sharing the work pays for two more launches.
+// The bytes of one sum up to which a block takes it alone, and so saves two launches and a flush. A
+// block takes 8 or more columns together.
 constexpr std::uint64_t max_short_row = 256 << 10;
 constexpr std::uint64_t max_short_column = 16 << 10;
 
@@ -24,16 +25,12 @@ int launch_exact(void* scratch, std::size_t& scratch_bytes, const row_sums& work
   if (status != cudaSuccess) return status;
   const auto multiprocessors = static_cast<unsigned>(count);
 
-  const bool shaped = work.shape.grid != 0 || work.shape.block != 0;
   const std::uint64_t bytes = work.columns * size_of(work.storage);
   const bool is_long = bytes > (work.inner == 1 ? max_short_row : max_short_column);
-  if (sums <= max_shared_sums && (shaped || is_long)) {
+  if (sums <= max_shared_sums && (is_shaped(work) || is_long)) {
     return exact_long_sums(work, mean, multiprocessors, aligned_scratch(scratch));
   }
-  if (work.inner == 1 && !shaped && work.columns != 0) {
-    return exact_short_rows(work, mean, multiprocessors);
-  }
-  return exact_short_columns(work, mean, multiprocessors);
+  return exact_short_sums(work, mean, multiprocessors);
 }
 
 }  // namespace sumscope::gpu

@@ -10,8 +10,6 @@
 namespace sumscope::gpu {
 namespace {
 
-constexpr unsigned waves = 1;
-constexpr unsigned min_tiles = 1;
 constexpr std::uint64_t max_parts = 1 << 16;
 
 // A flush adds at most 12 digits to a limb, and a thread takes at least 2^10 terms before each but
@@ -183,7 +181,7 @@ __global__ void __launch_bounds__(max_block, least_resident)
   __shared__ block_state<T> state;
   const unsigned strips = (inner + owners.width - 1) / owners.width;
   const unsigned line = threadIdx.x / owners.width;
-  const std::uint64_t stride = std::uint64_t{inner} * owners.height;
+  const unsigned stride = inner * owners.height;
   for (std::uint64_t unit = blockIdx.x; unit < std::uint64_t{slabs} * strips * parts;
        unit += gridDim.x) {
     // Blocks that run together read neighbouring memory.
@@ -209,7 +207,7 @@ __global__ void __launch_bounds__(max_block, least_resident)
                       min(owners.width, inner - first), (whole_tiles + (parts - 1 - part)) / parts,
                       terms, [&] {
                         mine.template add_terms<column_batch<T>>(next, stride);
-                        next += stride * terms * parts;
+                        next += std::uint64_t{stride} * terms * parts;
                       });
   }
 }
@@ -251,12 +249,13 @@ cudaError_t sum_in_bins(const row_sums& work, bool mean, unsigned multiprocessor
                                         : cudaOccupancyMaxActiveBlocksPerMultiprocessor(
                                               &resident, exact_columns_in_bins<T>, block, 0);
   if (status != cudaSuccess) return status;
-  const std::uint64_t blocks = shape.grid != 0 ? shape.grid : multiprocessors * resident * waves;
+  // One wave of blocks, since each pays for a flush.
+  const std::uint64_t blocks = shape.grid != 0 ? shape.grid : multiprocessors * resident;
   const std::uint64_t strips = work.rows * divide_up(inner, width);
   const std::uint64_t tile =
       owners.height * (inner == 1 ? batch<T> : column_batch<T>)*packet<T>::size;
   const auto parts = static_cast<unsigned>(std::clamp<std::uint64_t>(
-      std::min(blocks / strips, work.columns / (min_tiles * tile)), 1, max_parts));
+      std::min(blocks / strips, work.columns / tile), 1, max_parts));
   if (shape.grid == 0) shape.grid = grid_for(strips * parts);
 
   const auto* const x = static_cast<const T*>(work.input);

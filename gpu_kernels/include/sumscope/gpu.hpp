@@ -5,6 +5,7 @@
 // depends on nothing but the type and the sizes. With that much device memory it queues its work on
 // `stream` and returns. It allocates nothing and never waits, so it may be captured in a CUDA
 // graph. The scratch memory needs no alignment or clearing, and is busy until the work is done.
+// The first call that needs a kernel may have CUDA load it, which can allocate and wait.
 //
 // `input` and `output` are device pointers, aligned to their element. Too little scratch memory, a
 // null or misaligned pointer, or any overlap among the input, the output and the scratch memory
