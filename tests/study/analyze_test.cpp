@@ -26,7 +26,7 @@ TEST(analyze, covers_the_table_and_times_only_what_ran) {
   std::vector<strategy> all = strategy::all();
   std::erase_if(all, [](const strategy& how) {
     return how.info().library != nullptr && how != strategy::parse("numpy") &&
-           how != strategy::parse("torch");
+           how != strategy::parse("torch") && how != strategy::parse("torch-cuda");
   });
   ASSERT_EQ(done.inputs.at(0).results.size(), all.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
