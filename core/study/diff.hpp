@@ -15,7 +15,8 @@ enum class verdict : std::uint8_t {
   rounding_sized,
   unrelated,
   structural,
-  inconclusive
+  inconclusive,
+  beyond_rounding
 };
 
 enum class tensor_status : std::uint8_t {
@@ -31,7 +32,7 @@ enum class tensor_status : std::uint8_t {
 enum class gap_size : std::uint8_t {
   none,
   rounding,    ///< within what rounding in its type leaves
-  negligible,  ///< large beside the tensor itself, but of rounding size beside the others
+  negligible,  ///< large beside the tensor itself, but like rounding noise beside the others
   larger,
   unrelated,  ///< the two hardly correlate
 };

@@ -21,7 +21,7 @@ from ._state import Rest, State
 from ._whole_models import has_constants, joined, keras_config_in, save, scripts_in, whole_in
 
 Verdict: TypeAlias = Literal[
-    "identical", "rounding-sized", "unrelated", "structural", "inconclusive"
+    "identical", "rounding-sized", "unrelated", "structural", "inconclusive", "beyond-rounding"
 ]
 
 

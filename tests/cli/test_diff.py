@@ -225,6 +225,8 @@ def test_what_cannot_be_read_is_not_called_identical(tmp_path, compare):
         ("# seed 1\nx y\n1 2\n", "# seed 2\nx y\n1 2\n", "inconclusive"),
         ("85713690.98\n", "85713790.98\n", "inconclusive"),
         ("85713690.98\n", "85713690.99\n", "rounding-sized"),
+        ("1000000.0\n0.1\n", "1000000.1\n0.9\n", "inconclusive"),
+        ("name,x\nsum,1000000.0\nacc,0.1\n", "name,x\nsum,1000000.1\nacc,0.9\n", "inconclusive"),
         ("85713690\n", "85713691\n", "inconclusive"),
         ("t,x\n1767000000.25,1.5\n", "t,x\n1767000003.75,1.5\n", "inconclusive"),
         ("0.3\n", "0.30000000000000004\n", "rounding-sized"),
@@ -438,3 +440,123 @@ def test_leaving_out_a_column_leaves_the_other_cells_in(tmp_path):
     judged(a, b, "inconclusive", "--select", "id")
     judged(a, b, "inconclusive", "--select", "x")
     judged(a, b, "inconclusive", "--select", "y")
+
+
+def network(seed, size):
+    """Two layers, or a move of them."""
+    shapes = {"w1": (64, 32), "w2": (32, 64), "w3": (32, 32), "b1": 64, "b2": 32, "b3": 32}
+    random = np.random.default_rng(seed)
+    return {k: (size * random.normal(size=shape)).astype(np.float32) for k, shape in shapes.items()}
+
+
+START = network(0, 0.05)
+
+
+def moved(move, times=1):
+    return {k: START[k] + np.float32(times) * move[k] for k in START}
+
+
+def in_last_bits(arrays):
+    return {k: nudged(x, 50) for k, x in arrays.items()}
+
+
+def two_runs(tmp_path, first, second, names=("step0", "step1", "step2")):
+    for side, steps in [("a", first), ("b", second)]:
+        for name, arrays in zip(names, [START, *steps], strict=False):
+            store(tmp_path / side / name, arrays)
+    return tmp_path / "a", tmp_path / "b"
+
+
+@pytest.mark.parametrize(
+    ("names", "counts_steps"),
+    [
+        (("step0", "step1"), True),
+        (("init", "iter_1"), True),
+        (("checkpoint-7/model", "checkpoint-8/model"), True),
+        (("epoch2_step7", "epoch2_step8"), True),
+        (("epoch0", "epoch1"), False),
+        (("init", "epoch0"), False),
+        (("epoch1_step0", "epoch2_step1"), False),
+        (("ckpt_0", "ckpt_1"), False),
+        (("step0", "step500"), False),
+    ],
+)
+def test_a_large_gap_cannot_grow_in_one_step_but_can_in_an_epoch(tmp_path, names, counts_steps):
+    a, b = two_runs(tmp_path, [moved(network(1, 0.008))], [moved(network(2, 0.008))], names)
+    report = judged(a, b, "unrelated" if counts_steps else "inconclusive")
+    assert report["relative"] > 0.13
+    assert report["headline"].startswith("One step after identical weights") == counts_steps
+    assert ("last-bit" in words(report)) != counts_steps
+
+
+def test_numbers_that_may_count_epochs_are_said_to_be_taken_for_steps(tmp_path):
+    runs = [moved(network(1, 1e-3))], [moved(network(2, 1e-3))]
+    assert "If they count epochs" in words(
+        judged(*two_runs(tmp_path / "bare", *runs, ("m0", "m1")), "unrelated")
+    )
+    judged(*two_runs(tmp_path / "named", *runs, ("epoch0", "epoch1")), "inconclusive")
+
+
+@pytest.mark.parametrize(("size", "times"), [(0.01, 2), (1e-3, 1.01), (3e-8, 0.5)])
+def test_another_rate_is_measured(tmp_path, size, times):
+    move = network(1, size)
+    report = judged(*two_runs(tmp_path, [moved(move)], [moved(move, times)]), "beyond-rounding")
+    assert float(report["headline"].split(" times")[0].split()[-1]) == pytest.approx(times, 0.01)
+    assert "learning rate" in report["try_next"][0]
+
+
+@pytest.mark.parametrize("name", ["w2", "b2"])
+@pytest.mark.parametrize("wrong", [network(2, 1e-3), network(2, 0)], ids=["other", "frozen"])
+def test_one_tensor_that_took_another_step_is_named(tmp_path, name, wrong):
+    move = network(1, 1e-3)
+    runs = two_runs(tmp_path, [moved(move)], [moved(move | {name: wrong[name]})])
+    assert f"moved '{name}' too differently" in judged(*runs, "beyond-rounding")["headline"]
+
+
+def test_a_small_share_of_one_step_is_not_put_down_to_growth(tmp_path):
+    first = moved(network(1, 1e-3))
+    second = {k: noisy(x, 2e-5) for k, x in first.items()}
+    report = judged(*two_runs(tmp_path, [first], [second]), "inconclusive")
+    assert "16-bit" in words(report)
+    assert "grow" not in words(report)
+
+
+def test_slight_noise_in_a_bias_is_set_aside_but_not_in_a_matrix(tmp_path, compare):
+    first = moved(network(1, 1e-3))
+    second = in_last_bits(first) | {"b2": noisy(first["b2"], 1e-5)}
+    assert tensor(compare(first, second, "rounding-sized"), "b2")["size"] == "negligible"
+    assert "'b2'" in words(judged(*two_runs(tmp_path, [first], [second]), "rounding-sized"))
+    compare(first, first | {"b2": second["b2"]}, "inconclusive")
+    compare(first, second | {"w2": noisy(first["w2"], 1e-5)}, "inconclusive")
+    compare(first, second | {"b2": noisy(first["b2"], 1e-3)}, "inconclusive")
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(0, "rounding-sized"), (1e-6, "inconclusive")])
+def test_a_whole_step_of_noise_is_told_from_a_bug_by_the_next_step(tmp_path, spread, verdict):
+    first = [moved(network(1, 1e-3), times) for times in (1, 2)]
+    second = [in_last_bits(step) | {"b2": noisy(step["b2"], 1e-3)} for step in first]
+    report = judged(*two_runs(tmp_path, first[:1], second[:1]), "inconclusive")
+    assert "first few steps" in words(report)
+    second[1] = {k: noisy(x, spread) for k, x in second[1].items()}
+    report = judged(*two_runs(tmp_path, first, second), verdict)
+    assert report["steps"][report["first_step"]]["verdict"] == verdict
+
+
+def test_a_whole_step_can_be_of_rounding_size_in_16_bits(tmp_path, compare):
+    start, a, b = (
+        {k: x.astype(np.float16) for k, x in moved(network(seed, size)).items()}
+        for seed, size in [(0, 0), (1, 1e-6), (2, 1e-6)]
+    )
+    assert "Without the starting weights" in words(compare(a, b, "inconclusive"))
+    for side, end in [("a", a), ("b", b)]:
+        store(tmp_path / side / "step0", start)
+        store(tmp_path / side / "step1", end)
+    judged(tmp_path / "a", tmp_path / "b", "unrelated")
+
+
+def test_16_bit_weights_that_have_not_moved_show_no_cause(tmp_path):
+    start = {k: x.astype(np.float16) for k, x in START.items()}
+    for side, end in [("a", start), ("b", start | {"b1": nudged(start["b1"], 64)})]:
+        store(tmp_path / side / "step0", start)
+        store(tmp_path / side / "step1", end)
+    assert "wider type" in words(judged(tmp_path / "a", tmp_path / "b", "inconclusive"))

@@ -95,6 +95,12 @@ def test_the_setting_that_races_is_named_and_shown():
     assert "OMP_NUM_THREADS" not in " ".join(report["try_next"])
 
 
+def test_a_slight_race_does_not_hide_a_large_gap_between_settings():
+    script = COUNT + "case $n in 2) echo 0.5;; 4) echo 0.50000006;; *) echo 0.9;; esac"
+    report = repeat("--runs 4 --env V=1,2", script, 1)
+    assert report["headline"].endswith("run 2 against run 1 is inconclusive.")
+
+
 def snapshot(*paths):
     return [(p.read_bytes(), p.stat().st_ino, p.stat().st_ctime_ns) for p in paths]
 

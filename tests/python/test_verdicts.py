@@ -1,10 +1,17 @@
 """diff's verdicts on real training runs: a small network on scikit-learn's digits."""
 
+import importlib
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 from program import document
 from sklearn.datasets import load_digits
 from torch import nn
+
+sys.path.append(str(Path(__file__).parents[2] / "scripts"))
+training_pairs = importlib.import_module("training_pairs")
 
 DIGITS = load_digits()
 IMAGES = torch.tensor(DIGITS.data / 16, dtype=torch.float32)
@@ -101,5 +108,44 @@ def test_the_last_checkpoint_alone_does_not_name_a_seed(runs):
 
 def test_a_wrong_scale_is_neither_rounding_nor_a_seed(tmp_path):
     report = document("diff", train(tmp_path / "a"), train(tmp_path / "b", scale=1.01), status=1)
-    assert report["verdict"] == "inconclusive"
+    assert report["verdict"] == "beyond-rounding"
+    assert "1.01 times as far" in report["headline"]
     assert "learning rate" in " ".join(report["try_next"])
+
+
+def pair(folder, model, stage, change):
+    recipe = training_pairs.Recipe(0, model, "adam", "f32", stage, saves_optimizer=False)
+    for name in ("none", change):
+        training_pairs.train(recipe, name, folder / name, (0, 1, 2, 3, 10))
+    return folder / "none", folder / change
+
+
+@pytest.mark.parametrize("stage", ["scratch", "fine-tuning"])
+@pytest.mark.parametrize("model", ["bert", "fused attention", "batch norm"])
+def test_a_bias_with_no_true_gradient_does_not_hide_rounding(tmp_path, model, stage):
+    a, b = pair(tmp_path, model, stage, "order")
+    assert judged(a, b) == ("rounding-sized", 1)
+    if model == "bert":
+        assert judged(a / "step10.pt", b / "step10.pt")[0] == "rounding-sized"
+
+
+@pytest.mark.parametrize("stage", ["scratch", "fine-tuning", "warm-up"])
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        ("batches", "unrelated"),
+        ("rate", "beyond-rounding"),
+        ("gradient rows", "beyond-rounding"),
+        ("bias gradient", "beyond-rounding"),
+    ],
+)
+def test_a_real_change_is_not_taken_for_such_noise(tmp_path, stage, change, verdict):
+    assert judged(*pair(tmp_path, "bert", stage, change)) == (verdict, 1)
+
+
+@pytest.mark.parametrize("stage", ["scratch", "fine-tuning", "warm-up"])
+def test_nor_is_a_bug_in_a_bias_among_last_bits_that_differ(tmp_path, stage):
+    runs = pair(tmp_path, "bert", stage, "bias gradient and order")
+    report = document("diff", *runs, status=1)
+    assert report["verdict"] in ("inconclusive", "beyond-rounding")
+    assert "'model.1.bias'" in " ".join([report["headline"], *report["evidence"]])

@@ -46,8 +46,8 @@ bool should_be_readable(const std::string& path, progress& monitor, bool may_be_
 }  // namespace
 
 std::string_view name_of(verdict v) {
-  constexpr std::string_view names[] = {"identical", "rounding-sized", "unrelated", "structural",
-                                        "inconclusive"};
+  constexpr std::string_view names[] = {"identical",  "rounding-sized", "unrelated",
+                                        "structural", "inconclusive",   "beyond-rounding"};
   return names[static_cast<int>(v)];
 }
 

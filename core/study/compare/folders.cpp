@@ -130,7 +130,8 @@ std::vector<step_pair> paired_steps(const side& a, const side& b) {
   std::vector<step_pair> steps;
   for (std::size_t i = 0; i < a.items.size();) {
     step_pair step;
-    if (is_numbered(a.items[i])) step.number = a.items[i].time.numbers.back();
+    step.time = a.items[i].time;
+    step.unit = a.items[i].unit;
     std::vector<std::string> names[2];
     for (const std::size_t first = i; i < a.items.size() && a.steps[i] == first; ++i) {
       const std::optional<std::size_t> j = a.partners[i];

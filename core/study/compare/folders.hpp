@@ -1,11 +1,10 @@
 // Which files of two folders belong together, and in what order.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "study/compare/step_names.hpp"
 #include "study/diff.hpp"
 
 namespace sumscope::study {
@@ -20,7 +19,8 @@ struct file_pair {
 struct step_pair {
   std::string a, b;
   std::vector<file_pair> files;
-  std::optional<std::uint64_t> number;
+  save_time time = {};
+  counts unit = counts::unknown;
 };
 
 struct pairing {

@@ -16,6 +16,7 @@ struct measured_tensor {
   std::uint64_t imbalance = 0;
   const io::element_type* type = nullptr;
   std::optional<double> printed_limit;  ///< the least of its pairs, if either was read from text
+  bool far_number = false;  ///< whether a short printed column has a pair beyond its own limit
 };
 
 /// Reads two tensors side by side. Either may be null.
@@ -79,20 +80,20 @@ std::string headline_of_identical(const std::vector<std::string>& set_aside);
 /// `text`, or its start if it is long.
 std::string shortened(std::string_view text);
 
-/// What came before the first pair of two folders that differs.
-struct history {
-  std::string step;          ///< quoted
-  std::string previous;      ///< quoted; empty if `step` is the first
-  bool consecutive = false;  ///< whether the numbers in the two names are neighbours
-  /// How far each run moved from `previous`, how far apart they ended, and the norm that they began
-  /// with, over the tensors that differ. All are 0 where that is unknown.
-  long double moved_a = 0, moved_b = 0, distance = 0, norm = 0;
-  /// Between the two moves: a mean over the tensors by their sizes, since a normalisation's few
-  /// running statistics can move further than all the weights.
-  std::optional<double> cosine;
+/// How far each run moved one tensor.
+struct tensor_move {
+  long double a = 0, b = 0;  ///< sums of squares
+  double largest = 0;        ///< of one element
+};
 
-  void measure_moves(const measured_pair& now, const measured_pair& from_a,
-                     const measured_pair& from_b);
+/// What surrounds the first pair of two folders that differs.
+struct history {
+  std::string step;                    ///< quoted
+  std::string previous;                ///< quoted; empty if `step` is the first
+  std::optional<std::uint64_t> steps;  ///< of training between the two, if their names tell
+  bool may_be_epochs = false;          ///< whether the names leave open what they count
+  std::vector<tensor_move> moves;  ///< from `previous`, for each tensor; 0 where that is unknown
+  std::vector<std::string> inert;  ///< vectors whose gap left the matrices alone at a later step
 };
 
 /// The verdict, its sentences and the tensors. `past` is for the first differing pair of folders.

@@ -222,6 +222,13 @@ class repeater {
                             fmt::format("Use --runs {} to run each setting twice.", 2 * runs_));
       }
     }
+    const auto far = std::ranges::find_if(done_.runs, [](const repeated_run& run) {
+      return run.judged != verdict::identical && run.judged != verdict::rounding_sized;
+    });
+    if (out.judged == verdict::rounding_sized && far != done_.runs.end()) {
+      out.headline += fmt::format(" That is within one setting: run {} against run 1 is {}.",
+                                  far - done_.runs.begin() + 1, name_of(far->judged));
+    }
     if (runs_ > 2)
       summary += fmt::format(" What follows is run {} against run {}.", done_.compared_with + 1,
                              done_.compared + 1);

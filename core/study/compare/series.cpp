@@ -13,7 +13,7 @@
 #include "io/binary/keras.hpp"
 #include "study/compare/folder_listing.hpp"
 #include "study/compare/folders.hpp"
-#include "study/compare/measure.hpp"
+#include "study/compare/sizing.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
@@ -41,6 +41,37 @@ class step_progress final : public progress {
   double step_;
   double steps_;
 };
+
+/// Only the last number in a name can count single steps, and only while the others stand still.
+std::optional<std::uint64_t> steps_between(const step_pair& from, const step_pair& to) {
+  const std::vector<std::uint64_t>& now = to.time.numbers;
+  if (now.empty() || to.unit == counts::epochs) return std::nullopt;
+  std::vector<std::uint64_t> then = from.time.numbers;
+  if (from.time.in == save_time::era::start) then.resize(now.size());
+  if (from.unit == counts::epochs || then.size() != now.size() ||
+      !std::equal(now.begin(), now.end() - 1, then.begin())) {
+    return std::nullopt;
+  }
+  return std::max<std::uint64_t>(now.back() - then.back(), 1);
+}
+
+/// An optimiser's state may not exist before the first step, and then has no move.
+std::vector<tensor_move> moves_of(const measured_pair& now, const measured_pair& from_a,
+                                  const measured_pair& from_b) {
+  std::map<std::string_view, tensor_move> by_name;
+  for (const measured_pair* run : {&from_a, &from_b}) {
+    for (const measured_tensor& t : run->tensors) {
+      if (!t.floating) continue;
+      tensor_move& move = by_name[t.shown.name];
+      (run == &from_a ? move.a : move.b) = t.sums.dd;
+      move.largest = std::max(move.largest, t.sums.largest_gap);
+    }
+  }
+  std::vector<tensor_move> moves;
+  moves.reserve(now.tensors.size());
+  for (const measured_tensor& t : now.tensors) moves.push_back(by_name[t.shown.name]);
+  return moves;
+}
 
 class series {
  public:
@@ -130,9 +161,8 @@ class series {
     past.step = quote(step.a);
     if (previous_ == nullptr) return past;
     past.previous = quote(previous_->a);
-    const auto number = step.number;
-    const auto before = previous_->number;
-    past.consecutive = number && (before ? *number == *before + 1 : *number <= 1);
+    past.steps = steps_between(*previous_, step);
+    past.may_be_epochs = step.unit != counts::steps;
     const std::vector<file_pair>& earlier = previous_->files;
     const std::vector<std::string> prefixes = prefixes_of(step);
     measured_pair moved_a;
@@ -147,8 +177,22 @@ class series {
       moved_a.absorb(measure_somehow(from, within(a_, now.a), wanted_, monitor), prefixes[i]);
       moved_b.absorb(measure_somehow(from, within(b_, now.b), wanted_, monitor), prefixes[i]);
     }
-    past.measure_moves(pair, moved_a, moved_b);
+    past.moves = moves_of(pair, moved_a, moved_b);
     return past;
+  }
+
+  /// Whether a vector's gap matters shows only in the steps that use it. Each look reads a step
+  /// three times more, so there are few.
+  void look_ahead(const step_pair& step, const measured_pair& pair, history& past,
+                  progress& monitor) const {
+    if (past.moves.empty()) return;
+    const auto later = std::span(&step, paired_.steps.data() + paired_.steps.size()).subspan(1);
+    for (const step_pair& next : later.first(std::min<std::size_t>(later.size(), 4))) {
+      if (!size_up(pair, &past).hangs_on_vectors) return;
+      const measured_pair then = measure_step(next, monitor);
+      const history since = look_back(next, then, monitor);
+      std::ranges::copy(inert_vectors(then, since), std::back_inserter(past.inert));
+    }
   }
 
   void add_step(std::size_t i) {
@@ -181,7 +225,7 @@ class series {
           ++same_files_;
           continue;
         }
-        record({files.a, files.b, {files}, std::nullopt}, pair, monitor_);
+        record({files.a, files.b, {files}}, pair, monitor_);
       }
       changed_files_.push_back(quote(files.a));
     }
@@ -189,7 +233,7 @@ class series {
       measured_pair pair;
       pair.values = {link};
       pair.anything_compared = true;
-      if (!parted_) record({link.name, link.name, {}, std::nullopt}, pair, monitor_);
+      if (!parted_) record({link.name, link.name, {}}, pair, monitor_);
       changed_files_.push_back(quote(link.name));
     }
   }
@@ -202,7 +246,8 @@ class series {
 
     // A time stamp in every checkpoint must not hide the step at which the weights part.
     const bool parts = pair.tensors_differ() && !parted_;
-    const history past = parts ? look_back(step, pair, monitor) : history{};
+    history past = parts ? look_back(step, pair, monitor) : history{};
+    look_ahead(step, pair, past, monitor);
     diff_report judged = judge(pair, parts ? &past : nullptr);
     const auto differing = std::ranges::count_if(
         judged.tensors, [](const tensor_diff& t) { return t.status != tensor_status::identical; });
@@ -319,37 +364,6 @@ class series {
 };
 
 }  // namespace
-
-void history::measure_moves(const measured_pair& now, const measured_pair& from_a,
-                            const measured_pair& from_b) {
-  const auto by_name = [](const measured_pair& pair) {
-    std::map<std::string_view, const moments*> found;
-    for (const measured_tensor& t : pair.tensors) {
-      if (t.floating) found[t.shown.name] = &t.sums;
-    }
-    return found;
-  };
-  const auto in_a = by_name(from_a);
-  const auto in_b = by_name(from_b);
-  long double cosines = 0, weight = 0;
-  // An optimiser's state may not exist before the first step, and is then left out of all four.
-  for (const measured_tensor& t : now.tensors) {
-    const std::string& name = t.shown.name;
-    if (t.shown.apart.differing == 0 || !in_a.contains(name) || !in_b.contains(name)) continue;
-    distance += t.sums.dd;
-    const long double a = in_a.at(name)->dd;
-    const long double b = in_b.at(name)->dd;
-    moved_a += a;
-    moved_b += b;
-    norm += in_a.at(name)->aa;
-    if (a == 0 || b == 0) continue;
-    cosines += t.sums.count * (a + b - t.sums.dd) / (2 * std::sqrt(a * b));
-    weight += t.sums.count;
-  }
-  if (weight != 0) cosine = static_cast<double>(cosines / weight);
-  for (long double* squared : {&distance, &moved_a, &moved_b, &norm})
-    *squared = std::sqrt(*squared);
-}
 
 diff_report diff_folders(const checkpoint_source& a, const checkpoint_source& b,
                          const selection& wanted, progress& monitor) {

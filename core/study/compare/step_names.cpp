@@ -13,14 +13,12 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
-constexpr std::string_view step_words[] = {"step",  "steps",  "iter",       "iteration", "it",
-                                           "batch", "update", "checkpoint", "ckpt",      "ck"};
+constexpr std::string_view step_words[] = {"step", "steps", "iter",  "iteration",
+                                           "it",   "batch", "update"};
+constexpr std::string_view save_words[] = {"checkpoint", "ckpt", "ck"};
 constexpr std::string_view epoch_words[] = {"epoch", "ep"};
 constexpr std::string_view other_words[] = {"rank", "shard", "of",  "rng_state", "random_states",
                                             "seed", "loss",  "acc", "fp",        "bf"};
-
-/// What the word before a whole number says that it counts.
-enum class counts : std::uint8_t { unknown, steps, epochs, other };
 
 struct whole_number {
   std::uint64_t value;
@@ -73,6 +71,8 @@ std::size_t clock_length(std::string_view text) {
 
 /// `text` lies between a number and the one before, which counts `last`.
 counts meaning_of(std::string_view text, counts last) {
+  // Transformers' Trainer numbers its folders by step.
+  if (text == "checkpoint-" || text.ends_with("/checkpoint-")) return counts::steps;
   text = text.substr(0, text.find_last_not_of("-_=. ") + 1);
   if (text.empty()) return last == counts::other ? counts::unknown : last;
   const auto ends_with_any = [&](std::span<const std::string_view> words) {
@@ -83,6 +83,7 @@ counts meaning_of(std::string_view text, counts last) {
     });
   };
   if (ends_with_any(step_words)) return counts::steps;
+  if (ends_with_any(save_words)) return counts::saves;
   if (ends_with_any(epoch_words)) return counts::epochs;
   return ends_with_any(other_words) ? counts::other : counts::unknown;
 }
@@ -151,6 +152,7 @@ void set_times(const std::vector<saved_item*>& series) {
     time.in =
         first[counting[0]].what == counts::epochs ? save_time::era::epochs : save_time::era::steps;
     for (const std::size_t k : counting) time.numbers.push_back(numbers[i][k].value);
+    series[i]->unit = first[counting.back()].what;
   }
 }
 

@@ -20,11 +20,15 @@ struct save_time {
   auto operator<=>(const save_time&) const = default;
 };
 
+/// What the word before a whole number says that it counts. `saves` may be steps or epochs.
+enum class counts : std::uint8_t { unknown, steps, saves, epochs, other };
+
 /// A file, or a numbered folder with the files in it.
 struct saved_item {
   std::string name;
   std::string series;  ///< `name` with `#` for each number, so the same at every step
   save_time time;
+  counts unit = counts::unknown;             ///< of the last of `time.numbers`
   std::map<std::string, std::string> files;  ///< by the part of the path after `name`
 };
 

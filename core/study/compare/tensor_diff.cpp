@@ -149,6 +149,11 @@ class comparer {
         if (x[i] != y[i])
           out_.printed_limit = std::min(*out_.printed_limit, printed_limit(x[i], y[i]));
       }
+      // A short column may list unlike things, such as a total and an accuracy.
+      for (std::size_t i = 0; out_.printed_limit && apart_.count <= 32 && i < count; ++i) {
+        out_.far_number |= std::abs(x[i] - y[i]) > limit_slack * printed_limit(x[i], y[i]) *
+                                                       std::max(std::abs(x[i]), std::abs(y[i]));
+      }
       if (retyped_) {
         find_other_values(a, b, x, y, count);
       } else if (!same) {

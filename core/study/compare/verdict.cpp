@@ -23,7 +23,9 @@ constexpr const char* compare_steps =
 constexpr const char* check_data =
     "Check that both runs see the same batches, augmentation and dropout masks: seed the data "
     "loader, its workers, NumPy and Python's random, and compare the indices of a batch.";
-
+constexpr const char* compare_wider =
+    "Compare the gradients, or weights kept in a wider type, which show more.";
+constexpr const char* save_start = "Save the starting weights too, and give diff the two folders.";
 constexpr const char* one_thread =
     "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
     "goes, the order of additions was the cause.";
@@ -63,6 +65,19 @@ class writer {
     return names;
   }
 
+  std::string culprits() const {
+    std::vector<std::string> names;
+    names.reserve(sized_.culprits.size());
+    for (const std::size_t i : sized_.culprits) names.push_back(named(out_.tensors[i].name));
+    return some_of(names);
+  }
+
+  std::string after_equal_weights() const {
+    if (past_->may_be_epochs) return "From identical weights";
+    return (past_->steps == 1U ? "One step" : counted(*past_->steps, "step")) +
+           " after identical weights";
+  }
+
   void describe_structure() {
     constexpr std::pair<tensor_status, const char*> changes[] = {
         {tensor_status::only_in_a, "Only in the first"},
@@ -92,13 +107,23 @@ class writer {
     }
     describe_cluster();
     if (sized_.relative != 0) {
-      say(fmt::format("The relative distance{} is {}; up to {} is of rounding size for {}.",
-                      same.empty() ? "" : " of the tensors that differ", figure(sized_.relative),
-                      figure(sized_.limit),
-                      pair_.is_text ? "printed numbers" : sized_.coarsest->name));
+      const bool by_step = sized_.why == reason::rounding && sized_.relative > sized_.limit;
+      say(fmt::format(
+          "The relative distance{} is {}{}.",
+          sized_.noise != 0 ? ", but for " + counted(sized_.noise, "noisy vector") + ","
+          : same.empty()    ? ""
+                            : " of the tensors that differ",
+          figure(sized_.relative),
+          by_step ? ""
+                  : fmt::format("; up to {} is of rounding size for {}", figure(sized_.limit),
+                                pair_.is_text ? "printed numbers" : sized_.coarsest->name)));
     }
-    if (sized_.gap_over_step) {
-      say(fmt::format("The gap is {} times the distance moved since {}.",
+    if (sized_.gap_over_step > 0) {
+      const bool some = out_.judged == verdict::beyond_rounding && !sized_.most_moved_otherwise;
+      say(fmt::format("The gap{} is {} times the distance moved since {}.",
+                      some                                           ? " in " + culprits()
+                      : sized_.noise != 0 || sized_.hangs_on_vectors ? " in the matrices"
+                                                                     : "",
                       figure(*sized_.gap_over_step), past_->previous));
     }
   }
@@ -140,21 +165,24 @@ class writer {
             "Look for a transposed or swapped tensor, or for results gathered in another order, as "
             "from a shuffle, a set, a directory listing or racing workers.");
       case reason::uncorrelated: return conclude_uncorrelated();
-      case reason::other_step:
-        out_.headline =
-            "From the same weights the runs moved in different directions, as from another shuffle "
-            "or dropout seed.";
-        say(fmt::format(
-            "The two moves are of like length, with a cosine of {}. This takes the checkpoints to "
-            "be few steps apart: over many, a last-bit difference can grow as large.",
-            figure(*sized_.step_cosine)));
-        return suggest(check_data);
+      case reason::other_direction:
+      case reason::other_length:
+      case reason::other_step: return conclude_other_step();
       case reason::rounding: return conclude_rounding();
       case reason::small_step:
         out_.headline =
             "The gap is of rounding size beside the weights, but not beside how far they moved.";
-        suggest("Compare the gradients, or weights kept in a wider type, which show more.");
+        if (!sized_.culprits.empty()) say(fmt::format("That is so in {}.", culprits()));
+        suggest(compare_wider);
         return suggest(check_data);
+      case reason::coarse:
+        out_.headline =
+            fmt::format("The gap is of rounding size for {}, but so is a whole step on other data.",
+                        sized_.coarsest->name);
+        if (started_equal()) return suggest(compare_wider);
+        say("Without the starting weights, the two cannot be told apart.");
+        return suggest(save_start);
+      case reason::outliers: return conclude_outliers();
       case reason::far_line:
         out_.headline = fmt::format(
             "The first difference is of rounding size, but that on {} is not.", *pair_.far_line);
@@ -238,10 +266,10 @@ class writer {
     out_.headline = "The difference is of rounding size.";
     say("Another order of additions leaves a gap like this, and so can a very small bug: the size "
         "alone does not tell them apart.");
-    if (!sized_.gap_over_step && !pair_.is_text && out_.tensors.size() > 1) {
+    if (!started_equal() && !pair_.is_text && out_.tensors.size() > 1) {
       say("Without the starting weights, it cannot be told from training on other data: under "
           "warm-up, or in 16 bits, a whole step can be this small.");
-      suggest("Save the starting weights too, and give diff the two folders.");
+      suggest(save_start);
     }
     suggest(one_thread);
     suggest(vary_threads);
@@ -260,33 +288,54 @@ class writer {
         "draws. For labels, indices or quantised weights, compare the floats that they came from.");
   }
 
-  /// A few tensors far apart, among many that differ only in their last bits.
-  bool conclude_outliers() {
-    const auto far = names_where([](auto& t) { return t.size >= gap_size::larger; });
-    std::size_t close = 0;
-    double worst = 0;
-    for (const tensor_diff& t : out_.tensors) {
-      if (t.size != gap_size::rounding) continue;
-      ++close;
-      worst = std::max(worst, t.apart.relative.value_or(0));
+  void conclude_other_step() {
+    const std::string which = sized_.most_moved_otherwise ? "the weights" : culprits();
+    if (sized_.why == reason::other_direction) {
+      out_.headline = after_equal_weights() +
+                      ", the runs have moved in different directions, as from another shuffle or "
+                      "dropout seed.";
+    } else if (sized_.why == reason::other_length) {
+      out_.headline =
+          fmt::format("{}, the second run has moved {} {:.3g} times as far as the first.",
+                      after_equal_weights(), which, sized_.step_ratio);
+    } else {
+      out_.headline = fmt::format("{}, the runs have moved {} too differently for rounding.",
+                                  after_equal_weights(), which);
     }
-    if (far.empty() || 2 * far.size() > close) return false;
-    out_.headline =
-        fmt::format("The gap is of rounding size in every tensor but {}.", some_of(far));
-    say(fmt::format("In {} the relative distance is at most {}.", counted(close, "other tensor"),
-                    figure(worst)));
+    if (std::isnormal(sized_.step_ratio)) {
+      say(fmt::format("The two moves have a cosine of {:.2f}.", sized_.step_cosine));
+    }
+    if (past_->may_be_epochs) {
+      say("This takes the numbers in the names to count steps. If they count epochs, a last-bit "
+          "difference has had time to grow as large.");
+    }
+    if (!sized_.most_moved_otherwise) {
+      return suggest(fmt::format(
+          "Look at what sets {} apart: the backward pass, freezing, or a parameter group.", which));
+    }
+    if (sized_.why != reason::other_length) suggest(check_data);
+    suggest(
+        "Compare the learning rate, its schedule, the optimiser's other settings and the scale of "
+        "the loss.");
+  }
+
+  void conclude_outliers() {
+    out_.headline = fmt::format("The gap is of rounding size in every tensor but {}.", culprits());
     say("Rounding can do this: where a gradient is nothing but rounding noise, as for a bias "
         "before a normalisation, an optimiser such as Adam scales it up to a full step. So can a "
         "bug that touches little else.");
-    suggest(fmt::format("To judge the rest, leave out {} with --ignore.", some_of(far)));
+    suggest(fmt::format("To judge the rest, leave out {} with --ignore.", culprits()));
+    if (sized_.hangs_on_vectors && sized_.coarsest->bits > 16) {
+      suggest(
+          "Give diff two folders with the starting weights and the first few steps: a bug spreads "
+          "to the other tensors, and such noise does not.");
+    }
     suggest(
         "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
         "stays, look at what writes to those tensors.");
-    return true;
   }
 
   void conclude_between() {
-    if (conclude_outliers()) return;
     out_.headline = "The gap is beyond rounding size, but does not show unrelated values.";
     if (sized_.relative <= sized_.limit) {
       say(fmt::format("Beyond rounding size in themselves: {}.",
@@ -301,8 +350,15 @@ class writer {
       say("Printed digits hide a gap until it has grown to their size.");
       return suggest("Print every digit, or better, save the arrays and compare those.");
     }
-    say("A last-bit difference can grow to this over many steps. Another order of the data, "
-        "another setting or a bug can also give it.");
+    if (sized_.few_steps && !past_->may_be_epochs) {
+      say(after_equal_weights() +
+          ", this can come from a small change of data or settings, or a bug. Rounding gives it "
+          "with 16-bit or TF32 products, or where it tips a value over a threshold, as at a ReLU.");
+      suggest("Run both in f32 throughout, with autocast and TF32 off, and compare again.");
+      return suggest(check_data);
+    }
+    say("Another order of the data, another setting or a bug can give this. So can a last-bit "
+        "difference that has grown over many steps.");
     if (sized_.coarsest->bits <= 16) {
       say(fmt::format("{} is too coarse to show a small gap as it is; f32 weights show more.",
                       sized_.coarsest->name));
@@ -311,21 +367,22 @@ class writer {
       suggest(compare_start);
       return suggest(compare_steps);
     }
-    suggest(
-        fmt::format("If more than one step lies between {} and {}, save each and compare again.",
-                    past_->previous, past_->step));
-    if (sized_.step_cosine > 0.999) {
-      suggest("Both runs moved the same way: compare the learning rate and the scale of the loss.");
-    } else {
-      suggest(check_data);
-    }
+    suggest(fmt::format(
+        "Save a checkpoint after each step from {} to {}, with a name such as step1.pt, and "
+        "compare again.",
+        past_->previous, past_->step));
+    suggest(check_data);
   }
 
   void describe_the_rest() {
     const auto noise = names_where([](auto& t) { return t.size == gap_size::negligible; });
     if (!noise.empty()) {
-      say(fmt::format("Far apart for their own size, but too near zero to count: {}.",
-                      some_of(noise)));
+      say(fmt::format(
+          "Far apart for their own size, but slight beside the rest or with no effect on it: {}.{}",
+          some_of(noise),
+          sized_.why == reason::rounding ? " Rounding does that to a bias whose true gradient is "
+                                           "zero, as before a softmax or a normalisation."
+                                         : ""));
     }
     if (out_.apart.nans != 0) {
       say(fmt::format("Both hold NaN at {}, which can hide any earlier difference.",
