@@ -560,3 +560,16 @@ def test_16_bit_weights_that_have_not_moved_show_no_cause(tmp_path):
         store(tmp_path / side / "step0", start)
         store(tmp_path / side / "step1", end)
     assert "wider type" in words(judged(tmp_path / "a", tmp_path / "b", "inconclusive"))
+
+
+def test_steps_of_a_few_ulps(tmp_path):
+    first = moved(network(1, 2e-8))
+    noise = first | {"b2": moved(network(2, 2e-8))["b2"]}
+    judged(*two_runs(tmp_path / "noise", [first], [noise]), "inconclusive")
+    first = moved(network(1, 1e-6))
+    other_data = {k: noisy(x, 5e-8) for k, x in first.items()}
+    judged(*two_runs(tmp_path / "data", [first], [other_data]), "inconclusive")
+    # At a higher rate, more elements move at all.
+    move = network(1, 1e-8)
+    a, b = ({k: x * (abs(x) > least) for k, x in move.items()} for least in (1.5e-8, 1e-8))
+    judged(*two_runs(tmp_path / "rate", [moved(a)], [moved(b)]), "beyond-rounding")

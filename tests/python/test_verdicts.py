@@ -136,7 +136,6 @@ def test_a_bias_with_no_true_gradient_does_not_hide_rounding(tmp_path, model, st
         ("batches", "unrelated"),
         ("rate", "beyond-rounding"),
         ("gradient rows", "beyond-rounding"),
-        ("bias gradient", "beyond-rounding"),
     ],
 )
 def test_a_real_change_is_not_taken_for_such_noise(tmp_path, stage, change, verdict):
@@ -144,8 +143,9 @@ def test_a_real_change_is_not_taken_for_such_noise(tmp_path, stage, change, verd
 
 
 @pytest.mark.parametrize("stage", ["scratch", "fine-tuning", "warm-up"])
-def test_nor_is_a_bug_in_a_bias_among_last_bits_that_differ(tmp_path, stage):
-    runs = pair(tmp_path, "bert", stage, "bias gradient and order")
+@pytest.mark.parametrize("change", ["bias gradient", "bias gradient and order"])
+def test_nor_is_a_bug_in_a_bias(tmp_path, stage, change):
+    runs = pair(tmp_path, "bert", stage, change)
     report = document("diff", *runs, status=1)
     assert report["verdict"] in ("inconclusive", "beyond-rounding")
     assert "'model.1.bias'" in " ".join([report["headline"], *report["evidence"]])

@@ -123,7 +123,7 @@ struct stride {
   /// Rounding errors point anywhere but along the move. A norm in bf16 can scale it by 2^-8.
   bool stretched() const { return share() > 0x1p-7 && std::abs(a - b) > 0.9 * gap; }
   /// In scripts/diff_rates.py, another dropout mask gave shares from 0.22. Adam's first step is the
-  /// gradient's sign, which 16-bit products flip in enough elements for 0.4; masks gave it 0.55.
+  /// gradient's sign: 16-bit products need flip only one in 100 for 0.2, and masks gave from 0.55.
   bool astray() const { return stretched() || share() > (flips ? 0.5 : 0.2); }
 };
 
@@ -256,7 +256,8 @@ class sizer {
   /// A last bit can be the whole move of an element, so a few of those say nothing.
   static bool is_doubtful(const part& p) {
     const bool few = within_one_ulp(p.t) && p.t.shown.apart.differing < fewest_to_correlate;
-    return !p.noise && !few && (p.moved.share() > 0.2 || p.moved.stretched());
+    const double most = p.t.type->bits > 16 && !within_one_ulp(p.t) ? 0x1p-7 : 0.2;
+    return !p.noise && !few && (p.moved.share() > most || p.moved.stretched());
   }
 
   bool matrices_differ() const {
@@ -317,12 +318,13 @@ class sizer {
 
   std::optional<reason> took_other_step() {
     if (!out_.few_steps) return std::nullopt;
-    // A vector may be noise, unless it took a whole step and no matrix shows another order.
-    const bool alone = !matrices_differ() && !past_->may_be_epochs;
+    // A vector may be noise, unless it took a whole step and the matrices show no other order of
+    // additions, although they moved by enough ulps to show one.
+    const bool alone = !matrices_differ() && covered_ > 16 * f32_limit && !past_->may_be_epochs;
     const std::vector<part> astray = parts_where(
         [&](const part& p) {
           if (!is_doubtful(p) || !p.moved.astray()) return false;
-          return alone ? p.moved.length() > 0.75 * step_
+          return alone ? p.moved.length() > 0.9 * step_
                        : p.t.shown.apart.differing >= fewest_to_correlate;
         },
         alone);
@@ -335,10 +337,9 @@ class sizer {
       return !alone && 2 * static_cast<std::size_t>(std::ranges::count_if(astray, test)) > moving_;
     };
     out_.most_moved_otherwise = most([](const part&) { return true; });
-    // Steps of under an ulp turn when they are stretched, but do not keep their length then.
+    // Longer steps of about an ulp move more elements, which lowers the cosine as far as the ratio.
     if (most([](const part& p) {
-          const stride& s = p.moved;
-          return s.cosine() < (std::abs(s.a - s.b) < s.length() / 5 ? 0.9 : 0.7);
+          return p.moved.cosine() < 0.9 * std::min(p.moved.a, p.moved.b) / p.moved.length();
         })) {
       return reason::other_direction;
     }
