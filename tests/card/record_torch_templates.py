@@ -40,7 +40,8 @@ def compiled(build: str, version: str, include: str, cccl: str, scratch: Path) -
     command = [
         *("nvcc", "-std=c++20", "-arch=compute_90", "-code=compute_90", "--no-compress", "-w"),
         *("--expt-relaxed-constexpr", "--extended-lambda", "-shared", "-cudart=none"),
-        *("-Xcompiler=-fPIC,-fvisibility=hidden", "-Xlinker=-Bsymbolic"),
+        # An unused function of 2.5 passes `void**` where 2.10 declares `const void**`.
+        *("-Xcompiler=-fPIC,-fvisibility=hidden,-fpermissive", "-Xlinker=-Bsymbolic"),
         *(f"-DWIDE_LOADS={int(wide)}", f"-DWITH_SCANS={int(bool(cccl))}"),
         *("-DCUB_WRAPPED_NAMESPACE=at_cuda_detail", f"-I{scratch}", f"-I{cccl or scratch}"),
         *(f"-I{package}/include", f"-I{ROOT}/tests", f"-I{ROOT}/core", f"-I{ROOT}/core/include"),
