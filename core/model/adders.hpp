@@ -31,11 +31,13 @@ struct native_adder {
 
   values x;
 
-  // Inlined, the test leaves the loop, which can then be vectorised.
+  // Inlined, the tests leave the loop, which can then be vectorised.
   [[gnu::always_inline]] value leaf(std::uint64_t i) const {
     if (x.type == dtype_of<value>) [[likely]] {
       return x.as<value>()[i];
     }
+    using half_as_wide = std::conditional_t<std::is_same_v<value, double>, float, bf16>;
+    if (x.type == dtype_of<half_as_wide>) return widen(x.as<half_as_wide>()[i]);
     return static_cast<value>(x[i]);
   }
   static value add(value a, value b) { return a + b; }

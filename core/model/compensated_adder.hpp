@@ -1,6 +1,8 @@
 // Compensation as an adder, so that any tree-shaped order has a compensated form.
 #pragma once
 
+#include <bit>
+
 #include "model/trees.hpp"
 #include "number/compensation.hpp"
 
@@ -91,9 +93,13 @@ class compensated_adder {
       const value next = kahan_step(value{sums[t], corrections[t]}, terms[t]);
       if constexpr (Bounding) {
         const number corrected = std::abs(terms[t] + corrections[t]);
-        const bool rounds = (std::abs(sums[t]) < corrected) & (sums[t] != 0);
-        const number moved = (rounds ? next.sum : sums[t]) - sums[t];
-        lost[t] += double{corrected} + std::abs(moved) + std::abs(rounds ? next.correction : 0);
+        // A mask, since GCC turns a choice here into a branch.
+        using word = std::conditional_t<sizeof(number) == 4, std::uint32_t, std::uint64_t>;
+        const word rounds = -word{std::abs(sums[t]) < corrected} & -word{sums[t] != 0};
+        const auto if_rounds = [&](number x) {
+          return std::bit_cast<number>(std::bit_cast<word>(std::abs(x)) & rounds);
+        };
+        lost[t] += double{corrected} + if_rounds(next.sum - sums[t]) + if_rounds(next.correction);
       }
       sums[t] = next.sum;
       corrections[t] = next.correction;

@@ -87,6 +87,16 @@ void race_warps(std::uint64_t n, gpu_grid grid, gpu_race race, Arrive arrive) {
   }
 }
 
+// Inlined, it gets no register for the total, and takes three times as long.
+template <class Adder>
+[[gnu::noinline]] value_of<Adder> chain_atomically(Adder& a, value_of<Adder> total,
+                                                   term_range terms) {
+  for (std::uint64_t i = terms.first; i < terms.last; ++i) {
+    total = add_atomically<atomics::gpu>(a, total, a.leaf(i));
+  }
+  return total;
+}
+
 template <class Adder>
 value_of<Adder> chain_racing_terms(Adder& a, std::uint64_t n, gpu_grid grid, gpu_race race) {
   // Every arrival order is a chain of the same height.
@@ -97,12 +107,7 @@ value_of<Adder> chain_racing_terms(Adder& a, std::uint64_t n, gpu_grid grid, gpu
   std::size_t oldest = 0;
   value_of<Adder> total = a.zero();
   const auto enqueue = [&](term_range terms) {
-    const auto [first, last] = std::exchange(queue[oldest++ % queue.size()], terms);
-    value_of<Adder> sum = total;
-    for (std::uint64_t i = first; i < last; ++i) {
-      sum = add_atomically<atomics::gpu>(a, sum, a.leaf(i));
-    }
-    total = sum;
+    total = chain_atomically(a, total, std::exchange(queue[oldest++ % queue.size()], terms));
   };
   race_warps(n, grid, race, [&](term_range terms) {
     if constexpr (requires { a.x; }) {

@@ -125,11 +125,10 @@ class launched_sum {
       if (block == 0) sums_[thread * vector] = a_.add(sums_[thread * vector], a_.leaf(i));
     };
     for (std::uint64_t i = launch_.first; i < start; ++i) add_single(vector - (start - i), i);
-    std::size_t turn = 0;
-    for (std::uint64_t at = start + block * row; at < end; at += launch_.blocks * row) {
-      value* sums = &sums_[turn++ % turns * row];
-      const std::size_t count = std::min<std::uint64_t>(row, end - at);
-      for (std::size_t i = 0; i < count; ++i) sums[i] = a_.add(sums[i], a_.leaf(at + i));
+    const std::uint64_t stride = launch_.blocks * row;
+    for (std::size_t turn = 0; turn < turns; ++turn) {
+      add_rows(a_, std::span(sums_).subspan(turn * row, row), start + block * row + turn * stride,
+               end, turns * stride);
     }
     for (std::size_t thread = 0; thread < tail; ++thread) add_single(thread, end + thread);
 

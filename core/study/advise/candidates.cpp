@@ -101,7 +101,7 @@ void gather_candidates(advice& into, const slices& x, depth how_deep, const inqu
       continue;
     }
     // On short or strided slices, vector code has no such lead.
-    if (!named && rounds && is_abridged(q.asked, x.all.count) && x.inner == 1 && x.length >= 4096 &&
+    if (!named && rounds && is_abridged(q.asked, x.all.count) && x.inner == 1 && x.length >= 256 &&
         adds_one_by_one(how)) {
       leave_out(into, how.text(),
                 "adding one term at a time is slow here; add --thorough to try it");

@@ -21,7 +21,19 @@ std::pair<extreme, extreme> extremes_between(values x, double low, double high) 
   extreme least{infinity};
   extreme greatest{-infinity};
   with_type(x.type, [&]<class T>(T) {
+    // Most blocks hold no new extreme, and this test of them is vectorised.
+    constexpr std::uint64_t block = 256;
+    const auto is_inside = [&](const T* terms) {
+      using number = decltype(widen(T{}));
+      const auto from = static_cast<number>(least.value);
+      const auto to = static_cast<number>(greatest.value);
+      unsigned inside = 0;
+      for (const T term : std::span(terms, block))
+        inside += (widen(term) > from) & (widen(term) < to);
+      return inside == block;
+    };
     for (std::uint64_t i = 0; i < x.count; ++i) {
+      while (i % block == 0 && x.count - i > block && is_inside(x.as<T>() + i)) i += block;
       const double value = widen(x.as<T>()[i]);
       if (value > least.value && value < greatest.value) continue;
       if (std::isnan(value) || value <= low || value >= high) continue;

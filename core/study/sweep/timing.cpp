@@ -21,7 +21,7 @@ void sample(staging& data, const plan& p, double shortest, sampled& into) {
   const stopwatch clock;
   work.run();
   // The data is in use already, so there is little to warm up, and a long run does not show it.
-  if (const double once = clock.seconds(); p.where == backend::cpu && once > 20 * shortest) {
+  if (const double once = clock.seconds(); p.where == backend::cpu && once > 5 * shortest) {
     return into.seconds.push_back(once);
   }
   if (p.where != backend::cpu) shortest = shortest_sample;
