@@ -52,7 +52,8 @@ std::string choice_text(const advice& a) {
   return text;
 }
 
-std::string candidates_text(const advice& a, const demands& wanted) {
+// `mixed`: the inputs' own accumulators differ.
+std::string candidates_text(const advice& a, const demands& wanted, bool mixed = false) {
   table_rows lines;
   std::size_t hidden = 0;
   for (const candidate& c : a.candidates) {
@@ -61,8 +62,10 @@ std::string candidates_text(const advice& a, const demands& wanted) {
       ++hidden;
       continue;
     }
-    lines.push_back({c.what().how.text(), accumulator_cell(c), time_cell(c.cpu), time_cell(c.gpu),
-                     error_cell(c.worst, wanted.absolute()), verdict_cell(c)});
+    const bool varies = mixed && !c.never_rounds() && !has_unusual_accumulator(c);
+    lines.push_back({c.what().how.text(), varies ? "f32/f64" : accumulator_cell(c),
+                     time_cell(c.cpu), time_cell(c.gpu), error_cell(c.worst, wanted.absolute()),
+                     verdict_cell(c)});
   }
   std::string text;
   if (!lines.empty()) {
@@ -184,11 +187,14 @@ std::string several_text(const study::advice_report& done) {
   const advice& all = *done.overall;
   const std::string_view noun =
       done.data.inputs[0].info.source_type == "text" ? "column" : "tensor";
+  const bool mixed = std::ranges::any_of(done.data.inputs, [&](const study::input_report& input) {
+    return input.accumulator != done.data.inputs[0].accumulator;
+  });
   const std::string answer =
       all.best() == nullptr
           ? refusal_text(done, noun)
           : fmt::format("For all {} together\n", study::counted(done.inputs.size(), noun)) +
-                choice_text(all) + candidates_text(all, done.wanted) + code_text(all);
+                choice_text(all) + candidates_text(all, done.wanted, mixed) + code_text(all);
   return paragraph(study::demands_text(done.wanted), "demands: ") + '\n' + answer +
          fmt::format("\nEach {} alone\n", noun) + inputs_table(done) +
          paragraph("--select NAME adds the rejected strategies, harder data and a test tolerance.");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -116,14 +117,31 @@ std::vector<std::string> summary_row(const input_report& input, int digits) {
   return row;
 }
 
+// Such a result can be correctly rounded, and then does not rank as an error.
+bool is_out_of_range(const input_report& input) {
+  return input.diagnosed &&
+         std::ranges::any_of(input.results,
+                             [](const result& r) {
+                               return !std::ranges::all_of(
+                                   r.values, [](double value) { return std::isfinite(value); });
+                             }) &&
+         input.truth->finite;
+}
+
 // About the input that comes first in the table.
-std::string worst_text(const input_report& input) {
+std::string worst_text(const study::report& done) {
+  const input_report& input = *done.worst_first().front();
   if (!input.diagnosed) return "";
   const std::string name = printable(input.info.name);
   if (input.diagnosed->non_finite) return paragraph(name + " holds values that are not finite.");
   const result& worst = *input.worst();
   const study::deviation error = input.error_of(worst);
-  if (!error.rank.exceeds(0.5)) return paragraph("No result is off by more than half an ulp.");
+  if (!error.rank.exceeds(0.5)) {
+    const auto beyond = std::ranges::find_if(done.inputs, is_out_of_range);
+    if (beyond == done.inputs.end()) return paragraph("No result is off by more than half an ulp.");
+    return paragraph(fmt::format("In {}, a true {} is beyond the range of the result type.",
+                                 printable(beyond->info.name), beyond->op_title()));
+  }
   const std::string miss =
       error.ulps
           ? "is off by " + study::ulps_text(*error.ulps)
@@ -157,7 +175,7 @@ std::string summary_text(const study::report& done) {
                                first.info.source_type == "text" ? "columns" : "tensors", count,
                                one_type ? fmt::format("{} ", name_of(first.info.type)) : "",
                                first.axis ? ", each by its worst slice" : "")) +
-         worst_text(*done.worst_first().front()) + suspects + '\n' +
+         worst_text(done) + suspects + '\n' +
          table({{"name"},
                 {"type", left, 1},
                 {"shape", right, 2},

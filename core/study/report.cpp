@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -157,8 +158,10 @@ void report::note_inputs() {
         std::ranges::any_of(input.results, is_long_library_sum)) {
       note(quote(info.name) + ": a library's model adds a copy in f64, and not the integers");
     }
+    // A full diagnosis begins by saying it of the first.
+    bool said = input.diagnosed && !input.diagnosed->findings.empty();
     for (const io::description* each : {&info, input.with ? &*input.with : nullptr}) {
-      if (each == nullptr || !each->remainder) continue;
+      if (each == nullptr || !each->remainder || std::exchange(said, false)) continue;
       note(
           fmt::format("{}: f64 cannot hold {} of its values. The true {} and exact take them as "
                       "stored; all else, a library's model too, is about a copy rounded to f64",

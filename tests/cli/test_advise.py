@@ -320,3 +320,21 @@ def test_with_many_tensors_the_answer_comes_first_and_no_title_is_broken(tmp_pat
     titles, first = text[text.index("Each tensor alone") :].splitlines()[1:3]
     assert titles.endswith("worst ulps")
     assert first.startswith("0" * min(length, 100))
+
+
+def test_only_the_trials_that_were_made_are_claimed():
+    entry = advised(NORMAL, *strategies("simd"), "--at", "shuffle=0", *UNTIMED)
+    trials = candidate(entry, "simd:unroll=4")["worst"]["trials"]
+    assert said(entry["advice"])["accuracy"].endswith(f" in {trials} trials.")
+
+
+def test_an_infinity_in_one_slice_is_not_why_times_do_not_count(tmp_path):
+    entry = advised(saved(tmp_path, np.array([[1, np.inf], [2, 3]], "f4")), "--axis", 1)
+    assert said(entry["advice"])["speed"].startswith("So few values")
+
+
+def test_advice_for_mixed_tensors_hides_neither_a_type_nor_a_nan(tmp_path):
+    np.savez(tmp_path / "m.npz", a=np.ones(3, "f2"), b=np.array([1, np.nan]))
+    text = run("advise", tmp_path / "m.npz", *strategies("fixed"), *UNTIMED).stdout
+    assert "holds NaNs" in text
+    assert ["fixed", "f32/f64"] in [line.split()[:2] for line in text.splitlines()]

@@ -307,3 +307,32 @@ def test_a_summary_begins_with_the_worst_of_all_that_were_named(tmp_path):
     # Each of 8 ranks stalls at 2048, and an ulp of f32 at 40000 is 1/256.
     miss = f"long, where allreduce-ring is off by {(40000 - 8 * 2048) * 256:.0e} ulps"
     assert text.index(miss) < text.index("\nname")
+
+
+def test_a_summary_does_not_call_an_overflow_half_an_ulp(tmp_path):
+    np.savez(tmp_path / "m.npz", a=np.ones(3, "f4"), b=np.full(2, 3e38, "f4"))
+    text = run("analyze", tmp_path / "m.npz").stdout
+    assert text.splitlines()[1] == "In b, a true sum is beyond the range of the result type."
+
+
+def test_an_order_that_was_right_is_not_called_inaccurate(tmp_path):
+    x = np.array([3e38, -3e38, 3e38, -3e38, 1], "f4")
+    entry = analysis(saved(tmp_path, x), *strategies("naive"))
+    assert row(entry, "naive")["error"] == "0"
+    assert "where some orders overflow" in entry["diagnosis"]["advice"][0]["text"]
+
+
+def test_correctly_rounded_means_in_every_slice(tmp_path):
+    # Both true sums are ties. A plain loop takes the even neighbour of the first, and not the second.
+    x = np.array([[1, 2**-24, 0], [1, 2**-24, 2**-23]], "f4")
+    entry = analysis(saved(tmp_path, x), "--axis", 1, *strategies("naive", "simd"))
+    assert row(entry, "naive")["compared"]["overall"]["correctly_rounded"] == 0.5
+    assert "is off by 0.5 ulps" in entry["diagnosis"]["advice"][0]["text"]
+
+
+def test_a_code_is_found_wherever_it_lies(tmp_path):
+    for index in (0, 255, 256, 1023, 1024, 2099):
+        x = RANDOM.astype("f4")
+        x[[index, 700]] = -999
+        said = findings(analysis(saved(tmp_path, x), *strategies("exact")))
+        assert "2 are -999" in said["missing_code"]

@@ -159,6 +159,8 @@ def test_studies_go_by_the_stored_integers(tmp_path):
     split = entry["diagnosis"]["error_split"]
     assert (split["input"], split["accumulation"]) == ("-4", "0")
     assert "f64 cannot hold 2 of the values" in findings(entry)["input"]
+    done = run("analyze", path)
+    assert (done.stdout + done.stderr).count("f64 cannot hold") == 1
     assert "exactly 0" not in findings(entry)["condition"]
     for words in (["sweep", "--over", "shuffle=1,2"], ["advise"], ["explain", "--value", 4]):
         (entry,) = document(words[0], path, *words[1:])["inputs"]

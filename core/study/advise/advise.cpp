@@ -168,6 +168,7 @@ class adviser {
   // One candidate that sums up how a strategy did on every input, if it qualified on each.
   std::optional<candidate> merged(const strategy& how, bool widened, std::uint64_t count) const {
     std::optional<candidate> all;
+    std::uint64_t trials = 0;
     for (std::size_t i = 0; i < done_.inputs.size(); ++i) {
       const input_report& input = done_.data.inputs[i];
       const candidate* c = counterpart(done_.inputs[i], input, how, widened);
@@ -182,6 +183,7 @@ class adviser {
       add_share(all->cpu, c->cpu, share);
       add_share(all->gpu, c->gpu, share);
       if (c->worst.size > all->worst.size) all->worst = c->worst;
+      all->worst.trials = trials += c->worst.trials;
       if (c->what().types.accumulate != input.accumulator) all->measured.what = c->what();
       all->basis = std::min(all->basis, c->basis);
       all->calls_library = all->calls_library && c->calls_library;
@@ -194,6 +196,7 @@ class adviser {
     std::uint64_t count = 0;
     for (const input_report& input : inputs) count += input.info.count;
     advice a;
+    a.non_finite = std::ranges::any_of(done_.inputs, &advice::non_finite);
     std::vector<strategy> seen;
     for (const candidate& first : done_.inputs[0].candidates) {
       const strategy& how = first.what().how;

@@ -78,7 +78,12 @@ class wording {
     if (!a_.by_speed) return "qualifies" + basis;
     if (!time) return "not timed" + basis;
     const speed best = *ranking_time(*best_, wanted_.where);
-    if (time->ns < best.ns || is_tie(c, *best_, wanted_.where)) return "ties" + basis;
+    // As in the ranking, a tie is with the fastest, which the best need not be.
+    const auto ties_with = [&](const candidate& other) {
+      const std::optional<speed> rival = ranking_time(other, wanted_.where);
+      return !other.qualifies || !rival || rival->ns > time->ns || is_tie(other, c, wanted_.where);
+    };
+    if (time->ns < best.ns || std::ranges::all_of(a_.candidates, ties_with)) return "ties" + basis;
     return fmt::format("{} times as slow{}", figure(std::max(time->ns / best.ns, 1.1)), basis);
   }
 
@@ -139,8 +144,9 @@ class wording {
     const bool timed = ranking_time(*best_, wanted_.where).has_value();
     std::string_view why = "With no times to compare";
     if (timed) {
-      why = a_.non_finite ? "Data that is not finite says nothing about rounding, so"
-                          : "So few values say little about speed, so";
+      const bool no_finite_result = a_.non_finite && input_ != nullptr && !is_sliced(*input_);
+      why = no_finite_result ? "Data that is not finite says nothing about rounding, so"
+                             : "So few values say little about speed, so";
     }
     const std::string source = gpu_source_text();
     return fmt::format("{}{}{}{} {}.", source.empty() ? "" : source.substr(1),
@@ -205,7 +211,7 @@ class wording {
     }
     const std::string seen =
         fmt::format("{} in {}", worst.error.absolute.is_zero() ? "no error" : "at worst " + error,
-                    worst.trials == 1 ? "its one trial" : "trials of other orders and conditions");
+                    worst.trials == 1 ? "its one trial" : counted(worst.trials, "trial"));
     if (!wanted_.budget) {
       return fmt::format("{}No budget was set, so accuracy did not count. It had {}.", data, seen);
     }

@@ -48,8 +48,9 @@ void tell_non_finite(std::vector<finding>& said, const input_report& input) {
   if (found.nans == 0 && (found.plus_infinities == 0 || found.minus_infinities == 0)) {
     said.push_back(
         {"compensation",
-         fmt::format("Compensation must not turn {} into nan. The textbook Kahan loop does, since "
-                     "it subtracts infinities: keep the plain sum when that is not finite.",
+         fmt::format("Compensation must not turn {} into nan. The textbook Kahan loop does if any "
+                     "term follows, since it subtracts infinities: keep the plain sum when that is "
+                     "not finite.",
                      value_text(found.first_value, input.info.type))});
   }
 }

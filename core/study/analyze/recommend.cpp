@@ -49,8 +49,13 @@ std::string speed_text(const result& r, const result* beside) {
   return text + '.';
 }
 
-std::string accuracy_text(const deviation& error) {
-  if (error.correctly_rounded) return "is correctly rounded on this data";
+std::string accuracy_text(const result& r, const input_report& input) {
+  const deviation& error = r.worst->error;
+  // A tie that went the wrong way in another slice is no larger an error.
+  const std::optional<overall_error>& overall = input.compared[&r - input.results.data()].overall;
+  if (overall ? overall->correctly_rounded == r.values.size() : error.correctly_rounded) {
+    return "is correctly rounded on this data";
+  }
   return fmt::format("is off by {} on this data", ulps_text(error.rank.size));
 }
 
@@ -89,9 +94,10 @@ void recommend(input_report& input) {
   // Good enough is at least half the bits of the result, with no risk that other data like this
   // overflows.
   const double tolerable = std::ldexp(1.0, format_of(d.round_to).precision / 2);
+  const bool can_overflow = d.overflow && d.overflow->beyond_range;
   const result* fast = best_of(rows, [&](const result& r) {
     return !never_rounds(r) && reproducible(r) && !r.worst->error.rank.exceeds(tolerable) &&
-           !(d.overflow && d.overflow->beyond_range);
+           !can_overflow;
   });
 
   const bool timed = input.info.count >= least_count_to_compare;
@@ -108,13 +114,15 @@ void recommend(input_report& input) {
     d.recommended.push_back(fast->what.how.text());
     advise("strategy", fmt::format("{}{} gives the same bits on any machine, and {}.{}",
                                    saves_time ? "Where speed matters more, " : "Of these, ",
-                                   d.recommended.back(), accuracy_text(fast->worst->error),
+                                   d.recommended.back(), accuracy_text(*fast, input),
                                    timed ? speed_text(*fast, nullptr) : ""));
   }
   if (exact == nullptr && fast == nullptr) {
     advise("strategy",
-           "No strategy here is both accurate on this data and the same on every machine. Leave "
-           "out --strategy to compare them all.");
+           fmt::format("No strategy here is {}. Leave out --strategy to compare them all.",
+                       can_overflow ? "safe on data like this, where some orders overflow"
+                                    : "both accurate on this data and sure to keep its bits on "
+                                      "every machine and in every version"));
   }
   if (size_of(d.accumulator) == 2 && input.worst()->worst->error.rank.exceeds(1)) {
     advise("types", fmt::format("Accumulate in f32, not {}, and round once at the end.",
