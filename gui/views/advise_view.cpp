@@ -69,14 +69,14 @@ Table harderTable(const advice& given, const study::demands& wanted) {
 }
 
 Table toleranceTable(const study::tolerances& all) {
-  Table table{{"kind", "covers", "atol", "catches a dropped element above"}};
+  Table table{{"kind", "covers", "atol", "sure to catch above", "caught"}};
   for (const study::tolerance& t : all.found) {
     const study::tolerance_cells cells(t);
-    table.rows << TableRow{
-        {{qs(cells.kind)},
-         {t.shallow ? QString("trees up to %1 high").arg(all.height) : "any order"},
-         numericCell(qs(cells.absolute)),
-         numericCell(qs(cells.catches_above))}};
+    table.rows << TableRow{{{qs(cells.kind)},
+                            {qs(cells.covers)},
+                            numericCell(qs(cells.absolute)),
+                            numericCell(qs(cells.catches_above)),
+                            numericCell(qs(cells.share))}};
   }
   return table;
 }
@@ -207,7 +207,7 @@ class AdviseView : public View {
     };
     if (given.tolerance) {
       section(qs(tolerance_caption(*given.tolerance)), toleranceTable(*given.tolerance));
-      html += paragraphHtml(qs(given.tolerance->missing));
+      html += paragraphHtml(qs(tolerance_note(*given.tolerance)));
     }
     section("Candidates, with times for each value", candidatesTable(given, wanted));
     if (std::ranges::any_of(given.candidates,
@@ -254,10 +254,10 @@ class AdviseView : public View {
     row->setContentsMargins(10, 8, 10, 0);
     row->setSpacing(10);
     row->addWidget(plainLabel("Must not matter"));
-    for (const condition_info& c : all_conditions()) {
-      auto* box = m_boxes.emplace_back(new QCheckBox(qs(c.name)));
-      box->setObjectName(qs(c.name));
-      box->setToolTip(plainTip(qs(c.meaning)));
+    const auto addBox = [&](const QString& name, const QString& meaning) {
+      auto* box = m_boxes.emplace_back(new QCheckBox(name));
+      box->setObjectName(name);
+      box->setToolTip(plainTip(meaning));
       connect(box, &QCheckBox::clicked, this, [this] {
         QStringList names;
         for (const QCheckBox* each : std::as_const(m_boxes)) {
@@ -266,7 +266,9 @@ class AdviseView : public View {
         setOption("same", names.isEmpty() ? "none" : names.join(','));
       });
       row->addWidget(box);
-    }
+    };
+    for (const condition_info& c : all_conditions()) addBox(qs(c.name), qs(c.meaning));
+    addBox("batch", "the other slices that are summed in the same call");
     row->addStretch();
     static_cast<QBoxLayout*>(layout())->insertLayout(0, row);
   }
@@ -276,17 +278,16 @@ class AdviseView : public View {
   }
   bool isAbsolute() const { return option("unit") == "absolute"; }
 
-  condition_set sameAcross() const {
+  study::demands sameness() const {
     study::demands wanted;
     for (const QString& name : ticked()) setCoreOption(wanted, "--same-across", name);
-    // Any of them implies the run.
-    if (!wanted.same_across.empty()) wanted.same_across.insert(condition::run);
-    return wanted.same_across;
+    return wanted;
   }
 
+  condition_set sameAcross() const { return sameness().steady(); }
+
   study::demands demands() const {
-    study::demands wanted;
-    wanted.same_across = sameAcross();
+    study::demands wanted = sameness();
     if (const QString text = option("budget"); !text.isEmpty()) {
       wanted.budget = {study::read_amount("the error budget", text.toStdString()), isAbsolute()};
     }

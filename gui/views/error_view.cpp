@@ -120,14 +120,15 @@ class ErrorView : public SweepView {
     const auto bound = [&](const Row& row) {
       return showsBounds() ? study::bound_size(row, ulps) : std::nullopt;
     };
-    for (Series line : linesOf(rows(part), x, bound, theme())) {
+    const Rows shown = study::in_one_unit(rows(part));
+    for (Series line : linesOf(shown, x, bound, theme())) {
       line.look.marker = Marker::None;
       line.line = Qt::DotLine;
       for (Point& point : line.points) point.id = noItem;
       chart.series << line;
     }
-    chart.series += linesOf(
-        rows(part), x, [&](const Row& row) { return study::error_size(row, ulps); }, theme());
+    chart.series +=
+        linesOf(shown, x, [&](const Row& row) { return study::error_size(row, ulps); }, theme());
     if (chart.isEmpty()) {
       chart.message = isFilling()          ? "Working…"
                       : rows(part).empty() ? "The file does not vary this."

@@ -31,7 +31,9 @@ Cell digitsCell(const Row& row) {
           .endWrong = static_cast<qsizetype>(marked.end_wrong)};
 }
 
-Table resultsTable(const Rows& rows) {
+using OverallCells = std::vector<study::overall_cells>;
+
+Table resultsTable(const Rows& rows, const OverallCells& overall) {
   const bool inUlps = study::has_ulps(rows);
   const bool typesVary = std::ranges::any_of(rows, [](const Row& row) {
     return row.accumulate.value_or(row.type) != row.type ||
@@ -42,21 +44,35 @@ Table resultsTable(const Rows& rows) {
     const double size = study::error_size(row, inUlps).value_or(0);
     if (std::isfinite(size)) greatest = std::max(greatest, size);
   }
-  Table table{{"strategy", "result", "error, ulps", "bound", "ns a value", "ran on", "same bits"}};
+  const QString unit = inUlps ? ", ulps" : "";
+  Table table{
+      {"strategy", "result", "error" + unit, "bound" + unit, "ns a value", "ran on", "same bits"}};
+  constexpr qsizetype afterBound = 4;
+  for (qsizetype i = 0; !overall.empty() && i < std::ssize(study::overall_cells::titles); ++i)
+    table.header.insert(afterBound + i, study::overall_cells::titles[i]);
   if (typesVary) table.header.insert(1, "adds in");
   for (const Row& row : rows) {
     const double size = study::error_size(row, inUlps).value_or(0);
     const QString name = qs(study::series_of(row));
+    const std::optional<double> bound = study::bound_size(row, inUlps);
     QList<Cell> cells{
         {.text = qs(row.subject), .strategy = name, .simulated = isSimulated(row)},
         digitsCell(row),
         {.text = errorText(row),
          .number = size,
          .bar = size == 0 ? 0 : std::min(size / greatest, 1.0)},
-        {row.bound ? qs(study::bound_figure(*row.bound)) : "-", row.bound.value_or(HUGE_VAL)},
+        {bound && std::isfinite(*bound) ? qs(study::bound_figure(*bound)) : "-",
+         bound.value_or(HUGE_VAL)},
         {row.time ? qs(study::figure(row.time->ns)) : "-", row.time ? row.time->ns : HUGE_VAL},
         {.text = backendText(row), .isFaint = isSimulated(row)},
         {qs(row.guarantee)}};
+    if (!overall.empty()) {
+      qsizetype at = afterBound;
+      for (const std::string& text : overall[table.rows.size()].texts) {
+        const double number = text == "all" ? 100 : qs(text).remove('%').toDouble();
+        cells.insert(at++, Cell{qs(text), number});
+      }
+    }
     if (typesVary) {
       const bool rounds = row.subject != "exact" && row.subject != "reference";
       cells.insert(1, Cell{rounds && row.accumulate ? qs(name_of(*row.accumulate)) : "-"});
@@ -114,8 +130,11 @@ class Overview : public View {
   Work work() override {
     if (source().recording) {
       return [this, input = session().source(), at = setup().at](Task& task) {
-        deliver(task,
-                [this, rows = study::rows_at(input->recording->selected, at)] { m_rows = rows; });
+        deliver(task, [this, rows = study::rows_at(input->recording->selected, at)] {
+          m_rows = rows;
+          m_shown = study::in_one_unit(rows);
+          m_overall.clear();
+        });
       };
     }
     if (setup().strategies.isEmpty()) throw error("tick a strategy in the side panel");
@@ -140,7 +159,7 @@ class Overview : public View {
 
   void draw() override {
     const bool rowsChanged = m_table->table().rows.size() != std::ssize(m_rows);
-    m_table->setTable(resultsTable(m_rows));
+    m_table->setTable(resultsTable(m_shown, m_overall));
     if (rowsChanged) {
       const int tableHeight = std::min(m_table->sizeHint().height(), height() * 6 / 10);
       m_split->setSizes({tableHeight, std::max(m_split->height() - tableHeight, 1)});
@@ -164,20 +183,33 @@ class Overview : public View {
   void store(const study::input_report& input, const std::vector<std::string>& notes) {
     m_input = input;
     m_rows.clear();
+    m_shown.clear();
+    m_overall.clear();
     for (const study::result& r : input.results) {
-      if (r.worst) m_rows.push_back(study::row_of(input, r));
+      if (!r.worst) continue;
+      m_rows.push_back(study::row_of(input, r));
+      m_shown.push_back(study::compared_row(input, r));
+    }
+    for (const study::comparison& c : input.compared) {
+      if (c.overall) m_overall.emplace_back(*c.overall, input.results[0].values.size());
     }
     m_notes = listOf(notes);
-    if (!m_rows.empty() && is_sliced(input)) {
-      m_notes << "Each row shows the slice in which that strategy erred most; hover for its true "
-                 "result.";
+    if (!m_overall.empty()) {
+      m_notes << "The result, the error and the bound are for the worst slice, and the next four "
+                 "columns for all slices. " +
+                     qs(study::overall_cells::note(input));
     }
+    const auto hasOtherUlps = [&](const Row& row) { return row.round_to != input.ulp_type(); };
+    if (std::ranges::any_of(m_rows, hasOtherUlps)) m_notes << qs(study::slice_cells::note(input));
+    m_notes.removeAll(QString());
   }
 
   void drawRecorded() {
     const Recording& recording = *source().recording;
     m_truthTitle->setText("True result");
-    m_truth->setText(m_rows[0].truth.empty() ? "not recorded" : qs(m_rows[0].truth));
+    m_truth->setText(m_rows[0].truth.empty() ? "not recorded"
+                     : m_rows[0].axis        ? "differs by row: each shows its own worst slice"
+                                             : qs(m_rows[0].truth));
     m_diagnosis->setContent(listHtml(
         "Recorded results",
         {QString("The file has %1, %2 of them for this input.")
@@ -195,7 +227,9 @@ class Overview : public View {
   Prose* m_diagnosis;
   QSplitter* m_split;
   study::input_report m_input;
-  Rows m_rows;
+  Rows m_rows;   // as the command's JSON has them
+  Rows m_shown;  // in one slice and one unit
+  OverallCells m_overall;
   QStringList m_notes;
 };
 

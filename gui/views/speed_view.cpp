@@ -140,7 +140,7 @@ class SpeedView : public SweepView {
   }
 
   Chart trade() const {
-    const Rows& all = rows(Trade);
+    const Rows all = study::in_one_unit(rows(Trade));
     const bool inUlps = study::has_ulps(all);
     const auto timeOf = [](const Row& row) {
       return row.time ? std::optional(row.time->ns) : std::nullopt;
