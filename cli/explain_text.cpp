@@ -40,7 +40,7 @@ std::string explain_text(const study::explain_report& done) {
   }
   for (const study::explanation& e : done.explanations) {
     out += '\n' + paragraph(e.headline);
-    if (e.explained()) out += matches_table(e);
+    if (!e.matches.empty()) out += matches_table(e);
     out += findings_text(e.findings);
   }
   return out;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compares the library models with the real libraries, bit for bit.
 
-    scripts/check_libraries.py [--environments FOLDER] [NAME...]
+    scripts/check_libraries.py [--environments FOLDER] [--shapes N] [--seed S] [NAME...]
 
 Each library is installed once, by micromamba from conda-forge or by pip, in a folder of its own.
 SUMSCOPE names the program. Needs NumPy, and g++ for the C++ loops.
@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,8 @@ class Check:
     axes: tuple[int | None, ...] = (None,)
     threads: tuple[int, ...] = (1,)
     spreads: bool = False  # whether to check var and std too
+    groups: tuple[str, ...] = ("fixed", "random")  # the inputs; "swapped" is big-endian
+    excuse: str = ""  # a result may differ where sumscope gives this reason for doubt
     simd: int = 0
     source: str = ""  # the body of a C++ function
     flags: tuple[str, ...] = ()
@@ -80,7 +82,8 @@ def numpy_check(version: str) -> Check:
     conda = ("python=3.12", f"numpy={version}")
     strategy = f"numpy:version={version}"
     types = ("f16", *WIDE)
-    return Check(f"numpy-{version}", "numpy", strategy, conda, (), types, ANY_AXIS, spreads=True)
+    check = Check(f"numpy-{version}", "numpy", strategy, conda, (), types, ANY_AXIS, spreads=True)
+    return replace(check, groups=(*check.groups, "swapped"))
 
 
 def python_check(version: str) -> Check:
@@ -108,20 +111,23 @@ TORCH = Check(
     axes=ANY_AXIS,
     threads=(1, 2, 3, 8, 19),
 )
+JAX = Check(
+    "jax-0.10.2",
+    "jax",
+    "jax",
+    pip=("jax==0.10.2", "jaxlib==0.10.2"),
+    types=EVERY_TYPE,
+    axes=(None, -1),
+    threads=(1, 2),
+    excuse="JAX's order",
+)
 CHECKS = [
     *map(numpy_check, ["1.26.4", "2.2.6", "2.3.5", "2.5.4"]),
     TORCH,
     tensorflow_check("1.10.0", WIDE, "tensorflow=1.10.0", "absl-py<1"),
     tensorflow_check("1.14.0", WIDE, "tensorflow=1.14.0"),
     tensorflow_check("2.19.1", ("bf16", *WIDE), "python=3.12", "tensorflow=2.19.1=cpu*"),
-    Check(
-        "jax-0.10.2",
-        "jax",
-        "jax",
-        pip=("jax==0.10.2", "jaxlib==0.10.2"),
-        types=EVERY_TYPE,
-        threads=(1, 2),
-    ),
+    JAX,
     *map(python_check, ["3.11", "3.12"]),
     Check(
         "std-reduce",
@@ -136,13 +142,26 @@ CHECKS = [
 ]
 
 
-def write_inputs(folder: Path) -> None:
-    random = np.random.default_rng(6)
-    groups: dict[str, list[Any]] = {"flat": [*LENGTHS, (100, 100)], "shaped": [*SHAPES, *SHAPES_3D]}
-    for (group, shapes), dtype in product(groups.items(), WIDE):
+def random_shape(random: np.random.Generator) -> tuple[int, ...]:
+    """Two to five axes, with 4 to 260,000 elements shared among them unevenly."""
+    shares = random.dirichlet(np.ones(random.choice([2, 2, 2, 3, 3, 4, 5])))
+    return tuple(round(2**bits) for bits in shares * max(random.uniform(2, 18, 2)))
+
+
+def write_inputs(folder: Path, shapes: int = 100, seed: int = 6) -> None:
+    random = np.random.default_rng(seed)
+    groups: dict[str, list[Any]] = {
+        "flat": [*LENGTHS, (100, 100), (300, 300)],
+        "shaped": [*SHAPES, *SHAPES_3D],
+        "random": [random_shape(random) for _ in range(shapes)],
+        "swapped": [(3, 9001), (20011, 2), (2, 3, 16385), (40, 300)],
+    }
+    for (group, sizes), dtype in product(groups.items(), ("f16", *WIDE)):
+        if dtype == "f16" and group != "swapped":
+            continue
         arrays: dict[str, Any] = {}
-        x_type = "float" + dtype[1:]
-        for shape in shapes:
+        x_type = f"{'>' if group == 'swapped' else '='}f{int(dtype[1:]) // 8}"
+        for shape in sizes:
             # Magnitudes far apart, so that even a short sum of 16-bit values shows its order.
             x = random.standard_normal(shape) * 2.0 ** random.integers(-12, 3, shape)
             arrays["x".join(map(str, x.shape))] = x.astype(x_type)
@@ -153,11 +172,14 @@ def write_inputs(folder: Path) -> None:
 
 
 def jobs_of(check: Check, folder: Path) -> Iterator[dict[str, Any]]:
-    for dtype, op, axis in product(check.types, ["sum", "mean", "var", "std"], check.axes):
+    operations = ["sum", "mean", "var", "std"]
+    for group, dtype, op, axis in product(check.groups, check.types, operations, check.axes):
         if op in ("var", "std") and not (check.spreads and dtype in WIDE):
             continue
-        name = f"{'flat' if axis is None else 'shaped'}-{'f64' if dtype == 'f64' else 'f32'}.npz"
-        yield {"path": str(folder / name), "dtype": dtype, "op": op, "axis": axis}
+        name = group if group != "fixed" else "flat" if axis is None else "shaped"
+        path = folder / f"{name}-{dtype}.npz"
+        path = path if path.exists() else folder / f"{name}-f32.npz"
+        yield {"path": str(path), "dtype": dtype, "op": op, "axis": axis}
 
 
 def output_of(command: list[str], stdin: str = "", **variables: str) -> str:
@@ -169,13 +191,23 @@ def output_of(command: list[str], stdin: str = "", **variables: str) -> str:
     return done.stdout
 
 
-def modelled(check: Check, threads: int, job: dict[str, Any]) -> dict[str, list[float]]:
-    command = [PROGRAM, "sum", job["path"], "--json", "--strategy", check.strategy]
+def report_on(check: Check, threads: int, job: dict[str, Any], *options: str) -> Any:
+    command = [PROGRAM, "sum", job["path"], "--json", "--strategy", check.strategy, *options]
     command += ["--convert", job["dtype"], "--op", job["op"]]
     command += ["--at", f"threads={threads},simd={check.simd}"]
     if job["axis"] is not None:
         command += ["--axis", str(job["axis"])]
-    inputs = json.loads(output_of(command))["inputs"]
+    return json.loads(output_of(command))
+
+
+def is_excused(check: Check, threads: int, job: dict[str, Any], name: str) -> bool:
+    return bool(check.excuse) and any(
+        check.excuse in note for note in report_on(check, threads, job, "--select", name)["notes"]
+    )
+
+
+def modelled(check: Check, threads: int, job: dict[str, Any]) -> dict[str, list[float]]:
+    inputs = report_on(check, threads, job)["inputs"]
     found = {entry["name"]: entry["results"][0]["hex"] for entry in inputs}
     return {
         name: list(map(float.fromhex, [texts] if isinstance(texts, str) else texts))
@@ -190,7 +222,7 @@ def bits_of(values: list[float]) -> bytes:
 
 
 def compare(check: Check, python: str, folder: Path) -> tuple[int, list[str]]:
-    """How many results were compared, and a line for each job in which some differ."""
+    """How many results agree, and a line for each job in which some confirmed ones do not."""
     compiled = str(folder / "sums.so")
     if check.source:
         # Linking with -ffast-math would make the process flush subnormals.
@@ -206,11 +238,13 @@ def compare(check: Check, python: str, folder: Path) -> tuple[int, list[str]]:
         answers = json.loads(output_of(command, json.dumps(jobs), **variables))
         for job, real in zip(jobs, answers, strict=True):
             ours = modelled(check, threads, job)
-            compared += sum(map(len, real.values()))
-            wrong = [shape for shape in real if bits_of(real[shape]) != bits_of(ours[shape])]
+            other = [shape for shape in real if bits_of(real[shape]) != bits_of(ours[shape])]
+            compared += sum(len(real[shape]) for shape in real if shape not in other)
+            wrong = [shape for shape in other if not is_excused(check, threads, job, shape)]
             if wrong:
                 failures.append(
-                    f"{job['dtype']} {job['op']}, axis {job['axis']}, {threads} threads: "
+                    f"{Path(job['path']).stem} in {job['dtype']}, {job['op']}, "
+                    f"axis {job['axis']}, {threads} threads: "
                     f"{len(wrong)} of {len(real)} differ, such as {' '.join(wrong[:8])}"
                 )
     return compared, failures
@@ -236,13 +270,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Compare the models with the real libraries.")
     parser.add_argument("names", nargs="*", help="the start of a check's name, such as numpy-2")
     parser.add_argument("--environments", type=Path, default=ROOT / "build/libraries")
+    parser.add_argument("--shapes", type=int, default=100, help="how many random shapes")
+    parser.add_argument("--seed", type=int, default=6)
     options = parser.parse_args()
     chosen = [c for c in CHECKS if c.name.startswith(tuple(options.names) or "")]
     if not chosen:
         parser.error("the checks are " + ", ".join(c.name for c in CHECKS))
     passed = True
     with tempfile.TemporaryDirectory() as scratch:
-        write_inputs(Path(scratch))
+        write_inputs(Path(scratch), options.shapes, options.seed)
         for check in chosen:
             if check.simd == 512 and "avx512f" not in Path("/proc/cpuinfo").read_text():
                 print(f"{check.name}: skipped, since this CPU has no AVX-512")
@@ -252,7 +288,7 @@ def main() -> int:
                 compared, failures = compare(check, python, Path(scratch))
             except (OSError, RuntimeError) as failure:
                 compared, failures = 0, [str(failure)]
-            verdict = "FAILED" if failures else f"all {compared} results have the same bits"
+            verdict = "FAILED" if failures else f"{compared} results have the same bits"
             print(f"{check.name}: {verdict}", *failures, sep="\n  ", flush=True)
             passed = passed and not failures
     return 0 if passed else 1

@@ -23,7 +23,7 @@ NAMES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64
 def typed(x: Any, dtype: str) -> Any:
     if dtype == "bf16":
         return x.astype(importlib.import_module("ml_dtypes").bfloat16)
-    return x.astype(NAMES[dtype])
+    return x if x.dtype.name == NAMES[dtype] else x.astype(NAMES[dtype])
 
 
 def by_slices(total: Callable[[Any], Any]) -> Reduce:

@@ -77,6 +77,9 @@ struct description {
   bool has_gaps = false;      ///< whether there are some, and they kept their places
   /// Whether the numbers are integers or booleans, and no float type was asked for.
   bool whole = false;
+  /// Whether NumPy would load it as big-endian or unaligned elements.
+  bool needs_copy = false;
+  bool transposed = false;  ///< whether it is stored in Fortran order, or in any other but C's
   /// How many values widening or `convert` changed. Reading decimal fractions does not count.
   std::uint64_t rounded = 0;
   /// The true sum of the finite values as the input has them. Set where `rounded` is not zero, and

@@ -1,4 +1,5 @@
 #include <array>
+#include <bit>
 
 #include "model/library_parts.hpp"
 #include "number/compensation.hpp"
@@ -7,33 +8,99 @@
 namespace sumscope {
 namespace {
 
-// XLA sums fewer terms itself, and hands this many over to YNNPACK.
-constexpr std::uint64_t least_for_ynnpack = 4096;
+using axis_sizes = std::vector<std::uint64_t>;
+
 constexpr std::uint64_t window = 32;
 constexpr std::uint64_t block_length = 1024;
 constexpr std::uint64_t bytes_for_a_thread = 128 << 10;
 constexpr std::size_t most_jax_lanes = 16;
 
-// The chain of each window, with the padding shared between the two ends.
+// LLVM unrolls a short last axis, and may then give each row of the axis before it a lane. These
+// are its choices for a Xeon with AVX-512; for another CPU it makes others.
+std::uint64_t lanes_for_rows(std::uint64_t rows, std::uint64_t columns, dtype type) {
+  if (columns > 8) return 1;
+  const std::uint64_t widest = lanes_in(columns == 8 ? 128 : 256, type);
+  if (rows < 16) return std::has_single_bit(rows) ? std::min(rows, widest) : 1;
+  return rows % 8 < 4 ? widest : std::min<std::uint64_t>(4, widest);
+}
+
+// The loops over a window of whole matrices of `rows` × `columns`.
 template <class Adder>
-std::vector<value_of<Adder>> window_sums(Adder& a, const std::vector<value_of<Adder>>& terms) {
-  std::vector<value_of<Adder>> sums(divide_up(terms.size(), window), a.zero());
-  const std::uint64_t in_front = (sums.size() * window - terms.size()) / 2;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    value_of<Adder>& sum = sums[(in_front + i) / window];
-    sum = a.add(sum, terms[i]);
+value_of<Adder> window_sum(Adder& a, const std::vector<value_of<Adder>>& terms, std::uint64_t rows,
+                           std::uint64_t columns, std::uint64_t lanes) {
+  value_of<Adder> total = a.zero();
+  const std::uint64_t in_lanes = rows / lanes * lanes * columns;
+  for (std::uint64_t first = 0; first < terms.size(); first += rows * columns) {
+    std::array<value_of<Adder>, most_jax_lanes> sums{};
+    sums.fill(a.nothing());
+    sums[0] = total;
+    for (std::uint64_t i = 0; i < in_lanes; ++i) {
+      value_of<Adder>& sum = sums[i / columns % lanes];
+      sum = a.add(sum, terms[first + i]);
+    }
+    total = fold(a, std::span(sums).first(lanes), lanes);
+    for (std::uint64_t i = in_lanes; i < rows * columns; ++i)
+      total = a.add(total, terms[first + i]);
   }
+  return total;
+}
+
+// Every long axis is cut into windows, with its padding shared between the two ends. `axes` becomes
+// the shape of their sums.
+template <class Adder>
+std::vector<value_of<Adder>> window_sums(Adder& a, dtype type,
+                                         const std::vector<value_of<Adder>>& terms,
+                                         axis_sizes& axes) {
+  axis_sizes window_of{0};  // for each term
+  axis_sizes counts;
+  bool padded = false;
+  for (const std::uint64_t size : axes) {
+    const std::uint64_t count = divide_up(size, window);
+    const std::uint64_t padding = count == 1 ? 0 : count * window - size;
+    padded = padded || padding != 0;
+    axis_sizes finer;
+    for (const std::uint64_t outer : window_of) {
+      for (std::uint64_t i = 0; i < size; ++i) {
+        finer.push_back(outer * count + (padding / 2 + i) / window);
+      }
+    }
+    window_of = std::move(finer);
+    if (count > 1) counts.push_back(count);
+  }
+  std::vector<std::vector<value_of<Adder>>> windows(window_of.back() + 1);
+  for (std::size_t i = 0; i < terms.size(); ++i) windows[window_of[i]].push_back(terms[i]);
+  const bool matrix = axes.size() > 1 && !padded;
+  const std::uint64_t rows = matrix ? std::min(axes[axes.size() - 2], window) : 1;
+  std::vector<value_of<Adder>> sums;
+  sums.reserve(windows.size());
+  for (const std::vector<value_of<Adder>>& each : windows) {
+    const std::uint64_t columns = matrix ? std::min(axes.back(), window) : each.size();
+    sums.push_back(window_sum(a, each, rows, columns, lanes_for_rows(rows, columns, type)));
+  }
+  axes = std::move(counts);
   return sums;
 }
 
 template <class Adder>
-value_of<Adder> xla_sum(Adder& a, std::uint64_t n) {
-  if (n == 0) return a.zero();
+value_of<Adder> xla_sum(Adder& a, dtype type, std::uint64_t n, axis_sizes axes) {
   std::vector<value_of<Adder>> sums(n);
   for (std::uint64_t i = 0; i < n; ++i) sums[i] = a.leaf(i);
-  while (sums.size() > 1) sums = window_sums(a, sums);
+  while (sums.size() > 1) sums = window_sums(a, type, sums, axes);
   return sums[0];
 }
+
+/// A thread's tile takes whole axes, from the last, and as much of one more as fits.
+struct jax_tiling {
+  std::uint64_t tile = 1;
+  std::uint64_t stretch = 1;  ///< the terms after which that axis ends, and so does a tile
+
+  jax_tiling(const axis_sizes& axes, std::uint64_t room) {
+    for (std::size_t d = axes.size(); d-- != 0 && tile == stretch;) {
+      tile *= std::min(axes[d], room / tile);
+      stretch *= axes[d];
+    }
+  }
+};
 
 /// One lane of the sum of blocks. A correction that is not finite is dropped.
 template <class Adder>
@@ -107,7 +174,7 @@ value_of<Adder> ynnpack_sum(Adder& a, dtype type, std::uint64_t n, const Term& t
 
 class jax_sum final : public model {
  public:
-  jax_sum(arithmetic types, std::uint32_t threads) : model(types), threads_(threads) {}
+  jax_sum(arithmetic types, jax_setting setting) : model(types), setting_(std::move(setting)) {}
 
   double result(values x) const override {
     const double sum =
@@ -123,13 +190,18 @@ class jax_sum final : public model {
  private:
   template <class Adder>
   value_of<Adder> order(Adder& a, std::uint64_t n) const {
-    if (n < least_for_ynnpack) return xla_sum(a, n);
+    if (n == 0) return a.zero();
     const dtype type = types().accumulate;
-    const std::uint64_t piece = threads_ == 1 ? n : bytes_for_a_thread / size_of(type);
+    const axis_sizes axes = setting_.form.axes_of(n);
+    const std::uint64_t whole_array = n * setting_.place.outer * setting_.place.inner;
+    if (n == 1 || whole_array < least_for_ynnpack) return xla_sum(a, type, n, axes);
+    const jax_tiling cut(axes, setting_.threads == 1 ? n : bytes_for_a_thread / size_of(type));
     std::vector<value_of<Adder>> pieces;
-    for (std::uint64_t first = 0; first < n; first += piece) {
-      pieces.push_back(ynnpack_sum(a, type, std::min(piece, n - first),
-                                   [&](std::uint64_t i) { return a.leaf(first + i); }));
+    for (std::uint64_t first = 0; first < n;) {
+      const std::uint64_t length = std::min(cut.tile, cut.stretch - first % cut.stretch);
+      pieces.push_back(
+          ynnpack_sum(a, type, length, [&](std::uint64_t i) { return a.leaf(first + i); }));
+      first += length;
     }
     if (pieces.size() == 1) return pieces[0];
     return ynnpack_sum(a, type, pieces.size(), [&](std::uint64_t i) { return pieces[i]; });
@@ -139,14 +211,14 @@ class jax_sum final : public model {
     return stepwise_bound(*this, x, types().accumulate);
   }
 
-  std::uint32_t threads_;
+  jax_setting setting_;
 };
 
 }  // namespace
 
-model_ptr jax_model(arithmetic types, std::uint32_t threads) {
+model_ptr jax_model(arithmetic types, jax_setting setting) {
   // XLA turns a division by a constant into a product.
-  return finished(std::make_unique<jax_sum>(bare(types), threads), types,
+  return finished(std::make_unique<jax_sum>(bare(types), std::move(setting)), types,
                   mean_rule::times_reciprocal);
 }
 

@@ -3,6 +3,7 @@
 // propagate as IEEE 754 has it, and subnormals are kept.
 #pragma once
 
+#include "model/array_form.hpp"
 #include "model/model.hpp"
 #include "model/slice_place.hpp"
 
@@ -58,9 +59,17 @@ inline constexpr std::uint64_t most_terms_of_tensorflow_gpu = 1 << 18;
 
 model_ptr tensorflow_gpu_model(arithmetic types);
 
-/// Not a plain tree from 4096 terms up, where blocks are joined by Kahan's step. The bound is
-/// stepwise.
-model_ptr jax_model(arithmetic types, std::uint32_t threads);
+/// XLA compiles the sums of a smaller array itself, and hands one this large over to YNNPACK.
+inline constexpr std::uint64_t least_for_ynnpack = 4096;
+
+struct jax_setting {
+  std::uint32_t threads;
+  slice_place place;
+  array_form form;
+};
+
+/// Not a plain tree in YNNPACK, where blocks are joined by Kahan's step. The bound is stepwise.
+model_ptr jax_model(arithmetic types, jax_setting setting);
 
 /// Left to right, from +0.
 model_ptr plain_loop_model(arithmetic types);

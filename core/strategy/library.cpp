@@ -77,6 +77,7 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
   if (p.stat && size_of(p.storage) == 2) {
     return fmt::format("its variance was not confirmed in {}", name_of(p.storage));
   }
+  if (p.form.transposed) return "the array is not stored in C order";
   if (library->doubt != nullptr) {
     if (std::optional<std::string> reason = library->doubt(p, length)) return reason;
   }

@@ -53,7 +53,7 @@ strategy_info numpy_row() {
               [](const plan& p) {
                 const bool uncast = adds_uncast(p);
                 numpy_setting setting{
-                    .buffered = release_of(p) < release{2, 3} || !uncast,
+                    .buffered = release_of(p) < release{2, 3} || !uncast || p.form.needs_copy,
                     .chained = p.place.strided() || p.types.accumulate == dtype::bf16,
                     .from_zero = p.storage != dtype::bf16,
                     .several_means = !p.place.alone()};
@@ -162,17 +162,29 @@ strategy_info tensorflow_gpu_row() {
 strategy_info jax_row() {
   static const library_info library{
       .title = [](const plan&) -> std::string { return "JAX"; },
-      .confirmed = {{{"0.10.2"}, every_type}},
-      .caveat = "Only on one and two cores.",
+      .confirmed = {{{"0.10.2"}, every_type, axes::last}},
+      .caveat = "Only on one and two cores, and not for every shape with several axes.",
       .doubt = [](const plan& p, std::uint64_t length) -> doubt {
-        if (p.at[threads] <= 2 || length * size_of(p.types.accumulate) <= 128 << 10) return {};
+        const std::vector<std::uint64_t> sizes = p.form.axes_of(length);
+        const std::uint64_t tile = (128 << 10) / size_of(p.types.accumulate);
+        if (sizes.size() > 2 && length / sizes[0] > tile && p.at[threads] > 1) {
+          return "JAX's order is not known where x[0] has several axes and over 128 KiB";
+        }
+        if (sizes.size() > 1) {
+          if (!p.place.alone()) return "it was not confirmed over some of the axes at once";
+          if (length < least_for_ynnpack) {
+            return "for under 4096 values in several axes, JAX's order depends on the CPU";
+          }
+        }
+        if (p.at[threads] <= 2 || length <= tile) return {};
         return "it was confirmed only on one and two cores";
       }};
   return {.name = "jax",
           .summary = "jnp.sum on a CPU: windows of 32, or from 4096 values compensated blocks",
           .parameters = {{"version", "0.10", "0.10 or later", version_from<0, 10>}},
           .depends_on = {threads, shuffle},
-          .make_model = [](const plan& p) { return jax_model(p.types, threads_of(p)); },
+          .make_model =
+              [](const plan& p) { return jax_model(p.types, {threads_of(p), p.place, p.form}); },
           .library = &library};
 }
 

@@ -106,6 +106,7 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
          chosen.at,
          backend::model};
   p.stat = chosen.stat;
+  if (info.library != nullptr) p.form = chosen.form;
   p.own_accumulator = !chosen.accumulate;
   if (info.library != nullptr && p.own_accumulator) {
     p = placed(std::move(p), {});

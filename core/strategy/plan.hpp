@@ -1,6 +1,7 @@
 // From what the user chose to exactly what will run.
 #pragma once
 
+#include "model/array_form.hpp"
 #include "model/slice_place.hpp"
 #include "strategy/statistic.hpp"
 #include "strategy/strategy.hpp"
@@ -27,6 +28,7 @@ struct choices {
   statistic stat = {};
   /// For data that was cut from a larger array, and is to be summed as a library would there.
   slice_place place = {};
+  array_form form = {};
 };
 
 struct plan {
@@ -44,6 +46,7 @@ struct plan {
   bool own_accumulator = false;
   /// For a library, where the data lies in its array. A `job` sets it.
   slice_place place = {};
+  array_form form = {};  ///< also for a library only
 
   /// Throws `error` for a statistic, which is more than one order of additions: a `job` runs it.
   model_ptr make_model() const;

@@ -110,8 +110,9 @@ statistic_job::statistic_job(const plan& p, const slices& x, values with)
   const bool dot = p.stat.is_dot();
   if (!dot) averaging_.emplace(pass_of(p, p.storage, accumulator, operation::mean), x);
   terms_ = array_buffer(accumulator, x.all.count, p.at[condition::offset]);
-  summing_.emplace(pass_of(p, accumulator, dot ? p.types.round_to : accumulator, operation::sum),
-                   slices{terms_.view(), x.outer, x.length, x.inner});
+  plan last = pass_of(p, accumulator, dot ? p.types.round_to : accumulator, operation::sum);
+  last.form.needs_copy = false;  // The terms are a new array.
+  summing_.emplace(std::move(last), slices{terms_.view(), x.outer, x.length, x.inner});
 }
 
 void statistic_job::make_terms() {

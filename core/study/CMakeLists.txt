@@ -10,7 +10,7 @@ sumscope_batch(sumscope_study loops
   reduce.cpp statistic_truth.cpp subject.cpp sum.cpp
   timing.cpp tolerance.cpp trace.cpp truth.cpp advise/harder.cpp analyze/diagnose.cpp
   analyze/suspect_codes.cpp
-  explain/evidence.cpp sweep/staging.cpp)
+  explain/evidence.cpp explain/formulas.cpp sweep/staging.cpp)
 sumscope_batch(sumscope_study compare_loops
   compare/checkpoint.cpp compare/diff.cpp compare/fingerprint.cpp compare/measure.cpp
   compare/moments.cpp compare/plain_files.cpp compare/printed_limit.cpp
@@ -22,7 +22,7 @@ sumscope_batch(sumscope_study analyze LIGHT
   kernel_check.cpp partner.cpp report.cpp
   analyze/analyze.cpp analyze/diagnose_statistic.cpp analyze/findings.cpp analyze/findings_data.cpp
   analyze/findings_trials.cpp analyze/recommend.cpp analyze/vary.cpp
-  explain/candidates.cpp explain/explain.cpp explain/inputs.cpp explain/printed_number.cpp
+  explain/candidates.cpp explain/explain.cpp explain/inputs.cpp explain/printed_number.cpp explain/slips.cpp
   explain/words.cpp)
 sumscope_batch(sumscope_study sweep LIGHT
   lattice.cpp results_file.cpp rows.cpp tree_file.cpp sweep/csv.cpp sweep/grid.cpp sweep/rows.cpp

@@ -46,6 +46,11 @@ input_report start_lone_report(const io::description& info, const question& aske
   return std::move(input).value();
 }
 
+plan formed(plan p, const io::description& info) {
+  if (p.how.info().library != nullptr) p.form = {info.shape, info.needs_copy, info.transposed};
+  return p;
+}
+
 slices slices_of(values x, const input_report& input) {
   if (!input.axis) return slices::whole(x);
   const std::vector<std::uint64_t>& shape = input.info.shape;

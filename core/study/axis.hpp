@@ -15,6 +15,9 @@ input_report start_lone_report(const io::description& info, const question& aske
 void note_missing_axis(report& into, const std::vector<io::description>& lacking,
                        const question& asked);
 
+/// `p` for an array like that, whose form can change a library's order.
+plan formed(plan p, const io::description& info);
+
 slices slices_of(values x, const input_report& input);
 
 /// Whether its results have several values each.

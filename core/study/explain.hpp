@@ -1,6 +1,8 @@
 // Which known orders print a number that the user saw, and how much that proves.
 #pragma once
 
+#include <algorithm>
+
 #include "study/output_file.hpp"
 #include "study/report.hpp"
 
@@ -21,13 +23,26 @@ struct explain_question {
 /// From the best answer to the worst.
 enum class explain_verdict : std::uint8_t {
   library,         ///< a real library's order prints it
-  order,           ///< only other orders do
+  order,           ///< only other orders or formulas do
   rounding_size,   ///< none does, but such orders err as much
   too_far,         ///< far beyond what they err, yet no bound rules it out
   different_data,  ///< beyond the bound for any order
 };
 
 std::string_view name_of(explain_verdict v);
+
+/// A kind of program, which says more than the name of any one library that has it.
+enum class explain_cause : std::uint8_t {
+  plain_loop,
+  accurate_sum,       ///< any that gives the correctly rounded result
+  compensated_loop,   ///< as in the textbooks, with no guard against infinities
+  one_pass_variance,  ///< E[x²] − E[x]²
+};
+
+std::string_view name_of(explain_cause c);
+
+/// The usual level of significance: a `chance` below this is taken as evidence.
+inline constexpr double unlikely_chance = 0.05;
 
 /// A library's title as a table shows it.
 inline std::string label_library(const std::string& title, bool unconfirmed) {
@@ -55,6 +70,10 @@ struct order_match {
 struct hit_count {
   std::uint64_t trials = 0;
   std::uint64_t hits = 0;
+
+  bool is_most() const { return 2 * hits > trials; }
+  /// With one more hit than was seen, so that few trials give no small share.
+  double share() const { return static_cast<double>(hits + 1) / static_cast<double>(trials + 1); }
 };
 
 /// One printed value of one input.
@@ -68,18 +87,27 @@ struct value_reading {
   hit_count orders;
   /// The best match on shuffled data: unrelated orders of the same accuracy.
   hit_count shuffles;
+  /// If a plain loop, or an order that shuffles do not move, matches and errs by many ulps: the
+  /// orders that do not print the value, and those of them that come near it.
+  hit_count as_far;
   /// If no library matched: copies of the data with some last bits changed, and in how many of them
   /// one did.
   hit_count nudges;
   /// The largest error of the usual orders, and the bound for any order.
   double usual_error = 0;
   std::optional<double> bound;
+  /// Whether the value is not finite, and an order that was not tried could overflow to it.
+  bool may_overflow = false;
+
+  bool stands_out() const { return as_far.share() < unlikely_chance; }
 };
 
 struct explanation {
   std::vector<value_reading> readings;
   explain_verdict found = explain_verdict::different_data;
   std::vector<order_match> matches;  ///< real libraries first
+  /// Set where the evidence singles one out. The last two are no orders, and so have no `matches`.
+  std::optional<explain_cause> cause;
   /// The orders tried, and those that print every reading.
   hit_count orders;
   /// Roughly how often luck alone gives a match that ranks as high as the best.
@@ -88,7 +116,14 @@ struct explanation {
   std::string headline;
   std::vector<finding> findings;
 
-  bool explained() const { return !matches.empty(); }
+  bool explained() const { return found <= explain_verdict::order; }
+  /// Whether so many orders match that the value tells nothing.
+  bool says_little() const {
+    return orders.is_most() && matches.size() > 3 &&
+           std::ranges::none_of(readings, &value_reading::stands_out);
+  }
+  /// `a plain loop in f32`. There must be a cause.
+  std::string cause_title() const;
 };
 
 /// One of the distinct results that the search met on an input.

@@ -192,7 +192,7 @@ class summation {
     }
     const operands of = partner_.prepare_with_gaps(std::move(data), *input);
     for (const row& r : sums) {
-      const plan p = plan_for(r.what.how, of.x.info, asked_.chosen);
+      const plan p = formed(plan_for(r.what.how, of.x.info, asked_.chosen), of.x.info);
       input->results.push_back(r.running ? r.running->finish(p, of.x.info, asked_.chosen)
                                          : compute(p, of));
       if (p.where == backend::model) {

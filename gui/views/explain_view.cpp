@@ -22,13 +22,16 @@ namespace {
 using study::explanation;
 
 QString verdictText(const explanation& e) {
+  if (e.cause) return qs(e.cause_title());
   switch (e.found) {
     case study::explain_verdict::library: return qs(e.matches[0].library_label());
     case study::explain_verdict::order:
       return "no library; " + qs(e.matches[0].plans[0].how.text());
-    case study::explain_verdict::rounding_size: return "nothing; of rounding size";
+    case study::explain_verdict::rounding_size:
+      return e.readings[0].may_overflow ? "nothing; an order may overflow"
+                                        : "nothing; of rounding size";
     case study::explain_verdict::too_far: return "nothing; far beyond usual rounding";
-    default: return "nothing; the data must differ";
+    default: return "nothing; the types or the data must differ";
   }
 }
 
@@ -85,16 +88,18 @@ class ExplainView : public View {
   }
 
   Table data() const override {
-    Table table{{"printed", "verdict", "strategy", "library", "confirmed", "conditions"}};
+    Table table{{"printed", "verdict", "strategy", "library", "confirmed", "conditions", "cause"}};
     for (const explanation& e : m_report->explanations) {
       const QList<Cell> start{{printedText(e)}, {qs(name_of(e.found))}};
-      if (e.matches.empty()) table.rows << TableRow{start + QList<Cell>(4)};
+      const Cell cause{e.cause ? qs(name_of(*e.cause)) : QString()};
+      if (e.matches.empty()) table.rows << TableRow{start + QList<Cell>(4) + QList{cause}};
       for (const study::order_match& match : e.matches) {
         const QString confirmed = match.library.empty() ? "" : match.doubt ? "false" : "true";
         table.rows << TableRow{start + QList<Cell>{{qs(match.plans[0].how.text())},
                                                    {qs(match.library)},
                                                    numericCell(confirmed),
-                                                   {qs(match.where)}}};
+                                                   {qs(match.where)},
+                                                   cause}};
       }
     }
     return table;
@@ -186,7 +191,7 @@ class ExplainView : public View {
     constexpr qsizetype mostShown = 8;
     const qsizetype hidden = std::ssize(e.matches) - mostShown;
     return headingHtml(qs(e.headline)) + findingsHtml({}, e.findings) +
-           toHtml(matchesTable(e, mostShown), theme()) +
+           (e.matches.empty() ? QString() : toHtml(matchesTable(e, mostShown), theme())) +
            paragraphHtml(hidden > 0 ? QString("The CSV export has the other %1.").arg(hidden)
                                     : QString());
   }

@@ -8,6 +8,7 @@
 #include "plot/legend.hpp"
 #include "plot/plot.hpp"
 #include "strings.hpp"
+#include "study/axis.hpp"
 #include "study/excerpt.hpp"
 #include "study/wording.hpp"
 #include "views/bits_pane.hpp"
@@ -120,8 +121,8 @@ class TraceView : public View {
       const study::excerpt slice = study::worst_slice(whole, task);
       const values x = slice.data.data;
       const auto planOf = [&](std::size_t side) {
-        return make_plan(strategy::parse(names[static_cast<qsizetype>(side)].toStdString()), x.type,
-                         slice.asked.chosen);
+        const strategy how = strategy::parse(names[static_cast<qsizetype>(side)].toStdString());
+        return study::formed(make_plan(how, x.type, slice.asked.chosen), slice.data.info);
       };
       Traced traced{{}, {}, displayed(qs(slice.data.info.name)), x.count};
       for (const int side : {0, 1}) {

@@ -59,6 +59,12 @@ study::question with_factor(study::question asked, const buffer& data, text type
   return asked;
 }
 
+study::question with_form(study::question asked, std::vector<std::uint64_t> shape,
+                          bool needs_copy) {
+  asked.chosen.form = {std::move(shape), needs_copy};
+  return asked;
+}
+
 void require_packed(const buffer& data, std::size_t size, text type) {
   bool usable =
       data.itemsize() == size && reinterpret_cast<std::uintptr_t>(data.data()) % size == 0;
@@ -81,6 +87,11 @@ values values_of(const buffer& data, const std::string& type) {
 }
 
 io::array array_of(const buffer& data, const std::string& type, const std::string& name) {
+  if (type.starts_with('>')) {
+    io::array copy = array_of(data, type.substr(1), name);
+    copy.info.needs_copy = true;
+    return copy;
+  }
   if (const io::element_type* stored = io::find_element_type(type);
       stored != nullptr && stored->is_integer()) {
     require_packed(data, stored->bytes_of(1), type);
@@ -120,6 +131,7 @@ void bind_question(nb::module_& m) {
   const nb::class_<study::question> opaque(m, "Question");
   m.def("question", question_of, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
         nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+  m.def("with_form", with_form, nb::keep_alive<0, 1>());
   m.def("with_factor", with_factor, nb::keep_alive<0, 2>());
 }
 

@@ -26,7 +26,8 @@ dtype type_named(const std::string& name);
 /// `type` names the elements, since a buffer has no bfloat16. Throws `error` unless `data` is
 /// aligned and packed in C order.
 values values_of(const buffer& data, const std::string& type);
-/// Also takes integers, as from a file.
+/// Also takes integers, as from a file. A `>` before `type` says that `data` is a copy of an array
+/// that is big-endian or unaligned.
 io::array array_of(const buffer& data, const std::string& type, const std::string& name);
 
 /// Runs `work` without the GIL and in the default floating-point environment. Its progress reports

@@ -17,6 +17,7 @@ from ._report import Report, sentences, settings_text
 from ._studies import Follow, subject
 
 Verdict: TypeAlias = Literal["library", "order", "rounding_size", "too_far", "different_data"]
+Cause: TypeAlias = Literal["plain_loop", "accurate_sum", "compensated_loop", "one_pass_variance"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,12 @@ class Explanation(Report):
     def verdict(self) -> Verdict:
         """What matched or, if nothing did, how far off the value is."""
         found: Verdict = self._found["verdict"]
+        return found
+
+    @property
+    def cause(self) -> Cause | None:
+        """The kind of program that gives the value, where the evidence singles one out."""
+        found: Cause | None = self._found["cause"]
         return found
 
     @cached_property
@@ -80,6 +87,10 @@ def _was_typed(value: float, result_type: str) -> bool:
     return not held and float(f"{value:.15g}") == value
 
 
+def _in_full(value: float) -> str:
+    return f"{value:#.17g}" if value else "0"
+
+
 @default_environment()
 def _printed(value: Any, result_type: str) -> list[str]:
     if isinstance(value, list | tuple):
@@ -89,12 +100,12 @@ def _printed(value: Any, result_type: str) -> list[str]:
         found = numbers_of(value)
         if found.type == "integers":
             return [str(int(each)) for each in found.data.flat]
-        return [f"{each:#.17g}" for each in doubles_of(as_floats(found)).flat]
+        return [_in_full(each) for each in doubles_of(as_floats(found)).flat]
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise TypeError(f"value must be a number, or its text as printed, not {value!r}")
     if isinstance(value, str) or abs(value) > sys.float_info.max or _was_typed(value, result_type):
         return [str(value)]
-    return [f"{value:#.17g}"]
+    return [_in_full(value)]
 
 
 def explain(
@@ -140,7 +151,7 @@ def explain(
         inputs.append((data, dtype, label))
         questions.append(asked)
         notes += said
-        dtype = dtype if dtype in LONG_NAMES else "f64"
+        dtype = dtype.lstrip(">") if dtype.lstrip(">") in LONG_NAMES else "f64"
         values += _printed(given[key], dtype if result_type is None else float_type(result_type))
     if not isinstance(x, Mapping) and axis is None and len(values) != 1:
         raise ValueError(f"one array takes one value, not {len(values)}; explain each in turn")

@@ -2,6 +2,9 @@
 
 import functools
 import warnings
+from typing import Any
+
+import numpy as np
 
 from . import _native
 from ._arrays import Array
@@ -20,6 +23,12 @@ def is_model(strategy: str) -> bool:
 def follows_memory(strategy: str) -> bool:
     """Whether the library adds a transposed array as it lies. The others have no such arrays."""
     return strategy.partition(":")[0] in ("numpy", "torch", "torch-cuda")
+
+
+def needs_copy(x: Any) -> bool:
+    """Whether it is big-endian or unaligned, which makes NumPy add it a bufferful at a time."""
+    held = x if isinstance(x, np.ndarray) else getattr(x, "values", None)
+    return isinstance(held, np.ndarray) and not (held.dtype.isnative and held.flags.aligned)
 
 
 def _layout_doubt(strategy: str, x: Array, axes: tuple[int, ...]) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 from . import _native
 from ._arrays import LONG_NAMES, Array, Tensor, as_floats, check_factors, doubles_of, numbers_of
 from ._layout import axes_in_memory, packed
+from ._models import needs_copy
 from ._question import Backend, Conditions, Names, Operation, names_of, question
 from ._slices import axis_of
 from ._study_reports import Advice, Analysis, Sweep
@@ -86,6 +87,7 @@ def subject(
         asked = _native.with_factor(asked, packed(factor.transpose(order)), its_type)
     if thorough:
         asked = _native.thorough(asked)
+    dtype = f">{dtype}" if needs_copy(x) else dtype
     return Subject((packed(data.transpose(order)), dtype, name, asked), notes)
 
 

@@ -19,7 +19,7 @@ from ._arrays import (
 )
 from ._integers import is_whole, needs_integers, reduce_exactly, signs_of
 from ._layout import in_memory_order, packed
-from ._models import follows_memory, is_model, warn_of_doubt
+from ._models import follows_memory, is_model, needs_copy, warn_of_doubt
 from ._question import Backend, Conditions, Operation, question, with_threads
 from ._slices import Axis, axes_of, shape_after, slices_in_c_order, slices_of
 
@@ -82,7 +82,10 @@ def _reduce(
         asked = _native.with_factor(asked, slices_of(factor, axes, any_order=any_order).data, dtype)
     slices = slices_of(data, axes, any_order=any_order)
     if model:
-        warn_of_doubt(strategy, seen.data, axes, slices.data, dtype, asked)
+        asked = _native.with_form(asked, [data.shape[each] for each in axes], needs_copy(x))
+        warn_of_doubt(
+            strategy, x if type(x) is np.ndarray else seen.data, axes, slices.data, dtype, asked
+        )
     results = slices.arranged(run(slices.data, dtype, asked), data.shape)
     return results.reshape(shape_after(data.shape, axes, keepdims))[()]
 

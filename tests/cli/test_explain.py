@@ -1,6 +1,8 @@
 """sumscope explain: five published means, digits of every form, and values that nothing fits."""
 
+import math
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -57,7 +59,7 @@ def test_one_published_mean_needs_a_tensor_with_other_last_bits():
 def test_a_match_by_luck_is_called_that():
     found = explanation(A, "--op", "mean", *values("0.000620648789"))
     assert found["verdict"] == "order"
-    assert found["chance"] > 0.5
+    assert found["chance"] > 0.25
     assert "luck" in found["headline"]
 
 
@@ -130,6 +132,8 @@ def test_too_few_digits_say_little(tmp_path):
         (X.mean(), "different_data", "--op mean"),
         (X[:-1].sum(), "different_data", "the last value"),
         (X.astype("f2").astype("f4").sum(), "too_far", "--convert f16"),
+        (float(X.sum().astype("f2")), "too_far", "--round-to f16"),
+        (X.sum() + X[77], "different_data", None),
         (f"{X.sum() + 1000:.6f}", "different_data", None),
         ("nan", "too_far", None),
     ],
@@ -193,16 +197,151 @@ def test_cub_has_no_dot_product_of_its_own_either(tmp_path):
     assert all("written with its sum" in m["unconfirmed"] for m in libraries)
 
 
+def test_a_library_is_not_said_to_print_what_only_its_sum_does(tmp_path):
+    path = saved(tmp_path, np.ones(8, "f4"))
+    options = [path, "--at=threads=1", "--round-to=f32", "--strategy=torch", "--strategy=numpy"]
+    dot = explanation(*options, "--op=dot", "--with", path, *values(8))
+    assert dot["headline"].startswith("A dot product written with the sum of PyTorch or NumPy")
+    assert explanation(*options, "--op=var", *values(0))["headline"].startswith("NumPy from 2.3 pr")
+    alone = explanation(*options[:-1], "--op=var", *values(0))
+    assert alone["headline"].startswith("A two-pass variance written with the sum of PyTorch")
+
+
+def test_cub_is_tried_as_an_rtx_5090_runs_old_ptx():
+    found = explanation("gen:constant,value=1,n=8", "--dtype=f32", *values(8))
+    cub = {m["strategy"].partition(",")[2]: m for m in found["matches"] if "cub" in m["strategy"]}
+    assert cub["arch=sm_75,blocks=5,blocks64=4"]["conditions"][0]["sms"] == 170
+    assert cub["arch=sm_75"]["conditions"][0]["sms"] == 40
+    assert [arch for arch, m in cub.items() if not m["unconfirmed"]] == ["arch=sm_90"]
+
+
+def test_an_unknown_order_in_16_bits_is_not_blamed_on_the_data(tmp_path):
+    x = np.linspace(0, 1, 3000, dtype="f2")
+    found = explanation(saved(tmp_path, x), *values(np.cumsum(x[::-1])[-1]), status=1)
+    assert found["headline"].endswith("one that adds in 16 bits can err that much.")
+    assert "--accumulate f16" in topics(found)["accumulator"]
+
+
+def test_a_few_digits_do_not_single_out_a_one_pass_variance(tmp_path):
+    x = np.float32([1000.1, 1000.3, 1000.9, 1001.5])
+    assert f"{(x * x).mean() - x.mean() ** 2:.1f}" == f"{x.var(ddof=1):.1f}" == "0.4"
+    found = explanation(saved(tmp_path, x), "--op=var", *values(f"{x.var(ddof=1):.1f}"), status=1)
+    assert found["cause"] is None
+    assert "--ddof 1" in topics(found)["slip"]
+
+
 @pytest.mark.parametrize("op", ["var", "std"])
 def test_a_one_pass_variance_is_named(tmp_path, op):
     x = X + np.float32(1000)
     path = saved(tmp_path, x)
     variance = (x**2).mean() - x.mean() ** 2
     value = variance if op == "var" else np.sqrt(variance)
-    found = explanation(path, "--op", op, *values(value), status=1)
-    assert "one-pass variance" in found["headline"]
+    found = explanation(path, "--op", op, *values(value))
+    assert (found["verdict"], found["cause"]) == ("order", "one_pass_variance")
+    assert found["headline"].startswith("A one-pass variance prints")
     assert "Subtract the mean" in topics(found)["one_pass"]
-    assert "data probably" in explanation(path, "--op", op, *values(900), status=1)["headline"]
+    near = explanation(path, "--op", op, *values("1.0937"), status=1)
+    assert (near["cause"], "can err that much" in near["headline"]) == (None, True)
+    assert "probably differ" in explanation(path, "--op", op, *values(900), status=1)["headline"]
+
+
+@pytest.mark.parametrize("printed", ["0", "0.0", "-0.0"])
+def test_a_variance_of_zero_is_not_a_small_one_rounded(tmp_path, printed):
+    x = np.float32(10_000) + X[:4] * np.float32(0.6)
+    assert (x * x).mean() - x.mean() ** 2 <= 0 < 0.1 < x.var() < 0.5
+    found = explanation(saved(tmp_path, x), "--op", "var", *values(printed))
+    assert (found["cause"], found["orders"]["matched"]) == ("one_pass_variance", 0)
+
+
+def test_zero_is_zero_itself_unless_it_has_more_digits():
+    typed = "2.5392\n0.4608\n-3.0\n"
+    done = document("explain", "-", *values("0.0", "0.000"), stdin=typed)
+    zero, rounded = done["explanations"]
+    assert "python:version=3.11" in names(zero)
+    assert "python:version=3.12" not in names(zero)
+    assert "taken as exactly zero" in topics(zero)["zero"]
+    assert "python:version=3.12" in names(rounded)
+
+
+def test_a_short_variance_may_be_a_one_pass_one_in_full(tmp_path):
+    x = np.float32([3000.2, 3001.8])
+    assert ((x * x).mean() - x.mean() ** 2, round(x.var())) == (1, 1)
+    found = explanation(saved(tmp_path, x), "--op", "var", *values(1))
+    assert "Most orders" in found["headline"]
+    assert "gives exactly 1" in topics(found)["one_pass"]
+
+
+@pytest.mark.parametrize(("dtype", "count", "stall"), [("f16", 6000, 2048), ("f32", 2e7, 2**24)])
+def test_a_loop_that_stalls_is_no_luck(dtype, count, stall):
+    source = f"gen:constant,value=1,n={count:.0f}"
+    found = explanation(source, "--dtype", dtype, *values(stall))
+    assert found["headline"].startswith(f"A plain loop in {dtype} prints {stall}.")
+    assert (found["cause"], found["chance"] < 0.05) == ("plain_loop", True)
+    assert "far out" in topics(found)["chance"]
+
+
+def test_numpys_mean_over_the_first_axis_is_a_plain_loop(tmp_path):
+    x = np.full((100_000, 2), 0.1, "f4")
+    found = explanation(saved(tmp_path, x), "--op", "mean", "--axis", 0, *values(x.mean(0)[0]))
+    (reading,) = found["values"]
+    assert reading["shuffles"]["matched"] == reading["shuffles"]["tried"]
+    assert found["cause"] == "plain_loop"
+    assert re.fullmatch(r"A plain loop in f32 prints \S+ So do NumPy .*", found["headline"])
+
+
+def test_what_a_tree_prints_too_is_not_blamed_on_a_loop(tmp_path):
+    found = explanation(saved(tmp_path, np.float32([1e8, 1, -1e8])), *values("0.0"))
+    assert (found["cause"], found["headline"][:11]) == (None, "Most orders")
+
+
+def test_a_result_rounded_to_16_bits_says_nothing_of_the_order():
+    found = explanation("gen:constant,value=1,n=1828", "--dtype=bf16", *values(1824))
+    assert found["headline"].endswith("as do most orders of that accuracy.")
+    assert "correctly rounded sum in bf16" in topics(found)["correct"]
+
+
+def test_the_error_of_welfords_method_is_of_rounding_size(tmp_path):
+    x = X.astype(float) + 1e8
+    mean = squares = 0.0
+    for count, term in enumerate(x[::-1], 1):
+        step = term - mean
+        mean += step / count
+        squares += step * (term - mean)
+    found = explanation(saved(tmp_path, x), "--op=var", *values(squares / x.size), status=1)
+    assert (found["verdict"], "one_pass" in topics(found)) == ("rounding_size", False)
+
+
+def test_flushed_subnormals_are_suspected():
+    (found,) = document("explain", "-", *values(0), stdin="1e-310\n" * 3, status=1)["explanations"]
+    assert "subnormals flushed" in topics(found)["slip"]
+
+
+def test_a_correctly_rounded_result_is_no_luck_either(tmp_path):
+    found = explanation(saved(tmp_path, X), *values(repr(math.fsum(X))))
+    assert (found["cause"], found["chance"] < 0.05) == ("accurate_sum", True)
+    assert "rounds correctly to f64" in found["headline"]
+
+
+@pytest.mark.parametrize("terms", ["inf 10", "-inf 10", "1e308 1e308 5"])
+@pytest.mark.parametrize("op", ["sum", "mean"])
+def test_compensation_turns_an_infinity_into_nan(terms, op):
+    stdin = terms.replace(" ", "\n")
+    (found,) = document("explain", "-", "--op", op, *values("nan"), stdin=stdin)["explanations"]
+    assert (found["verdict"], found["cause"]) == ("order", "compensated_loop")
+    assert "Kahan" in found["headline"]
+    assert "size" not in topics(found)
+
+
+def test_an_overflow_that_no_order_tried_meets_is_not_blamed_on_the_data():
+    options = ["explain", "-", "--strategy", "naive", *values("inf")]
+    stdin = "1e308\n-1e308\n1e308\n"
+    assert "a partial sum can overflow" in run(*options, stdin=stdin, status=1).stdout
+    assert "probably differ" in run(*options, stdin="1e308\n-1e308\n", status=1).stdout
+
+
+def test_nans_may_have_been_left_out():
+    (found,) = document("explain", "-", *values(3), stdin="1\nnan\n2\n", status=1)["explanations"]
+    assert "the sum is 3: try --missing nan" in topics(found)["slip"]
 
 
 def test_the_headline_names_an_accumulator_that_all_matches_share(tmp_path):

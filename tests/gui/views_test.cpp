@@ -332,6 +332,11 @@ void ViewsTest::explainsThePublishedMeans() {
   for (const int row : {0, 1}) QVERIFY(values->topLevelItem(row)->text(1).contains("TensorFlow"));
   app.type("values", "0.5");
   QVERIFY(values->topLevelItem(0)->text(1).contains("the data must differ"));
+  app.drop({app.write("infinite.txt", "inf\n10\n")});
+  app.clickTab("Explain");
+  app.type("values", "nan");
+  QVERIFY(values->topLevelItem(0)->text(1).contains("Kahan"));
+  QVERIFY(app.text("explanation").contains("compensated loop prints nan"));
 }
 
 void ViewsTest::comparesDroppedFolders() {

@@ -1,4 +1,5 @@
 // The models of Eigen against the real one, in each instruction set that this CPU has.
+#include "base/philox.hpp"
 #include "real_eigen.hpp"
 #include "strategy/job.hpp"
 #include "support/bits.hpp"
@@ -76,6 +77,17 @@ TEST_P(real_eigen, has_the_bits_of_the_model_over_an_axis) {
   for (const auto& [rows, columns] : {std::pair{5, 3}, {37, 101}, {3, 20'001}}) {
     compare(rows, columns, over::each_row, 1);
     compare(rows, columns, over::each_column, 1);
+  }
+}
+
+TEST_P(real_eigen, has_the_bits_of_the_model_on_random_shapes) {
+  philox_sequence random(14);
+  for (int trial = 0; trial < 30 && !HasFailure(); ++trial) {
+    const std::uint64_t rows = 2 + random.below(2U << random.below(7));
+    const std::uint64_t columns = 2 + random.below(2U << random.below(9));
+    for (const over part : {over::all, over::each_row, over::each_column}) {
+      compare(rows, columns, part, random.below(16));
+    }
   }
 }
 

@@ -69,6 +69,7 @@ TEST(libraries, say_what_was_not_confirmed) {
   EXPECT_EQ(doubt(plan_of("eigen", f16, "simd=256")), "it was not confirmed in f16");
   EXPECT_EQ(doubt(plan_of("eigen", f32, "simd=1024")), "it was not confirmed at simd=1024");
   EXPECT_EQ(doubt(placed(plan_of("jax", f32), {1, 2})), "it was not confirmed over this axis");
+  EXPECT_EQ(doubt(placed(plan_of("jax", f32), {2, 1})), "");
   EXPECT_EQ(doubt(plan_of("jax", f32, "threads=8")), "");
   EXPECT_NE(doubt(plan_of("jax", f32, "threads=8"), 40'000), "");
   EXPECT_NE(doubt(plan_of("tensorflow:version=2.0", f32)), "");

@@ -1,3 +1,5 @@
+import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -6,6 +8,9 @@ import torch
 from oracle import document, run, saved, spread
 
 import sumscope
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "scripts"))
+import explain_rates
 
 X = spread(2000)
 
@@ -56,6 +61,23 @@ def test_pythons_sum_over_an_array_is_a_library(dtype):
     x = np.random.default_rng(1).standard_normal(2000).astype(dtype)
     found = {match.library: match for match in sumscope.explain(x, sum(x)).matches}
     assert found["Python's sum over a NumPy 2 array"].unconfirmed is None
+
+
+def test_the_kind_of_program_is_named():
+    assert sumscope.explain(np.ones(6000, np.float16), 2048).cause == "plain_loop"
+    assert sumscope.explain([np.inf, 10], np.nan).cause == "compensated_loop"
+    assert sumscope.explain(X, X.sum(), "numpy").cause is None
+    x = np.float32([10_000.1, 10_000.8, 10_001.5])
+    for zero in 0, 0.0, np.float32(0):
+        assert sumscope.explain(x, zero, op="var").cause == "one_pass_variance"
+    assert not sumscope.explain([1e-20], 0.0).matches
+
+
+def test_no_verdict_on_values_of_known_cause_is_wrong():
+    trials = [each for each in explain_rates.trials(0, most_inputs=8) if each[0] != "hint"]
+    assert [case for _, _, outcome, case in trials if outcome == "wrong"] == []
+    clear = (explain_rates.BUG, explain_rates.FORMULA, explain_rates.UNRELATED)
+    assert {outcome for truth, _, outcome, _ in trials if truth in clear} == {"right"}
 
 
 @pytest.mark.parametrize(

@@ -24,11 +24,18 @@ bool usable_in_place(const entry& e, const region& bytes) {
          is_aligned(bytes.bytes().data() + e.offset, type);
 }
 
-description describe(const entry& e) {
+description describe(const entry& e, const request& wanted) {
   description info;
   info.name = e.name;
   info.source_type = e.type->name;
   info.shape = e.shape;
+  info.transposed = is_transposed(e);
+  const std::uint64_t size = size_of(e.type->widened);
+  const bool unaligned =
+      std::ranges::any_of(e.strides, [&](auto step) { return step % size != 0; });
+  // Converting makes a new array, as astype does.
+  info.needs_copy = e.read_as_stored && e.type->is(wanted.convert.value_or(e.type->widened)) &&
+                    (e.big_endian || unaligned);
   return info;
 }
 
@@ -74,7 +81,7 @@ array array_reader::load(entry e) {
     if (!e.source->size) e.shape = {e.type->count_in(bytes.size())};
     e.source = byte_source::of(bytes);
   }
-  description info = describe(e);
+  description info = describe(e, wanted_);
   intake taker = intake_for(e);
   const std::uint64_t stored = count_of(e);
   if (e.source->mapped && usable_in_place(e, *e.source->mapped)) {
@@ -98,7 +105,7 @@ array array_reader::load(entry e) {
 }
 
 description array_reader::stream(const entry& e, const std::function<void(values)>& sink) {
-  description info = describe(e);
+  description info = describe(e, wanted_);
   intake taker = intake_for(e);
   const std::uint64_t stored =
       each_piece(e, [&](const char* piece, std::size_t count) { taker.pass(piece, count, sink); });

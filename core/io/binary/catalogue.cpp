@@ -49,18 +49,6 @@ void give_type(entry& untagged, const element_type* declared, std::string_view l
   untagged.type = declared;
 }
 
-/// Whether its axes lie in another order than C's, as in a Fortran-order or transposed array.
-bool is_transposed(const entry& e) {
-  std::uint64_t last = ~std::uint64_t{0};
-  for (std::size_t d = 0; d < e.strides.size(); ++d) {
-    const std::uint64_t step = std::min(e.strides[d], -e.strides[d]);
-    if (e.shape[d] == 1 || step == 0) continue;
-    if (step > last) return count_of(e) != 0;
-    last = step;
-  }
-  return false;
-}
-
 void note_transposed(const catalogue& found) {
   const auto first = std::ranges::find_if(found.entries, is_transposed);
   if (first == found.entries.end()) return;
@@ -109,6 +97,17 @@ class catalogue_input final : public input {
 
 std::uint64_t count_of(const entry& e) {
   return std::accumulate(e.shape.begin(), e.shape.end(), std::uint64_t{1}, std::multiplies());
+}
+
+bool is_transposed(const entry& e) {
+  std::uint64_t last = ~std::uint64_t{0};
+  for (std::size_t d = 0; d < e.strides.size(); ++d) {
+    const std::uint64_t step = std::min(e.strides[d], -e.strides[d]);
+    if (e.shape[d] == 1 || step == 0) continue;
+    if (step > last) return count_of(e) != 0;
+    last = step;
+  }
+  return false;
 }
 
 void catalogue::add(entry e, allowance& room) {

@@ -73,6 +73,9 @@ struct entry {
   /// Whether `name` only stands in for one, as the stem of a file with a single array does.
   bool unnamed = false;
   bool big_endian = false;
+  /// Whether the format's usual reader hands out the elements as they are stored, in that byte
+  /// order and with those strides.
+  bool read_as_stored = false;
   /// Whether each stored element has the wrong sign. Only for the four types that are summed.
   bool negated = false;
   std::vector<std::uint64_t> shape;
@@ -98,6 +101,9 @@ struct entry {
 };
 
 std::uint64_t count_of(const entry& e);
+
+/// Whether its axes lie in another order than C's, as in a Fortran-order or transposed array.
+bool is_transposed(const entry& e);
 
 /// `contents` says what it is, as far as that is known. `bytes` is null if they lie in another
 /// file.

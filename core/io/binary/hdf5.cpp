@@ -101,6 +101,7 @@ class hdf5_catalogue {
     if (object.kept == storage::in_file || !set_named_type(e, object.type)) return e;
 
     e.big_endian = object.big_endian;
+    e.read_as_stored = true;
     const std::uint64_t element = element_size(e);
     if (object.type.starts_with("void") && element <= 2) tag(e, element, object.attributes);
     const std::uint64_t size = checked_count(e.shape, element, found_.label) * element;

@@ -122,6 +122,7 @@ class type_reader {
     e.name = name;
     e.offset = offset;
     e.big_endian = descr.starts_with('>');
+    e.read_as_stored = true;
     const bool has_order = descr.find_first_of("<>=|") == 0;
     std::string_view code = sized_code(descr.substr(has_order ? 1 : 0));
     const std::string_view unit = code.substr(std::min(code.find('['), code.size()));  // of a date

@@ -146,8 +146,8 @@ std::optional<pickled_array> pickled_array::in(const pickled& object) {
   if (is_numpy(object, "_frombuffer") && (given.size() == 4 || given.size() == 5)) {
     const bool transposed =
         given.size() == 5 && given[3]->text == "K" && given[4]->is == kind::list;
-    return pickled_array{given[1], given[0], given[2], given[3]->text == "F",
-                         transposed ? given[4] : nullptr};
+    return pickled_array{
+        given[1], given[0], given[2], given[3]->text == "F", transposed ? given[4] : nullptr, true};
   }
   if (is_numpy(object, "scalar") && given.size() == 2) return pickled_array{given[0], given[1]};
   return std::nullopt;
@@ -170,6 +170,7 @@ std::vector<entry> pickled_array::entries(const pickle& saved, allowance& room) 
   for (entry& e : array.entries) {
     if (extension != nullptr) e.type = extension, e.untagged_bytes = 0, e.compound.reset();
     e.source = source;
+    e.read_as_stored = wraps_bytes;
     if (axes != nullptr && !transpose(e, lengths_in(*axes, context))) return {};
   }
   return std::move(array.entries);

@@ -12,6 +12,8 @@ struct pickled_array {
   const pickled* shape = nullptr;  ///< null for a scalar
   bool fortran_order = false;
   const pickled* axes = nullptr;  ///< by which the data is to be transposed
+  /// Whether loading wraps the bytes, as from protocol 5, instead of making a native array of them.
+  bool wraps_bytes = false;
 
   static std::optional<pickled_array> in(const pickled& object);
 

@@ -41,7 +41,8 @@ class analysis {
     subject tested(std::move(ready), asked_.chosen, asked_.chosen.at[condition::offset]);
 
     const kept_magnitudes for_all_bounds(tested.data().all);
-    const std::vector<plan> plans = plans_for(tested.data(), how_deep);
+    std::vector<plan> plans = plans_for(tested.data(), how_deep);
+    for (plan& p : plans) p = formed(std::move(p), input->info);
     for (const plan& p : plans) {
       monitor_.report(
           fmt::format("{}: {}", name, p.how.text()),

@@ -8,6 +8,7 @@
 #include "number/pieces.hpp"
 #include "strategy/cpu_kernels.hpp"
 #include "strategy/library.hpp"
+#include "study/axis.hpp"
 #include "study/explain/steps.hpp"
 
 namespace sumscope::study {
@@ -74,6 +75,14 @@ constexpr known_card cards[] = {{"an H100", "sm_90", 132, usual},
                                 {"an L4", "sm_89", 58, rare},
                                 {"an L40S", "sm_89", 142, rare},
                                 {"an RTX A6000", "sm_86", 84, rare}};
+
+// By default nvcc 13 makes PTX for sm_75, which an RTX 5090 runs with more blocks than a T4 holds.
+constexpr std::string_view cub_from_ptx = "cub:arch=sm_75,blocks=5,blocks64=4";
+
+std::string_view card_for_cub(const strategy& how) {
+  const std::string& arch = how.setting("arch");
+  return arch == "sm_75" && how.setting("blocks") == "5" ? "sm_120" : std::string_view(arch);
+}
 
 bool runs_on_a_card(const strategy& how) {
   return how.info().library != nullptr && how.info().library->launch != nullptr;
@@ -173,6 +182,7 @@ class enumeration {
     for (const known_card& card : std::span(cards).subspan(1, architectures - 1)) {
       add(strategy::parse(fmt::format("cub:arch={}", card.arch)), occasional);
     }
+    if (storage_ == dtype::f32) add(strategy::parse(cub_from_ptx), occasional);
   }
 
   settings thread_counts(const strategy& how) const {
@@ -222,7 +232,7 @@ class enumeration {
       }
       case sms:
         for (const known_card& card : cards) {
-          if (is_cub(c.how) && c.how.setting("arch") == card.arch) return {{card.sms, usual}};
+          if (is_cub(c.how) && card_for_cub(c.how) == card.arch) return {{card.sms, usual}};
         }
         return graded({132}, {});
       default: return graded({0}, {1, 2, 3}, {4, 5, 6, 7});
@@ -326,7 +336,8 @@ class enumeration {
 }  // namespace
 
 plan explain_candidate::plan_for(const explain_input& input) const {
-  return placed(make_plan(how, input.array.info.type, chosen), input.place);
+  const io::description& info = input.array.info;
+  return placed(formed(make_plan(how, info.type, chosen), info), input.place);
 }
 
 double explain_candidate::cost(dtype storage) const {
@@ -370,6 +381,10 @@ std::optional<std::string> library_doubt(const plan& p, std::uint64_t length) {
   if (is_cub(p.how) && p.stat) {
     return fmt::format("this is {} written with its sum, not its own function",
                        p.stat.is_dot() ? "a dot product" : "a two-pass variance");
+  }
+  if (is_cub(p.how) && p.how.setting("arch") != "sm_90") {
+    return fmt::format("its order on {} was read from the source, and never run",
+                       p.how.setting("arch"));
   }
   if (is_python_over_an_array(p) && !p.stat) return std::nullopt;
   return doubt_about(p, length);

@@ -1,22 +1,15 @@
 // How far a printed value is from the truth, and how easily luck or other data would print it.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "base/number_text.hpp"
 #include "base/philox.hpp"
 #include "model/bounds.hpp"
 #include "strategy/job.hpp"
 #include "study/explain/steps.hpp"
-#include "study/statistic_truth.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
 
-// An order that was not tried may err a few times more than the worst that was.
-constexpr double margin = 4;
 constexpr std::uint64_t most_shuffles = 1000;
 constexpr std::uint64_t most_nudges = 200;
 // Fewer trials than this say nothing.
@@ -24,30 +17,44 @@ constexpr std::uint64_t least_trials = 10;
 // Two maths libraries disagree on about this many of their results.
 constexpr std::uint64_t nudge_one_in = 20;
 
-double nearest(const exact_number& x) { return x.round_to(dtype::f64); }
-
-plan plain_loop(const explain_evidence& on) {
-  choices chosen = on.asked.chosen;
-  chosen.at = {};
-  chosen.where.reset();
-  return make_plan(strategy::parse("naive"), on.input.array.info.type, chosen);
+// Whether adding the terms of one sign first could give this infinity or NaN.
+bool may_overflow_to(double special, values x, dtype accumulator) {
+  double above = 0;
+  double below = 0;
+  bool infinite[2] = {};
+  for (std::uint64_t i = 0; i < x.count; ++i) {
+    if (std::isnan(x[i])) return false;
+    (x[i] < 0 ? below : above) += x[i];
+    if (std::isinf(x[i])) infinite[x[i] < 0 ? 0 : 1] = true;
+  }
+  const bool up = std::isinf(round_to(above, accumulator));
+  const bool down = std::isinf(round_to(below, accumulator));
+  return std::isnan(special) ? up && down : special > 0 ? up && !infinite[0] : down && !infinite[1];
 }
 
-// The largest finite error among the orders that add in a type that holds `accumulator`.
-double largest_error(const explain_evidence& on, dtype accumulator) {
-  const double truth = nearest(on.truth);
+// PyTorch and pandas use Welford's method. It rounds the mean at each step, so it errs more than
+// two passes where that is large. One order may be lucky, so this is the worst of four.
+double error_of_welford(const explain_evidence& on, dtype type) {
+  const values x = on.input.array.data;
+  const statistic stat = on.asked.chosen.stat;
+  const auto r = [type](double wide) { return round_to(wide, type); };
   double largest = 0;
-  for (std::size_t i = 0; i < on.candidates.size(); ++i) {
-    const double error = std::abs(on.values[i] - truth);
-    if (!std::isfinite(error) || error <= largest) continue;
-    if (holds(on.candidates[i].plan_for(on.input).types.accumulate, accumulator)) largest = error;
+  for (std::uint64_t quarter = 0; quarter < 4; ++quarter) {
+    double mean = 0;
+    double squares = 0;
+    for (std::uint64_t i = 0; i < x.count; ++i) {
+      const double term = x[(i + x.count / 4 * quarter) % x.count];
+      const double step = r(term - mean);
+      mean = r(mean + r(step / static_cast<double>(i + 1)));
+      squares = r(squares + r(step * r(term - mean)));
+    }
+    const double variance =
+        squares / (static_cast<double>(x.count) - static_cast<double>(stat.ddof));
+    const double error =
+        (stat.what == statistic::kind::std ? std::sqrt(variance) : variance) - nearest(on.truth);
+    if (std::isfinite(error)) largest = std::max(largest, std::abs(error));
   }
   return largest;
-}
-
-double slack(const explain_evidence& on, const value_reading& taken) {
-  const double truth = nearest(on.truth);
-  return margin * (taken.usual_error + half_spacing(truth, on.usual_type()));
 }
 
 array_buffer nudged(values x, std::uint64_t seed) {
@@ -73,114 +80,30 @@ hit_count count_hits(std::uint64_t trials, std::uint64_t elements, std::string_v
   return {trials, static_cast<std::uint64_t>(std::ranges::count(hits, 1))};
 }
 
-// Other operations on the same data that the value fits.
-void add_other_operations(std::vector<std::string>& slips, const explain_evidence& on,
-                          const printed_number& printed, double relative_slack) {
-  using kind = statistic::kind;
-  const choices& chosen = on.asked.chosen;
-  const std::pair<operation, statistic> others[] = {{operation::sum, {}},
-                                                    {operation::mean, {}},
-                                                    {operation::sum, {kind::var, 0}},
-                                                    {operation::sum, {kind::var, 1}},
-                                                    {operation::sum, {kind::std, 0}},
-                                                    {operation::sum, {kind::std, 1}}};
-  double best = 0;
-  std::string said;
-  for (const auto& [op, stat] : others) {
-    if (stat.is_spread() != chosen.stat.is_spread() || chosen.stat.is_dot()) continue;
-    if (op == chosen.op && stat.what == chosen.stat.what && stat.ddof == chosen.stat.ddof) continue;
-    const exact_number other = true_result(on.input.array.data, {}, op, stat);
-    const double gap = printed.distance(nearest(other));
-    if (!other.finite || gap > relative_slack * std::abs(nearest(other))) continue;
-    if (!said.empty() && gap >= best) continue;
-    best = gap;
-    said =
-        fmt::format("It is close to the {}, {}: try --op {}{}.", op_title(op, stat), other.text(9),
-                    op_name(op, stat), stat ? fmt::format(" --ddof {}", stat.ddof) : "");
-  }
-  if (!said.empty()) slips.push_back(said);
-}
-
-// A value left out is named only if it is at an end, or the only one that fits.
-void add_missing_value(std::vector<std::string>& slips, const explain_evidence& on,
-                       const printed_number& printed, double allowed) {
-  const values x = on.input.array.data;
-  if (x.count < 2) return;
-  const bool mean = on.asked.chosen.op == operation::mean;
-  const auto n = static_cast<double>(x.count);
-  const double sum = nearest(on.truth) * (mean ? n : 1);
-  const auto fits = [&](std::uint64_t i) {
-    return printed.distance((sum - x[i]) / (mean ? n - 1 : 1)) <= allowed;
-  };
-  std::vector<std::uint64_t> fitting;
-  for (std::uint64_t i = 0; i < x.count && fitting.size() < 2; ++i) {
-    if (fits(i)) fitting.push_back(i);
-  }
-  if (fits(x.count - 1)) fitting = {x.count - 1};
-  if (fitting.empty() || (fitting.size() > 1 && fitting[0] != 0)) return;
-  const std::uint64_t i = fitting[0];
-  slips.push_back(fmt::format("Leaving out {}, which is {}, would give about this value.",
-                              i == x.count - 1 ? "the last value"
-                              : i == 0         ? "the first value"
-                                               : fmt::format("the value at index {}", i),
-                              shortest_text(x[i], x.type)));
-}
-
-void add_narrower_type(std::vector<std::string>& slips, const explain_evidence& on,
-                       const printed_number& printed) {
-  const values x = on.input.array.data;
-  if (size_of(x.type) == 2) return;
-  const double adding = margin * largest_error(on, dtype::f32);
-  for (const dtype type : {dtype::f32, dtype::f16, dtype::bf16}) {
-    if (type == x.type) continue;
-    long_accumulator total;
-    for (std::uint64_t i = 0; i < x.count; ++i) total.add(round_to(x[i], type));
-    const exact_number narrowed = true_result(total, on.asked.chosen.op);
-    if (!narrowed.finite) continue;
-    const double value = nearest(narrowed);
-    if (printed.distance(value) > adding + half_spacing(value, type)) continue;
-    slips.push_back(
-        fmt::format("It fits the data rounded to {0}, which gives {1}: try --convert {0}.",
-                    name_of(type), narrowed.text(9)));
-    return;
-  }
-}
-
-// Whether E[x²] − E[x]² could err so much. It keeps the rounding errors of both terms, which are at
-// their worst in a plain loop, however little is left of the terms themselves.
-bool fits_one_pass(const explain_evidence& on, const printed_number& printed) {
-  const values x = on.input.array.data;
-  const statistic stat = on.asked.chosen.stat;
-  const bool root = stat.what == statistic::kind::std;
-  const auto n = static_cast<double>(x.count);
-  const double scale = n / (n - static_cast<double>(stat.ddof));
-  const double truth = nearest(on.truth);
-  const double variance = root ? truth * truth : truth;
-  const double mean = nearest(true_result(x, operation::mean));
-  if (mean * mean <= variance) return false;
-
-  const dtype type = plain_loop(on).types.accumulate;
-  double sum = 0;
-  double squares = 0;
-  for (std::uint64_t i = 0; i < x.count; ++i) {
-    sum = round_to(sum + x[i], type);
-    squares = round_to(squares + round_to(x[i] * x[i], type), type);
-  }
-  const double moment = variance / scale + mean * mean;
-  const double adding = std::abs(squares / n - moment) + 2 * std::abs(mean * (sum / n - mean));
-  const double last_place = 2 * std::max(half_spacing(moment, x.type), half_spacing(moment, type));
-  const double allowed = margin * scale * (adding + last_place);
-  if (!std::isfinite(allowed)) return false;
-  if (!root) return printed.distance(variance) <= allowed;
-  const double value = nearest(printed.number());
-  if (std::isnan(value)) return allowed > variance;
-  const double least = std::sqrt(std::max(variance - allowed, 0.0));
-  return printed.distance(std::clamp(value, least, std::sqrt(variance + allowed))) == 0;
-}
-
 }  // namespace
 
-dtype explain_evidence::usual_type() const { return plain_loop(*this).types.round_to; }
+double largest_error(const explain_evidence& on, dtype accumulator) {
+  const double truth = nearest(on.truth);
+  double largest = 0;
+  for (std::size_t i = 0; i < on.candidates.size(); ++i) {
+    const double error = std::abs(on.values[i] - truth);
+    if (!std::isfinite(error) || error <= largest) continue;
+    if (holds(on.candidates[i].plan_for(on.input).types.accumulate, accumulator)) largest = error;
+  }
+  return largest;
+}
+
+double slack(const explain_evidence& on, const value_reading& taken) {
+  const double truth = nearest(on.truth);
+  return error_margin * (taken.usual_error + half_spacing(truth, on.usual_type()));
+}
+
+plan explain_evidence::plan_of(std::string_view name) const {
+  choices chosen = asked.chosen;
+  chosen.at = {};
+  chosen.where.reset();
+  return make_plan(strategy::parse(name), input.array.info.type, chosen);
+}
 
 bool explain_evidence::prints(std::size_t candidate, const printed_number& printed) const {
   if (printed.matches(values[candidate], types[candidate])) return true;
@@ -206,12 +129,15 @@ value_reading take_reading(const explain_evidence& on, const printed_number& pri
     }
   }
 
-  plan loop = plain_loop(on);
+  plan loop = on.plan_of("naive");
   const double chained = run_once(loop, x, on.input.with.data);
   const double truth = nearest(on.truth);
   taken.usual_error = largest_error(on, loop.types.accumulate);
   if (std::isfinite(chained - truth)) {
     taken.usual_error = std::max(taken.usual_error, std::abs(chained - truth));
+  }
+  if (loop.stat.is_spread()) {
+    taken.usual_error = std::max(taken.usual_error, error_of_welford(on, loop.types.accumulate));
   }
   // A chain's bound holds for any order, except that of a variance, which rests on its own mean.
   if (!loop.stat.is_spread() && !on.input.has_remainders()) {
@@ -224,9 +150,12 @@ value_reading take_reading(const explain_evidence& on, const printed_number& pri
   const double gap = printed.distance(truth);
   const bool hopeless = !on.truth.finite || (taken.bound && std::isfinite(gap) &&
                                              gap > *taken.bound + half_spacing(truth, dtype::f64));
-  taken.alone = hopeless                  ? explain_verdict::different_data
-                : gap <= slack(on, taken) ? explain_verdict::rounding_size
-                                          : explain_verdict::too_far;
+  taken.may_overflow = !loop.stat && !printed.number().finite &&
+                       may_overflow_to(printed.number().special, x, loop.types.accumulate);
+  taken.alone = hopeless ? explain_verdict::different_data : explain_verdict::too_far;
+  if (taken.may_overflow || (!hopeless && gap <= slack(on, taken))) {
+    taken.alone = explain_verdict::rounding_size;
+  }
   taken.orders.trials = on.candidates.size();
   for (std::size_t i = 0; i < on.candidates.size(); ++i) {
     if (!on.prints(i, printed)) continue;
@@ -237,15 +166,36 @@ value_reading take_reading(const explain_evidence& on, const printed_number& pri
   return taken;
 }
 
-hit_count try_shuffles(const explain_evidence& on, const explain_candidate& best,
-                       const printed_number& printed, std::uint64_t work, progress& monitor) {
+hit_count count_as_far(const explain_evidence& on, const arithmetic& types,
+                       const printed_number& printed, const hit_count& shuffles) {
+  if (!on.truth.finite) return {};
+  const double truth = nearest(on.truth);
+  const double gap = printed.distance(truth);
+  // Nearer in, the orders crowd onto a few floats, and none stands out.
+  if (gap <= error_margin * 2 * half_spacing(truth, types.round_to)) return {};
+  // An error that no shuffle moves is the mark of its order, even where other orders err more.
+  const bool steady = shuffles.is_most() && std::isfinite(gap);
+  const double reach = std::max(gap / 16, error_margin * half_spacing(truth, types.round_to));
+  hit_count others;
+  for (std::size_t i = 0; i < on.candidates.size(); ++i) {
+    // The rare orders are mostly more thread counts, which would swell the count with copies.
+    if (on.candidates[i].met == explain_candidate::rarity::rare || on.prints(i, printed)) continue;
+    const arithmetic own = on.candidates[i].plan_for(on.input).types;
+    if (!holds(own.accumulate, types.accumulate) || !holds(own.round_to, types.round_to)) continue;
+    ++others.trials;
+    const double value = on.values[i];
+    if (steady ? printed.distance(value) <= reach : !(std::abs(value - truth) < gap / 2)) {
+      ++others.hits;
+    }
+  }
+  return others;
+}
+
+hit_count try_shuffles(const explain_evidence& on, const plan& order, const printed_number& printed,
+                       std::uint64_t work, progress& monitor) {
   // A shuffle costs as much as several sums.
   constexpr std::uint64_t cost = 10;
   const values x = on.input.array.data;
-  plan order = best.plan_for(on.input);
-  if (!order.depends_on().contains(condition::shuffle)) {
-    order = make_plan(strategy::parse("pairwise"), x.type, best.chosen);
-  }
   const std::uint64_t trials = std::min(most_shuffles, work / (cost * x.count + 1));
   return count_hits(trials, cost * x.count, "trying shuffles", monitor, [&](std::uint64_t seed) {
     plan shuffled = order;
@@ -272,31 +222,6 @@ hit_count try_nudges(const explain_evidence& on, const printed_number& printed, 
       return printed.matches(run_once(p, copy.view(), on.input.with.data), p.types.round_to);
     });
   });
-}
-
-std::vector<finding> likely_slips(const explain_evidence& on, const printed_number& printed,
-                                  const value_reading& taken) {
-  std::vector<std::string> slips;
-  if (!on.truth.finite) return {};
-  const double allowed = slack(on, taken);
-  const bool finite = printed.number().finite.has_value();
-  if (finite && !on.truth.is_zero()) {
-    add_other_operations(slips, on, printed, std::min(allowed / std::abs(nearest(on.truth)), 0.1));
-  }
-  if (slips.empty() && on.asked.chosen.stat.is_spread() && fits_one_pass(on, printed)) {
-    return {{one_pass_topic,
-             "The mean is large beside the spread, so E[x^2] - E[x]^2 cancels, and can err this "
-             "much. Subtract the mean before squaring, or use Welford's method.",
-             {}}};
-  }
-  if (finite && slips.empty() && !on.asked.chosen.stat) {
-    add_narrower_type(slips, on, printed);
-    add_missing_value(slips, on, printed, allowed);
-  }
-  std::vector<finding> found;
-  found.reserve(slips.size());
-  for (std::string& text : slips) found.push_back({"slip", std::move(text), {}});
-  return found;
 }
 
 }  // namespace sumscope::study

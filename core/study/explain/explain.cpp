@@ -174,49 +174,137 @@ class search {
     }
   }
 
-  // Each order that ranks as high as the best had its own chance of matching by luck.
-  double chance_of(const explanation& e, const explain_candidate& best) const {
-    double each = 1;
-    for (const value_reading& r : e.readings) {
-      const hit_count& t = r.shuffles.trials != 0 ? r.shuffles : r.orders;
-      each *= static_cast<double>(t.hits + 1) / static_cast<double>(t.trials + 1);
+  // Orders that give the same results had one chance between them of matching by luck.
+  std::size_t rivals_of(const explain_candidate& best) const {
+    std::set<std::vector<std::uint64_t>> results;
+    for (std::size_t i = 0; i < candidates_.size(); ++i) {
+      if (candidates_[i].rank() > best.rank()) continue;
+      std::vector<std::uint64_t> own;
+      own.reserve(evidence_.size());
+      for (const explain_evidence& on : evidence_) own.push_back(bits_of(on.values[i]));
+      results.insert(std::move(own));
     }
-    const auto rivals = std::ranges::count_if(
-        candidates_, [&](const explain_candidate& c) { return c.rank() <= best.rank(); });
-    return -std::expm1(static_cast<double>(rivals) * std::log1p(-each));
+    return results.size();
+  }
+
+  // With the types of `like`.
+  bool prints_all(std::string_view name, const explain_candidate& like, std::size_t k) const {
+    return std::ranges::all_of(evidence_, [&](const explain_evidence& on) {
+      const arithmetic types = like.plan_for(on.input).types;
+      choices chosen = asked_.chosen;
+      chosen.at = {};
+      chosen.accumulate = types.accumulate;
+      chosen.round_to = types.round_to;
+      const values x = on.input.array.data;
+      const plan p = make_plan(strategy::parse(name), x.type, chosen);
+      const double value =
+          adds_exactly(p) ? on.truth.round_to(types.round_to) : run_once(p, x, on.input.with.data);
+      return on.input.printed[k].matches(value, types.round_to);
+    });
+  }
+
+  // Sets the chance, and the cause if that is small. Shuffling the data makes unrelated orders of
+  // one kind, so it cannot show that a value is beyond the reach of other kinds.
+  void weigh_match(explanation& e, const explain_candidate& best, std::size_t k,
+                   std::uint64_t work) const {
+    const auto accumulator = [&](const plan& p) { return p.types.accumulate; };
+    const bool accurate =
+        holds(accumulator(best.plan_for(inputs_[0])), accumulator(evidence_[0].plan_of("naive"))) &&
+        prints_all("exact", best, k);
+    // What a tree prints too says nothing for a chain.
+    const bool tree = prints_all("pairwise:leaf=1", best, k);
+    const bool loop = !accurate && !tree && prints_all("naive", best, k);
+    double each = 1;
+    double as_far = 1;
+    for (value_reading& r : e.readings) {
+      const explain_evidence& on = evidence_[r.input];
+      const plan own = best.plan_for(on.input);
+      // An accurate sum is weighed against an ordinary one.
+      const bool ordinary = accurate || !own.depends_on().contains(condition::shuffle);
+      plan usual = on.plan_of("pairwise");
+      if (!holds(own.types.round_to, usual.types.round_to))
+        usual.types.round_to = own.types.round_to;
+      const printed_number& printed = on.input.printed[k];
+      r.shuffles = try_shuffles(on, ordinary ? usual : own, printed, work, monitor_);
+      // A large error points to a chain, but not to which of the many unusual ones.
+      const bool steady = r.shuffles.is_most() && !(tree && e.orders.is_most());
+      if (loop || steady) r.as_far = count_as_far(on, own.types, printed, r.shuffles);
+      each *= (r.shuffles.trials != 0 ? r.shuffles : r.orders).share();
+      if (r.stands_out()) as_far = std::min(as_far, r.as_far.share());
+    }
+    const auto rivals = static_cast<double>(rivals_of(best));
+    e.chance = as_far * -std::expm1(rivals * std::log1p(-each));
+    if (*e.chance >= unlikely_chance || e.says_little()) return;
+    if (accurate) e.cause = explain_cause::accurate_sum;
+    if (loop) e.cause = explain_cause::plain_loop;
+  }
+
+  // A formula explains values that no order prints, if it prints them all.
+  void try_formulas(explanation& e, std::size_t k, std::uint64_t work) const {
+    for (const value_reading& r : e.readings) {
+      const explain_evidence& on = evidence_[r.input];
+      e.cause = formula_that_prints(on, on.input.printed[k], r, work, monitor_);
+      if (!e.cause) return;
+    }
+    e.found = explain_verdict::order;
+    for (value_reading& r : e.readings) r.alone = std::min(r.alone, e.found);
+  }
+
+  // What a value's own reading leaves to be said.
+  std::vector<finding> look_further(value_reading& r, const explanation& e, std::size_t k,
+                                    std::uint64_t work) const {
+    const explain_evidence& on = evidence_[r.input];
+    const printed_number& printed = on.input.printed[k];
+    if (r.alone != explain_verdict::library) {
+      if (std::vector<finding> hint = flushed_subnormals(on, printed); !hint.empty()) return hint;
+    }
+    if (r.alone > explain_verdict::rounding_size) return likely_slips(on, printed, r);
+    if (e.says_little() && printed.number().finite) {
+      // A one-pass variance has few bits, and so can look like the true one rounded.
+      const printed_number whole = printed.unrounded();
+      const value_reading again = take_reading(on, whole);
+      if (again.alone > explain_verdict::rounding_size &&
+          formula_that_prints(on, whole, again, work, monitor_)) {
+        return {
+            {one_pass_topic,
+             fmt::format("A one-pass variance gives exactly {}. {}", r.printed, one_pass_advice),
+             {}}};
+      }
+    }
+    if (r.alone != explain_verdict::library && !e.cause && printed.number().finite) {
+      r.nudges = try_nudges(on, printed, work, monitor_);
+    }
+    return {};
   }
 
   void explain_value(std::size_t k) {
     const std::vector<std::vector<std::size_t>> groups = matching(k);
-    const explain_candidate* best = groups.empty() ? nullptr : &candidates_[groups[0][0]];
     const std::uint64_t work = work_for_trials / (inputs_.size() * inputs_.front().printed.size());
     explanation e;
     e.orders.trials = candidates_.size();
     e.found = explain_verdict::rounding_size;
-    std::vector<std::vector<finding>> slips(inputs_.size());
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
-      const explain_evidence& on = evidence_[input];
-      const printed_number& printed = on.input.printed[k];
+      const printed_number& printed = inputs_[input].printed[k];
       monitor_.report("judging " + printed.text(), -1);
-      value_reading& r = e.readings.emplace_back(take_reading(on, printed));
+      value_reading& r = e.readings.emplace_back(take_reading(evidence_[input], printed));
       r.input = input;
       e.found = std::max(e.found, r.alone);
-      if (best != nullptr) r.shuffles = try_shuffles(on, *best, printed, work, monitor_);
-      if (r.alone == explain_verdict::order || r.alone == explain_verdict::rounding_size) {
-        r.nudges = try_nudges(on, printed, work, monitor_);
-      } else if (r.alone != explain_verdict::library) {
-        slips[input] = likely_slips(on, printed, r);
-      }
       for (const std::vector<std::size_t>& group : groups) list_as_results(input, group);
     }
     for (const std::vector<std::size_t>& group : groups) {
       e.matches.push_back(match_of(group));
       e.orders.hits += group.size();
     }
-    if (best != nullptr) {
-      e.found = best->is_library() ? explain_verdict::library : explain_verdict::order;
-      e.chance = chance_of(e, *best);
+    if (groups.empty()) {
+      try_formulas(e, k, work);
+    } else {
+      const explain_candidate& best = candidates_[groups[0][0]];
+      e.found = best.is_library() ? explain_verdict::library : explain_verdict::order;
+      weigh_match(e, best, k, work);
     }
+    std::vector<std::vector<finding>> slips;
+    slips.reserve(e.readings.size());
+    for (value_reading& r : e.readings) slips.push_back(look_further(r, e, k, work));
     put_in_words(e, done_, slips);
     done_.explanations.push_back(std::move(e));
   }
@@ -248,6 +336,12 @@ std::string_view name_of(explain_verdict v) {
   constexpr std::string_view names[] = {"library", "order", "rounding_size", "too_far",
                                         "different_data"};
   return names[static_cast<int>(v)];
+}
+
+std::string_view name_of(explain_cause c) {
+  constexpr std::string_view names[] = {"plain_loop", "accurate_sum", "compensated_loop",
+                                        "one_pass_variance"};
+  return names[static_cast<int>(c)];
 }
 
 bool explain_report::explained() const {

@@ -18,6 +18,7 @@ json reading_json(const value_reading& r) {
           {"bound", or_null(r.bound)},
           {"orders", tally_json(r.orders)},
           {"shuffles", tally_json(r.shuffles)},
+          {"as_far", tally_json(r.as_far)},
           {"last_bits", tally_json(r.nudges)}};
 }
 
@@ -35,13 +36,11 @@ json match_json(const order_match& m) {
 }
 
 json explanation_json(const explanation& e) {
-  json out = {{"verdict", name_of(e.found)},
-              {"headline", e.headline},
-              {"values", json::array()},
-              {"orders", tally_json(e.orders)},
-              {"chance", or_null(e.chance)},
-              {"matches", json::array()},
-              {"findings", findings_json(e.findings)}};
+  json out = {
+      {"verdict", name_of(e.found)},    {"cause", e.cause ? json(name_of(*e.cause)) : json()},
+      {"headline", e.headline},         {"values", json::array()},
+      {"orders", tally_json(e.orders)}, {"chance", or_null(e.chance)},
+      {"matches", json::array()},       {"findings", findings_json(e.findings)}};
   for (const value_reading& r : e.readings) out["values"].push_back(reading_json(r));
   for (const order_match& m : e.matches) out["matches"].push_back(match_json(m));
   return out;

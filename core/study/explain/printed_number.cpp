@@ -77,8 +77,15 @@ void printed_number::read_decimal(std::string_view unsigned_text, bool negative)
   number_ = {centre};
   nearest_ = centre.round_to(dtype::f64);
   if (std::isinf(nearest_)) throw error(quote(text_) + " is beyond the range of every type");
+  if (size.sign() == 0 && tens >= -1) return;
   least_ = (centre - half_unit).round_up();
   greatest_ = -(-centre - half_unit).round_up();
+}
+
+printed_number printed_number::unrounded() const {
+  printed_number whole = *this;
+  whole.least_ = whole.greatest_ = nearest_;
+  return whole;
 }
 
 bool printed_number::matches(double value, dtype type) const {

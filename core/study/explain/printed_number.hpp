@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -7,7 +8,8 @@
 
 namespace sumscope::study {
 
-/// A number as some program printed it. It stands for every value that rounds to those digits.
+/// A number as some program printed it. It stands for every value that rounds to those digits,
+/// except that `0` and `0.0`, which is how zero itself is printed, stand for nothing else.
 class printed_number {
  public:
   /// A decimal such as `-6.2065e-4`, a hexadecimal float, which is exact, `inf` or `nan`. Throws
@@ -23,6 +25,12 @@ class printed_number {
 
   /// From `value` to the nearest number that prints so; infinite if only one of them is finite.
   double distance(double value) const;
+
+  /// Of the range of numbers that print so.
+  double width() const { return number_.finite ? std::max(greatest_ - least_, 0.0) : 0; }
+
+  /// The same text, standing only for the nearest double.
+  printed_number unrounded() const;
 
  private:
   void read_decimal(std::string_view unsigned_text, bool negative);

@@ -78,27 +78,59 @@ struct explain_evidence {
   std::vector<dtype> types = {};    ///< of those
   exact_number truth = {};
 
+  /// `naive` or another strategy, with the question's operation and types.
+  plan plan_of(std::string_view name) const;
   /// The result type of the strategies that have no rule of their own.
-  dtype usual_type() const;
+  dtype usual_type() const { return plan_of("naive").types.round_to; }
   /// Whether one of the candidates prints so. `exact` prints a sum of integers in full.
   bool prints(std::size_t candidate, const printed_number& printed) const;
 };
 
+/// An order that was not tried may err a few times more than the worst that was.
+inline constexpr double error_margin = 4;
+
+inline double nearest(const exact_number& x) { return x.round_to(dtype::f64); }
+
+/// The largest finite error among the orders that add in a type that holds `accumulator`.
+double largest_error(const explain_evidence& on, dtype accumulator);
+
+/// How far from the truth a value is still of rounding size.
+double slack(const explain_evidence& on, const value_reading& taken);
+
 /// Fills in all but the shuffles and the nudges.
 value_reading take_reading(const explain_evidence& on, const printed_number& printed);
 
-hit_count try_shuffles(const explain_evidence& on, const explain_candidate& best,
-                       const printed_number& printed, std::uint64_t work, progress& monitor);
+/// As `value_reading::as_far`, for a best match with these types and those `shuffles`.
+hit_count count_as_far(const explain_evidence& on, const arithmetic& types,
+                       const printed_number& printed, const hit_count& shuffles);
+
+hit_count try_shuffles(const explain_evidence& on, const plan& order, const printed_number& printed,
+                       std::uint64_t work, progress& monitor);
 
 hit_count try_nudges(const explain_evidence& on, const printed_number& printed, std::uint64_t work,
                      progress& monitor);
 
-/// The topic of the one slip that needs no other data: a variance taken as E[x²] − E[x]².
-inline constexpr const char* one_pass_topic = "one_pass";
+/// A way of computing the result that is no strategy, and prints the value.
+std::optional<explain_cause> formula_that_prints(const explain_evidence& on,
+                                                 const printed_number& printed,
+                                                 const value_reading& taken, std::uint64_t work,
+                                                 progress& monitor);
 
-/// Slips that would account for a value that is not of rounding size.
+/// The topic of a slip that needs no other data: a variance taken as E[x²] − E[x]².
+inline constexpr const char* one_pass_topic = "one_pass";
+inline constexpr const char* one_pass_advice =
+    "The mean is large beside the spread, so E[x^2] - E[x]^2 cancels, and can err this much. "
+    "Subtract the mean before squaring, or use Welford's method.";
+
+/// The topic of another: 16-bit data that was also added in 16 bits.
+inline constexpr const char* accumulator_topic = "accumulator";
+
+/// Slips that would account for a value that is not of rounding size. They are hints, not matches.
 std::vector<finding> likely_slips(const explain_evidence& on, const printed_number& printed,
                                   const value_reading& taken);
+
+/// One more, which can also be what makes an unusual order match.
+std::vector<finding> flushed_subnormals(const explain_evidence& on, const printed_number& printed);
 
 /// Sets the headline and the findings. `slips` has an entry for each reading.
 void put_in_words(explanation& into, const explain_report& done,

@@ -6,14 +6,12 @@
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "strategy/library.hpp"
 #include "study/explain/steps.hpp"
 #include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
-
-// The usual level of significance.
-constexpr double unlikely = 0.05;
 
 std::string percent(double share) {
   if (share > 0.99) return "over 99%";
@@ -23,16 +21,29 @@ std::string percent(double share) {
 std::string of_text(const hit_count& t) { return fmt::format("{} of {}", t.hits, t.trials); }
 
 std::string capitalised(std::string text) {
-  if (text.starts_with("the ") || text.starts_with("a ")) text[0] = static_cast<char>(text[0] - 32);
+  if (text.starts_with("the ") || text.starts_with('a')) text[0] = static_cast<char>(text[0] - 32);
   return text;
+}
+
+// Otherwise it is a variance or a dot product that a user would have to write with its sum.
+bool is_own_function(const order_match& m) {
+  const plan& p = m.plans.front();
+  const library_info* library = p.how.info().library;
+  return library != nullptr ? models_statistic(*library, p.stat) : !p.stat;
 }
 
 class explanation_writer {
  public:
   explanation_writer(explanation& into, const explain_report& done)
-      : e_(into), done_(done), joint_(into.readings.size() > 1) {
+      : e_(into),
+        done_(done),
+        joint_(into.readings.size() > 1),
+        spread_(done.data.inputs.front().stat.is_spread()) {
+    own_functions_ = std::ranges::any_of(
+        e_.matches, [](const order_match& m) { return !m.library.empty() && is_own_function(m); });
     std::set<std::string> named;
     for (const order_match& m : e_.matches) {
+      if (is_own_function(m) != own_functions_) continue;
       // A sum is the likelier source, so other functions are named only where no sum matches.
       if (m.other_operation && !e_.matches.front().other_operation) continue;
       // A library is named once, with the first card on which it matches.
@@ -43,14 +54,17 @@ class explanation_writer {
   }
 
   void write(const std::vector<std::vector<finding>>& slips) {
-    e_.headline = e_.explained() ? match_headline() + shared_accumulator() : miss_headline(slips);
+    e_.headline = e_.cause         ? cause_headline()
+                  : e_.explained() ? match_headline() + shared_accumulator()
+                                   : miss_headline(slips);
     const input_report& first = done_.data.inputs.front();
     if (first.is_whole() && first.info.source_type != "text") {
       say("integers",
           "The data are integers. A library adds those as integers, which gives the true result "
           "unless it overflows: the orders tried here add a copy in f64.");
     }
-    if (e_.explained()) {
+    tell_cause();
+    if (!e_.matches.empty()) {
       chance();
       doubt();
       digits();
@@ -58,7 +72,9 @@ class explanation_writer {
     for (std::size_t i = 0; i < e_.readings.size(); ++i) {
       const value_reading& r = e_.readings[i];
       if (r.alone > explain_verdict::order) size(r);
+      zero(r);
       for (const finding& slip : slips[i]) say(slip.topic, about(r) + slip.text);
+      if (e_.cause || !r.error.absolute.finite) continue;
       if (r.alone == explain_verdict::order || r.alone == explain_verdict::rounding_size) {
         last_bits(r);
         nearest_libraries(r);
@@ -84,30 +100,70 @@ class explanation_writer {
                                    : fmt::format("all {} values", e_.readings.size());
   }
 
-  bool says_little() const {
-    return 2 * e_.orders.hits > e_.orders.trials && e_.matches.size() > 3;
-  }
-
-  std::string match_headline() const {
-    if (says_little()) {
-      return fmt::format("Most orders print {}, so that cannot tell which was used.",
-                         values_text());
-    }
-    const std::string_view ending = *e_.chance < unlikely ? "."
-                                    : *e_.chance < 0.5    ? ", though that could be luck."
-                                                          : ", which luck alone would explain.";
-    if (libraries_.empty()) {
-      const order_match& best = e_.matches.front();
-      return fmt::format("No library tried prints {}, but {}{} does{}", values_text(),
-                         best.plans.front().how.text(),
-                         best.where.empty() ? "" : " (" + best.where + ")", ending);
-    }
+  // What prints the value, as the subjects of a sentence. Too many are cut short.
+  std::vector<std::string> library_names() const {
     constexpr std::size_t most = 3;
     std::vector<std::string> names = libraries_;
     if (names.size() > most) {
       names.resize(most - 1);
       names.push_back(fmt::format("{} more libraries", libraries_.size() - (most - 1)));
     }
+    if (own_functions_ || names.empty()) return names;
+    return {fmt::format("a {} written with the sum of {}",
+                        spread_ ? "two-pass variance" : "dot product", join_words(names, "or"))};
+  }
+
+  std::string cause_headline() const {
+    const std::string start =
+        fmt::format("{} prints {}.", capitalised(e_.cause_title()), values_text());
+    const std::vector<std::string> names = library_names();
+    if (names.empty()) return start;
+    return fmt::format("{} So do{} {}.", start, names.size() == 1 ? "es" : "",
+                       join_words(names, "and"));
+  }
+
+  void tell_cause() {
+    if (e_.cause == explain_cause::one_pass_variance) {
+      say(one_pass_topic,
+          e_.readings.front().error.absolute.finite
+              ? one_pass_advice
+              : "E[x^2] - E[x]^2 can overflow, or fall below zero before its root is taken. "
+                "Subtract the mean before squaring, or use Welford's method.");
+    }
+    if (e_.cause != explain_cause::compensated_loop) return;
+    say("compensation",
+        "The running total becomes infinite, and in the textbook form of these loops the "
+        "correction "
+        "then takes one infinity from another. Keep the plain sum when that is not finite.");
+  }
+
+  void zero(const value_reading& r) {
+    const printed_number printed(r.printed);
+    const double truth = std::abs(input_of(r).truth->round_to(dtype::f64));
+    const bool would_round = truth != 0 && truth < (r.printed.ends_with(".0") ? 0.05 : 0.5);
+    if (!printed.number().is_zero() || !would_round || printed.distance(truth) != truth) return;
+    say("zero", fmt::format("{}{} is taken as exactly zero. If it was rounded for printing, it has "
+                            "too few digits to tell anything.",
+                            about(r), r.printed));
+  }
+
+  std::string match_headline() const {
+    if (e_.says_little()) {
+      return fmt::format("Most orders print {}, so that cannot tell which was used.",
+                         values_text());
+    }
+    const bool common = !joint_ && e_.readings.front().shuffles.is_most();
+    const std::string_view ending = *e_.chance < unlikely_chance ? "."
+                                    : common           ? ", as do most orders of that accuracy."
+                                    : *e_.chance < 0.5 ? ", though that could be luck."
+                                                       : ", which luck alone would explain.";
+    if (libraries_.empty()) {
+      const order_match& best = e_.matches.front();
+      return fmt::format("No library tried prints {}, but {}{} does{}", values_text(),
+                         best.plans.front().how.text(),
+                         best.where.empty() ? "" : " (" + best.where + ")", ending);
+    }
+    const std::vector<std::string> names = library_names();
     return fmt::format("{} print{} {}{}", capitalised(join_words(names, "and")),
                        names.size() == 1 ? "s" : "", values_text(), ending);
   }
@@ -122,25 +178,36 @@ class explanation_writer {
     return fmt::format(" Every match adds in {}, not {}.", name_of(first), name_of(usual));
   }
 
-  bool one_pass_fits_all(const std::vector<std::vector<finding>>& slips) const {
+  bool fits_all(std::string_view topic, const std::vector<std::vector<finding>>& slips) const {
     return std::ranges::all_of(e_.readings, [&](const value_reading& r) {
       return r.alone <= explain_verdict::rounding_size ||
-             (!slips[r.input].empty() && slips[r.input].front().topic == one_pass_topic);
+             (!slips[r.input].empty() && slips[r.input].front().topic == topic);
     });
   }
 
   std::string miss_headline(const std::vector<std::vector<finding>>& slips) const {
     const std::string start = fmt::format("No order tried prints {}", values_text());
     if (e_.found == explain_verdict::rounding_size) {
+      if (std::ranges::any_of(e_.readings, &value_reading::may_overflow)) {
+        return start + ", but another may, since a partial sum can overflow.";
+      }
       return start + (joint_ ? ", but each is off only by an amount of rounding size."
                              : ", but it is off only by an amount of rounding size.");
     }
-    if (one_pass_fits_all(slips)) {
-      return start + ". The likely cause is a one-pass variance, E[x^2] - E[x]^2.";
+    if (fits_all(one_pass_topic, slips)) {
+      return start + ", but a one-pass variance, E[x^2] - E[x]^2, can err that much.";
     }
-    return start + (e_.found == explain_verdict::too_far
-                        ? ", and rounding is an unlikely cause: the data probably differs."
-                        : ", and none can: the data, its type or the operation must differ.");
+    if (fits_all(accumulator_topic, slips)) {
+      return start + ", but one that adds in 16 bits can err that much.";
+    }
+    if (e_.found == explain_verdict::too_far) {
+      return start +
+             ", and rounding is an unlikely cause: the data, the types or the operation probably "
+             "differ.";
+    }
+    return start +
+           fmt::format(", and none in {} can: the data, the types or the operation must differ.",
+                       name_of(input_of(e_.readings.front()).accumulator));
   }
 
   void chance() {
@@ -150,17 +217,29 @@ class explanation_writer {
     }
     std::string text =
         fmt::format("{} orders tried print {}.", of_text(e_.orders), joint_ ? "them" : "it");
+    if (shuffles.size() > 4) {
+      const auto [least, most] = std::ranges::minmax(
+          e_.readings, {}, [](const value_reading& r) { return r.shuffles.share(); });
+      shuffles = {fmt::format("{} to {}", of_text(least.shuffles), of_text(most.shuffles))};
+    }
     if (!shuffles.empty()) {
       text += fmt::format(" Among unrelated orders, made by shuffling the data, {} match{}.",
                           join_words(shuffles, "and"), joint_ ? ", input by input" : "");
     }
+    const auto far_out = std::ranges::find_if(e_.readings, &value_reading::stands_out);
+    if (far_out != e_.readings.end()) {
+      text += fmt::format(" But {} is far out: {} other orders come near it.",
+                          joint_ ? far_out->printed : "it", of_text(far_out->as_far));
+      if (!e_.cause) text += " An order with no model may share its pattern of errors.";
+    }
     text += fmt::format(" Luck alone gives a match that ranks as high {} of the time.",
                         percent(*e_.chance));
-    if (*e_.chance >= unlikely || libraries_.size() > 1) {
-      text += " Another input with its value would narrow it down.";
+    if (*e_.chance >= unlikely_chance || (libraries_.size() > 1 && !e_.cause)) {
+      text += fmt::format(" Another input with its value would narrow it down{}.",
+                          spread_ ? "" : ", most of all one whose terms cancel");
     }
     say("chance", text);
-    if (joint_) return;
+    if (joint_ || e_.cause) return;
     const value_reading& r = e_.readings.front();
     const input_report& input = input_of(r);
     const dtype type = e_.matches.front().plans.front().types.round_to;
@@ -192,11 +271,19 @@ class explanation_writer {
           fmt::format("{}{} different {} results print as {}. Give {} significant digits, "
                       "trailing zeros included, or the hexadecimal form.",
                       about(r), fitting, name_of(type), r.printed, type == dtype::f64 ? 17 : 9));
+      return;
     }
   }
 
   void size(const value_reading& r) {
     const input_report& input = input_of(r);
+    if (r.may_overflow) {
+      return say("size",
+                 fmt::format("{}The true {} is {}, but the terms of one sign add up to more "
+                             "than {} holds.",
+                             about(r), input.op_title(), input.truth->text(9),
+                             name_of(input.accumulator)));
+    }
     if (!input.truth->finite) {
       return say("size", fmt::format("{}The true {} is {}, and no order changes that.{}", about(r),
                                      input.op_title(), input.truth->text(1),
@@ -213,9 +300,10 @@ class explanation_writer {
     std::string text = fmt::format("{}It is {} from the true {}", about(r),
                                    figure({r.error.absolute.finite->abs()}), input.op_title());
     if (r.error.ulps) text += fmt::format(" ({})", ulps_text(*r.error.ulps));
-    text += fmt::format(". The orders tried err by up to {}", figure(r.usual_error));
+    text += fmt::format(". The orders tried in {}{} err by up to {}", name_of(input.accumulator),
+                        spread_ ? ", and Welford's method," : "", figure(r.usual_error));
     if (r.bound && r.alone != explain_verdict::rounding_size) {
-      text += fmt::format(", and no order that adds in {} can err by more than {}",
+      text += fmt::format(", and no order in {} can err by more than {}",
                           name_of(input.accumulator), bound_figure(*r.bound));
     }
     say("size", text + '.');
@@ -264,6 +352,8 @@ class explanation_writer {
   explanation& e_;
   const explain_report& done_;
   bool joint_;
+  bool spread_;
+  bool own_functions_ = false;  // whether `libraries_` compute the result themselves
   std::vector<std::string> libraries_;
 };
 
@@ -300,6 +390,15 @@ std::string conditions_text(const order_match& m, condition_set chosen) {
 }
 
 }  // namespace
+
+std::string explanation::cause_title() const {
+  if (cause == explain_cause::compensated_loop) return "Kahan's or Neumaier's compensated loop";
+  if (cause == explain_cause::one_pass_variance) return "a one-pass variance";
+  const arithmetic& types = matches.front().plans.front().types;
+  return cause == explain_cause::plain_loop
+             ? fmt::format("a plain loop in {}", name_of(types.accumulate))
+             : fmt::format("any method that rounds correctly to {}", name_of(types.round_to));
+}
 
 void put_in_words(explanation& into, const explain_report& done,
                   const std::vector<std::vector<finding>>& slips) {

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "model/bounds.hpp"
+#include "study/axis.hpp"
 #include "study/sweep/timing.hpp"
 #include "study/timing.hpp"
 #include "sum/pairs.hpp"
@@ -47,10 +48,11 @@ void row_maker::evaluate(const sweep_task& task, progress& monitor) {
                    static_cast<double>(evaluated_) / static_cast<double>(schedule_.evaluations));
   };
   report();
-  job work = data_.job_for(task.what);
+  const plan what = formed(task.what, input_.info);
+  job work = data_.job_for(what);
   const std::uint64_t slice_count = work.data().count();
   const auto result_of = [&](std::span<const double> found) {
-    result r{placed(task.what, work.what().place), {found.begin(), found.end()}};
+    result r{placed(what, work.what().place), {found.begin(), found.end()}};
     tested_.take_remainders(r);
     tested_.add_errors(r);
     if (what_.bounds && r.worst && tested_.has_bounds())

@@ -114,7 +114,7 @@ class sweeper {
     for (const sweep_task& task : schedules_[input.info.type].tasks) {
       if (task.what.how.info().library == nullptr) continue;
       const slices& x = tested.data();
-      done_.found.note_doubt(placed(task.what, {x.outer, x.inner}), x.length);
+      done_.found.note_doubt(placed(formed(task.what, input.info), {x.outer, x.inner}), x.length);
     }
     if (listener_.input) listener_.input(input);
   }

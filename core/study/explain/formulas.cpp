@@ -1,0 +1,98 @@
+// Programs that users write and no strategy models, since each is a mistake.
+#include <algorithm>
+#include <cmath>
+
+#include "strategy/job.hpp"
+#include "study/explain/steps.hpp"
+
+namespace sumscope::study {
+namespace {
+
+// Once the total is infinite, the correction takes one infinity from another. Neumaier's loop adds
+// that NaN at the end, and Kahan's with the next term.
+bool compensation_prints(const explain_evidence& on, const printed_number& printed) {
+  return std::isnan(printed.number().round_to(dtype::f64)) &&
+         std::isinf(run_once(on.plan_of("naive"), on.input.array.data, on.input.with.data));
+}
+
+struct moments {
+  double sum;
+  double squares;
+  double mean;
+  double mean_square;
+};
+
+// The usual ways to write the formula, with each step rounded to `type`.
+bool some_form_prints(const moments& m, double n, statistic stat, dtype type,
+                      const printed_number& printed, double truth) {
+  const auto r = [type](double wide) { return round_to(wide, type); };
+  const double freedom = n - static_cast<double>(stat.ddof);
+  const double squared_mean = r(m.mean * m.mean);
+  const double plain = r(m.mean_square - squared_mean);
+  const double forms[] = {r(plain * r(n / freedom)),
+                          stat.ddof == 0 ? plain : r(r(plain * n) / freedom),
+                          r(r(m.squares - r(r(m.sum * m.sum) / n)) / freedom),
+                          r(r(m.squares - r(n * squared_mean)) / freedom),
+                          r(r(m.squares - r(m.sum * m.mean)) / freedom),
+                          r(r(r(n * m.squares) - r(m.sum * m.sum)) / r(n * freedom))};
+  const auto prints = [&](double variance) {
+    const double value = stat.what == statistic::kind::std ? r(std::sqrt(variance)) : variance;
+    if (!printed.matches(value, type)) return false;
+    // Some of so many forms would fit a few digits of anything.
+    return printed.number().round_to(type) == value ||
+           !(std::abs(value - truth) < 256 * printed.width());
+  };
+  // A careful program clamps a negative variance.
+  return std::ranges::any_of(forms, [&](double v) { return prints(v) || (v < 0 && prints(0)); });
+}
+
+bool one_pass_prints(const explain_evidence& on, const printed_number& printed,
+                     const value_reading& taken, std::uint64_t work, progress& monitor) {
+  const values x = on.input.array.data;
+  const statistic stat = on.asked.chosen.stat;
+  if (!on.truth.finite) return false;
+  // With less than ten bits cancelled, one of so many forms could match any order's result by luck.
+  const double spread = on.truth.round_to(dtype::f64);
+  const double variance = stat.what == statistic::kind::std ? spread * spread : spread;
+  const double mean = true_result(x, operation::mean).round_to(dtype::f64);
+  if (mean * mean <= variance * (taken.alone == explain_verdict::rounding_size ? 1024 : 1)) {
+    return false;
+  }
+
+  array_buffer squares(x.type, x.count);
+  with_type(x.type, [&]<class T>(T) {
+    for (std::uint64_t i = 0; i < x.count; ++i) squares.as<T>()[i] = convert<T>(x[i] * x[i]);
+  });
+  std::vector<plan> sums{on.plan_of("naive"), on.plan_of("exact")};
+  for (const explain_candidate& c : on.candidates) {
+    if (!c.is_library() || c.met != explain_candidate::rarity::usual) continue;
+    if (4 * x.count * sums.size() <= work) sums.push_back(c.plan_for(on.input));
+  }
+  return std::ranges::any_of(sums, [&](plan sum) {
+    monitor.report("trying a one-pass variance", -1);
+    sum.stat = {};
+    plan average = sum;
+    average.types.op = operation::mean;
+    const moments m{run_once(sum, x), run_once(sum, squares.view()), run_once(average, x),
+                    run_once(average, squares.view())};
+    const auto n = static_cast<double>(x.count);
+    return some_form_prints(m, n, stat, sum.types.round_to, printed, spread) ||
+           some_form_prints(m, n, stat, dtype::f64, printed, spread);
+  });
+}
+
+}  // namespace
+
+std::optional<explain_cause> formula_that_prints(const explain_evidence& on,
+                                                 const printed_number& printed,
+                                                 const value_reading& taken, std::uint64_t work,
+                                                 progress& monitor) {
+  if (on.asked.chosen.stat.is_spread()) {
+    if (one_pass_prints(on, printed, taken, work, monitor)) return explain_cause::one_pass_variance;
+  } else if (compensation_prints(on, printed)) {
+    return explain_cause::compensated_loop;
+  }
+  return std::nullopt;
+}
+
+}  // namespace sumscope::study
