@@ -1,10 +1,11 @@
 #!/usr/bin/python3
 """Prints each command's CPU time and peak memory at a usual size and at ten times that.
 
-    scaling.py [--program PATH] [--repeats N] [WORD...]
+    scaling.py [--program PATH] [--repeats N] [--targets | WORD...]
 
-With words, it runs only the cases whose titles hold one of them. It needs NumPy, GNU time, and
-1 GB in TMPDIR.
+With words, it runs only the cases whose titles hold one of them. With --targets, it holds the
+studies to their targets instead, and exits 1 if one is missed. It needs NumPy, GNU time, and 1 GB
+in TMPDIR.
 """
 
 import argparse
@@ -191,13 +192,37 @@ def measure(program: Path, case: Case, size: int, repeats: int) -> tuple[float, 
     return min(seconds), max(peaks)
 
 
+def check_targets(program: Path, repeats: int) -> bool:
+    def cost(command: str, make: Maker = NPY, size: int = 10**8) -> tuple[float, float]:
+        return measure(program, Case("", command, make, size, ""), size, repeats)
+
+    naive, _ = cost("sum {} --strategy naive")
+    data = 4 * 10**8 / 2**20
+    rows = []
+    for name, options in [("analyze", ""), ("advise", ""), ("advise", " --max-ulp 2")]:
+        seconds, peak = cost(f"{name} {{}}{options}")
+        title = f"`{name}{options}`, 10^8 values"
+        rows.append((f"{title}: {seconds:.2f} s", seconds / naive, 50.0, f"× {naive:.3f} s"))
+        rows.append((f"{title}: {peak:.0f} MiB", peak / data, 2.0, "× the data"))
+    for options in ["", " --max-ulp 2"]:
+        seconds, _ = cost("advise {}" + options, TENSORS, 1000)
+        rows.append((f"`advise{options}`, 1,000 tensors", seconds, 2.5, "s"))
+    print("| Command | Measured | Target | |\n| --- | ---: | ---: | --- |")
+    for title, found, most, unit in rows:
+        print(f"| {title} | {found:.1f} {unit} | {most:g} | {'met' if found <= most else 'missed'} |")
+    return all(found <= most for _, found, most, _ in rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     default = Path(__file__).parents[1] / "build/release/bin/sumscope"
     parser.add_argument("--program", type=Path, default=default)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--targets", action="store_true")
     parser.add_argument("words", nargs="*")
     asked = parser.parse_args()
+    if asked.targets:
+        raise SystemExit(0 if check_targets(asked.program.resolve(), asked.repeats) else 1)
     print("| Command | Usual size | CPU seconds | At ten times | Ratio ", end="")
     print("| Peak MiB | At ten times | Ratio |\n| --- | --- |" + " ---: |" * 6)
     for case in CASES:

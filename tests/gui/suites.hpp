@@ -21,6 +21,7 @@ class ViewsTest : public QObject {
   void backendDecidesWhatRuns();
   void nodeShowsTheBitsThatFellOff();
   void opensAProbedTree();
+  void comparesInOneSliceAndUnit();
   void advisesAndCopiesCode();
   void explainsThePublishedMeans();
   void comparesDroppedFolders();

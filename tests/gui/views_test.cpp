@@ -297,6 +297,20 @@ void ViewsTest::opensAProbedTree() {
   QCOMPARE(app.chart("leftTree").edges.size(), 2 * stored["additions"].toArray().size());
 }
 
+void ViewsTest::comparesInOneSliceAndUnit() {
+  App app;
+  app.drop({app.write("matrix.npy", npyOf({1, 256, 2, 1}, "2, 2"))});
+  app.choose("storage", "bf16");
+  app.choose("axis", "0");
+  app.type("otherStrategy", "allreduce-tree");
+  // bf16 loses the 1 of the second column, where an ulp of f32 is 2^-15.
+  QCOMPARE(app.text("truth"), "257");
+  QCOMPARE(app.cell("exact").text, "257");
+  QCOMPARE(app.cell("allreduce-tree", "error, ulps").text, "-32768");
+  QCOMPARE(app.cell("allreduce-tree", "max error").text, "1");
+  QCOMPARE(app.cell("exact", "bound, ulps").text, "0.5");
+}
+
 void ViewsTest::advisesAndCopiesCode() {
   App app;
   app.clickTab("Advise");
@@ -310,6 +324,8 @@ void ViewsTest::advisesAndCopiesCode() {
   QVERIFY(QApplication::clipboard()->text().contains("def reduce_sum"));
   app.press("Ctrl+Shift+C");
   QVERIFY(shell(QApplication::clipboard()->text()).contains("Use exact"));
+  app.click("batch");
+  QVERIFY(app.text("advice").contains("alone and in any batch"));
   app.type("budget", "much");
   QVERIFY(app.text("message").contains("must be a number"));
 }
