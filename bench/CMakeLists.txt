@@ -1,11 +1,11 @@
 set(SUMSCOPE_PEER_ARCH native CACHE STRING "The -march of Eigen in the benchmarks")
 
 add_executable(sumscope-bench eigen_peer.cpp measure.cpp peers.cpp)
-sumscope_batch(sumscope-bench suite LIGHT
+sumscope_sources(sumscope-bench LIGHT
   cases.cpp data.cpp main.cpp price.cpp recorder.cpp suite.cpp targets.cpp text_rates.cpp)
 sumscope_configure(sumscope-bench)
 set_target_properties(sumscope-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_link_libraries(sumscope-bench PRIVATE sumscope_study benchmark::benchmark
+target_link_libraries(sumscope-bench PRIVATE sumscope_command benchmark::benchmark
   Eigen3::Eigen TBB::tbb PkgConfig::mpfr)
 # Only this peer is built for the host. The product chooses its kernels at run time. GCC 12 warns
 # about its own AVX-512 intrinsics when Eigen inlines them.

@@ -5,8 +5,8 @@
 #include "base/input_guard.hpp"
 #include "gpu_kernels/common/device.hpp"
 #include "measure.hpp"
+#include "os/machine.hpp"
 #include "price.hpp"
-#include "study/machine.hpp"
 #include "suite.hpp"
 #include "targets.hpp"
 #include "text_rates.hpp"
@@ -46,9 +46,9 @@ options take_options(std::vector<char*>& arguments) {
   return taken;
 }
 
-void describe_machine() {
-  const study::machine here = study::describe_machine();
-  benchmark::AddCustomContext("sumscope", std::string(study::version()));
+void add_machine_context() {
+  const machine here = describe_machine();
+  benchmark::AddCustomContext("sumscope", std::string(version()));
   benchmark::AddCustomContext("schema", "1");
   benchmark::AddCustomContext("cpu", here.cpu);
   benchmark::AddCustomContext("simd", std::string(simd_name(widest_simd())));
@@ -67,7 +67,7 @@ int run(std::vector<char*> arguments) {
   int count = static_cast<int>(arguments.size());
   benchmark::Initialize(&count, arguments.data());
   if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
-  describe_machine();
+  add_machine_context();
 
   data_sets data(chosen.checkpoint);
   std::vector<bench_case> cases = suite(chosen.wanted);

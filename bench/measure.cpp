@@ -6,9 +6,10 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "operation/truth.hpp"
 #include "peers.hpp"
+#include "strategy/device_job.hpp"
 #include "strategy/job.hpp"
-#include "study/truth.hpp"
 #include "sum/gather.hpp"
 
 namespace sumscope::bench {
@@ -43,8 +44,7 @@ class measurement {
     const slices x =
         layout(case_, data_->get(case_.data, case_.type, case_.count, case_.at[condition::offset]));
     if (!truth_) {
-      for_each_slice(x, 0, 1,
-                     [&](std::uint64_t, values first) { truth_ = study::true_result(first); });
+      for_each_slice(x, 0, 1, [&](std::uint64_t, values first) { truth_ = true_result(first); });
     }
     const peer* const p = find_peer(case_.subject);
     const dtype result_type = p != nullptr                      ? time_peer(state, *p, x.all)
@@ -53,8 +53,7 @@ class measurement {
 
     double worst = 0;
     for (const std::uint64_t bits : results_) {
-      const study::deviation error =
-          study::deviation_of(from_bits<double>(bits), *truth_, result_type);
+      const deviation error = deviation_of(from_bits<double>(bits), *truth_, result_type);
       worst =
           std::max(worst, std::abs(error.ulps.value_or(error.correctly_rounded ? 0 : INFINITY)));
     }
@@ -100,7 +99,7 @@ class measurement {
 
   bench_case case_;
   data_sets* data_;
-  std::optional<study::exact_number> truth_;
+  std::optional<exact_number> truth_;
   std::set<std::uint64_t> results_;
   std::uint64_t last_ = 0;
 };

@@ -12,7 +12,7 @@ void recorder::ReportRuns(const std::vector<Run>& runs) {
     const bool single = run.run_type == Run::RT_Iteration;
     if (single && run.iterations != 0 && run.real_accumulated_time > 0) {
       const double seconds = run.real_accumulated_time / static_cast<double>(run.iterations);
-      double& least = least_seconds_.try_emplace(run.run_name.function_name, seconds).first->second;
+      double& least = min_seconds_.try_emplace(run.run_name.function_name, seconds).first->second;
       least = std::min(least, seconds);
       if (const auto rate = run.counters.find("bytes_per_second"); rate != run.counters.end()) {
         double& best = best_rates_[run.run_name.function_name];
@@ -29,8 +29,8 @@ void recorder::ReportRuns(const std::vector<Run>& runs) {
 void recorder::Finalize() { display_->Finalize(); }
 
 std::optional<double> recorder::ns_per_element(const bench_case& c) const {
-  const auto found = least_seconds_.find(c.name());
-  if (found == least_seconds_.end()) return std::nullopt;
+  const auto found = min_seconds_.find(c.name());
+  if (found == min_seconds_.end()) return std::nullopt;
   return found->second * 1e9 / static_cast<double>(c.count);
 }
 

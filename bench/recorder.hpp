@@ -28,7 +28,7 @@ class recorder : public benchmark::BenchmarkReporter {
 
  private:
   benchmark::BenchmarkReporter* display_ = benchmark::CreateDefaultDisplayReporter();
-  std::map<std::string, double> least_seconds_;
+  std::map<std::string, double> min_seconds_;
   std::map<std::string, double> best_rates_;
 };
 

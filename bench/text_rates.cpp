@@ -37,7 +37,7 @@ std::string row_name(const form& f) { return fmt::format("text/{}", f.name); }
 std::string sample(const form& f) {
   // Far more lines than a branch predictor can learn, and then repeats of them.
   constexpr std::size_t lines = 200'000;
-  constexpr std::size_t least_bytes = 32'000'000;
+  constexpr std::size_t min_bytes = 32'000'000;
   const array_buffer normal = io::generate(fmt::format("normal,n={}", 2 * lines), dtype::f64);
   std::string body;
   for (std::size_t i = 0; i < lines; ++i) {
@@ -46,7 +46,7 @@ std::string sample(const form& f) {
     body += fmt::format(fmt::runtime(f.line), x, i, static_cast<float>(x), std::lround(1e4 * y), y);
   }
   std::string text(f.header);
-  while (text.size() < least_bytes) text += body;
+  while (text.size() < min_bytes) text += body;
   return text;
 }
 

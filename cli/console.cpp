@@ -11,8 +11,7 @@
 #include <system_error>
 #include <utility>
 
-#include "command.hpp"
-#include "layout.hpp"
+#include "report/text/layout.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -112,10 +111,10 @@ void console::print(std::string_view text) {
     if (output_is_terminal_) restart();
   }
   if (file_ != nullptr) return file_->write(text);
-  study::write_all(STDOUT_FILENO, text, "standard output");
+  write_all(STDOUT_FILENO, text, "standard output");
 }
 
-void console::print_to(study::output_file& file, const std::function<void()>& work) {
+void console::print_to(output_file& file, const std::function<void()>& work) {
   file_ = &file;
   try {
     work();
@@ -124,6 +123,15 @@ void console::print_to(study::output_file& file, const std::function<void()>& wo
     throw;
   }
   std::exchange(file_, nullptr)->commit();
+}
+
+bool console::takes_colour() const {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  };
+  return output_is_terminal_ && file_ == nullptr && variable("NO_COLOR").empty() &&
+         variable("TERM") != "dumb";
 }
 
 void console::note(std::string_view sentence) { tell("note: ", sentence); }
@@ -149,7 +157,7 @@ void console::watch() {
   while (!wake_.wait_for(guard, tick, [&] { return finished_; })) {
     if (interrupts > 1 || (overdue && !cancellation_thrown_ && !has_work_)) {
       erase();
-      study::output_file::abandon_all();
+      output_file::abandon_all();
       std::_Exit(128 + last_signal);
     }
     overdue = interrupts != 0;
@@ -166,8 +174,8 @@ void console::paint() {
       fmt::format("{} s  {}{}", seconds.count(),
                   fraction_ < 0 ? "" : fmt::format("{:3.0f}%  ", 100 * fraction_), activity_);
   // A line that wrapped could not be erased. There is room for the terminal to echo ^C.
-  to_standard_error(
-      fmt::format("\r{}\033[K", clip(line, std::max<std::size_t>(terminal_width(), 4) - 3)));
+  to_standard_error(fmt::format(
+      "\r{}\033[K", report::clip(line, std::max<std::size_t>(terminal_width(), 4) - 3)));
   painted_ = true;
 }
 

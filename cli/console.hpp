@@ -7,8 +7,7 @@
 #include <string>
 #include <thread>
 
-#include "base/progress.hpp"
-#include "study/output_file.hpp"
+#include "command/terminal.hpp"
 
 namespace sumscope::cli {
 
@@ -17,7 +16,7 @@ namespace sumscope::cli {
 /// After Ctrl-C the next `report` throws `cancelled`, and a command that catches that may still
 /// print what it has. Where no report comes soon, as in a blocked read or one long kernel call, or
 /// on a second Ctrl-C, a watching thread tidies up and ends the process.
-class console final : public progress {
+class console final : public commands::terminal {
  public:
   console();
   ~console() override;
@@ -25,25 +24,16 @@ class console final : public progress {
   console& operator=(const console&) = delete;
 
   void report(std::string_view activity, double fraction) override;
-
-  /// Throws `error` for a closed pipe or a full disk.
-  void print(std::string_view text);
-  study::byte_sink output() {
-    return [this](std::string_view text) { print(text); };
-  }
+  void print(std::string_view text) override;
+  void note(std::string_view sentence) override;
+  bool takes_colour() const override;
+  void keep_work() override { has_work_ = true; }
+  void expect_input(std::string_view path) override;
 
   /// Sends what `work` prints to `file` in place of standard output, and commits it.
-  void print_to(study::output_file& file, const std::function<void()>& work);
+  void print_to(output_file& file, const std::function<void()>& work);
 
-  void note(std::string_view sentence);
   void complain(std::string_view message);
-
-  /// From now on there is work to lose, so the first Ctrl-C waits for the next `report`, however
-  /// long that takes, and lets output through.
-  void keep_work() { has_work_ = true; }
-
-  /// Keeps progress off a terminal at which the user is typing the input.
-  void expect_input(std::string_view path);
 
  private:
   using clock = std::chrono::steady_clock;
@@ -54,7 +44,7 @@ class console final : public progress {
   void restart();
   void tell(std::string_view prefix, std::string_view text);
 
-  study::output_file* file_ = nullptr;
+  output_file* file_ = nullptr;
   std::atomic<bool> has_work_ = false;
   std::mutex lock_;  // over all that follows
   std::condition_variable wake_;

@@ -4,16 +4,18 @@
 
 #include <algorithm>
 
-#include "layout.hpp"
+#include "report/text/layout.hpp"
 
 namespace sumscope::cli {
 namespace {
+
+using report::padded;
 
 std::string help_entry(const std::string& name, const std::string& meaning) {
   constexpr std::size_t column = 28;
   std::string text;
   std::string left = "  " + name + ' ';
-  for (const std::string& line : wrap(meaning, page_width - column)) {
+  for (const std::string& line : report::wrap(meaning, report::page_width - column)) {
     text += padded(left, column) + line + '\n';
     left.clear();
   }
@@ -39,14 +41,14 @@ std::string help_of(const program& about, const command& chosen) {
       fmt::format("{}\nUsage: {} {} [OPTIONS]", chosen.summary, about.name, chosen.name);
   for (const option& o : chosen.options) {
     if (o.is_positional()) {
-      text += ' ' + o.names;
-      sections[0].second += help_entry(o.names, o.help);
+      text += ' ' + names_of(o);
+      sections[0].second += help_entry(names_of(o), o.help);
       continue;
     }
     auto found = std::ranges::find(sections, o.group, &section::first);
     if (found == sections.end()) found = sections.emplace(found, o.group, "");
     found->second +=
-        help_entry(o.names + (o.placeholder.empty() ? "" : " ") + o.placeholder, o.help);
+        help_entry(names_of(o) + (o.placeholder.empty() ? "" : " ") + o.placeholder, o.help);
   }
   text += '\n';
   for (const auto& [title, entries] : sections) {

@@ -1,7 +1,7 @@
 // The text of --help. CLI11's own changes with its version, and newer ones rewrap the examples.
 #pragma once
 
-#include "command.hpp"
+#include "parser.hpp"
 
 namespace sumscope::cli {
 

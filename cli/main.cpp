@@ -1,6 +1,6 @@
-#include "command.hpp"
+#include "base/failure.hpp"
 #include "console.hpp"
-#include "study/failure.hpp"
+#include "parser.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -8,10 +8,7 @@ namespace {
 exit_status run(int argc, const char* const* argv) {
   console terminal;
   try {
-    const command commands[] = {sum_command(),      analyze_command(), sweep_command(),
-                                advise_command(),   explain_command(), fingerprint_command(),
-                                diff_command(),     repeat_command(),  drift_command(),
-                                generate_command(), list_command(),    doctor_command()};
+    const std::vector<command> commands = commands::all_commands();
     const invocation asked = parse(commands, argc, argv);
     if (asked.chosen != nullptr) return asked.chosen->run(terminal);
     terminal.print(asked.reply);
@@ -19,7 +16,7 @@ exit_status run(int argc, const char* const* argv) {
   } catch (const cancelled&) {
     return exit_status::interrupted;
   } catch (const std::exception& failure) {
-    terminal.complain(study::message_for(failure));
+    terminal.complain(message_for(failure));
   }
   return exit_status::bad_input;
 }

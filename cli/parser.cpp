@@ -1,10 +1,11 @@
+#include "parser.hpp"
+
 #include <CLI/CLI.hpp>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "command.hpp"
 #include "help.hpp"
-#include "study/machine.hpp"
+#include "os/machine.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -23,8 +24,8 @@ Exit status: 0 done, 1 the answer is no, 2 bad usage or input, 130 interrupted.)
 bool value_is_optional(const option& o) { return o.placeholder.starts_with('['); }
 
 CLI::Option* declare(CLI::App& app, const option& o) {
-  if (o.placeholder.empty()) return app.add_flag(o.names)->disable_flag_override();
-  CLI::Option* added = app.add_option(o.names)->type_name(o.placeholder);
+  if (o.placeholder.empty()) return app.add_flag(names_of(o))->disable_flag_override();
+  CLI::Option* added = app.add_option(names_of(o))->type_name(o.placeholder);
   if (o.repeats) added->take_all();
   if (o.repeats && o.is_positional()) added->allow_extra_args();
   if (value_is_optional(o)) added->expected(0, 1);
@@ -43,7 +44,7 @@ void require_argument(const declarations& declared) {
       parsed->clear();
       parsed->add_result("");
     }
-    if (argument->count() == 0) throw CLI::RequiredError(a->names);
+    if (argument->count() == 0) throw CLI::RequiredError(a->key);
   }
 }
 
@@ -72,12 +73,17 @@ const program sumscope_program{
     "sumscope", "How wrong is a floating-point sum, what makes it change, and what should you use?",
     overview};
 
+std::string names_of(const option& o) {
+  if (o.is_positional()) return o.key;
+  return (o.letter != 0 ? std::string{'-', o.letter, ','} : "") + "--" + o.key;
+}
+
 invocation parse(std::span<const command> commands, int argc, const char* const* argv,
                  const program& about) {
   const std::string name = about.name;
   require_command(commands, argc > 1 ? argv[1] : "", about);
   CLI::App app("", name);
-  app.set_version_flag("--version", name + ' ' + std::string(study::version()));
+  app.set_version_flag("--version", name + ' ' + std::string(version()));
   app.require_subcommand(0, 1);
 
   std::map<std::string, declarations> declared;
@@ -104,7 +110,7 @@ invocation parse(std::span<const command> commands, int argc, const char* const*
     if (!app.got_subcommand(c.name)) continue;
     for (const auto& [parsed, o] : declared[c.name]) {
       for (const std::string& value : parsed->results())
-        o->take(o->placeholder.empty() ? "" : value);
+        o->take({o->key, o->placeholder.empty() ? std::string_view() : value});
     }
     return {&c, ""};
   }

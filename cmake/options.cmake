@@ -3,7 +3,7 @@
 option(SUMSCOPE_TOOLS "Build the command line; OFF leaves the libraries, which need only Highway"
   ${PROJECT_IS_TOP_LEVEL})
 option(SUMSCOPE_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})
-option(SUMSCOPE_BATCHES "Compile related files together; OFF is slower from scratch, faster per edit" ON)
+option(SUMSCOPE_UNITY "Compile related files together; OFF compiles each alone, which is slower" ON)
 option(SUMSCOPE_WERROR "Treat warnings as errors" OFF)
 
 # A parent project gets only what it asks for, and waits for no search that it did not.

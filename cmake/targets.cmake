@@ -26,34 +26,31 @@ function(sumscope_library name)
   target_link_libraries(sumscope_${name} PUBLIC ${library_LINK})
 endfunction()
 
-# sumscope_batch(target name [LIGHT | LEVEL -On] files...) adds files as one translation unit. Most
-# of a file's time goes on the standard library, fmt and Qt, which a batch pays for once, in the
-# compiler and in clang-tidy alike. The files of a batch see each other's file-local names.
-# LIGHT is for code with no hot loop: it is hardly optimised, and outside a release build not at all.
-function(sumscope_batch target name)
-  cmake_parse_arguments(PARSE_ARGV 2 batch "LIGHT" "LEVEL" "")
-  set(files ${batch_UNPARSED_ARGUMENTS})
-  if(SUMSCOPE_BATCHES)
-    # Paths from the project's root let separate checkouts share ccache's entries.
-    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
-    list(TRANSFORM files REPLACE "(.+)" "#include \"${folder}/\\1\"\n" OUTPUT_VARIABLE lines)
-    list(JOIN lines "" text)
-    set(files ${CMAKE_CURRENT_BINARY_DIR}/${name}.batch.cpp)
-    file(CONFIGURE OUTPUT ${files} CONTENT "@text@" @ONLY)
-    # GCC takes an included file for a header, and objects to its file-local types.
-    set_source_files_properties(${files} TARGET_DIRECTORY ${target} PROPERTIES
-      INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR} SKIP_AUTOGEN ON
-      COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  endif()
-  if(batch_LIGHT)
-    set(level $<IF:$<CONFIG:Release>,-O1,-O0>)
-  elseif(batch_LEVEL)
-    set(level $<$<CONFIG:Release>:${batch_LEVEL}>)
-  else()
-    set(level "")
-  endif()
-  set_property(SOURCE ${files} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${level})
+# sumscope_sources(target level patterns...) adds the files that match and that the target does not
+# have yet. The level is FULL, a flag such as -O2, or LIGHT for code with no hot loop, which is hardly
+# optimised, and outside a release build not at all.
+#
+# Most of a file's time goes on the standard library, fmt and Qt, in the compiler and in clang-tidy
+# alike. So the files of one level make one unity source.
+function(sumscope_sources target level)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  get_target_property(present ${target} SOURCES)
+  list(REMOVE_ITEM files ${present})
   target_sources(${target} PRIVATE ${files})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SUMSCOPE_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC takes an included file for a header, and objects to its file-local types.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  if(level STREQUAL "LIGHT")
+    set(flag $<IF:$<CONFIG:Release>,-O1,-O0>)
+  elseif(NOT level STREQUAL "FULL")
+    set(flag $<$<CONFIG:Release>:${level}>)
+  endif()
+  string(MAKE_C_IDENTIFIER ${level} group)
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
+  # CMake compiles a file that has flags of its own alone, so they go on the unity source.
+  set_source_files_properties(
+    ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx
+    PROPERTIES COMPILE_OPTIONS "${flag}")
 endfunction()
 
 # A program or extension that reads HDF5 looks for the helper in its own folder.

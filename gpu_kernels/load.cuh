@@ -8,7 +8,7 @@ namespace sumscope::gpu {
 inline constexpr unsigned warp_size = 32;
 inline constexpr unsigned max_block = 1024;
 /// For __launch_bounds__. Without it, ptxas saves registers by issuing only two loads at a time.
-inline constexpr unsigned least_resident = 1;
+inline constexpr unsigned min_resident = 1;
 
 /// The elements of one 16-byte load, kept as words so that they stay packed in registers.
 template <class T>

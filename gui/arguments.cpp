@@ -8,10 +8,10 @@
 #include "base/error.hpp"
 #include "base/input_guard.hpp"
 #include "base/text.hpp"
+#include "os/machine.hpp"
 #include "state/examples.hpp"
 #include "state/session.hpp"
 #include "strings.hpp"
-#include "study/machine.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -161,7 +161,7 @@ Arguments parseArguments(const QStringList& words, const QStringList& views) {
     throw error(printable(parser.errorText().toStdString()) + " See --help.");
   Arguments given;
   if (parser.isSet("help")) given.reply = parser.helpText();
-  if (parser.isSet("version")) given.reply = "sumscope " + qs(study::version()) + '\n';
+  if (parser.isSet("version")) given.reply = "sumscope " + qs(version()) + '\n';
   if (!given.reply.isEmpty()) return given;
 
   given.setup =

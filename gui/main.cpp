@@ -8,11 +8,13 @@
 #include <cstdio>
 
 #include "arguments.hpp"
+#include "base/failure.hpp"
+#include "base/option_text.hpp"
 #include "export.hpp"
 #include "main_window.hpp"
+#include "os/output_file.hpp"
+#include "state/option_labels.hpp"
 #include "state/setup_file.hpp"
-#include "study/failure.hpp"
-#include "study/output_file.hpp"
 #include "widgets/app_style.hpp"
 
 namespace sumscope::gui {
@@ -38,7 +40,7 @@ QIcon applicationIcon() {
 /// The picture of a message is saved too, but the status says that there was no result.
 int takeScreenshot(MainWindow& window, const Arguments& given) {
   // A name that cannot be written should say so before the work.
-  const study::output_file trial(given.screenshot.toStdString());
+  const output_file trial(given.screenshot.toStdString());
   guardInputs(given.setup);
   window.show();
   window.session().apply(given.setup);
@@ -95,9 +97,10 @@ int run(int argc, char** argv) {
     for (const View* view : window.views()) views << view->objectName();
     const Arguments given = parseArguments(QApplication::arguments(), views);
     if (!given.reply.isEmpty()) {
-      study::write_all(fileno(stdout), given.reply.toStdString(), "standard output");
+      write_all(fileno(stdout), given.reply.toStdString(), "standard output");
       return 0;
     }
+    spell_options_with(optionLabel);
     if (!given.theme.isEmpty()) applyTheme(given.theme);
     if (!given.size.isEmpty()) window.resize(given.size);
     if (!given.screenshot.isEmpty()) return takeScreenshot(window, given);
@@ -105,7 +108,7 @@ int run(int argc, char** argv) {
       return complain("there is no display; --screenshot FILE.png works without one");
     return runWindow(window, given);
   } catch (const std::exception& failure) {
-    return complain(study::message_for(failure).c_str());
+    return complain(message_for(failure).c_str());
   }
 }
 

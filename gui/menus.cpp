@@ -10,11 +10,11 @@
 #include "base/error.hpp"
 #include "export.hpp"
 #include "main_window.hpp"
+#include "os/machine.hpp"
 #include "panels/panels.hpp"
 #include "state/examples.hpp"
 #include "state/setup_file.hpp"
 #include "strings.hpp"
-#include "study/machine.hpp"
 #include "widgets/app_style.hpp"
 
 namespace sumscope::gui {
@@ -46,7 +46,7 @@ QString askToSave(MainWindow& window, const QString& title, const QString& name,
 }
 
 void addRecentFiles(MainWindow& window, QMenu* menu) {
-  constexpr int mostRecent = 10;
+  constexpr int maxRecent = 10;
   menu->setObjectName("recent");
   const auto fill = [&window, menu] {
     // Deleted later, since one of them may be what called this.
@@ -65,7 +65,7 @@ void addRecentFiles(MainWindow& window, QMenu* menu) {
     QStringList paths = QSettings().value("recent").toStringList();
     paths.removeAll(path);
     paths.prepend(path);
-    QSettings().setValue("recent", paths.mid(0, mostRecent));
+    QSettings().setValue("recent", paths.mid(0, maxRecent));
     fill();
   });
 }
@@ -186,7 +186,7 @@ void addHelpMenu(MainWindow& window) {
   });
   addAction(window, menu, "&About sumscope", {}, [&window] {
     QMessageBox::about(&window, "About sumscope",
-                       "sumscope " + qs(study::version()) +
+                       "sumscope " + qs(version()) +
                            " shows how wrong a floating-point sum is, what changes it, and what "
                            "each cure costs.\n\nBuilt with Qt " QT_VERSION_STR ".");
   });

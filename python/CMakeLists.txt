@@ -1,8 +1,7 @@
 nanobind_add_module(sumscope_python NB_SUPPRESS_WARNINGS native/module.cpp)
-sumscope_batch(sumscope_python functions
-  native/arguments.cpp native/checkpoints.cpp native/studies.cpp native/sums.cpp)
+sumscope_sources(sumscope_python FULL native/*.cpp)
 sumscope_configure(sumscope_python)
-target_link_libraries(sumscope_python PRIVATE sumscope_commands)
+target_link_libraries(sumscope_python PRIVATE sumscope_command)
 if(NOT APPLE)
   # Other extensions in the process have their own fmt and JSON, which ours must not meet.
   target_link_options(sumscope_python PRIVATE LINKER:--exclude-libs,ALL)

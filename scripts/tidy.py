@@ -2,7 +2,7 @@
 
 Usage: tidy.py BUILD_FOLDER [FILE...]
 
-Files that the build compiles as one batch are checked as one.
+The files of a unity source are checked as one.
 """
 
 import hashlib
@@ -29,13 +29,13 @@ class Unit:
     flags: list[str]
 
     def files(self) -> set[Path]:
-        if not is_batch(self.source):
+        if not is_unity(self.source):
             return {self.source}
-        return {ROOT / name for name in re.findall(r'"(.+)"', self.source.read_text())}
+        return {Path(name).resolve() for name in re.findall(r'"(.+)"', self.source.read_text())}
 
 
-def is_batch(source: Path) -> bool:
-    return source.name.endswith(".batch.cpp")
+def is_unity(source: Path) -> bool:
+    return source.parent.name == "Unity"
 
 
 def search_flags(command: str, folder: Path) -> list[str]:
@@ -72,7 +72,7 @@ def units(build: Path) -> list[Unit]:
         flags = search_flags(entry["command"], Path(entry["directory"]))
         if source.suffix == ".cu":
             flags += cuda_flags(shlex.split(entry["command"])[0], build)
-        if build not in source.parents or is_batch(source):
+        if build not in source.parents or is_unity(source):
             found.setdefault(source, Unit(source, flags))
     # The tests build these in a project of their own.
     for example, library in (
@@ -103,7 +103,7 @@ def fingerprint(unit: Unit) -> str:
     digest.update(" ".join(unit.flags).replace(str(ROOT), "").encode())
     for name in shlex.split(listing.replace("\\\n", " "))[1:]:
         if Path(name).is_file():
-            digest.update(name.replace(str(ROOT), "").encode() + Path(name).read_bytes())
+            digest.update((name.encode() + Path(name).read_bytes()).replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 

@@ -1,7 +1,7 @@
+#include "base/failure.hpp"
+#include "cluster/together.hpp"
 #include "cluster_command.hpp"
 #include "console.hpp"
-#include "study/cluster/together.hpp"
-#include "study/failure.hpp"
 
 namespace sumscope::cli {
 namespace {
@@ -19,23 +19,23 @@ exit_status run(int argc, const char* const* argv) {
   try {
     const mpi::group ranks(MPI_COMM_WORLD);
     try {
-      const command commands[] = {cluster_sum_command(ranks)};
+      const command commands[] = {cluster_sum_command(ranks, terminal)};
       invocation asked;
-      study::on_every_rank(ranks, [&] { asked = parse(commands, argc, argv, sumscope_mpi); });
-      study::require_alike(ranks, asked.reply, "was given another command than rank 0");
+      cluster::on_every_rank(ranks, [&] { asked = parse(commands, argc, argv, sumscope_mpi); });
+      cluster::require_alike(ranks, asked.reply, "was given another command than rank 0");
       if (asked.chosen != nullptr) return asked.chosen->run(terminal);
-      study::on_every_rank(ranks, [&] {
+      cluster::on_every_rank(ranks, [&] {
         if (ranks.rank == 0) terminal.print(asked.reply);
       });
       return exit_status::done;
-    } catch (const study::common_error& failure) {
+    } catch (const cluster::common_error& failure) {
       if (ranks.rank == 0) terminal.complain(failure.what());
     }
   } catch (const cancelled&) {
     return exit_status::interrupted;
   } catch (const std::exception& failure) {
     // The other ranks know nothing of this failure, and would wait for ever.
-    terminal.complain(study::message_for(failure));
+    terminal.complain(message_for(failure));
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(exit_status::bad_input));
   }
   return exit_status::bad_input;

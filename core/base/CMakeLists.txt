@@ -1,3 +1,2 @@
-sumscope_library(base
-  SOURCES array_buffer.cpp encoding.cpp input_guard.cpp memory.cpp number_text.cpp rational.cpp text.cpp
-  LINK Boost::headers fmt::fmt Iconv::Iconv)
+sumscope_library(base LINK Boost::headers fmt::fmt Iconv::Iconv)
+sumscope_sources(sumscope_base FULL *.cpp)

@@ -34,7 +34,8 @@ double left_in_group(const std::string& mount, std::string group, const char* li
     group.erase(std::min(group.rfind('/'), group.size() - 1));
     const std::string folder = mount + group + '/';
     if (const std::optional<double> limit = number_in(folder + limit_file)) {
-      left = std::min(left, *limit - number_in(folder + "memory.stat", used_key).value_or(0));
+      left = std::min(
+          left, *limit - number_in(folder + "memory.op.is_statistic()", used_key).value_or(0));
     }
   }
   return left;
@@ -60,9 +61,9 @@ double bytes_left() {
 
 void require_memory(dtype type, std::uint64_t count) {
   // Below this, asking would take a noticeable share of the time that filling the buffer does.
-  constexpr double least_bytes = 64 << 20;
+  constexpr double min_bytes = 64 << 20;
   const double bytes = static_cast<double>(count) * static_cast<double>(size_of(type));
-  if (bytes < least_bytes) return;
+  if (bytes < min_bytes) return;
   if (const double left = bytes_left(); bytes > left) {
     throw error(fmt::format(
         "not enough memory for {} {} values: they take {:.2f} GB, and {:.2f} GB is free", count,

@@ -74,6 +74,18 @@ std::vector<setting> parse_settings(std::string_view text, std::string_view cont
   return settings;
 }
 
+std::string some_of(std::vector<std::string> items, std::size_t most, std::string_view noun) {
+  if (items.size() > most) {
+    items[most - 1] = fmt::format("{} {}", items.size() - most + 1, noun);
+    items.resize(most);
+  }
+  return join_words(items, "and");
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string join_words(const std::vector<std::string>& items, std::string_view last) {
   std::string text;
   for (std::size_t i = 0; i < items.size(); ++i) {

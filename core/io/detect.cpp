@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/hdf5_superblock.hpp"
-#include "io/binary/npy.hpp"
+#include "io/text/cells.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -88,10 +88,6 @@ constexpr foreign_format foreign_extensions[] = {
   throw unread_format(fmt::format("{}: cannot read {}; {}", label, found.what, found.advice));
 }
 
-bool has_at(std::string_view head, std::size_t offset, std::string_view mark) {
-  return offset <= head.size() && head.substr(offset).starts_with(mark);
-}
-
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
@@ -151,26 +147,9 @@ bool looks_like_text(std::string_view head) {
                           (bytes.lines != 0 || bytes.separator || head.size() <= 4));
 }
 
-bool is_index(std::string_view head) {
-  const std::size_t start = head.find_first_not_of(" \t\r\n");
-  return has_at(head, start, "{") && head.find("\"weight_map\"") != std::string_view::npos;
-}
-
-std::optional<file_format> format_by_name(std::string_view name) {
-  if (name == "npy") return file_format::npy;
-  if (name == "npz") return file_format::zip;
-  if (name == "safetensors") return file_format::safetensors;
-  return std::nullopt;
-}
-
-std::string lower_case_extension(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension().string();
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
-  return extension;
-}
-
 file_format detect(const file& source, const request& wanted) {
-  if (wanted.path.ends_with(".weights.json") && is_index(source.head))
+  if (wanted.path.ends_with(".weights.json") &&
+      info_of(file_format::safetensors_index).has_signature(source.head))
     return file_format::keras_index;
   if (const auto format = format_by_magic(source.head)) return *format;
   refuse_foreign_file(source);
@@ -180,21 +159,19 @@ file_format detect(const file& source, const request& wanted) {
   const byte_counts bytes(source.head);
   if (!wanted.encoding.empty() || (bytes.zeros >= bytes.others / 8 + 1 && bytes.plainly_text()))
     return file_format::text;
-  const std::string extension = lower_case_extension(wanted.path);
+  const std::string name = text::lower_case(wanted.path);
+  const std::string extension = std::filesystem::path(name).extension().string();
   const std::string_view word = std::string_view(extension).substr(extension.empty() ? 0 : 1);
-  if (const auto format = format_by_name(word)) return *format;
-  if (is_one_of(word, {"h5", "hdf5", "he5"})) return file_format::hdf5;
-  if (is_one_of(word, {"nc", "nc4"})) return file_format::classic_netcdf;
+  if (const auto format = format_by_ending(name)) {
+    // joblib compresses with zlib, whose first byte is no opcode.
+    if (format == file_format::pickle && source.head.starts_with('x'))
+      refuse(source.label, compressed_joblib);
+    return *format;
+  }
   if (is_one_of(word, {"pt", "pth", "ckpt", "keras"}) && source.head.empty()) {
     throw error(source.label + ": the file is empty");
   }
-  if (wanted.path.ends_with(".index.json")) return file_format::safetensors_index;
   if (starts_like_pickle(source.head) && wanted.declared_type.empty()) return file_format::pickle;
-  if (is_one_of(word, {"pkl", "pickle", "pdparams", "pdopt"})) {
-    // joblib compresses with zlib, whose first byte is no opcode.
-    if (source.head.starts_with('x')) refuse(source.label, compressed_joblib);
-    return file_format::pickle;
-  }
   if (is_one_of(word, {"bin", "raw"}) || find_element_type(word) != nullptr) {
     return bytes.plainly_text() ? file_format::text : file_format::raw;
   }
@@ -215,42 +192,6 @@ file_format detect(const file& source, const request& wanted) {
 
 }  // namespace
 
-bool starts_like_pickle(std::string_view head) {
-  return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
-}
-
-std::optional<file_format> format_by_magic(std::string_view head) {
-  // Half a signature is enough for the reader to report the damage.
-  if (has_at(head, 0, npy_magic.substr(0, 4)) || has_at(head, 1, "NUMPY\x01") ||
-      has_at(head, 10, "{'descr'")) {
-    return file_format::npy;
-  }
-  if (has_at(head, 0, "PK\x03\x04") || has_at(head, 0, "PK\x05\x06")) return file_format::zip;
-  if (has_at(head, 4, "\0\0\0\0{"sv) && head.find_first_of("\"} \t\r\n", 9) == 9) {
-    return file_format::safetensors;
-  }
-  // A pickle of PyTorch's magic number, which later protocols put in a frame.
-  for (const std::size_t offset : {2, 11}) {
-    if (has_at(head, 0, "\x80") && has_at(head, offset, "\x8a\x0a\x6c\xfc\x9c\x46")) {
-      return file_format::legacy_pytorch;
-    }
-  }
-  if (starts_like_pickle(head)) {
-    const std::string_view first_class = head.substr(0, 64);
-    if (first_class.find("torch.distributed.checkpoint.metadata") != npos &&
-        (first_class.find("\bMetadata") != npos || first_class.find("\nMetadata\n") != npos)) {
-      return file_format::distributed_checkpoint;
-    }
-    if (head[1] >= 4 && head[2] == '\x95') return file_format::pickle;
-  }
-  if (has_at(head, 0, "\x89HDF\r\n\x1a\n")) return file_format::hdf5;
-  if (has_at(head, 0, "CDF\1") || has_at(head, 0, "CDF\2") || has_at(head, 0, "CDF\5")) {
-    return file_format::classic_netcdf;
-  }
-  if (is_index(head)) return file_format::safetensors_index;
-  return std::nullopt;
-}
-
 void refuse_foreign_file(const file& source) {
   for (const foreign_format& known : foreign_files) {
     if (has_at(source.head, known.offset, known.mark)) refuse(source.label, known);
@@ -267,15 +208,14 @@ void refuse_foreign_archive(const std::vector<std::string>& members, std::string
 
 file_format choose_format(const file& source, const request& wanted) {
   if (wanted.format.empty()) return detect(source, wanted);
-  if (wanted.format == "text") return file_format::text;
-  if (wanted.format == "raw") return file_format::raw;
-  if (wanted.format == "safetensors" &&
-      format_by_magic(source.head) == file_format::safetensors_index) {
-    return file_format::safetensors_index;
+  const auto named = std::ranges::find(all_formats(), wanted.format, &format_info::name);
+  if (named == all_formats().end()) {
+    throw error(fmt::format("--format {} is not a format; choose {}", quote(wanted.format),
+                            format_names()));
   }
-  if (const auto format = format_by_name(wanted.format)) return *format;
-  throw error(fmt::format("--format {} is not a format; choose npy, npz, safetensors, text or raw",
-                          quote(wanted.format)));
+  const bool is_index = named->id == file_format::safetensors &&
+                        format_by_magic(source.head) == file_format::safetensors_index;
+  return is_index ? file_format::safetensors_index : named->id;
 }
 
 }  // namespace sumscope::io

@@ -15,8 +15,8 @@ namespace {
 /// callback would take quadratic time in the number of tensors.
 class json_check final : public nlohmann::json::json_sax_t {
  public:
-  json_check(std::size_t size, std::string_view context, repeated_keys repeats, limit most_values)
-      : size_(size), context_(context), repeats_(repeats), most_values_(most_values) {}
+  json_check(std::size_t size, std::string_view context, repeated_keys repeats, limit max_values)
+      : size_(size), context_(context), repeats_(repeats), max_values_(max_values) {}
 
   bool start_object(std::size_t /*size*/) override { return enter(); }
   bool start_array(std::size_t /*size*/) override { return enter(); }
@@ -42,7 +42,7 @@ class json_check final : public nlohmann::json::json_sax_t {
 
  private:
   bool count() {
-    most_values_.check(++values_, context_);
+    max_values_.check(++values_, context_);
     return true;
   }
 
@@ -66,7 +66,7 @@ class json_check final : public nlohmann::json::json_sax_t {
   std::size_t size_;
   std::string_view context_;
   repeated_keys repeats_;
-  limit most_values_;
+  limit max_values_;
   std::uint64_t values_ = 0;
   std::vector<std::vector<std::string>> keys_;  // of each object or list that is open
 };
@@ -88,8 +88,8 @@ region read_document(const file& source) {
 }
 
 nlohmann::json parse_json(std::string_view text, std::string_view context, repeated_keys repeats,
-                          limit most_values) {
-  json_check check(text.size(), context, repeats, most_values);
+                          limit max_values) {
+  json_check check(text.size(), context, repeats, max_values);
   nlohmann::json::sax_parse(text.begin(), text.end(), &check);
   return nlohmann::json::parse(text.begin(), text.end());
 }

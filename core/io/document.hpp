@@ -15,6 +15,6 @@ enum class repeated_keys : std::uint8_t { refused, last_counts };
 
 /// Throws `error`, starting with `context`.
 nlohmann::json parse_json(std::string_view text, std::string_view context, repeated_keys repeats,
-                          limit most_values = limits::document);
+                          limit max_values = limits::document);
 
 }  // namespace sumscope::io

@@ -176,10 +176,10 @@ file open_file(const std::string& path, progress& monitor) {
 }
 
 region spool(const byte_reader& read, std::string_view label, progress& monitor) {
-  constexpr std::size_t most_in_memory = 16 * mebibyte;
+  constexpr std::size_t max_in_memory = 16 * mebibyte;
   const auto owner = std::make_shared<region::storage>();
-  owner->memory = array_buffer(dtype::f64, most_in_memory / sizeof(double));
-  const std::span buffer(static_cast<char*>(owner->memory.data()), most_in_memory);
+  owner->memory = array_buffer(dtype::f64, max_in_memory / sizeof(double));
+  const std::span buffer(static_cast<char*>(owner->memory.data()), max_in_memory);
   std::size_t filled = read(buffer);
   if (filled < buffer.size() && read(buffer.subspan(filled)) == 0) {
     return {owner, {buffer.data(), filled}};

@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/binary/quantised.hpp"
-#include "io/binary/records.hpp"
 #include "io/converter.hpp"
 #include "io/detect.hpp"
 #include "io/generators/generated_input.hpp"
@@ -39,25 +38,6 @@ std::optional<dtype> declared_float(const request& wanted, std::string_view subj
                           type->name));
 }
 
-catalogue read_catalogue(file_format format, const file& source, const request& wanted,
-                         progress& monitor) {
-  switch (format) {
-    case file_format::npy:
-    case file_format::zip:
-    case file_format::legacy_pytorch:
-    case file_format::pickle: return read_records(source, format, monitor);
-    case file_format::distributed_checkpoint:
-      return read_distributed_checkpoint(source, wanted, monitor);
-    case file_format::hdf5: return read_hdf5(source.contents(monitor), source.label, monitor);
-    case file_format::classic_netcdf:
-      return read_classic_netcdf(source.contents(monitor), source.label, monitor);
-    case file_format::keras_index: return read_keras_index(source, wanted, monitor);
-    case file_format::safetensors: return read_safetensors(source, monitor);
-    case file_format::safetensors_index: return read_safetensors_index(source, wanted, monitor);
-    default: return read_raw(source, wanted);
-  }
-}
-
 }  // namespace
 
 std::variant<catalogue, std::unique_ptr<input>> open_any(request wanted, progress& monitor) {
@@ -83,7 +63,7 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(const file& source, con
     return open_text(source.read, size, wanted, monitor);
   }
   refuse_text_options(wanted, source.label);
-  catalogue found = read_catalogue(format, source, wanted, monitor);
+  catalogue found = info_of(format).read(source, wanted, monitor);
   if (wanted.declared_type.empty()) refuse_scaled_codes(found.entries);
   return found;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 
 namespace sumscope::io {
@@ -39,7 +40,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 std::string suggestion(const std::vector<std::string>& names, std::string_view pattern) {
-  constexpr std::size_t most_shown = 5;
+  constexpr std::size_t max_shown = 5;
   if (names.empty()) return "it has none";
   const std::string wanted = folded(pattern);
   // A name that contains the pattern comes first: people type the tail of a long name.
@@ -49,9 +50,9 @@ std::string suggestion(const std::vector<std::string>& names, std::string_view p
     const bool contains = name.find(wanted) != std::string::npos;
     ranked.emplace_back(edit_distance(wanted, name) + (contains ? 0 : 1000), i);
   }
-  const bool all = names.size() <= most_shown;
+  const bool all = names.size() <= max_shown;
   if (!all) std::sort(ranked.begin(), ranked.end());
-  ranked.resize(std::min(ranked.size(), most_shown));
+  ranked.resize(std::min(ranked.size(), max_shown));
   std::vector<std::string> shown;
   shown.reserve(ranked.size());
   for (const auto& [distance, i] : ranked) shown.push_back(quote(names[i]));
@@ -100,8 +101,8 @@ std::vector<std::size_t> select_names(const std::vector<std::string>& names,
       taken[i] = true;
     }
     if (!found) {
-      throw error(fmt::format("{}: no {} matches --select {}; {}", printable(path), noun,
-                              quote(pattern), suggestion(names, pattern)));
+      throw error(fmt::format("{}: no {} matches {}; {}", printable(path), noun,
+                              option_text("select", quote(pattern)), suggestion(names, pattern)));
     }
   }
   return picked;

@@ -126,13 +126,14 @@ shared_input share_generator(const request& wanted, share mine, progress& monito
           {}};
 }
 
-shared_input leave_to_first(const request& wanted, share mine, std::string_view kind,
+shared_input leave_to_first(const request& wanted, share mine, std::string_view source_kind,
                             progress& monitor) {
-  shared_input shared{mine.index == 0 ? open(wanted, monitor) : nullptr, {}, std::string(kind), {}};
+  shared_input shared{
+      mine.index == 0 ? open(wanted, monitor) : nullptr, {}, std::string(source_kind), {}};
   if (mine.count > 1) {
     shared.notes.push_back(fmt::format(
         "{} cannot be split, so rank 0 reads all of it; .npy, safetensors and raw files can",
-        kind));
+        source_kind));
   }
   return shared;
 }

@@ -9,7 +9,7 @@
 namespace sumscope {
 namespace {
 
-constexpr std::size_t most_items = 16;
+constexpr std::size_t max_items = 16;
 
 // One launch of CUB's kernel.
 struct pass {
@@ -27,21 +27,21 @@ void add_whole_tile(Adder& a, const pass& p, std::uint64_t start, std::span<valu
                     Term term) {
   const std::size_t run = p.aligned ? p.tuning.vector : 1;
   const std::size_t items = p.tuning.items;
-  std::array<std::size_t, most_items> place{};
+  std::array<std::size_t, max_items> place{};
   for (std::size_t k = 0; k < items; ++k) place[k] = k / run * sums.size() * run + k % run;
 
   // A block's first tile has no sum so far, which shifts every leaf of the tree.
   const std::size_t first_leaf = start < p.grid * p.tile() ? 1 : 0;
-  std::array<value_of<Adder>, most_items + 1> leaves{};
+  std::array<value_of<Adder>, max_items + 1> leaves{};
   for (std::size_t t = 0; t < sums.size(); ++t) {
     const std::uint64_t own = start + t * run;
     if (p.chained) {
       for (std::size_t k = 0; k < items; ++k) sums[t] = a.add(sums[t], term(own + place[k]));
     } else {
       leaves[0] = sums[t];
-      for (std::size_t k = 0; k < most_items; ++k) leaves[k + 1] = term(own + place[k]);
-      sums[t] = first_leaf == 1 ? pair_up(a, &leaves[1], most_items)
-                                : pair_up(a, leaves.data(), most_items + 1);
+      for (std::size_t k = 0; k < max_items; ++k) leaves[k + 1] = term(own + place[k]);
+      sums[t] = first_leaf == 1 ? pair_up(a, &leaves[1], max_items)
+                                : pair_up(a, leaves.data(), max_items + 1);
     }
     // Over the data, as opposed to the blocks' sums, every thread's tree has the same height.
     if constexpr (std::is_same_v<Adder, height_adder>) {

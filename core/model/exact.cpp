@@ -10,7 +10,7 @@ class exact final : public model {
   double result(values x) const override {
     long_accumulator total;
     for (std::uint64_t i = 0; i < x.count; ++i) total.add(x[i]);
-    return to_double(total.round(types().round_to, types().op), types().round_to);
+    return to_double(total.round(types().round_to, types().end), types().round_to);
   }
 
  private:

@@ -13,7 +13,7 @@ using axis_sizes = std::vector<std::uint64_t>;
 constexpr std::uint64_t window = 32;
 constexpr std::uint64_t block_length = 1024;
 constexpr std::uint64_t bytes_for_a_thread = 128 << 10;
-constexpr std::size_t most_jax_lanes = 16;
+constexpr std::size_t max_jax_lanes = 16;
 
 // LLVM unrolls a short last axis, and may then give each row of the axis before it a lane. These
 // are its choices for a Xeon with AVX-512; for another CPU it makes others.
@@ -31,7 +31,7 @@ value_of<Adder> window_sum(Adder& a, const std::vector<value_of<Adder>>& terms, 
   value_of<Adder> total = a.zero();
   const std::uint64_t in_lanes = rows / lanes * lanes * columns;
   for (std::uint64_t first = 0; first < terms.size(); first += rows * columns) {
-    std::array<value_of<Adder>, most_jax_lanes> sums{};
+    std::array<value_of<Adder>, max_jax_lanes> sums{};
     sums.fill(a.nothing());
     sums[0] = total;
     for (std::uint64_t i = 0; i < in_lanes; ++i) {
@@ -158,8 +158,8 @@ value_of<Adder> block_lane(Adder& a, std::uint64_t start, std::uint64_t last, st
 
 template <class Adder, class Term>
 value_of<Adder> ynnpack_sum(Adder& a, dtype type, std::uint64_t n, const Term& term) {
-  const std::size_t lanes = type == dtype::f64 ? most_jax_lanes / 2 : most_jax_lanes;
-  std::array<kahan_lane<Adder>, most_jax_lanes> blocks;
+  const std::size_t lanes = type == dtype::f64 ? max_jax_lanes / 2 : max_jax_lanes;
+  std::array<kahan_lane<Adder>, max_jax_lanes> blocks;
   // The last block may be empty, and still takes a step.
   for (std::uint64_t start = 0; start <= n; start += block_length) {
     const std::uint64_t last = std::min(n, start + block_length);
@@ -167,7 +167,7 @@ value_of<Adder> ynnpack_sum(Adder& a, dtype type, std::uint64_t n, const Term& t
       blocks[l].add(a, type, block_lane(a, start, last, l, lanes, term));
     }
   }
-  std::array<value_of<Adder>, most_jax_lanes> sums{};
+  std::array<value_of<Adder>, max_jax_lanes> sums{};
   for (std::size_t l = 0; l < lanes; ++l) sums[l] = blocks[l].total(a);
   return fold(a, std::span(sums).first(lanes), lanes);
 }
@@ -194,7 +194,7 @@ class jax_sum final : public model {
     const dtype type = types().accumulate;
     const axis_sizes axes = setting_.form.axes_of(n);
     const std::uint64_t whole_array = n * setting_.place.outer * setting_.place.inner;
-    if (n == 1 || whole_array < least_for_ynnpack) return xla_sum(a, type, n, axes);
+    if (n == 1 || whole_array < min_for_ynnpack) return xla_sum(a, type, n, axes);
     const jax_tiling cut(axes, setting_.threads == 1 ? n : bytes_for_a_thread / size_of(type));
     std::vector<value_of<Adder>> pieces;
     for (std::uint64_t first = 0; first < n;) {

@@ -55,12 +55,12 @@ struct tensor_setting {
 model_ptr tensor_model(arithmetic types, tensor_setting setting);
 
 /// TensorFlow leaves its own GPU kernel for CUB's above this many terms.
-inline constexpr std::uint64_t most_terms_of_tensorflow_gpu = 1 << 18;
+inline constexpr std::uint64_t max_terms_of_tensorflow_gpu = 1 << 18;
 
 model_ptr tensorflow_gpu_model(arithmetic types);
 
 /// XLA compiles the sums of a smaller array itself, and hands one this large over to YNNPACK.
-inline constexpr std::uint64_t least_for_ynnpack = 4096;
+inline constexpr std::uint64_t min_for_ynnpack = 4096;
 
 struct jax_setting {
   std::uint32_t threads;

@@ -53,7 +53,7 @@ class library_model final : public model {
 
  private:
   bool has_own_mean() const {
-    return types().op == operation::mean && mean_ != mean_rule::rounded_once;
+    return types().end == ending::mean && mean_ != mean_rule::rounded_once;
   }
 
   double finish(double sum, std::uint64_t count) const {

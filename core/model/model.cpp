@@ -15,7 +15,7 @@ std::optional<double> model::bound(values x, double value) const {
   if (!std::isfinite(value)) return std::nullopt;
   const std::optional<double> accumulation = accumulation_bound(x);
   double total = accumulation.value_or(0);
-  const bool is_mean = types_.op == operation::mean;
+  const bool is_mean = types_.end == ending::mean;
   if (is_mean && total != 0) total = inflate(total / static_cast<double>(x.count), 2);
   if (!accumulation || is_mean || !holds(types_.round_to, types_.accumulate)) {
     // A sum that rounds to zero in a type that reaches as low as its terms is zero.

@@ -15,12 +15,12 @@ namespace sumscope {
 struct arithmetic {
   dtype accumulate = dtype::f64;
   dtype round_to = dtype::f64;
-  operation op = operation::sum;
+  ending end = ending::sum;
 
   /// The result from an accumulator that holds the sum of `count` terms: that sum, or the sum over
   /// the count, rounded once. The empty sum is +0, and a NaN is the canonical one.
   double finish(double sum, std::uint64_t count) const {
-    if (op == operation::mean) return divide(sum, count, round_to);
+    if (end == ending::mean) return divide(sum, count, round_to);
     if (count == 0) return 0;
     return holds(round_to, accumulate) && sum == sum ? sum : sumscope::round_to(sum, round_to);
   }

@@ -13,7 +13,7 @@ class reference final : public model {
 
   double result(values x) const override {
     constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-    const bool is_mean = types().op == operation::mean;
+    const bool is_mean = types().end == ending::mean;
     if (x.count == 0) return is_mean ? nan : 0.0;
     double non_finite = 0;
     bool only_minus_zeros = true;

@@ -73,7 +73,7 @@ struct torch_scatter {
 };
 
 /// Up to this many indices, one thread makes all of an output's atomic additions, in order.
-inline constexpr std::uint64_t most_indices_without_a_race = 16;
+inline constexpr std::uint64_t max_indices_without_a_race = 16;
 
 /// Every output in the default mode, where the rows of the source arrive in the order `rows`.
 std::vector<double> torch_cuda_index_add(const torch_scatter& call,

@@ -79,7 +79,7 @@ dtype sorted_index_add_accumulator(dtype storage, std::uint64_t inner) {
 model_ptr torch_cuda_index_add_model(arithmetic types, gpu_race race, slice_place place) {
   // Eight blocks for each multiprocessor, of 128 threads that take an element each. A warp adds in
   // order, so the few indices that cannot race get one block's first warp.
-  const std::uint64_t rows = std::max(128 / place.inner, most_indices_without_a_race);
+  const std::uint64_t rows = std::max(128 / place.inner, max_indices_without_a_race);
   return gpu_atomic_model(types, {std::uint64_t{8} * race.sms, static_cast<std::uint32_t>(rows)},
                           race);
 }

@@ -8,10 +8,10 @@
 namespace sumscope {
 namespace {
 
-constexpr std::uint64_t most_threads = 512;
+constexpr std::uint64_t max_threads = 512;
 // A thread is given from this many terms to that many, where the card's size allows a choice.
-constexpr std::uint64_t least_for_a_thread = 16;
-constexpr std::uint64_t most_for_a_thread = 256;
+constexpr std::uint64_t min_for_a_thread = 16;
+constexpr std::uint64_t max_for_a_thread = 256;
 // A thread that loads single terms deals them to this many sums.
 constexpr std::size_t scalar_sums = 4;
 
@@ -39,13 +39,13 @@ torch_launch launch_for(const torch_sum_setting& s, std::uint64_t length, const 
 
   // A block's width runs along memory, and its height across it.
   const std::uint64_t outputs = outer.count * inner.count / columns_in_a_load;
-  const std::uint64_t threads = most_threads / columns_in_a_load;
+  const std::uint64_t threads = max_threads / columns_in_a_load;
   const std::uint64_t widest = std::bit_floor(columns ? outputs : n / launch.vector);
   const std::uint64_t height = std::min(std::bit_floor(columns ? n : outputs),
                                         threads / std::min<std::uint64_t>(widest, warp_size));
   const std::uint64_t width = std::min(widest, threads / height);
   if (!columns) launch.width = static_cast<std::uint32_t>(width);
-  if (divide_up(n, launch.width) < std::min(least_for_a_thread * height, most_for_a_thread)) {
+  if (divide_up(n, launch.width) < std::min(min_for_a_thread * height, max_for_a_thread)) {
     return launch;
   }
   launch.height = static_cast<std::uint32_t>(height);
@@ -53,9 +53,9 @@ torch_launch launch_for(const torch_sum_setting& s, std::uint64_t length, const 
   const std::uint64_t each = divide_up(n, launch.width * height);
   const std::uint64_t groups = columns ? divide_up(outputs, width) : outputs;
   const std::uint64_t resident = s.resident_threads / (width * height);
-  if (each >= most_for_a_thread && groups <= resident) {
-    launch.blocks = std::clamp(divide_up(resident, groups), divide_up(each, most_for_a_thread),
-                               divide_up(each, least_for_a_thread));
+  if (each >= max_for_a_thread && groups <= resident) {
+    launch.blocks = std::clamp(divide_up(resident, groups), divide_up(each, max_for_a_thread),
+                               divide_up(each, min_for_a_thread));
   }
   return launch;
 }

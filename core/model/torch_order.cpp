@@ -10,12 +10,12 @@ namespace {
 // The sum is built for AVX2 at most, and its other builds use rows of the same size.
 constexpr unsigned vector_bits = 256;
 constexpr std::size_t streams = 4;
-constexpr std::size_t most_torch_lanes = 8;
+constexpr std::size_t max_torch_lanes = 8;
 // No thread is started for fewer elements.
 constexpr std::uint64_t grain = 32768;
 
 template <class Adder>
-using wide_row = std::array<value_of<Adder>, streams * most_torch_lanes>;
+using wide_row = std::array<value_of<Adder>, streams * max_torch_lanes>;
 
 // Sums `count` rows of `width` lanes, where add_row(sums, i) adds row i. There are four levels of
 // sums, and each but the top is passed up when it has had a group of additions.

@@ -29,9 +29,9 @@ template <element T, element Result>
 void sum_vectors(std::span<const T> vectors, std::span<Result> result, MPI_Comm comm) {
   const vector_sum job{values::of(vectors), result.data(), dtype_of<Result>, result.size()};
   const group ranks(comm);
-  const std::uint64_t most_rows = agree_on(job, ranks);
-  if (suits_exchange(job, ranks, most_rows)) {
-    sum_by_exchange(job, ranks, most_rows);
+  const std::uint64_t max_rows = agree_on(job, ranks);
+  if (suits_exchange(job, ranks, max_rows)) {
+    sum_by_exchange(job, ranks, max_rows);
   } else {
     sum_by_merging(job, ranks);
   }

@@ -60,7 +60,7 @@ HWY_INLINE void store_narrow(lane_sums sums, Result* out) {
   constexpr format f = format_of(dtype_of<Result>);
   constexpr format wide = format_of(dtype::f64);
   constexpr int extra_bits = wide.precision - f.precision;
-  constexpr std::uint64_t least_normal =
+  constexpr std::uint64_t min_normal =
       (wide.max_exponent() + 1 - f.max_exponent()) * wide.implicit_bit();
   constexpr std::uint64_t overflow =
       (wide.max_exponent() + 1 + f.max_exponent()) * wide.implicit_bit();
@@ -68,11 +68,11 @@ HWY_INLINE void store_narrow(lane_sums sums, Result* out) {
   const hn::RebindToUnsigned<doubles> du;
   const lane_sums size = hn::Min(hn::Abs(sums), hn::BitCast(d, hn::Set(du, overflow)));
   const auto binade =
-      hn::And(hn::BitCast(du, hn::Max(size, hn::BitCast(d, hn::Set(du, least_normal)))),
+      hn::And(hn::BitCast(du, hn::Max(size, hn::BitCast(d, hn::Set(du, min_normal)))),
               hn::Set(du, wide.infinity()));
   const auto anchor = hn::Add(binade, hn::Set(du, extra_bits * wide.implicit_bit()));
   const auto significand = hn::Sub(hn::BitCast(du, hn::Add(size, hn::BitCast(d, anchor))), anchor);
-  const auto field = hn::ShiftRight<extra_bits>(hn::Sub(binade, hn::Set(du, least_normal)));
+  const auto field = hn::ShiftRight<extra_bits>(hn::Sub(binade, hn::Set(du, min_normal)));
   const auto sign =
       hn::And(hn::ShiftRight<64 - f.width()>(hn::BitCast(du, sums)), hn::Set(du, f.sign_bit()));
   const hn::Rebind<bits_type<Result>, doubles> narrow;

@@ -14,19 +14,19 @@ namespace {
 // What a rank receives in a round should stay in the cache until it is summed, but among many ranks
 // that would leave messages too short to repay their latency.
 constexpr std::uint64_t cached_bytes = 1 << 20;
-constexpr std::uint64_t least_message_bytes = 64 << 10;
-constexpr std::uint64_t most_bytes = 16 << 20;
+constexpr std::uint64_t min_message_bytes = 64 << 10;
+constexpr std::uint64_t max_bytes = 16 << 20;
 
 // From about here up, merging a long accumulator for each element costs less than sending its
 // terms.
-constexpr std::uint64_t most_rows_to_send = 256;
+constexpr std::uint64_t max_rows_to_send = 256;
 
 /// The elements that a rank owns in a full round.
-std::uint64_t slice_length(const vector_sum& job, const group& ranks, std::uint64_t most_rows) {
+std::uint64_t slice_length(const vector_sum& job, const group& ranks, std::uint64_t max_rows) {
   const std::uint64_t size = size_of(job.terms.type);
   const std::uint64_t round_bytes =
-      std::clamp(least_message_bytes * ranks.size, cached_bytes, most_bytes);
-  std::uint64_t length = round_bytes / (most_rows * ranks.size * size);
+      std::clamp(min_message_bytes * ranks.size, cached_bytes, max_bytes);
+  std::uint64_t length = round_bytes / (max_rows * ranks.size * size);
   // Rows that lie an odd number of cache lines apart do not compete for one set of the cache.
   const std::uint64_t line = 64 / size;
   if (length >= line) length = ((length / line - 1) | 1) * line;
@@ -56,11 +56,11 @@ struct parts {
 
 class exchange {
  public:
-  exchange(const vector_sum& job, const group& ranks, std::uint64_t most_rows)
-      : job_(job), ranks_(ranks), slice_(slice_length(job, ranks, most_rows)) {
+  exchange(const vector_sum& job, const group& ranks, std::uint64_t max_rows)
+      : job_(job), ranks_(ranks), slice_(slice_length(job, ranks, max_rows)) {
     allocate_together(ranks, [&] {
       const std::uint64_t row_bytes = slice_ * ranks.size * size_of(job.terms.type);
-      received_ = std::make_unique_for_overwrite<std::byte[]>(most_rows * row_bytes);
+      received_ = std::make_unique_for_overwrite<std::byte[]>(max_rows * row_bytes);
       if (job.rows() > 1)
         packed_ = std::make_unique_for_overwrite<std::byte[]>(job.rows() * row_bytes);
       rows_.resize(ranks.size);
@@ -130,14 +130,13 @@ class exchange {
 
 }  // namespace
 
-bool suits_exchange(const vector_sum& job, const group& ranks, std::uint64_t most_rows) {
+bool suits_exchange(const vector_sum& job, const group& ranks, std::uint64_t max_rows) {
   // With an element or less for each rank, a message to every rank is mostly latency.
-  return most_rows != 0 && most_rows <= most_rows_to_send &&
-         slice_length(job, ranks, most_rows) > 1;
+  return max_rows != 0 && max_rows <= max_rows_to_send && slice_length(job, ranks, max_rows) > 1;
 }
 
-void sum_by_exchange(const vector_sum& job, const group& ranks, std::uint64_t most_rows) {
-  exchange(job, ranks, most_rows).run();
+void sum_by_exchange(const vector_sum& job, const group& ranks, std::uint64_t max_rows) {
+  exchange(job, ranks, max_rows).run();
 }
 
 }  // namespace sumscope::mpi

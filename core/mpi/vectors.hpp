@@ -23,11 +23,11 @@ struct vector_sum {
 std::uint64_t agree_on(const vector_sum& job, const group& ranks);
 
 /// Whether `sum_by_exchange` can take this job, and is the cheaper route.
-bool suits_exchange(const vector_sum& job, const group& ranks, std::uint64_t most_rows);
+bool suits_exchange(const vector_sum& job, const group& ranks, std::uint64_t max_rows);
 
 /// Each rank receives the raw terms of some elements, sums them, and hands the results round. With
 /// one vector a rank, that sends as many bytes as a ring all-reduce does.
-void sum_by_exchange(const vector_sum& job, const group& ranks, std::uint64_t most_rows);
+void sum_by_exchange(const vector_sum& job, const group& ranks, std::uint64_t max_rows);
 
 /// Each rank sums its own vectors, and the totals travel. For very short or very many vectors.
 void sum_by_merging(const vector_sum& job, const group& ranks);

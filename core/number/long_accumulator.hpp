@@ -7,7 +7,8 @@
 
 namespace sumscope {
 
-enum class operation : std::uint8_t { sum, mean };
+/// Whether a total is divided by its count before it is rounded.
+enum class ending : std::uint8_t { sum, mean };
 
 /// An exact sum on the host, one term at a time. It is wide enough for 2^64 exact products of
 /// doubles (2^-2148 to 2^2048), and works only on the limbs that its terms have reached.
@@ -65,9 +66,9 @@ class long_accumulator {
   std::uint32_t flags() const { return flags_; }
 
   /// The bits, in `type`, of the sum or the mean rounded once. The mean of nothing is NaN.
-  std::uint64_t round(dtype type, operation op = operation::sum) const {
+  std::uint64_t round(dtype type, ending end = ending::sum) const {
     const format f = format_of(type);
-    if (op == operation::mean && count_ == 0) return f.nan();
+    if (end == ending::mean && count_ == 0) return f.nan();
     if ((flags_ & seen::not_finite) != 0) return non_finite_sum(flags_, f);
     const std::uint64_t zero = zero_sum(flags_, count_, f);
     const int length = std::min(end_ + 1, limb_count) - begin_;
@@ -75,7 +76,7 @@ class long_accumulator {
     limb copy[limb_count];
     std::memcpy(copy, &limbs_[begin_], length * sizeof(limb));
     return round_limbs(copy, length, base_exponent + begin_ * digit_bits,
-                       op == operation::mean ? count_ : 1, f, zero);
+                       end == ending::mean ? count_ : 1, f, zero);
   }
 
   /// The finite total as a sign and digits; digit i weighs 2^(base_exponent + 32·i).

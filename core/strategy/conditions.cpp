@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 
 namespace sumscope {
@@ -55,7 +56,7 @@ std::vector<condition> condition_set::members() const {
 
 conditions conditions::parse(std::string_view text) {
   conditions parsed;
-  for (const auto& [key, value] : parse_settings(text, "--at")) {
+  for (const auto& [key, value] : parse_settings(text, option_text("at"))) {
     const condition c = parse_condition(key);
     const std::optional<std::uint64_t> number = parse_count(value);
     if (!number) throw error(fmt::format("{} must be a whole number, not {}", key, quote(value)));

@@ -98,7 +98,7 @@ void fixed_kernel(const plan& p, const slices& x, double* results) {
 }
 
 void exact_kernel(const plan& p, const slices& x, double* results) {
-  exact_results(x, p.types.round_to, p.types.op, p.cpu_execution(), results);
+  exact_results(x, p.types.round_to, p.types.end, p.cpu_execution(), results);
 }
 
 }  // namespace sumscope

@@ -63,7 +63,7 @@ gpu::launch_request device_job::request(const std::byte* input, std::uint64_t ro
   return {task_.which,
           {input + lead_ + row * row_pitch_, storage_, outer, columns_,
            output_.get() + row * size_of(output_type_), output_type_, task_.shape, nullptr, inner_},
-          task_.types.op == operation::mean};
+          task_.types.end == ending::mean};
 }
 
 void device_job::enqueue(const std::byte* input) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/number_text.hpp"
+#include "gpu_kernels/common/device.hpp"
 #include "model/cub_order.hpp"
 #include "model/gpu_orders.hpp"
 #include "strategy/cub_setting.hpp"

@@ -13,7 +13,7 @@ namespace sumscope {
 
 job::job(plan p, const slices& x, values with)
     : plan_(std::move(p)), data_(x), with_(with), results_(x.count()) {
-  check_operands(plan_.stat, x.all, with);
+  plan_.op.check_operands(x.all, with);
   if (x.count() > 1) plan_ = placed(std::move(plan_), {x.outer, x.inner});
   const std::uint64_t seed = plan_.at[condition::shuffle];
   const std::uint64_t offset = plan_.at[condition::offset];
@@ -25,17 +25,18 @@ job::job(plan p, const slices& x, values with)
     data_.all = copy_.view();
     if (seed != 0) shuffle_slices(copy_.data(), data_, seed);
   }
-  if (seed != 0 && plan_.stat.is_dot()) {
+  if (seed != 0 && plan_.op.takes_two()) {
     with_copy_ = array_buffer::copy_of(with, offset);
     with_ = with_copy_.view();
     shuffle_slices(with_copy_.data(), data_, seed);
   }
-  if (plan_.stat) {
+  if (plan_.op.is_statistic()) {
     statistic_ = std::make_shared<statistic_job>(plan_, data_, with_);
     return;
   }
   if (plan_.where == backend::model) model_ = plan_.make_model();
-  if (plan_.where == backend::cuda) device_.emplace(device_task_of(plan_), data_);
+  if (plan_.where == backend::cuda)
+    device_ = std::make_shared<device_job>(device_task_of(plan_), data_);
 }
 
 std::span<const double> job::run() {
@@ -83,12 +84,19 @@ std::optional<double> job::time(std::uint64_t repeats) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+void reduce(const plan& p, const slices& x, values with, double* results) {
+  p.op.check_operands(x.all, with);
+  // Neither the order nor the place of the data can change these.
+  if (p.op.is_statistic() && p.never_rounds()) return exact_statistics(p, x, with, results);
+  std::ranges::copy(job(p, x, with).run(), results);
+}
+
 double run_once(const plan& p, values x, values with) {
   return job(p, slices::whole(x), with).run()[0];
 }
 
 std::optional<double> bound_for(const plan& p, values x, values with, double value) {
-  return p.stat ? statistic_bound(p, x, with, value) : p.make_model()->bound(x, value);
+  return p.op.is_statistic() ? statistic_bound(p, x, with, value) : p.make_model()->bound(x, value);
 }
 
 }  // namespace sumscope

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "base/array_buffer.hpp"
-#include "strategy/device_job.hpp"
 #include "strategy/plan.hpp"
 
 namespace sumscope {
 
+class device_job;
 class statistic_job;
 
 /// A plan made ready to run on some data. Shuffling the data, moving it to its offset and uploading
@@ -42,9 +42,13 @@ class job {
   array_buffer with_copy_;
   std::shared_ptr<statistic_job> statistic_;
   model_ptr model_;
-  std::optional<device_job> device_;
+  std::shared_ptr<device_job> device_;
   std::vector<double> results_;
 };
+
+/// Writes the result of each slice, with no job where none is needed: `exact` copies nothing but
+/// strided slices.
+void reduce(const plan& p, const slices& x, values with, double* results);
 
 /// The result of a plan for a whole array.
 double run_once(const plan& p, values x, values with = {});

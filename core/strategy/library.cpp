@@ -37,15 +37,19 @@ std::string title_of(const plan& p, std::string_view card) {
   return fmt::format("{} on {}", library.title(p), card);
 }
 
-bool models_statistic(const library_info& library, statistic stat) {
-  return !stat || (stat.is_spread() && library.two_pass_variance);
+bool models_operation(const library_info& library, const operation& op) {
+  return !op.is_statistic() || (op.is_centred() && library.two_pass_variance);
+}
+
+std::string doubt_about_formula(const operation& op) {
+  return fmt::format("this is {} written with its sum, not its own function", op.info().formula);
 }
 
 bool shown_by_default(const strategy& how, const choices& chosen) {
   const library_info* library = how.info().library;
   if (library == nullptr) return true;
   // A library has its own accumulator, so it is no part of a study of another one.
-  return library->common && !chosen.accumulate && models_statistic(*library, chosen.stat) &&
+  return library->common && !chosen.accumulate && models_operation(*library, chosen.op) &&
          how == strategy::parse(how.info().name);
 }
 
@@ -67,14 +71,11 @@ std::string evidence_text(const library_info& library) {
 std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
   const library_info* library = p.how.info().library;
   if (library == nullptr) return std::nullopt;
-  if (!models_statistic(*library, p.stat)) {
-    return fmt::format("this is {} written with its sum, not its own function",
-                       p.stat.is_dot() ? "a dot product" : "a two-pass variance");
-  }
-  if (library->other_operation && p.types.op == operation::mean) {
+  if (!models_operation(*library, p.op)) return doubt_about_formula(p.op);
+  if (library->other_operation && p.types.end == ending::mean) {
     return "this is its total divided by the count, not a function of its own";
   }
-  if (p.stat && size_of(p.storage) == 2) {
+  if (p.op.is_statistic() && size_of(p.storage) == 2) {
     return fmt::format("its variance was not confirmed in {}", name_of(p.storage));
   }
   if (p.form.transposed) return "the array is not stored in C order";
@@ -83,13 +84,11 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
   }
   const std::string& version = p.how.setting("version");
   const axes needed = p.place.alone() ? axes::none : p.place.strided() ? axes::all : axes::last;
-  std::string reason = fmt::format("version {} was not run", version);
+  std::string reason;
   for (const confirmation& c : library->confirmed) {
     if (std::ranges::none_of(c.versions, [&](auto v) { return names(version, v); })) continue;
     if (std::ranges::find(c.types, p.storage) == c.types.end()) {
-      if (reason.starts_with("version")) {
-        reason = fmt::format("it was not confirmed in {}", name_of(p.storage));
-      }
+      if (reason.empty()) reason = fmt::format("it was not confirmed in {}", name_of(p.storage));
     } else if (c.over < needed) {
       reason = "it was not confirmed over this axis";
     } else {
@@ -98,7 +97,7 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
         return std::nullopt;
       }
       choices usual;
-      usual.op = p.types.op;
+      usual.op = p.types.end;
       const arithmetic own = placed(make_plan(p.how, p.storage, usual), p.place).types;
       if (own.accumulate == p.types.accumulate && own.round_to == p.types.round_to &&
           (p.own_accumulator || size_of(p.storage) != 2)) {
@@ -107,7 +106,7 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
       return "it was confirmed only with the library's own accumulator and result type";
     }
   }
-  return reason;
+  return reason.empty() ? fmt::format("version {} was not run", version) : reason;
 }
 
 }  // namespace sumscope

@@ -69,6 +69,12 @@ struct library_info {
   launch_key (*launch)(const plan&, std::uint64_t length) = nullptr;
   /// Whether this is one output of a function other than its sum, and so has no mean of its own.
   bool other_operation = false;
+  /// Whether it adds left to right over any axis but the last, and pairwise otherwise.
+  bool chains_across_rows = false;
+  /// More threads than this give the same order.
+  unsigned max_threads = std::numeric_limits<unsigned>::max();
+  /// The strategy as which it adds the elements of a NumPy array one by one, in their own type.
+  std::string_view over_an_array = {};
 };
 
 /// The title of a library's plan, which for one that runs on a card ends in `on` and `card`.
@@ -77,9 +83,12 @@ std::string title_of(const plan& p, std::string_view card = "a GPU");
 /// Whether a study that was given no strategies includes this one.
 bool shown_by_default(const strategy& how, const choices& chosen);
 
-/// Whether the library's own function for this statistic is modelled. Where it is not, a plan gives
+/// Whether the library's own function for this operation is modelled. Where it is not, a plan gives
 /// what code written with the library's sum would.
-bool models_statistic(const library_info& library, statistic stat);
+bool models_operation(const library_info& library, const operation& op);
+
+/// Why a plan for an operation that is not modelled is in doubt.
+std::string doubt_about_formula(const operation& op);
 
 /// `Confirmed against 2.10.0 in f32 and f64, ...`, with the caveat.
 std::string evidence_text(const library_info& library);

@@ -26,7 +26,7 @@ doubt odd_width(const plan& p, unsigned widest) {
 // and PyTorch cast 16-bit data for a mean.
 bool adds_uncast(const plan& p) {
   if (size_of(p.storage) != 2) return p.types.accumulate == p.storage;
-  return p.own_accumulator && p.types.op == operation::sum;
+  return p.own_accumulator && p.types.end == ending::sum;
 }
 
 strategy_info numpy_row() {
@@ -41,11 +41,12 @@ strategy_info numpy_row() {
       .caveat = "So are var and std, in f32 and f64. bf16 is that of ml_dtypes.",
       .accumulator =
           [](const plan& p) {
-            const bool elementwise = p.place.strided() && p.types.op == operation::sum;
+            const bool elementwise = p.place.strided() && p.types.end == ending::sum;
             return p.storage == dtype::f16 && !elementwise ? dtype::f32 : p.storage;
           },
       .two_pass_variance = true,
-      .common = true};
+      .common = true,
+      .chains_across_rows = true};
   return {.name = "numpy",
           .summary = "numpy.sum: pairwise, but a chain over any axis other than the last",
           .parameters = {{"version", "2.3", "1.9 or later", version_from<1, 9>}},
@@ -131,7 +132,7 @@ strategy_info tensorflow_row() {
               [](const plan& p) {
                 tensor_setting order = build_of(p).order;
                 // The oldest mean keeps a count as it goes, which Eigen cannot share among threads.
-                const bool serial = !order.halves && p.types.op == operation::mean;
+                const bool serial = !order.halves && p.types.end == ending::mean;
                 order.threads = serial ? 1 : threads_of(p);
                 order.place = p.place;
                 order.chained = p.place.strided();
@@ -150,7 +151,7 @@ strategy_info tensorflow_gpu_row() {
           "above 262144 values.",
       .doubt = [](const plan& p, std::uint64_t length) -> doubt {
         if (!p.place.alone()) return "TensorFlow uses other kernels over an axis";
-        if (length > most_terms_of_tensorflow_gpu) return "TensorFlow uses CUB for so many values";
+        if (length > max_terms_of_tensorflow_gpu) return "TensorFlow uses CUB for so many values";
         return "it was read from the source, and never run";
       }};
   return {.name = "tensorflow-gpu",
@@ -172,13 +173,14 @@ strategy_info jax_row() {
         }
         if (sizes.size() > 1) {
           if (!p.place.alone()) return "it was not confirmed over some of the axes at once";
-          if (length < least_for_ynnpack) {
+          if (length < min_for_ynnpack) {
             return "for under 4096 values in several axes, JAX's order depends on the CPU";
           }
         }
         if (p.at[threads] <= 2 || length <= tile) return {};
         return "it was confirmed only on one and two cores";
-      }};
+      },
+      .max_threads = 2};
   return {.name = "jax",
           .summary = "jnp.sum on a CPU: windows of 32, or from 4096 values compensated blocks",
           .parameters = {{"version", "0.10", "0.10 or later", version_from<0, 10>}},
@@ -228,7 +230,7 @@ strategy_info eigen_tensor_row() {
           .make_model =
               [](const plan& p) {
                 // A mean keeps a count, for which Eigen has only its simplest vector loop.
-                const bool sum = p.types.op == operation::sum;
+                const bool sum = p.types.end == ending::sum;
                 return tensor_model(p.types, {.bits = bits_of_vectors(p),
                                               .unroll = sum ? 2U : 1U,
                                               .halves = sum,
@@ -246,7 +248,8 @@ strategy_info python_row() {
                                     .confirmed = {{{"3.11", "3.12"}, every_type, axes::all}},
                                     .caveat = "For a list of plain floats.",
                                     .accumulator = [](const plan&) { return dtype::f64; },
-                                    .returns_storage = false};
+                                    .returns_storage = false,
+                                    .over_an_array = "python:version=3.11"};
   return {.name = "python",
           .summary = "the built-in sum of floats, in f64: a chain, or from 3.12 Neumaier's loop",
           .parameters = {{"version", "3.12", "3.0 or later", version_from<3, 0>}},

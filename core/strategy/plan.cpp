@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "strategy/cuda_plan.hpp"
 #include "strategy/library.hpp"
 #include "sum/threads.hpp"
@@ -30,8 +31,7 @@ std::optional<std::string> cpu_obstacle(const plan& p) {
   const strategy_info& info = p.how.info();
   if (info.cpu == nullptr) return fmt::format("{} has no CPU kernel", info.name);
   const dtype accumulator = p.types.accumulate;
-  if (info.accumulator != accumulator_rule::exact &&
-      (size_of(accumulator) == 2 || !holds(accumulator, p.storage))) {
+  if (!info.never_rounds() && (size_of(accumulator) == 2 || !holds(accumulator, p.storage))) {
     return fmt::format("no CPU kernel adds {} values in {}", name_of(p.storage),
                        name_of(accumulator));
   }
@@ -51,10 +51,9 @@ std::string_view name_of(backend where) {
   return names[static_cast<int>(where)];
 }
 
-std::string_view name_of(operation op) { return op == operation::sum ? "sum" : "mean"; }
-
 model_ptr plan::make_model() const {
-  if (stat) throw error(fmt::format("this is for a sum or a mean, not --op {}", op_name(*this)));
+  if (op.is_statistic())
+    throw error("this is for a sum or a mean, not " + option_text("op", op.name()));
   return how.info().make_model(*this);
 }
 
@@ -62,6 +61,13 @@ condition_set plan::depends_on() const {
   condition_set found = how.info().depends_on;
   if (found.contains(condition::threads) && at[condition::threads] < 3) found.erase(condition::run);
   return found;
+}
+
+plan plan::computing(const operation& other) const {
+  plan same = *this;
+  same.op = other;
+  same.types.end = other.end();
+  return same;
 }
 
 plan plan::for_slice(std::uint64_t slice) const {
@@ -80,7 +86,7 @@ execution plan::cpu_execution() const {
 std::optional<std::string> obstacle(const plan& p, backend where) {
   if (where == backend::model) return std::nullopt;
   if (where == backend::cpu) return cpu_obstacle(p);
-  if (p.stat) return fmt::format("no CUDA kernel computes --op {}", op_name(p));
+  if (p.op.is_statistic()) return "no CUDA kernel computes " + option_text("op", p.op.name());
   const std::variant<plan, std::string> fitted = fit_to_card(p);
   const auto* reason = std::get_if<std::string>(&fitted);
   return reason != nullptr ? std::optional(*reason) : std::nullopt;
@@ -102,10 +108,10 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
       info.accumulator == accumulator_rule::storage ? storage : default_accumulator(storage));
   plan p{how,
          storage,
-         {accumulator, chosen.round_to.value_or(accumulator), chosen.op},
+         {accumulator, chosen.round_to.value_or(accumulator), chosen.op.end()},
          chosen.at,
          backend::model};
-  p.stat = chosen.stat;
+  p.op = chosen.op;
   if (info.library != nullptr) p.form = chosen.form;
   p.own_accumulator = !chosen.accumulate;
   if (info.library != nullptr && p.own_accumulator) {
@@ -119,15 +125,15 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
     p.at.set(c, default_value(c));
     p.defaulted.insert(c);
   }
-  if (!p.stat &&
+  if (!p.op.is_statistic() &&
       (chosen.where == backend::cuda || (!chosen.where && info.cuda && info.cpu == nullptr))) {
     std::variant<plan, std::string> fitted = fit_to_card(p);
     if (auto* on_card = std::get_if<plan>(&fitted)) return std::move(*on_card);
   }
   p.where = chosen.where.value_or(obstacle(p, backend::cpu) ? backend::model : backend::cpu);
   if (const std::optional<std::string> reason = obstacle(p, p.where)) {
-    throw error(
-        fmt::format("--backend {}: {}; --backend model simulates it", name_of(p.where), *reason));
+    throw error(fmt::format("{}: {}; {} simulates it", option_text("backend", name_of(p.where)),
+                            *reason, option_text("backend", "model")));
   }
   return p;
 }

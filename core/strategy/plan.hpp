@@ -3,7 +3,7 @@
 
 #include "model/array_form.hpp"
 #include "model/slice_place.hpp"
-#include "strategy/statistic.hpp"
+#include "operation/operation.hpp"
 #include "strategy/strategy.hpp"
 #include "sum/simd.hpp"
 
@@ -13,19 +13,16 @@ namespace sumscope {
 enum class backend : std::uint8_t { model, cpu, cuda };
 
 std::string_view name_of(backend where);
-std::string_view name_of(operation op);
 
 /// The options that all strategies share. What is unset takes the strategy's default.
 struct choices {
   std::optional<dtype> accumulate;
   std::optional<dtype> round_to;
-  operation op = operation::sum;
+  operation op = {};
   conditions at;
   /// Unset takes the first that can run it: the CPU, the GPU for a strategy that has no CPU kernel,
   /// and the model.
   std::optional<backend> where;
-  /// With one, `op` is `sum`.
-  statistic stat = {};
   /// For data that was cut from a larger array, and is to be summed as a library would there.
   slice_place place = {};
   array_form form = {};
@@ -41,7 +38,7 @@ struct plan {
   backend where;
   /// The conditions in `at` that were not chosen, which a GPU may replace with its own.
   condition_set defaulted = {};
-  statistic stat = {};
+  operation op = {};  ///< whose ending is also that of `types`
   /// Whether the accumulator is the strategy's own, as opposed to one that was chosen.
   bool own_accumulator = false;
   /// For a library, where the data lies in its array. A `job` sets it.
@@ -50,6 +47,8 @@ struct plan {
 
   /// Throws `error` for a statistic, which is more than one order of additions: a `job` runs it.
   model_ptr make_model() const;
+  /// The same strategy, types and conditions for another operation.
+  plan computing(const operation& other) const;
   /// The plan for one of the slices of the array on which it ran, for use on that slice alone.
   plan for_slice(std::uint64_t slice) const;
 
@@ -57,15 +56,11 @@ struct plan {
   /// race.
   condition_set depends_on() const;
 
+  bool never_rounds() const { return how.info().never_rounds(); }
+  bool races() const { return depends_on().contains(condition::run); }
   /// The widest SIMD and one thread, unless `at` says otherwise.
   execution cpu_execution() const;
 };
-
-/// As `--op` spells it.
-inline std::string_view op_name(const plan& p) { return op_name(p.types.op, p.stat); }
-
-/// Sets `op` and the kind of `stat` from a name that `--op` takes. False for any other.
-bool choose_op(choices& chosen, std::string_view name);
 
 /// Throws `error`, saying why, if the backend that was chosen cannot run it.
 plan make_plan(const strategy& how, dtype storage, const choices& chosen = {});

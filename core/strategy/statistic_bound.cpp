@@ -18,26 +18,32 @@ double terms_bound(values terms, int roundings) {
                 inflate(2 * count * half_spacing(0, terms.type), 2));
 }
 
-std::optional<double> spread_bound(const plan& p, values x, statistic_job& work, double value) {
-  plan averaging = p;
-  averaging.stat = {};
-  averaging.types = {p.types.accumulate, p.types.accumulate, operation::mean};
-  const std::optional<double> off_centre = averaging.make_model()->bound(x, work.means()[0]);
+// About any centre m, Σ(x − m)² = Σ(x − mean)² + n·(m − mean)².
+std::optional<double> inherited_bound(const plan& p, values x, double mean) {
+  plan averaging = p.computing(ending::mean);
+  averaging.types.round_to = p.types.accumulate;
+  const std::optional<double> off = averaging.make_model()->bound(x, mean);
+  if (!off) return std::nullopt;
+  return inflate(inflate(*off * *off, 1) * static_cast<double>(x.count), 2);
+}
+
+std::optional<double> bound_with_ending(const plan& p, values x, statistic_job& work,
+                                        double value) {
+  const bool centred = p.op.is_centred();
+  const std::optional<double> inherited = centred ? inherited_bound(p, x, work.means()[0]) : 0;
   job& summing = work.summing();
   const values terms = summing.data().all;
   const double squares = summing.run()[0];
   const std::optional<double> adding = summing.what().make_model()->bound(terms, squares);
-  if (!off_centre || !adding) return std::nullopt;
+  if (!inherited || !adding) return std::nullopt;
 
-  // About any centre m, Σ(x − m)² = Σ(x − mean)² + n·(m − mean)².
-  const double inherited =
-      inflate(inflate(*off_centre * *off_centre, 1) * static_cast<double>(x.count), 2);
-  const std::uint64_t divisor = x.count - p.stat.ddof;
-  double bound = inflate(
-      add_up(add_up(*adding, terms_bound(terms, 3)), inherited) / static_cast<double>(divisor), 2);
+  const std::uint64_t divisor = p.op.divisor(x.count);
+  double bound = inflate(add_up(add_up(*adding, terms_bound(terms, centred ? 3 : 1)), *inherited) /
+                             static_cast<double>(divisor),
+                         2);
   const dtype result = p.types.round_to;
-  if (p.stat.is_std()) {
-    const dtype working = holds(result, p.types.accumulate) ? result : p.types.accumulate;
+  if (p.op.takes_root()) {
+    const dtype working = working_type(p.types);
     const double variance = divide(squares, divisor, working);
     const double root = std::sqrt(variance);
     bound = add_up(bound, half_spacing(variance, working));
@@ -52,22 +58,22 @@ std::optional<double> spread_bound(const plan& p, values x, statistic_job& work,
 
 std::optional<double> statistic_bound(const plan& p, values x, values with, double value) {
   if (!std::isfinite(value)) return std::nullopt;
-  if (p.how.info().accumulator == accumulator_rule::exact) {
+  if (p.never_rounds()) {
     return half_spacing(value, p.types.round_to);
   }
   if (!holds(p.types.accumulate, x.type)) return std::nullopt;
-  if (p.stat.is_spread() && p.depends_on().contains(condition::run)) return std::nullopt;
+  if (p.op.rounds_again() && p.races()) return std::nullopt;
   // A kernel has the model's bits, and is faster.
   statistic_job work(p, slices::whole(x), with);
   double again = 0;
   work.run(&again);
   std::optional<double> bound;
-  if (p.stat.is_dot()) {
+  if (!p.op.rounds_again()) {
     const values terms = work.summing().data().all;
     bound = work.summing().what().make_model()->bound(terms, value);
     if (bound && terms.count != 0) bound = add_up(*bound, terms_bound(terms, 1));
   } else if (again == value) {  // an order may differ between a slice in its array and one alone
-    bound = spread_bound(p, x, work, value);
+    bound = bound_with_ending(p, x, work, value);
   }
   return bound && std::isfinite(*bound) ? bound : std::nullopt;
 }

@@ -4,29 +4,30 @@
 #include <cmath>
 
 #include "model/adders.hpp"
-#include "model/reference_products.hpp"
 #include "number/kernel_types.hpp"
 #include "number/pieces.hpp"
-#include "strategy/cpu_kernels.hpp"
+#include "operation/totals.hpp"
 #include "sum/environment.hpp"
-#include "sum/exact_products.hpp"
-#include "sum/exact_variance.hpp"
 #include "sum/pairs.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {
 namespace {
 
-bool never_rounds(const plan& p) { return p.how.info().accumulator == accumulator_rule::exact; }
-
 // One of a statistic's sums, over data that has been shuffled already.
-plan pass_of(plan p, dtype storage, dtype result, operation op) {
-  p.stat = {};
+plan pass_of(const plan& whole, dtype storage, dtype result, ending end) {
+  plan p = whole.computing(end);
   p.storage = storage;
   p.types.round_to = result;
-  p.types.op = op;
   if (p.at.has(condition::shuffle)) p.at.set(condition::shuffle, 0);
   return p;
+}
+
+double finish_statistic(const plan& p, double sum, std::uint64_t count) {
+  const dtype result = p.types.round_to;
+  if (!p.op.takes_root()) return divide(sum, p.op.divisor(count), result);
+  const dtype working = working_type(p.types);
+  return round_to(round_to(std::sqrt(divide(sum, p.op.divisor(count), working)), working), result);
 }
 
 /// Terms from the data and either `with` or each slice's mean.
@@ -105,12 +106,12 @@ struct term_maker {
 
 statistic_job::statistic_job(const plan& p, const slices& x, values with)
     : plan_(p), data_(x), with_(with) {
-  if (never_rounds(p)) return;
+  if (p.never_rounds()) return;
   const dtype accumulator = p.types.accumulate;
-  const bool dot = p.stat.is_dot();
-  if (!dot) averaging_.emplace(pass_of(p, p.storage, accumulator, operation::mean), x);
+  if (p.op.is_centred()) averaging_.emplace(pass_of(p, p.storage, accumulator, ending::mean), x);
   terms_ = array_buffer(accumulator, x.all.count, p.at[condition::offset]);
-  plan last = pass_of(p, accumulator, dot ? p.types.round_to : accumulator, operation::sum);
+  plan last =
+      pass_of(p, accumulator, p.op.rounds_again() ? accumulator : p.types.round_to, ending::sum);
   last.form.needs_copy = false;  // The terms are a new array.
   summing_.emplace(std::move(last), slices{terms_.view(), x.outer, x.length, x.inner});
 }
@@ -118,13 +119,10 @@ statistic_job::statistic_job(const plan& p, const slices& x, values with)
 void statistic_job::make_terms() {
   const std::uint64_t count = data_.all.count;
   if (count == 0) return;
-  const strategy_info& info = plan_.how.info();
-  const bool threaded =
-      plan_.where == backend::cpu &&
-      (info.obeys.contains(condition::threads) || info.depends_on.contains(condition::threads));
+  const bool threaded = plan_.where == backend::cpu && plan_.how.info().heeds(condition::threads);
   const unsigned threads =
       useful_threads(threaded ? plan_.cpu_execution().threads : 1, data_.all.bytes());
-  const term_maker maker{data_, with_, means_, terms_.data()};
+  const term_maker maker{data_, plan_.op.factor(data_.all, with_), means_, terms_.data()};
   run_on_threads(threads, [&](unsigned t) {
     maker.make(plan_.types.accumulate, piece_start(count, threads, t),
                piece_start(count, threads, t + 1));
@@ -132,19 +130,23 @@ void statistic_job::make_terms() {
 }
 
 void statistic_job::run(double* results) {
-  if (!summing_) return exact_statistic(plan_, data_, with_, results);
+  if (!summing_) return exact_statistics(plan_, data_, with_, results);
   const default_environment environment;
   if (averaging_) means_ = averaging_->run();
   make_terms();
   for (const double sum : summing_->run()) {
-    *results++ = averaging_ ? finish_spread(plan_, sum, data_.length) : sum;
+    *results++ = plan_.op.rounds_again() ? finish_statistic(plan_, sum, data_.length) : sum;
   }
 }
 
 std::vector<double> statistic_job::run_each(std::span<const std::uint64_t> runs) {
   if (summing_ && !averaging_) {
     make_terms();
-    return summing_->run_each(runs);
+    std::vector<double> all = summing_->run_each(runs);
+    for (double& sum : all) {
+      if (plan_.op.rounds_again()) sum = finish_statistic(plan_, sum, data_.length);
+    }
+    return all;
   }
   std::vector<double> all(runs.size() * data_.count());
   plan again = plan_;
@@ -155,27 +157,14 @@ std::vector<double> statistic_job::run_each(std::span<const std::uint64_t> runs)
   return all;
 }
 
-void exact_statistic(const plan& p, const slices& x, values with, double* results) {
-  const bool fast = p.where == backend::cpu && p.how.info().cpu == exact_kernel;
+void exact_statistics(const plan& p, const slices& x, values with, double* results) {
+  const bool fast = p.where == backend::cpu && !p.how.info().slow;
   const dtype type = p.types.round_to;
-  map_pairs(x, p.stat.is_dot() ? with : values{}, fast ? p.cpu_execution() : execution{}, results,
+  map_pairs(x, p.op.takes_two() ? with : values{}, fast ? p.cpu_execution() : execution{}, results,
             [&](values terms, values others, execution how) {
-              if (p.stat.is_dot()) {
-                return fast ? exact_dot_product(terms, others, type, how)
-                            : reference_dot(terms, others, type);
-              }
-              return fast ? exact_variance(terms, p.stat.ddof, how).round(type, p.stat.is_std())
-                          : reference_variance(terms, p.stat.ddof, p.stat.is_std(), type);
+              return fast ? exact_statistic(p.op, terms, others, type, how)
+                          : reference_statistic(p.op, terms, others, type);
             });
-}
-
-double finish_spread(const plan& p, double squares, std::uint64_t count) {
-  const std::uint64_t divisor = count > p.stat.ddof ? count - p.stat.ddof : 0;
-  const dtype result = p.types.round_to;
-  if (!p.stat.is_std()) return divide(squares, divisor, result);
-  // A narrow result type must not make the variance overflow before its root is taken.
-  const dtype working = holds(result, p.types.accumulate) ? result : p.types.accumulate;
-  return round_to(round_to(std::sqrt(divide(squares, divisor, working)), working), result);
 }
 
 }  // namespace sumscope

@@ -1,7 +1,7 @@
 // A statistic as real code computes it. In the accumulator type, a variance takes the strategy's
 // mean, rounds each difference from it and each square, and sums the squares with the strategy. A
-// dot product rounds each product, with no fused multiply-add. A strategy that never rounds gives
-// the true value, rounded once.
+// sum of products rounds each product, with no fused multiply-add. A strategy that never rounds
+// gives the true value, rounded once.
 #pragma once
 
 #include "strategy/job.hpp"
@@ -37,13 +37,16 @@ class statistic_job {
 };
 
 /// For a plan that never rounds, on data as it lies.
-void exact_statistic(const plan& p, const slices& x, values with, double* results);
+void exact_statistics(const plan& p, const slices& x, values with, double* results);
 
-/// The variance or standard deviation from the computed sum of `count` squares.
-double finish_spread(const plan& p, double squares, std::uint64_t count);
+/// The type in which the sum of the terms is divided and its root taken. A narrow result type must
+/// not make a variance overflow before that.
+inline dtype working_type(const arithmetic& types) {
+  return holds(types.round_to, types.accumulate) ? types.round_to : types.accumulate;
+}
 
-/// Absent, besides where `model::bound` is, for an accumulator narrower than the data and for the
-/// variance of a race, whose terms change with its mean.
+/// Absent, besides where `model::bound` is, for an accumulator narrower than the data, and for a
+/// race whose sum is only a step: a variance's terms change with its mean.
 std::optional<double> statistic_bound(const plan& p, values x, values with, double value);
 
 }  // namespace sumscope

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "strategy/rows.hpp"
 
@@ -18,6 +19,16 @@ const strategy_info& find_strategy(std::string_view name) {
   }
   throw error(fmt::format("unknown strategy {}: the strategies are {}", quote(name),
                           join_words(names, "and")));
+}
+
+std::vector<strategy> each_of(std::vector<std::string_view> strategy_info::* variants) {
+  std::vector<strategy> found;
+  for (const strategy_info& info : all_strategies()) {
+    for (const std::string_view variant : info.*variants) {
+      found.push_back(strategy::parse(fmt::format("{}:{}", info.name, variant)));
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -54,15 +65,9 @@ strategy strategy::parse(std::string_view text) {
   return parsed;
 }
 
-std::vector<strategy> strategy::all() {
-  std::vector<strategy> found;
-  for (const strategy_info& info : all_strategies()) {
-    for (const std::string_view variant : info.variants) {
-      found.push_back(parse(fmt::format("{}:{}", info.name, variant)));
-    }
-  }
-  return found;
-}
+std::vector<strategy> strategy::all() { return each_of(&strategy_info::variants); }
+
+std::vector<strategy> strategy::all_others() { return each_of(&strategy_info::other_variants); }
 
 std::string strategy::text() const {
   std::string text(info_->name);
@@ -79,6 +84,10 @@ const std::string& strategy::setting(std::string_view key) const {
   return settings_[index_of(key)];
 }
 
+bool strategy::has_parameter(std::string_view key) const {
+  return std::ranges::count(info_->parameters, key, &parameter::key) != 0;
+}
+
 std::uint64_t strategy::number(std::string_view key) const {
   return parse_count(setting(key)).value();
 }
@@ -91,7 +100,9 @@ std::size_t strategy::index_of(std::string_view key) const {
   }
   std::string advice = keys.empty() ? "it takes none" : "it takes " + join_words(keys, "and");
   for (const condition_info& c : all_conditions()) {
-    if (c.name == key) advice = fmt::format("that is a condition, so use --at {}=N", key);
+    if (c.name == key)
+      advice = fmt::format("that is a condition, so use {}",
+                           option_text("at", fmt::format("{}=N", key)));
   }
   throw error(fmt::format("{} has no parameter {}: {}", info_->name, quote(key), advice));
 }

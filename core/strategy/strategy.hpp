@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "gpu_kernels/common/device.hpp"
+#include "gpu_kernels/common/kernel.hpp"
 #include "model/model.hpp"
 #include "strategy/conditions.hpp"
 
@@ -28,6 +28,21 @@ enum class accumulator_rule : std::uint8_t {
           ///< type
 };
 
+/// The sums of the installed headers, which also take their input in pieces.
+enum class installed_sum : std::uint8_t { none, fixed, exact };
+
+/// How an order is spelled out as code for a CPU.
+enum class loop_form : std::uint8_t {
+  none,
+  chain,
+  sorted,
+  tree,
+  kahan,
+  neumaier,
+  vectors,
+  threads
+};
+
 /// Writes the result of each slice.
 using cpu_kernel = void (*)(const plan&, const slices&, double* results);
 
@@ -46,8 +61,20 @@ struct strategy_info {
   std::optional<gpu::kernel> cuda = {};
   /// The settings worth showing side by side, each in the form after the colon.
   std::vector<std::string_view> variants = {""};
+  /// More settings that people's own loops have, for those who search for an order.
+  std::vector<std::string_view> other_variants = {};
   /// Set for the model of a real library, whose types and axes follow that library.
   const library_info* library = nullptr;
+  installed_sum installed = installed_sum::none;
+  loop_form form = loop_form::none;
+  /// Whether it takes tens of nanoseconds for a value, so that a study may leave it out.
+  bool slow = false;
+
+  bool never_rounds() const { return accumulator == accumulator_rule::exact; }
+  /// Whether it is there to check `exact`, and for nobody to ship.
+  bool is_oracle() const { return never_rounds() && slow; }
+  /// Whether the condition reaches its kernels.
+  bool heeds(condition c) const { return depends_on.contains(c) || obeys.contains(c); }
 };
 
 std::span<const strategy_info> all_strategies();
@@ -60,6 +87,8 @@ class strategy {
 
   /// Every variant of every strategy, in the order of the table.
   static std::vector<strategy> all();
+  /// The same for `other_variants`.
+  static std::vector<strategy> all_others();
 
   const strategy_info& info() const { return *info_; }
   /// Spelled out in full.
@@ -67,6 +96,7 @@ class strategy {
 
   const std::string& setting(std::string_view key) const;
   std::uint64_t number(std::string_view key) const;
+  bool has_parameter(std::string_view key) const;
   /// False for a parameter that took its default.
   bool was_given(std::string_view key) const { return (given_ >> index_of(key) & 1) != 0; }
 

@@ -62,8 +62,7 @@ strategy_info torch_cuda_row() {
       .confirmed = {{{"2.9.1", "2.10.0", "2.11.0"}, every_type, axes::all, true}},
       .caveat = from_templates,
       .doubt = [](const plan& p, std::uint64_t length) -> std::optional<std::string> {
-        if (p.types.op == operation::mean)
-          return "its mean was read from the source, and never run";
+        if (p.types.end == ending::mean) return "its mean was read from the source, and never run";
         if (p.place.outer * length * p.place.inner * size_of(sum_setting(p).loaded) >
             std::uint64_t{1} << 31) {
           return "how it cuts an array of over 2 GiB was read from the source, and never run";
@@ -146,7 +145,7 @@ strategy_info index_add_row() {
       .accumulator = storage_type,
       .launch =
           [](const plan& p, std::uint64_t length) {
-            const bool races = length > most_indices_without_a_race;
+            const bool races = length > max_indices_without_a_race;
             // Until the grid fills the card, it has a thread for each term.
             return races ? launch_key{std::min(length, 128 * p.at[sms]), p.at[run]} : launch_key{};
           },

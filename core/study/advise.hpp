@@ -1,10 +1,9 @@
 // The fastest strategy that meets the user's demands, with the evidence and the code.
 #pragma once
 
+#include "snippet/snippet.hpp"
 #include "study/analyze.hpp"
-#include "study/output_file.hpp"
 #include "study/results_file.hpp"
-#include "study/snippet.hpp"
 #include "study/tolerance.hpp"
 
 namespace sumscope::study {
@@ -37,6 +36,14 @@ struct demands {
   bool absolute() const { return budget && budget->absolute; }
   /// `same_across`, and all that the demands imply.
   condition_set steady() const;
+  /// Those in which code is wanted.
+  std::vector<language> languages() const;
+  /// Whether each rank is to add a shard of the data.
+  bool is_sharded() const { return same_across.contains(condition::ranks); }
+  /// As `write_snippet`, for the whole data or for shards.
+  std::optional<snippet> code_for(const plan& p, language written_in) const {
+    return is_sharded() ? write_sharded_snippet(p, written_in) : write_snippet(p, written_in);
+  }
 };
 
 /// Why a candidate is known to meet the budget, the strongest last.
@@ -77,10 +84,12 @@ struct candidate {
   bool qualifies = false;
   /// Whether its time beat that of the best candidate, or there is no such pair of times.
   bool rival = false;
-  std::string verdict = {};  ///< a few words
+  /// Its time over that of the best, where that is beyond the noise and the advice goes by speed.
+  std::optional<double> slowdown = {};
 
   const plan& what() const { return measured.what; }
-  bool never_rounds() const { return what().how.info().accumulator == accumulator_rule::exact; }
+  bool is_timed() const { return cpu || gpu; }
+  bool never_rounds() const { return what().never_rounds(); }
 };
 
 /// Generated data as long as one slice, unless the advice has a `harder_length`.
@@ -104,10 +113,27 @@ struct timing_source {
   std::optional<std::uint64_t> axis;
 };
 
+struct omission_reason {
+  enum class kind : std::uint8_t {
+    no_kernel,
+    slow,
+    one_by_one,
+    backend,
+    no_code,
+    no_code_for_shards
+  };
+
+  kind what = kind::no_kernel;
+  language written_in = language::cpp;  ///< for the last two
+  std::string obstacle = {};            ///< for `backend`
+
+  friend bool operator==(const omission_reason&, const omission_reason&) = default;
+};
+
 /// Strategies that did not become candidates.
 struct omission {
   std::vector<std::string> strategies;
-  std::string reason;
+  omission_reason reason;
 };
 
 struct advice {
@@ -126,8 +152,6 @@ struct advice {
   std::optional<double_accumulator> doubles;
   std::optional<tolerances> tolerance;
 
-  /// The choice and the reasons or, if nothing qualifies, what to relax.
-  std::vector<finding> findings;
   std::vector<snippet> code;
 
   const candidate* best() const {
@@ -136,23 +160,19 @@ struct advice {
 };
 
 struct advice_report {
-  report data;
+  data_report data;
+  choices chosen;
   demands wanted;              ///< with `run` added where it is implied
   std::vector<advice> inputs;  ///< in step with those of `data`
   /// With several inputs: the strategies that qualify on all of them, by their total time.
   std::optional<advice> overall;
 
   bool met() const;
+  /// What one of `inputs` is about. Null for `overall`.
+  const input_report* input_of(const advice& a) const {
+    return overall && &a == &*overall ? nullptr : &data.inputs[&a - inputs.data()];
+  }
 };
-
-/// `fixed`, or `fixed with an f64 accumulator` where that is not the usual one.
-std::string candidate_text(const candidate& c);
-
-/// `the same bits across threads and run, within 1 ulp, on a CPU`.
-std::string demands_text(const demands& wanted);
-
-/// The shape that all the studies share. `results` holds those that qualify, best first.
-void write_advice_json(const advice_report& done, const byte_sink& sink);
 
 /// Advises on each array that `input` selects: in full if there is one, and otherwise to the depth
 /// `several`. The conditions that `asked` sets are taken as fixed, and are not varied.

@@ -1,7 +1,7 @@
 // Every strategy on the user's numbers: how wrong, how fast, why, and what to use.
 #pragma once
 
-#include "study/report.hpp"
+#include "study/results.hpp"
 
 namespace sumscope::study {
 
@@ -18,10 +18,10 @@ void load_to_depth(io::input& source, depth several,
 
 /// Analyses each array that `wanted` selects: in full if there is one, and otherwise to the depth
 /// `several`.
-report analyze(io::request wanted, const question& asked, depth several = depth::full,
-               progress& monitor = progress::none());
+data_report analyze(io::request wanted, const question& asked, depth several = depth::full,
+                    progress& monitor = progress::none());
 
 /// The same for an array in memory.
-report analyze(io::array data, const question& asked, progress& monitor = progress::none());
+data_report analyze(io::array data, const question& asked, progress& monitor = progress::none());
 
 }  // namespace sumscope::study

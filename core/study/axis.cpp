@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 
 namespace sumscope::study {
@@ -12,7 +13,6 @@ std::optional<input_report> start_report(const io::description& info, const ques
   input_report input;
   input.info = info;
   input.op = asked.chosen.op;
-  input.stat = asked.chosen.stat;
   input.named = !asked.strategies.empty();
   input.accumulator = asked.chosen.accumulate.value_or(default_accumulator(info.type));
   if (asked.axis) {
@@ -23,14 +23,15 @@ std::optional<input_report> start_report(const io::description& info, const ques
   return input;
 }
 
-void note_missing_axis(report& into, const std::vector<io::description>& lacking,
+void note_missing_axis(data_report& into, const std::vector<io::description>& lacking,
                        const question& asked) {
   if (lacking.empty()) return;
   const io::description& first = lacking.front();
   const std::int64_t rank = std::ssize(first.shape);
   if (into.inputs.empty()) {
-    throw error(fmt::format("--axis {}: {} has {}", *asked.axis, quote(first.name),
-                            rank == 0 ? "no axes; leave --axis out"
+    throw error(fmt::format("{}: {} has {}", option_text("axis", fmt::to_string(*asked.axis)),
+                            quote(first.name),
+                            rank == 0 ? "no axes; leave " + option_text("axis") + " out"
                                       : fmt::format("shape {}, so the axis must be from {} to {}",
                                                     shape_text(first.shape), -rank, rank - 1)));
   }
@@ -41,7 +42,7 @@ void note_missing_axis(report& into, const std::vector<io::description>& lacking
 
 input_report start_lone_report(const io::description& info, const question& asked) {
   std::optional<input_report> input = start_report(info, asked);
-  report nothing;
+  data_report nothing;
   if (!input) note_missing_axis(nothing, {info}, asked);
   return std::move(input).value();
 }
@@ -67,22 +68,6 @@ slices slices_of(values x, const input_report& input) {
     }
   }
   return count == 0 ? slices{x, 0, cut.length, 1} : cut;
-}
-
-std::vector<std::uint64_t> coordinates(std::uint64_t index, std::span<const std::uint64_t> shape) {
-  std::vector<std::uint64_t> found(shape.size());
-  for (std::size_t i = shape.size(); i-- > 0 && index != 0; index /= shape[i]) {
-    found[i] = index % shape[i];
-  }
-  return found;
-}
-
-std::string shape_text(std::span<const std::uint64_t> shape) {
-  return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
-}
-
-std::string element_text(std::uint64_t index, std::span<const std::uint64_t> shape) {
-  return fmt::format("[{}]", fmt::join(coordinates(index, shape), ", "));
 }
 
 std::string slice_text(std::uint64_t slice, const input_report& input) {

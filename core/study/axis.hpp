@@ -1,7 +1,8 @@
 // From a shape and an axis to slices, and from indices back to coordinates.
 #pragma once
 
-#include "study/report.hpp"
+#include "base/shape.hpp"
+#include "study/results.hpp"
 
 namespace sumscope::study {
 
@@ -12,7 +13,7 @@ std::optional<input_report> start_report(const io::description& info, const ques
 input_report start_lone_report(const io::description& info, const question& asked);
 
 /// Says which arrays were left out for lack of the axis. Throws `error` if that was all of them.
-void note_missing_axis(report& into, const std::vector<io::description>& lacking,
+void note_missing_axis(data_report& into, const std::vector<io::description>& lacking,
                        const question& asked);
 
 /// `p` for an array like that, whose form can change a library's order.
@@ -24,15 +25,6 @@ slices slices_of(values x, const input_report& input);
 inline bool is_sliced(const input_report& input) {
   return !input.results.empty() && input.results.front().values.size() > 1;
 }
-
-/// The coordinates of the element numbered `index` in C order.
-std::vector<std::uint64_t> coordinates(std::uint64_t index, std::span<const std::uint64_t> shape);
-
-/// `100x384`, or `scalar`.
-std::string shape_text(std::span<const std::uint64_t> shape);
-
-/// As NumPy indexes it: `[3, 17]`.
-std::string element_text(std::uint64_t index, std::span<const std::uint64_t> shape);
 
 /// As NumPy indexes it: `[:, 17]`. The input must have an axis.
 std::string slice_text(std::uint64_t slice, const input_report& input);

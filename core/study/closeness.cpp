@@ -16,7 +16,7 @@ namespace {
 
 // It is the width of a range of sums, compensated ones among them, so it also reaches the truth.
 double empirical_tolerance(const slices& x, dtype accumulator, bool shallow, progress& monitor) {
-  const tolerances all = find_tolerances(x, {accumulator, accumulator, operation::sum}, monitor);
+  const tolerances all = find_tolerances(x, {accumulator, accumulator, ending::sum}, monitor);
   for (const tolerance& t : all.found) {
     if (!t.rigorous && t.shallow == shallow) return t.of_adding;
   }
@@ -26,7 +26,7 @@ double empirical_tolerance(const slices& x, dtype accumulator, bool shallow, pro
 // A mean may be rounded as a sum first, and then multiplied by a rounded reciprocal.
 double ending_error(double truth, const arithmetic& types) {
   const double once = half_spacing(truth, types.round_to);
-  if (types.op == operation::sum) return once;
+  if (types.end == ending::sum) return once;
   return 6 * std::max(once, half_spacing(truth, types.accumulate));
 }
 
@@ -35,9 +35,9 @@ double ending_error(double truth, const arithmetic& types) {
 // total is within `bound` of the truth.
 double lost_between_threads(values x, double bound) {
   constexpr std::uint64_t grain = 32768;
-  const std::uint64_t most_threads = std::min<std::uint64_t>(divide_up(x.count, grain), 256);
+  const std::uint64_t max_threads = std::min<std::uint64_t>(divide_up(x.count, grain), 256);
   std::map<std::uint64_t, double> total_before{{x.count, 0}};
-  for (std::uint64_t threads = 2; threads <= most_threads; ++threads) {
+  for (std::uint64_t threads = 2; threads <= max_threads; ++threads) {
     const std::uint64_t piece = divide_up(x.count, threads);
     for (std::uint64_t first = 0; first < x.count; first += piece) total_before[first] = 0;
   }
@@ -48,7 +48,7 @@ double lost_between_threads(values x, double bound) {
     total = running;
   }
   double most = 0;
-  for (std::uint64_t threads = 2; threads <= most_threads; ++threads) {
+  for (std::uint64_t threads = 2; threads <= max_threads; ++threads) {
     const std::uint64_t piece = divide_up(x.count, threads);
     double lost = 0;
     for (std::uint64_t first = 0; first < x.count; first += piece) {
@@ -65,9 +65,9 @@ double lost_between_threads(values x, double bound) {
 closeness judge_closeness(const slices& x, std::span<const double> found, const arithmetic& types,
                           allowance allowed, progress& monitor) {
   const std::uint64_t height = allowed.shallow ? shallow_height(x.length) : x.length;
-  const double divisor = types.op == operation::mean ? static_cast<double>(x.length) : 1;
+  const double divisor = types.end == ending::mean ? static_cast<double>(x.length) : 1;
   // PyTorch splits no slice of several, and casts the data to f32 for a mean.
-  const bool narrow_pieces = x.count() == 1 && types.op == operation::sum &&
+  const bool narrow_pieces = x.count() == 1 && types.end == ending::sum &&
                              size_of(x.all.type) == 2 && types.round_to == x.all.type;
   // Slow to find, and of no use while the results are correctly rounded.
   std::optional<double> empirical;
@@ -75,7 +75,7 @@ closeness judge_closeness(const slices& x, std::span<const double> found, const 
   double worst_excess = 0;
   for_each_slice(x, 0, x.count(), [&](std::uint64_t slice, values terms) {
     monitor.report("comparing", static_cast<double>(slice) / static_cast<double>(x.count()));
-    const exact_number truth = true_result(terms, types.op);
+    const exact_number truth = true_result(terms, types.end);
     const deviation off = deviation_of(found[slice], truth, types.round_to);
     if (off.correctly_rounded) return;
 

@@ -3,7 +3,7 @@
 
 #include "base/progress.hpp"
 #include "model/model.hpp"
-#include "study/truth.hpp"
+#include "operation/truth.hpp"
 
 namespace sumscope::study {
 

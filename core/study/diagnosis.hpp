@@ -1,10 +1,10 @@
-// What explains the errors in one input: first as facts, then in words.
+// What explains the errors in one input.
 #pragma once
 
 #include <vector>
 
-#include "strategy/conditions.hpp"
-#include "study/truth.hpp"
+#include "operation/truth.hpp"
+#include "strategy/strategy.hpp"
 
 namespace sumscope::study {
 
@@ -76,7 +76,7 @@ struct all_reduce {
 };
 
 /// A left-to-right sum beside Kahan's, where compensation makes a marked difference.
-struct drift {
+struct piled_errors {
   double plain = 0;
   double compensated = 0;
 };
@@ -112,7 +112,7 @@ struct sensitivity {
     double value;
   };
 
-  std::string strategy;
+  strategy how;
   dtype round_to = dtype::f64;
   condition varied = condition::shuffle;
   conditions others;
@@ -121,15 +121,43 @@ struct sensitivity {
   double spread = 0;
 };
 
-/// One paragraph for the user, safe to print.
-struct finding {
-  std::string topic;
-  std::string text;
-  std::vector<std::string> details = {};  ///< lines to list under it
+/// The largest error of a statistic, and where it arose.
+struct statistic_error {
+  std::string strategy;
+  dtype accumulator = dtype::f64;
+  rational from_mean;
+  rational from_terms;    ///< from rounding the differences, the squares or the products
+  rational from_summing;  ///< and from whatever follows the sum
+  double mean = 0;        ///< as a variance found it
+  rational true_mean = {};
+  std::optional<stall> stalled = {};
+
+  rational total() const { return from_mean + from_terms + from_summing; }
+};
+
+/// What only a statistic has.
+struct statistic_diagnosis {
+  std::array<std::optional<non_finite_values>, 2> non_finite;  ///< in each operand
+  /// About how far reading or converting the operands can have moved the result.
+  std::optional<double> input_reach;
+  std::vector<std::string> overflowed;  ///< strategies, although the result is in range
+  std::optional<statistic_error> largest;
+  bool all_correct = false;  ///< whether every comparable result is correctly rounded
+};
+
+/// What to use, as places in the input's results.
+struct recommendation {
+  std::optional<std::size_t> exact;
+  /// One that is accurate here and keeps its bits anywhere, if it saves time or there is no
+  /// `exact`.
+  std::optional<std::size_t> fast;
+  std::size_t yardstick = 0;  ///< beside whose time theirs is told
+  bool none_fits = false;
 };
 
 /// With an axis, this describes the worst slice.
 struct diagnosis {
+  bool full = false;               ///< otherwise it ends with `trusted_digits`
   dtype accumulator = dtype::f64;  ///< of the strategies that have no rule of their own
   dtype round_to = dtype::f64;
 
@@ -146,14 +174,13 @@ struct diagnosis {
   std::optional<overflow_risk> overflow;
   std::optional<narrow_storage> narrow;
   std::vector<all_reduce> all_reduces;
-  std::optional<drift> drifted;
+  std::optional<piled_errors> drifted;
   std::optional<strided_sum> numpy_axis;
   std::optional<rounding_trace> trace;
   std::vector<sensitivity> sensitivities;
 
-  std::vector<finding> findings;
-  std::vector<std::string> recommended;  ///< strategies, best first
-  std::vector<finding> advice;
+  statistic_diagnosis statistic;
+  recommendation recommended;
 };
 
 }  // namespace sumscope::study

@@ -5,7 +5,7 @@
 #include "base/array_buffer.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/axis.hpp"
-#include "study/partner.hpp"
+#include "study/operand_reader.hpp"
 #include "study/sweep.hpp"
 
 namespace sumscope::study {
@@ -23,7 +23,7 @@ void shorten(io::array& data, std::uint64_t count) {
 excerpt prepare_excerpt(io::array data, question asked, const io::request& first,
                         progress& monitor) {
   input_report input = start_lone_report(data.info, asked);
-  operands ready = partner(asked, &first, monitor).prepare(std::move(data), input);
+  operands ready = operand_reader(asked, &first, monitor).prepare(std::move(data), input);
   asked.with.reset();
   if (input.with) {
     // The file may be written anew while the excerpt is kept.
@@ -87,7 +87,7 @@ input_report outline(excerpt whole, progress& monitor) {
   whole.asked.chosen.at = {};
   whole.asked.chosen.where.reset();
   input_report input = evaluate_once(whole, monitor);
-  if (input.truth && !input.stat) {
+  if (input.truth && !input.op.is_statistic()) {
     input.diagnosed =
         diagnose(input, slices_of(whole.data.data, input), whole.asked, depth::summary, monitor);
   }

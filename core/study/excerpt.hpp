@@ -1,7 +1,7 @@
 // Parts of an array, to be studied as if each were the whole input.
 #pragma once
 
-#include "study/report.hpp"
+#include "study/results.hpp"
 
 namespace sumscope::study {
 

@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "study/output_file.hpp"
-#include "study/report.hpp"
+#include "study/results.hpp"
 
 namespace sumscope::study {
 
@@ -58,8 +57,11 @@ struct order_match {
   std::string library;
   /// Why the model may not have that library's bits here.
   std::optional<std::string> doubt;
-  /// The settings and any types that are not its own, in words: `threads=4, 6`, `any threads`.
-  std::string where;
+  /// The same with no card named, by which one library's matches are known.
+  std::string family;
+  /// The conditions that need no mention: the user's, and any that a card's launch ignores.
+  condition_set settled;
+  bool own_types = true;
   /// Whether it is an output of a library's function other than its sum, such as a last prefix.
   bool other_operation = false;
 
@@ -74,6 +76,27 @@ struct hit_count {
   bool is_most() const { return 2 * hits > trials; }
   /// With one more hit than was seen, so that few trials give no small share.
   double share() const { return static_cast<double>(hits + 1) / static_cast<double>(trials + 1); }
+};
+
+/// A mistake that would give about the value. It is a hint, not a match.
+struct slip {
+  enum class kind : std::uint8_t {
+    other_operation,     ///< `op`, which gives `value`
+    missing_value,       ///< the `value` at `index` was left out
+    narrower_result,     ///< the true result was rounded to `type`
+    narrower_data,       ///< the data was, and then gives `value`
+    narrow_accumulator,  ///< orders that add in `type` err by up to `value`
+    without_nans,        ///< which gives `value`
+    flushed_subnormals,  ///< which gives `value`
+    one_pass,            ///< E[x²] − E[x]² can err so much
+    exactly_one_pass,    ///< it gives these very digits
+  };
+
+  kind what;
+  exact_number value = {};
+  dtype type = dtype::f64;
+  operation op = {};
+  std::uint64_t index = 0;
 };
 
 /// One printed value of one input.
@@ -98,6 +121,7 @@ struct value_reading {
   std::optional<double> bound;
   /// Whether the value is not finite, and an order that was not tried could overflow to it.
   bool may_overflow = false;
+  std::vector<slip> slips;
 
   bool stands_out() const { return as_far.share() < unlikely_chance; }
 };
@@ -113,17 +137,12 @@ struct explanation {
   /// Roughly how often luck alone gives a match that ranks as high as the best.
   std::optional<double> chance;
 
-  std::string headline;
-  std::vector<finding> findings;
-
   bool explained() const { return found <= explain_verdict::order; }
   /// Whether so many orders match that the value tells nothing.
   bool says_little() const {
     return orders.is_most() && matches.size() > 3 &&
            std::ranges::none_of(readings, &value_reading::stands_out);
   }
-  /// `a plain loop in f32`. There must be a cause.
-  std::string cause_title() const;
 };
 
 /// One of the distinct results that the search met on an input.
@@ -137,7 +156,7 @@ struct distinct_result {
 
 struct explain_report {
   /// Each input's results are the matches, best first.
-  report data;
+  data_report data;
   std::vector<explanation> explanations;
   /// For each input, by rising value.
   std::vector<std::vector<distinct_result>> outcomes;
@@ -152,7 +171,5 @@ explain_report explain(const std::vector<io::request>& wanted, const explain_que
 /// The same for arrays in memory.
 explain_report explain(std::vector<io::array> arrays, const explain_question& what,
                        progress& monitor = progress::none());
-
-void write_explain_json(const explain_report& done, const byte_sink& sink);
 
 }  // namespace sumscope::study

@@ -32,14 +32,14 @@ plan plan_for(const strategy& how, const io::description& info, choices chosen) 
 }
 
 bool gives_integers(const plan& p, const io::description& info, const choices& chosen) {
-  return info.whole && adds_exactly(p) && !p.stat && p.types.op == operation::sum &&
-         !chosen.round_to && !chosen.accumulate;
+  return info.whole && p.never_rounds() && p.op == ending::sum && !chosen.round_to &&
+         !chosen.accumulate;
 }
 
 result sum_integers(const plan& p, const operands& of) {
   result r{p, std::vector<double>(of.layout.count())};
   auto& found = r.long_integers.emplace();
-  for_each_total(of, {}, 0, r.values.size(), [&](std::uint64_t slice, const slice_totals& totals) {
+  for_each_total(of, {}, 0, r.values.size(), [&](std::uint64_t slice, const exact_totals& totals) {
     r.values[slice] = from_bits<double>(totals.sum.round(dtype::f64));
     if (!is_short_integer(r.values[slice])) found.emplace_back(slice, integer_text(totals.sum));
   });
@@ -51,8 +51,8 @@ result exact_result(const io::description& info, const long_accumulator& total,
   static const strategy exact = strategy::parse("exact");
   const plan p = plan_for(exact, info, chosen);
   const dtype type = p.types.round_to;
-  const double value = info.remainder ? source_result(info, chosen.op).round_to(type)
-                                      : to_double(total.round(type, chosen.op), type);
+  const double value = info.remainder ? source_result(info, chosen.op.end()).round_to(type)
+                                      : to_double(total.round(type, chosen.op.end()), type);
   result r{p, {value}};
   if (!gives_integers(p, info, chosen)) return r;
   auto& found = r.long_integers.emplace();

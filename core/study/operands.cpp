@@ -7,14 +7,13 @@
 
 #include "base/array_buffer.hpp"
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "io/gaps.hpp"
-#include "strategy/cpu_kernels.hpp"
+#include "operation/totals.hpp"
 #include "strategy/job.hpp"
-#include "study/statistic_truth.hpp"
 #include "sum/exact.hpp"
 #include "sum/exact_products.hpp"
-#include "sum/exact_variance.hpp"
 #include "sum/gather.hpp"
 
 namespace sumscope::study {
@@ -27,10 +26,10 @@ std::vector<values> layers_of(const io::array& a, bool with_remainders) {
   std::vector<values> all = {a.data};
   if (!with_remainders || !a.info.remainder) return all;
   if (!a.info.remainder->complete) {
-    throw error(fmt::format(
-        "{} holds long doubles beyond the range of f64, so only its whole sum and mean can be "
-        "exact; --convert f64 rounds them first",
-        quote(a.info.name)));
+    throw error(
+        fmt::format("{} holds long doubles beyond the range of f64, so only its whole sum and mean "
+                    "can be exact; {} rounds them first",
+                    quote(a.info.name), option_text("convert", "f64")));
   }
   if (a.info.remainder->parts.empty()) throw std::logic_error("the remainders were not kept");
   for (const std::vector<double>& part : a.info.remainder->parts) {
@@ -129,16 +128,9 @@ void add_products_of_layers(long_accumulator& total, layers x, layers y) {
 }
 
 /// Whether the reader's own total says all that is needed.
-bool has_source_result(const operands& of, statistic stat) {
-  return !stat && of.layout.count() == 1 && of.x.info.remainder && of.x.info.source_sum;
-}
-
-double round_totals(const slice_totals& totals, const plan& p) {
-  const dtype type = p.types.round_to;
-  if (p.stat.is_spread()) {
-    return exact_variance(totals.sum, totals.products, p.stat.ddof).round(type, p.stat.is_std());
-  }
-  return to_double((p.stat ? totals.products : totals.sum).round(type, p.types.op), type);
+bool has_source_result(const operands& of, const operation& op) {
+  return !op.is_statistic() && of.layout.count() == 1 && of.x.info.remainder &&
+         of.x.info.source_sum;
 }
 
 io::array present_of(const io::array& a, const std::vector<std::uint8_t>& present) {
@@ -164,43 +156,44 @@ io::array present_of(const io::array& a, const std::vector<std::uint8_t>& presen
 
 }  // namespace
 
-void for_each_total(const operands& of, statistic stat, std::uint64_t first, std::uint64_t last,
-                    const std::function<void(std::uint64_t, slice_totals&)>& use) {
-  slice_totals totals;
+void for_each_total(const operands& of, const operation& op, std::uint64_t first,
+                    std::uint64_t last,
+                    const std::function<void(std::uint64_t, exact_totals&)>& use) {
+  exact_totals totals;
   for_each_present(of, true, first, last, [&](std::uint64_t slice, layers x, layers y) {
     totals.sum.clear();
     totals.products.clear();
-    if (!stat.is_dot()) add_layers(totals.sum, x);
-    if (stat) add_products_of_layers(totals.products, x, stat.is_dot() ? y : x);
+    if (op.info().terms != term_rule::products) add_layers(totals.sum, x);
+    if (op.is_statistic()) add_products_of_layers(totals.products, x, op.takes_two() ? y : x);
     use(slice, totals);
   });
 }
 
-exact_number source_result(const io::description& info, operation op) {
+exact_number source_result(const io::description& info, ending end) {
   if (info.remainder->non_finite != 0) return exact_number::of(info.remainder->non_finite);
-  return {sum_or_mean(*info.source_sum, info.count - (info.has_gaps ? info.skipped : 0), op)};
+  return {sum_or_mean(*info.source_sum, info.count - (info.has_gaps ? info.skipped : 0), end)};
 }
 
-exact_number true_result(const operands& of, std::uint64_t slice, operation op, statistic stat) {
-  if (has_source_result(of, stat)) return source_result(of.x.info, op);
+exact_number true_result(const operands& of, std::uint64_t slice, const operation& op) {
+  if (has_source_result(of, op)) return source_result(of.x.info, op.end());
   exact_number found;
-  for_each_total(of, stat, slice, slice + 1, [&](std::uint64_t, const slice_totals& totals) {
-    found = true_result(totals.sum, totals.products, op, stat);
-  });
+  for_each_total(of, op, slice, slice + 1,
+                 [&](std::uint64_t, const exact_totals& totals) { found = totals.truth(op); });
   return found;
 }
 
 std::vector<double> reduce_slicewise(const plan& p, const operands& of) {
   const dtype type = p.types.round_to;
-  if (adds_exactly(p) && has_source_result(of, p.stat)) {
-    return {source_result(of.x.info, p.types.op).round_to(type)};
+  if (p.never_rounds() && has_source_result(of, p.op)) {
+    return {source_result(of.x.info, p.types.end).round_to(type)};
   }
   std::vector<double> results(of.layout.count());
-  const bool plain_exact = p.how.info().cpu == exact_kernel && p.where == backend::cpu;
-  if (plain_exact || (adds_exactly(p) && of.has_remainders())) {
-    for_each_total(of, p.stat, 0, results.size(),
-                   [&](std::uint64_t slice, const slice_totals& totals) {
-                     results[slice] = round_totals(totals, p);
+  const bool plain_exact =
+      p.how.info().installed == installed_sum::exact && p.where == backend::cpu;
+  if (plain_exact || (p.never_rounds() && of.has_remainders())) {
+    for_each_total(of, p.op, 0, results.size(),
+                   [&](std::uint64_t slice, const exact_totals& totals) {
+                     results[slice] = totals.round(p.op, type);
                    });
   } else {
     for_each_present(of, false, 0, results.size(), [&](std::uint64_t slice, layers x, layers y) {

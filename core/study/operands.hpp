@@ -2,7 +2,8 @@
 // have gaps, which do not count, and remainders, which f64 had no room for.
 #pragma once
 
-#include "study/report.hpp"
+#include "operation/totals.hpp"
+#include "study/results.hpp"
 
 namespace sumscope::study {
 
@@ -16,27 +17,17 @@ struct operands {
   bool has_remainders() const { return x.info.remainder || with.info.remainder; }
 };
 
-/// The exact totals of one slice, over the values, or the pairs, that are present.
-struct slice_totals {
-  long_accumulator sum;       ///< empty for a dot product
-  long_accumulator products;  ///< of a dot product, or the squares of a variance
-};
-
-/// Calls `use` for slices first, ..., last − 1. Throws `error` for long doubles beyond the range of
-/// f64.
-void for_each_total(const operands& of, statistic stat, std::uint64_t first, std::uint64_t last,
-                    const std::function<void(std::uint64_t, slice_totals&)>& use);
+/// Calls `use` for slices first, ..., last − 1, with the totals of the values, or the pairs, that
+/// are present. Throws `error` for long doubles beyond the range of f64.
+void for_each_total(const operands& of, const operation& op, std::uint64_t first,
+                    std::uint64_t last,
+                    const std::function<void(std::uint64_t, exact_totals&)>& use);
 
 /// The true result of one slice.
-exact_number true_result(const operands& of, std::uint64_t slice, operation op, statistic stat);
+exact_number true_result(const operands& of, std::uint64_t slice, const operation& op);
 
 /// The true sum or mean of a whole array that has a `remainder`.
-exact_number source_result(const io::description& info, operation op);
-
-/// Whether `p` never rounds before its result, and so must take the remainders too.
-inline bool adds_exactly(const plan& p) {
-  return p.how.info().accumulator == accumulator_rule::exact;
-}
+exact_number source_result(const io::description& info, ending end);
 
 /// The result of `p` for each slice, where that takes gaps or remainders into account. The values
 /// that are present in a slice are summed as an array of their own.

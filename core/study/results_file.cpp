@@ -13,8 +13,8 @@
 #include "base/text.hpp"
 #include "io/document.hpp"
 #include "io/limits.hpp"
+#include "operation/truth.hpp"
 #include "study/sweep/grid.hpp"
-#include "study/truth.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -146,7 +146,7 @@ std::optional<unsigned> widest_simd_of(const json& machine) {
 }
 
 void read_result(recorded_row& row, const json& r) {
-  row.subject = text_at(r, "strategy");
+  row.kernel = text_at(r, "strategy");
   if (r.contains("accumulate")) row.accumulate = type_at(r, "accumulate");
   row.at = conditions_at(r);
   const std::string where = text_at(r, "backend");
@@ -181,7 +181,7 @@ std::string read_axis(recorded_row& row, const json& object) {
 void read_trials(results_file& into, const json& card) {
   for (const json& trial : list_at(card, "trials")) {
     recorded_row& row = into.rows.emplace_back();
-    row.subject = text_at(trial, "kernel");
+    row.kernel = text_at(trial, "kernel");
     const std::string shape = read_axis(row, trial);
     row.input = shape.empty() ? "normal" : "normal, " + shape;
     if (trial.contains("keys")) row.input += fmt::format(", {} keys", text_at(trial, "keys"));
@@ -217,7 +217,7 @@ std::optional<recorded_row> row_named(std::string_view name) {
   const std::vector<std::string_view> parts = split(name, '/');
   if (parts.size() < 4 || !parse_dtype(parts[1]) || !parts[3].starts_with("n=")) return {};
   recorded_row row;
-  row.subject = parts[0];
+  row.kernel = parts[0];
   row.type = *parse_dtype(parts[1]);
   row.input = parts[2];
   row.count = parse_count(parts[3].substr(2)).value_or(0);

@@ -15,7 +15,7 @@ struct speed {
 /// One strategy or peer on one input under one set of conditions. Its text is safe to print.
 struct recorded_row {
   /// A strategy spelled out in full, or a peer such as `eigen`. This build need not know it.
-  std::string subject;
+  std::string kernel;
   std::string input;
   dtype type = dtype::f64;
   std::uint64_t count = 0;
@@ -23,7 +23,7 @@ struct recorded_row {
   /// With an axis, where the file says: the terms of each sum, and whether they lie apart.
   std::optional<std::uint64_t> length;
   bool strided = false;
-  std::optional<dtype> accumulate;  ///< absent for the subject's default
+  std::optional<dtype> accumulate;  ///< absent for the kernel's default
   conditions at;
   backend where = backend::cpu;
 
@@ -45,6 +45,7 @@ struct recorded_row {
   /// Equal for rows whose every slice has the same bits.
   std::uint64_t digest = 0;
   std::string guarantee;  ///< as `guarantee_text`, where it is known
+  bool never_rounds = false;
 };
 
 struct results_file {

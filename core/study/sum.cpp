@@ -8,14 +8,12 @@
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "io/chunk_store.hpp"
 #include "io/detect.hpp"
-#include "strategy/cpu_kernels.hpp"
 #include "strategy/job.hpp"
 #include "study/axis.hpp"
-#include "study/chunk_store.hpp"
 #include "study/integer_sums.hpp"
-#include "study/partner.hpp"
-#include "study/wording.hpp"
+#include "study/operand_reader.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
 #include "sum/threads.hpp"
@@ -31,16 +29,17 @@ plan on_all_cores(plan p) {
 }
 
 bool can_stream(const plan& p, const question& asked) {
-  const cpu_kernel kernel = p.how.info().cpu;
-  return (kernel == exact_kernel || kernel == fixed_kernel) && p.where == backend::cpu && !p.stat &&
-         !asked.axis && p.at[condition::shuffle] == 0 && !p.at.has(condition::offset);
+  return p.how.info().installed != installed_sum::none && p.where == backend::cpu &&
+         !p.op.is_statistic() && !asked.axis && p.at[condition::shuffle] == 0 &&
+         !p.at.has(condition::offset);
 }
 
 /// `exact` or `fixed` over values that arrive in pieces.
 class running_sum {
  public:
   explicit running_sum(const plan& p) : types_(p.types), how_(on_all_cores(p).cpu_execution()) {
-    if (p.how.info().cpu == fixed_kernel) fixed_.emplace(p.storage, types_.accumulate, how_);
+    if (p.how.info().installed == installed_sum::fixed)
+      fixed_.emplace(p.storage, types_.accumulate, how_);
   }
 
   void add(values piece) {
@@ -79,23 +78,23 @@ bool loads_cheaply(const io::request& wanted, progress& monitor) {
 class summation {
  public:
   summation(question asked, const io::request* wanted, progress& monitor)
-      : asked_(std::move(asked)), monitor_(monitor), partner_(asked_, wanted, monitor) {
+      : asked_(std::move(asked)), monitor_(monitor), operands_(asked_, wanted, monitor) {
     if (asked_.strategies.empty()) asked_.strategies = {strategy::parse("exact")};
   }
 
-  report run(io::array data) {
+  data_report run(io::array data) {
     const rows sums = start(data.info.type, false);
     finish(std::move(data), sums);
     return conclude({});
   }
 
-  report run(io::request wanted) {
+  data_report run(io::request wanted) {
     // The type is not known yet. If it stops a kernel from streaming, the store takes over.
     const bool streams = std::ranges::all_of(asked_.strategies, [&](const strategy& how) {
       return can_stream(make_plan(how, dtype::f32, asked_.chosen), asked_);
     });
     // A whole sum needs only their total, which comes without them.
-    if (!asked_.axis && !asked_.chosen.stat) wanted.keep_remainders = false;
+    if (!asked_.axis && !asked_.chosen.op.is_statistic()) wanted.keep_remainders = false;
     const std::unique_ptr<io::input> source = io::open(wanted, monitor_);
     if (!streams && loads_cheaply(wanted, monitor_)) {
       source->load_each([&](const io::array& a) { finish(a, start(a.info.type, false)); });
@@ -106,10 +105,10 @@ class summation {
   }
 
  private:
-  report conclude(const std::vector<std::string>& notes) {
+  data_report conclude(const std::vector<std::string>& notes) {
     note_missing_axis(done_, lacking_axis_, asked_);
     done_.notes.insert(done_.notes.begin(), notes.begin(), notes.end());
-    partner_.add_notes(done_);
+    operands_.add_notes(done_);
     return std::move(done_);
   }
 
@@ -130,7 +129,7 @@ class summation {
 
   void stream(io::input& source) {
     std::map<std::size_t, rows> arrays;
-    chunk_store store;
+    io::chunk_store store;
     const auto infos = source.stream([&](std::size_t index, values chunk) {
       rows& sums = arrays[index];
       if (sums.empty()) sums = start(chunk.type, true);
@@ -157,7 +156,7 @@ class summation {
   result compute(plan p, const operands& of) {
     monitor_.report(fmt::format("{}: {}", printable(of.x.info.name), p.how.text()), -1);
     const bool integers = gives_integers(p, of.x.info, asked_.chosen);
-    const bool with_remainders = adds_exactly(p) && of.has_remainders();
+    const bool with_remainders = p.never_rounds() && of.has_remainders();
     // No other kernel takes remainders.
     if (with_remainders && p.where == backend::cuda) p.where = backend::cpu;
     result r{p, {}};
@@ -176,7 +175,7 @@ class summation {
       done_.note_doubt(work.what(), work.data().length);
     }
     // Integers have no -0, which 0 times -1 would give.
-    if (adds_exactly(p) && of.x.info.whole && of.with.info.whole) {
+    if (p.never_rounds() && of.x.info.whole && of.with.info.whole) {
       for (double& value : r.values) value += 0.0;
     }
     if (integers && !std::ranges::all_of(r.values, is_short_integer)) return sum_integers(p, of);
@@ -190,7 +189,7 @@ class summation {
       lacking_axis_.push_back(data.info);
       return;
     }
-    const operands of = partner_.prepare_with_gaps(std::move(data), *input);
+    const operands of = operands_.prepare_with_gaps(std::move(data), *input);
     for (const row& r : sums) {
       const plan p = formed(plan_for(r.what.how, of.x.info, asked_.chosen), of.x.info);
       input->results.push_back(r.running ? r.running->finish(p, of.x.info, asked_.chosen)
@@ -215,39 +214,38 @@ class summation {
     if (const std::uint64_t empty = of.has_gaps() ? count_empty_slices(of) : 0; empty != 0) {
       done_.note(fmt::format("{}: nothing is present in {} of {}, whose {} is therefore {}",
                              quote(info.name), empty, counted(of.layout.count(), "slice"),
-                             input.op_title(),
-                             input.op == operation::mean || input.stat.is_spread() ? "nan" : "0"));
+                             input.op.title(), true_result(input.op, {}).text(1)));
     }
     if (info.rounded != 0 && info.source_sum && !info.remainder) {
-      const operation op = asked_.axis ? operation::sum : input.op;
+      const operation op = asked_.axis ? ending::sum : input.op.end();
       done_.note(fmt::format(
           "{}: converting to {} changed {} of {} values; before that, the true {} of {} is {}",
-          quote(info.name), name_of(info.type), info.rounded, info.count, name_of(op),
+          quote(info.name), name_of(info.type), info.rounded, info.count, op.name(),
           asked_.axis ? "all the finite values" : "the finite values",
-          sum_or_mean(*info.source_sum, info.count, op).decimal(input.truth_digits())));
+          sum_or_mean(*info.source_sum, info.count, op.end()).decimal(input.truth_digits())));
     }
   }
 
   question asked_;
   progress& monitor_;
-  partner partner_;
-  report done_;
+  operand_reader operands_;
+  data_report done_;
   std::vector<io::description> lacking_axis_;
 };
 
 }  // namespace
 
-report sum(const io::request& wanted, const question& asked, progress& monitor) {
+data_report sum(const io::request& wanted, const question& asked, progress& monitor) {
   io::request reading = request_for(wanted, asked);
   // That takes half the memory and time, and `exact` has no use for a wider type.
   reading.narrow_integers =
       !asked.chosen.where && std::ranges::all_of(asked.strategies, [](const strategy& how) {
-        return how.info().cpu == exact_kernel;
+        return how.info().installed == installed_sum::exact;
       });
   return summation(asked, &reading, monitor).run(reading);
 }
 
-report sum(io::array data, const question& asked, progress& monitor) {
+data_report sum(io::array data, const question& asked, progress& monitor) {
   return summation(asked, nullptr, monitor).run(std::move(data));
 }
 

@@ -1,7 +1,7 @@
 // Strategies crossed with conditions: a row for each strategy in each cell of a grid.
 #pragma once
 
-#include "study/report.hpp"
+#include "study/results.hpp"
 #include "study/sweep/grid.hpp"
 
 namespace sumscope::study {
@@ -29,7 +29,7 @@ struct sweep_listener {
 struct sweep_report {
   /// An input's rows go by strategy, and then by cell. With lengths and condition numbers, the
   /// inputs go by length, and then by condition number.
-  report found;
+  data_report found;
   sweep_grid over;
   std::uint64_t planned_rows = 0;  ///< 0 if it was cancelled before the inputs were known
   bool complete = true;

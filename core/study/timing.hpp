@@ -21,7 +21,7 @@ class stopwatch {
 };
 
 /// Below this a time is mostly the cost of the call, and says little about the strategy.
-inline constexpr std::uint64_t least_count_to_compare = 1000;
+inline constexpr std::uint64_t min_count_to_compare = 1000;
 
 struct timed_run {
   std::vector<double> values;

@@ -1,20 +1,17 @@
 #include "study/tolerance.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cmath>
 
+#include "base/exact_number.hpp"
 #include "base/number_text.hpp"
 #include "model/bounds.hpp"
 #include "model/permutation.hpp"
 #include "number/pieces.hpp"
 #include "number/values.hpp"
-#include "strategy/cpu_kernels.hpp"
 #include "strategy/job.hpp"
-#include "study/wording.hpp"
 #include "sum/exact.hpp"
 #include "sum/gather.hpp"
 
@@ -22,7 +19,7 @@ namespace sumscope::study {
 namespace {
 
 // The models of GPUs and clusters allocate for each slice, however short.
-constexpr std::uint64_t most_slices_to_simulate = 50'000;
+constexpr std::uint64_t max_slices_to_simulate = 50'000;
 
 double two_digits_up(double x) {
   if (!std::isfinite(x)) return x;
@@ -65,7 +62,7 @@ extremes survey(const slices& x, dtype accumulator, std::uint64_t height) {
 
 // A bound on one order's error in the result, from one on its error in the accumulator.
 double with_ending(double bound, double largest_sum, const arithmetic& types, std::uint64_t n) {
-  const bool mean = types.op == operation::mean;
+  const bool mean = types.end == ending::mean;
   if (!mean && holds(types.round_to, types.accumulate)) return bound;
   const double divisor = mean ? static_cast<double>(n) : 1;
   const double largest = inflate((largest_sum + bound) / divisor, 4);
@@ -84,7 +81,7 @@ std::vector<plan> orders_of(dtype storage, dtype accumulator) {
   std::vector<plan> orders;
   for (const strategy& how : strategy::all()) {
     const strategy_info& info = how.info();
-    if (info.accumulator == accumulator_rule::exact || info.cpu == model_as_kernel) continue;
+    if (info.never_rounds() || info.slow) continue;
     if (info.library != nullptr) continue;
     plan p = make_plan(how, storage, chosen);
     // The same on every machine, so that the tolerance is.
@@ -113,7 +110,7 @@ void turn_slices(void* data, const slices& x, std::uint64_t by) {
 // No rearrangement changes a sum of equal terms, so each round also cuts the data into chains of
 // other lengths.
 plan in_chains(std::string_view joined, std::uint64_t chains, const slices& x, dtype accumulator) {
-  choices chosen{accumulator, {}, operation::sum, {}, backend::model};
+  choices chosen{accumulator, {}, ending::sum, {}, backend::model};
   chosen.at.set(condition::ranks, chains);
   return make_plan(strategy::parse(joined), x.all.type, chosen);
 }
@@ -138,7 +135,7 @@ class envelope {
     tolerance t{.rigorous = false, .shallow = shallow, .absolute = infinity, .sums = sums_};
     t.of_adding = infinity;
     if (!is_usable()) return t;
-    const double divisor = types_.op == operation::mean ? static_cast<double>(x_.length) : 1;
+    const double divisor = types_.end == ending::mean ? static_cast<double>(x_.length) : 1;
     t.absolute = t.of_adding = 0;
     for (std::size_t i = 0; i < low_.size(); ++i) {
       const double gap = empirical_margin * (high_[i] - low_[i]);
@@ -158,18 +155,18 @@ class envelope {
       const double least = result_of(low_[slice]);
       const double greatest = result_of(high_[slice]);
       // Rounding is monotonic, so a term settles the larger or the smaller ones of its sign.
-      double most_missed[2] = {};
-      double least_caught[2] = {infinity, infinity};
+      double max_missed[2] = {};
+      double min_caught[2] = {infinity, infinity};
       for (std::uint64_t i = 0; i < terms.count; ++i) {
         const double term = terms[i];
         const double size = std::abs(term);
         const bool negative = term < 0;
-        if (size > most_missed[negative] && size < least_caught[negative]) {
+        if (size > max_missed[negative] && size < min_caught[negative]) {
           const double gap = negative ? result_of(low_[slice] - term) - greatest
                                       : least - result_of(high_[slice] - term);
-          (gap > atol ? least_caught : most_missed)[negative] = size;
+          (gap > atol ? min_caught : max_missed)[negative] = size;
         }
-        caught += size >= least_caught[negative];
+        caught += size >= min_caught[negative];
       }
     });
     return static_cast<double>(caught) / static_cast<double>(x_.all.count);
@@ -197,7 +194,7 @@ class envelope {
 // Two good results differ by at most the tolerance, so an element moves one out of reach if it adds
 // twice that. Rounding the result can take back a little of what it adds.
 double sure_catch(double atol, const slices& x, const arithmetic& types) {
-  const bool mean = types.op == operation::mean;
+  const bool mean = types.end == ending::mean;
   if (!mean && holds(types.round_to, types.accumulate)) return 2 * atol;
   return two_digits_up(2 * atol * static_cast<double>(mean ? x.length : 1) /
                        (1 - unit_roundoff(types.round_to)));
@@ -214,19 +211,19 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
   tolerances done;
   done.accumulator = types.accumulate;
   if (x.all.count == 0 || x.length < 2) {
-    done.missing = "With fewer than two terms, there is only one order.";
+    done.missing = no_tolerance::one_order;
     return done;
   }
   done.height = shallow_height(x.length);
   monitor.report("tolerance", 0);
   const extremes most = survey(x, types.accumulate, done.height);
   if (!most.finite) {
-    done.missing = "No tolerance covers values that are not finite: compare those for equality.";
+    done.missing = no_tolerance::not_finite;
     return done;
   }
 
   std::vector<plan> orders = orders_of(x.all.type, types.accumulate);
-  if (x.count() > most_slices_to_simulate) {
+  if (x.count() > max_slices_to_simulate) {
     std::erase_if(orders, [](const plan& p) { return p.how.info().cpu == nullptr; });
   }
   std::vector<bool> shallow;
@@ -259,7 +256,7 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
       all.add(results);
       if (shallow[i]) trees.add(results);
     }
-    if (x.count() > most_slices_to_simulate) continue;
+    if (x.count() > max_slices_to_simulate) continue;
     all.add(job(in_chains("allreduce-ring", 2 + seed, x, types.accumulate), shuffled).run());
     // From 3 to 27 terms, the most that a shallow tree can chain.
     const std::uint64_t leaves = divide_up(x.length, 27 - 7 * seed % 25);
@@ -284,10 +281,9 @@ tolerances find_tolerances(const slices& x, const arithmetic& types, progress& m
       t.share = (t.shallow ? trees : all).share_caught(t.absolute);
       done.found.push_back(t);
     } else {
-      done.missing = fmt::format(
-          "Some orders {} overflow {}, and no tolerance covers those.",
-          t.rigorous ? "could" : "did",
-          name_of(holds(types.round_to, types.accumulate) ? types.accumulate : types.round_to));
+      done.missing = t.rigorous ? no_tolerance::could_overflow : no_tolerance::did_overflow;
+      done.overflowing =
+          holds(types.round_to, types.accumulate) ? types.accumulate : types.round_to;
     }
   }
   return done;

@@ -27,16 +27,25 @@ struct tolerance {
   double of_adding = 0;
 };
 
+/// Why some or all tolerances are missing.
+enum class no_tolerance : std::uint8_t {
+  one_order,  ///< there are fewer than two terms
+  not_finite,
+  could_overflow,
+  did_overflow,
+  statistic,
+};
+
 struct tolerances {
   dtype accumulator = dtype::f64;
   /// In a shallow tree, no term passes through more additions than this.
   std::uint64_t height = 0;
   /// The strategies whose own bound for this data is no greater than a shallow tree's.
-  std::vector<std::string> covered;
+  std::vector<std::string> covered = {};
   /// Rigorous ones first. Empty where no tolerance means anything.
-  std::vector<tolerance> found;
-  /// A sentence on why some or all are missing, or nothing.
-  std::string missing;
+  std::vector<tolerance> found = {};
+  std::optional<no_tolerance> missing = {};
+  dtype overflowing = dtype::f64;  ///< the narrower of the accumulator and the result
 };
 
 /// As `tolerances::height`, for `count` terms.

@@ -57,8 +57,7 @@ class error_buckets final : public trace_sink {
 
 plan simulated_sum(plan p) {
   p.where = backend::model;
-  p.types.op = operation::sum;
-  return p;
+  return p.computing(ending::sum);
 }
 
 void add_result(addition_tree& tree, double value, values x) {

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/progress.hpp"
+#include "operation/truth.hpp"
 #include "strategy/plan.hpp"
-#include "study/truth.hpp"
 
 namespace sumscope::study {
 
 /// A tree of more terms could not be told apart on a screen, and `running_error` serves instead.
-inline constexpr std::uint64_t most_traced_terms = 1 << 16;
+inline constexpr std::uint64_t max_traced_terms = 1 << 16;
 
 struct addition_tree {
   std::string label;  ///< safe to print

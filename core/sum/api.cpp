@@ -19,7 +19,7 @@ template <element T>
 accumulator_of<T> exact_of(std::span<const T> x, sum_options options) {
   using result = accumulator_of<T>;
   return from_bits<result>(
-      exact_bits(values::of(x), dtype_of<result>, operation::sum, execution_for(options)));
+      exact_bits(values::of(x), dtype_of<result>, ending::sum, execution_for(options)));
 }
 
 template <element T>
@@ -89,7 +89,7 @@ T exact_accumulator::round() const noexcept {
 
 template <class T>
 T exact_accumulator::mean() const noexcept {
-  return from_bits<T>(state_in(state_).round(dtype_of<T>, operation::mean));
+  return from_bits<T>(state_in(state_).round(dtype_of<T>, ending::mean));
 }
 
 template double exact_accumulator::round() const noexcept;

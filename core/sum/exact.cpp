@@ -62,8 +62,8 @@ void exact_add(long_accumulator& total, values x, execution how) {
   total.merge(merged);
 }
 
-std::uint64_t exact_bits(values x, dtype type, operation op, execution how) {
-  if (op == operation::sum && x.count <= exact_block_size) {
+std::uint64_t exact_bits(values x, dtype type, ending end, execution how) {
+  if (end == ending::sum && x.count <= exact_block_size) {
     const default_environment environment;
     const std::optional<std::uint64_t> bits = with_type(x.type, [&]<class T>(T) {
       return short_sum(x.as<T>(), x.count, format_of(type), how.simd);
@@ -72,7 +72,7 @@ std::uint64_t exact_bits(values x, dtype type, operation op, execution how) {
   }
   long_accumulator total;
   exact_add(total, x, how);
-  return total.round(type, op);
+  return total.round(type, end);
 }
 
 }  // namespace sumscope

@@ -291,14 +291,15 @@ void widen_block(const void* data, std::size_t count, float* out) {
 
 // For f64 a level costs three operations a vector, against the bins' fixed cost for each term.
 template <class T>
-constexpr int most_levels = sizeof(T) == 2   ? 3
-                            : sizeof(T) == 4 ? max_levels
-                                             : std::min<int>(2 * vector_lanes<double>, max_levels);
+constexpr int usable_levels =
+    sizeof(T) == 2   ? 3
+    : sizeof(T) == 4 ? max_levels
+                     : std::min<int>(2 * vector_lanes<double>, max_levels);
 
 template <class T, int... Levels>
 constexpr exact_kernels make_kernels(std::integer_sequence<int, Levels...> /*levels*/) {
   exact_kernels made{{block_kernel{sum_block<T, Levels>, level_sums<T, Levels>::level_bits}...},
-                     most_levels<T>};
+                     usable_levels<T>};
   if constexpr (sizeof(T) == 2) made.widen = widen_block<T>;
   if constexpr (sizeof(T) == 8) {
     made.sieve = sieve_block;
@@ -310,7 +311,7 @@ constexpr exact_kernels make_kernels(std::integer_sequence<int, Levels...> /*lev
 
 template <class T>
 constexpr exact_kernels kernels_of =
-    make_kernels<T>(std::make_integer_sequence<int, most_levels<T> + 1>());
+    make_kernels<T>(std::make_integer_sequence<int, usable_levels<T> + 1>());
 
 }  // namespace
 

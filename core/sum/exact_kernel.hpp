@@ -29,7 +29,7 @@ struct block_sum {
   /// Exponent fields. The least is that of the non-zero terms, and may be one too low. In a block
   /// of zeros it is above the greatest.
   int greatest_field;
-  int least_field;
+  int min_field;
   /// Each level's total, in quanta.
   std::array<std::int64_t, max_levels> totals;
 };
@@ -65,7 +65,7 @@ struct exact_kernels {
   /// By the number of levels. The kernel with none finds only the exponents.
   std::array<block_kernel, max_levels + 1> with_levels{};
   /// More levels than this are slower than the other routes.
-  int most_levels = 0;
+  int usable_levels = 0;
   /// For the 16-bit types: copies values to f32.
   void (*widen)(const void* x, std::size_t count, float* out) = nullptr;
   /// For f64: sets the totals of `out` to the sum of a block's terms within `window`, and copies

@@ -19,9 +19,9 @@ struct block_span {
 
   static constexpr block_span of(const block_sum& block, dtype storage) {
     const format f = format_of(storage);
-    return {block.least_field > block.greatest_field, block.greatest_field <= 2 * f.max_exponent(),
+    return {block.min_field > block.greatest_field, block.greatest_field <= 2 * f.max_exponent(),
             std::max(block.greatest_field, 1) - f.max_exponent() + 1,
-            f.quantum_exponent() + std::max(block.least_field, 1) - 1};
+            f.quantum_exponent() + std::max(block.min_field, 1) - 1};
   }
 };
 
@@ -44,7 +44,7 @@ struct route {
   static constexpr route covering(block_span span, dtype storage, const exact_kernels& kernels,
                                   int headroom) {
     const format f = format_of(level_type(storage));
-    for (int levels = 1; levels <= kernels.most_levels; ++levels) {
+    for (int levels = 1; levels <= kernels.usable_levels; ++levels) {
       const int bits = kernels.with_levels[levels].level_bits;
       const int spare = levels * bits - (span.top + 1 - span.bottom);
       if (spare < 0) continue;
@@ -81,7 +81,9 @@ class route_planner {
       recent_.bottom = std::min(span.bottom, recent_.bottom + fading);
       const route cautious = route::covering(recent_, Storage, kernels, headroom);
       // Having no levels counts as having one more than the most.
-      const auto cost = [&](route r) { return r.levels == 0 ? kernels.most_levels + 1 : r.levels; };
+      const auto cost = [&](route r) {
+        return r.levels == 0 ? kernels.usable_levels + 1 : r.levels;
+      };
       if (cost(cautious) <= cost(fitting) + 2) return cautious;
     }
     recent_ = span;

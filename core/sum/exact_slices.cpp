@@ -41,14 +41,14 @@ std::vector<long_accumulator> column_totals(const slices& matrix, std::uint64_t 
   return totals;
 }
 
-void sum_long_columns(const slices& x, dtype type, operation op, execution how, double* results) {
+void sum_long_columns(const slices& x, dtype type, ending end, execution how, double* results) {
   const std::uint64_t size = x.length * x.inner;
   for (std::uint64_t outer = 0; outer < x.outer; ++outer) {
     const slices matrix{x.all.part(outer * size, size), 1, x.length, x.inner};
     for (std::uint64_t first = 0; first < x.inner; first += columns_at_once) {
       const std::uint64_t last = std::min(first + columns_at_once, x.inner);
       for (const long_accumulator& total : column_totals(matrix, first, last, how)) {
-        *results++ = to_double(total.round(type, op), type);
+        *results++ = to_double(total.round(type, end), type);
       }
     }
   }
@@ -56,8 +56,8 @@ void sum_long_columns(const slices& x, dtype type, operation op, execution how, 
 
 }  // namespace
 
-void exact_results(const slices& x, dtype type, operation op, execution how, double* results) {
-  if (x.inner > 1 && x.length > 8 * band_rows) return sum_long_columns(x, type, op, how, results);
+void exact_results(const slices& x, dtype type, ending end, execution how, double* results) {
+  if (x.inner > 1 && x.length > 8 * band_rows) return sum_long_columns(x, type, end, how, results);
   // Threads share the slices if there are enough to go round, and otherwise each slice.
   const unsigned threads = useful_threads(how.threads, x.all.bytes());
   const unsigned sharing = x.count() >= 4 * std::uint64_t{threads} ? threads : 1;
@@ -65,7 +65,7 @@ void exact_results(const slices& x, dtype type, operation op, execution how, dou
   run_on_threads(sharing, [&](unsigned t) {
     for_each_slice(x, piece_start(x.count(), sharing, t), piece_start(x.count(), sharing, t + 1),
                    [&](std::uint64_t slice, values terms) {
-                     results[slice] = to_double(exact_bits(terms, type, op, each), type);
+                     results[slice] = to_double(exact_bits(terms, type, end, each), type);
                    });
   });
 }

@@ -53,7 +53,7 @@ class exponent_range {
     constexpr int shift = format_of(dtype_of<T>).precision;
     out.greatest_field = greatest_lane(hn::ShiftRight<shift>(hn::BitCast(d, greatest_)));
     constexpr int all_ones = (1 << format_of(dtype_of<T>).exponent_bits) - 1;
-    out.least_field =
+    out.min_field =
         all_ones - greatest_lane(hn::ShiftRight<shift>(hn::Not(hn::BitCast(d, least_))));
   }
 

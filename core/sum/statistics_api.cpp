@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "sum/exact_products.hpp"
-#include "sum/exact_variance.hpp"
+#include "sum/exact_squares.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {
@@ -13,7 +13,7 @@ namespace {
 execution on_threads(sum_options options) { return {.threads = allowed_threads(options.threads)}; }
 
 double spread_of(values x, std::uint64_t ddof, sum_options options, dtype type, bool root) {
-  return exact_variance(x, ddof, on_threads(options)).round(type, root);
+  return exact_squares(x, ddof, on_threads(options)).round(type, root);
 }
 
 }  // namespace

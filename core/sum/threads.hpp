@@ -17,9 +17,9 @@ inline unsigned allowed_threads(unsigned option) {
 /// How many of `wanted` threads are worth starting for `bytes` of input.
 inline unsigned useful_threads(unsigned wanted, std::uint64_t bytes) {
   // Starting and joining a thread takes about as long as summing this much from memory.
-  constexpr std::uint64_t least_share = std::uint64_t{512} << 10;
+  constexpr std::uint64_t min_share = std::uint64_t{512} << 10;
   return static_cast<unsigned>(
-      std::clamp<std::uint64_t>(bytes / least_share, 1, std::max(wanted, 1U)));
+      std::clamp<std::uint64_t>(bytes / min_share, 1, std::max(wanted, 1U)));
 }
 
 /// Calls work(0), ..., work(count − 1), each on its own thread and in the default floating-point

@@ -22,11 +22,11 @@ constexpr std::size_t fewest_binned = 64;
 
 // The exponent fields of the terms that `bulk` holds exactly.
 int greatest_field(route bulk) { return bulk.top + doubles.max_exponent() - 1; }
-int least_field(route bulk) {
+int min_field(route bulk) {
   return bulk.quantum(dtype::f64, sieve_levels - 1) - doubles.quantum_exponent() + 1;
 }
 
-double least_with_field(int field) {
+double min_with_field(int field) {
   return from_bits<double>(static_cast<std::uint64_t>(field) << doubles.fraction_bits());
 }
 
@@ -51,7 +51,7 @@ route route_for_bulk(const double* x, std::size_t count, const exact_kernels& ke
   const route bulk{sieve_levels, level_bits,
                    std::min(*median - doubles.max_exponent() + binades_above_median, highest)};
   const std::size_t strays = std::count_if(fields, end, [&](int field) {
-    return field < least_field(bulk) || field > greatest_field(bulk);
+    return field < min_field(bulk) || field > greatest_field(bulk);
   });
   return strays * terms_per_stray <= sample_size ? bulk : route{};
 }
@@ -67,14 +67,14 @@ void wide_adder::add(const double* x, std::size_t count, bool from_memory, block
 }
 
 void wide_adder::sieve(const double* x, std::size_t count, bool from_memory, block_sum& block) {
-  const int least = least_field(bulk_);
+  const int least = min_field(bulk_);
   const int greatest = greatest_field(bulk_);
-  const sieve_window window{bulk_.top, least_with_field(least), least_with_field(greatest + 1)};
+  const sieve_window window{bulk_.top, min_with_field(least), min_with_field(greatest + 1)};
   alignas(cache_line) double strays[exact_block_size];
   const std::size_t left = kernels_.sieve(x, count, window, from_memory, block, strays);
   add_levels(total_, block, bulk_, dtype::f64);
   add_singly(strays, left, false, block);
-  block.least_field = std::min(block.least_field, least);
+  block.min_field = std::min(block.min_field, least);
   block.greatest_field = std::max(block.greatest_field, greatest);
   if (left * terms_per_stray > count) bulk_ = {};
 }

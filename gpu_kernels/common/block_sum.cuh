@@ -111,7 +111,7 @@ __device__ Sum block_sum_of(const T* __restrict__ x, std::uint64_t count) {
 }
 
 template <class Sum, class T>
-__global__ void __launch_bounds__(max_block, least_resident)
+__global__ void __launch_bounds__(max_block, min_resident)
     first_pass(const T* __restrict__ x, std::uint64_t count, Sum* __restrict__ partials) {
   const Sum mine = block_sum_of<Sum>(x, count);
   if (threadIdx.x == 0) partials[blockIdx.x] = mine;

@@ -8,21 +8,10 @@
 #include <string>
 #include <variant>
 
+#include "gpu_kernels/common/kernel.hpp"
 #include "gpu_kernels/launch.hpp"
 
 namespace sumscope::gpu {
-
-enum class kernel : std::uint8_t {
-  atomic,
-  block_atomic,
-  two_pass,
-  single_pass,
-  kahan,
-  cub,
-  cub_gpu_to_gpu,  ///< a peer for timings; it has no model
-  fixed,
-  exact,
-};
 
 struct cub_build {
   std::string version;  ///< `3.0`; empty in a build without CUDA

@@ -37,14 +37,14 @@ __global__ void __launch_bounds__(max_block)
 }
 
 template <class Accumulator, class T>
-__global__ void __launch_bounds__(max_block, least_resident)
+__global__ void __launch_bounds__(max_block, min_resident)
     block_atomic_sum(const T* __restrict__ x, std::uint64_t count, Accumulator* total) {
   const auto mine = block_sum_of<plain_sum<Accumulator>>(x, count);
   if (threadIdx.x == 0) atomicAdd(total, mine.sum);
 }
 
 template <class Sum>
-__global__ void __launch_bounds__(max_block, least_resident)
+__global__ void __launch_bounds__(max_block, min_resident)
     second_pass(const Sum* __restrict__ partials, unsigned count, typename Sum::number* total) {
   const Sum all = block_sum(thread_sum<Sum>(threadIdx.x, blockDim.x, count,
                                             [=](std::uint64_t i) { return partials[i]; }));
@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(max_block, least_resident)
 
 // `finished` counts the blocks, and wraps to zero for the next launch.
 template <class Accumulator, class T>
-__global__ void __launch_bounds__(max_block, least_resident)
+__global__ void __launch_bounds__(max_block, min_resident)
     single_pass_sum(const T* __restrict__ x, std::uint64_t count, unsigned* finished,
                     volatile Accumulator* partials, Accumulator* total) {
   using sum = plain_sum<Accumulator>;

@@ -129,7 +129,7 @@ __device__ void fill_and_flush(block_state<T>& state, thread_bins<T>& mine, bool
 
 // A unit of work is every `parts`-th tile of a row.
 template <class T>
-__global__ void __launch_bounds__(max_block, least_resident)
+__global__ void __launch_bounds__(max_block, min_resident)
     exact_rows_in_bins(const T* x, std::uint64_t rows, std::uint64_t length, unsigned parts,
                        total<T>* totals) {
   constexpr unsigned size = packet<T>::size;
@@ -174,7 +174,7 @@ constexpr unsigned column_batch = 16 / packet<T>::size;
 
 // A unit of work is every `parts`-th tile of `owners.width` neighbouring columns.
 template <class T>
-__global__ void __launch_bounds__(max_block, least_resident)
+__global__ void __launch_bounds__(max_block, min_resident)
     exact_columns_in_bins(const T* x, unsigned slabs, std::uint64_t length, unsigned inner,
                           owner_grid owners, unsigned parts, total<T>* totals) {
   constexpr unsigned terms = column_batch<T> * packet<T>::size;
@@ -254,8 +254,8 @@ cudaError_t sum_in_bins(const row_sums& work, bool mean, unsigned multiprocessor
   const std::uint64_t strips = work.rows * divide_up(inner, width);
   const std::uint64_t tile =
       owners.height * (inner == 1 ? batch<T> : column_batch<T>)*packet<T>::size;
-  const auto parts = static_cast<unsigned>(std::clamp<std::uint64_t>(
-      std::min(blocks / strips, work.columns / tile), 1, max_parts));
+  const auto parts = static_cast<unsigned>(
+      std::clamp<std::uint64_t>(std::min(blocks / strips, work.columns / tile), 1, max_parts));
   if (shape.grid == 0) shape.grid = grid_for(strips * parts);
 
   const auto* const x = static_cast<const T*>(work.input);

@@ -74,7 +74,7 @@ struct enclosures {
 };
 
 template <class T, unsigned Size>
-__global__ void __launch_bounds__(max_block, least_resident)
+__global__ void __launch_bounds__(max_block, min_resident)
     exact_columns_by_teams(const T* __restrict__ x, column_tiles tiles, rounding how) {
   constexpr unsigned batch = Size == 1 ? 16 : column_batch * 16 / sizeof(group<T, Size>);
   __shared__ double slots[max_column_threads * sizeof(enclosures<T, Size>) / sizeof(double)];

@@ -40,7 +40,7 @@ struct column_strips {
 /// A thread's places are lanes of its strip. A team must span all the lanes, or all the terms.
 /// Writes [outer][inner][tiles].
 template <class T, class Accumulator, unsigned Width, class Share, unsigned MaxBlock>
-__global__ void __launch_bounds__(MaxBlock, least_resident)
+__global__ void __launch_bounds__(MaxBlock, min_resident)
     fixed_columns(column_strips<T> x, Accumulator* tile_sums) {
   wait_for_previous_kernel();
   using terms = adjacent_terms<T, Width>;

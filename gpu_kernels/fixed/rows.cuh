@@ -101,7 +101,7 @@ struct short_rows {
 };
 
 template <class T, class Accumulator, class Share>
-__global__ void __launch_bounds__(short_row_block, least_resident)
+__global__ void __launch_bounds__(short_row_block, min_resident)
     fixed_short_rows(short_rows<T> x, Accumulator* row_sums) {
   const unsigned team = 1U << x.team_bits;
   const unsigned teams = blockDim.x >> x.team_bits;
@@ -131,7 +131,7 @@ template <class T, class Accumulator>
 inline constexpr unsigned tile_team = fixed_lanes(dtype_of<Accumulator>) / packet<T>::size;
 
 template <class T, class Accumulator, class Share, unsigned MaxBlock>
-__global__ void __launch_bounds__(MaxBlock, least_resident)
+__global__ void __launch_bounds__(MaxBlock, min_resident)
     fixed_long_rows(long_rows<T> x, Accumulator* run_sums) {
   wait_for_previous_kernel();
   constexpr unsigned team = tile_team<T, Accumulator>;

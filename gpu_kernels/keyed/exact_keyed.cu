@@ -8,20 +8,20 @@
 namespace sumscope::gpu {
 namespace {
 
-constexpr unsigned most_window_columns = 4;
+constexpr unsigned max_window_columns = 4;
 constexpr unsigned window_resident = 3;
 constexpr unsigned team_blocks = 3;
 constexpr unsigned thread_blocks = 12;
 constexpr unsigned strips_for_thread = 2;
 
 bool tries_windows(const keyed_sums& work) {
-  return work.columns <= most_window_columns && work.segments <= 2 * work.rows &&
+  return work.columns <= max_window_columns && work.segments <= 2 * work.rows &&
          work.segments * work.columns >> 31 == 0;
 }
 
-std::uint64_t most_groups(const keyed_sums& work, team_kind kind) {
-  constexpr unsigned least_rows[] = {1, most_rows_for_thread + 1, most_rows_for_warp + 1};
-  return std::min(work.segments, work.rows / least_rows[kind]);
+std::uint64_t max_groups(const keyed_sums& work, team_kind kind) {
+  constexpr unsigned min_rows[] = {1, max_rows_for_thread + 1, max_rows_for_warp + 1};
+  return std::min(work.segments, work.rows / min_rows[kind]);
 }
 
 struct scratch_layout {
@@ -56,7 +56,7 @@ scratch_layout lay_out(void* scratch, const keyed_sums& work) {
   take(layout.groups.ranks, work.rows);
   take(layout.groups.order, work.rows);
   for (const team_kind kind : {by_thread, by_warp, by_block}) {
-    take(layout.groups.groups[kind], most_groups(work, kind));
+    take(layout.groups.groups[kind], max_groups(work, kind));
   }
   layout.bytes = std::max(layout.cleared_bytes, used) + sector;
   return layout;
@@ -79,7 +79,7 @@ void queue_windows(kernel_chain& chain, const keyed_sums& work, const window_tab
 template <team_kind Kind, class T>
 void plan_teams(team_plan& plan, const kernel_chain& chain, const keyed_sums& work) {
   constexpr unsigned teams_in_block = sum_block / team<Kind>::threads;
-  const std::uint64_t groups = most_groups(work, Kind);
+  const std::uint64_t groups = max_groups(work, Kind);
   std::uint64_t sharing = divide_up(work.columns, team<Kind>::across * bundle<T>::size);
   if (Kind == by_thread && sharing > warp_size) {
     sharing = divide_up(sharing, std::uint64_t{strips_for_thread} * warp_size) * warp_size;

@@ -16,8 +16,8 @@ struct group {
 /// Who sums a group depends on its size.
 enum team_kind : std::uint8_t { by_thread, by_warp, by_block, team_kinds };
 
-inline constexpr unsigned most_rows_for_thread = 16;
-inline constexpr unsigned most_rows_for_warp = 512;
+inline constexpr unsigned max_rows_for_thread = 16;
+inline constexpr unsigned max_rows_for_warp = 512;
 
 struct group_counts {
   std::uint32_t of_kind[team_kinds];
@@ -86,9 +86,9 @@ static __global__ void __launch_bounds__(max_block)
   __syncthreads();
   for (unsigned key = thread_in_chain(); key - threadIdx.x < segments; key += threads_in_chain()) {
     const std::uint32_t count = key < segments ? table.keys[key] : 0;
-    const team_kind kind = count <= most_rows_for_thread ? by_thread
-                           : count <= most_rows_for_warp ? by_warp
-                                                         : by_block;
+    const team_kind kind = count <= max_rows_for_thread ? by_thread
+                           : count <= max_rows_for_warp ? by_warp
+                                                        : by_block;
     std::uint32_t start = atomicAdd(&needs.rows, count);
     const std::uint32_t place = count != 0 ? atomicAdd(&needs.of_kind[kind], 1) : 0;
     __syncthreads();

@@ -6,6 +6,14 @@
 namespace sumscope::gui {
 namespace {
 
+// The default has no flag.
+QList<Choice> operationChoices() {
+  QList<Choice> choices;
+  for (const operation op : all_operations())
+    choices.append({op == operation() ? "" : qs(op.name()), qs(op.title())});
+  return choices;
+}
+
 QList<Choice> typeChoices(const QString& automatic) {
   QList<Choice> choices{{"", automatic}};
   for (const dtype type : all_dtypes) choices << Choice{qs(name_of(type)), qs(name_of(type))};
@@ -17,13 +25,7 @@ class ArithmeticPanel : public QWidget {
   explicit ArithmeticPanel(Session& session)
       : m_session(session),
         m_form(compactForm(this)),
-        m_op(new ChoiceBox("op",
-                           {{"", "sum"},
-                            {"mean", "mean"},
-                            {"var", "variance"},
-                            {"std", "standard deviation"},
-                            {"dot", "dot product"}},
-                           flagSetter(session, "op"))),
+        m_op(new ChoiceBox("op", operationChoices(), flagSetter(session, "op"))),
         m_ddof(new TextField("ddof", "0", flagSetter(session, "ddof"))),
         m_with(new PathField("with", "a file or gen:…", PathField::Files,
                              flagSetter(session, "with"))),

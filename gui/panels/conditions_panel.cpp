@@ -63,7 +63,7 @@ class ConditionsPanel : public QWidget {
         setup.at.set(c, conditions::parse(std::string(name_of(c)) + '=' + text.toStdString())[c]);
       });
     } catch (const error& failure) {
-      m_problem->setText(qs(failure.what()).remove("--at: ").remove("--at "));
+      m_problem->setText(qs(failure.what()));
       m_problem->show();
     }
   }

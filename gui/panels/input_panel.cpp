@@ -14,7 +14,7 @@ namespace sumscope::gui {
 namespace {
 
 // A text editor takes seconds to lay out more.
-constexpr qsizetype mostEdited = 200'000;
+constexpr qsizetype maxEdited = 200'000;
 
 /// The flags that a message about an unclear file asks for.
 QWidget* makeReadingOptions(Session& session) {
@@ -128,7 +128,7 @@ class InputPanel : public QWidget {
                                                  : displayed(QFileInfo(setup.path).fileName()));
     m_fileName->setToolTip(plainTip(displayed(setup.path)));
 
-    const bool isEditable = setup.pasted.size() <= mostEdited;
+    const bool isEditable = setup.pasted.size() <= maxEdited;
     m_pasted->setPlaceholderText(isEditable
                                      ? "Numbers, a list or a table"
                                      : "Too long to edit here. Paste or type to replace it.");

@@ -104,7 +104,7 @@ class StrategyPanel : public QWidget {
     for (const QString& name : std::as_const(ticked)) addItem(name);
     if (const auto& source = m_session.source(); source && source->recording) {
       ticked.clear();
-      for (const Row& row : source->recording->selected) ticked << qs(row.subject);
+      for (const Row& row : source->recording->selected) ticked << qs(row.kernel);
       ticked.removeDuplicates();
     }
     const QSignalBlocker quiet(m_list);

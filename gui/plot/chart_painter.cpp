@@ -228,7 +228,7 @@ void ChartPainter::paintRules(QPainter& painter, const Theme& theme) const {
 }
 
 void ChartPainter::paintLabels(QPainter& painter, const Theme& theme) const {
-  constexpr qsizetype mostLabels = 160;
+  constexpr qsizetype maxLabels = 160;
   QList<std::pair<const Series*, const Point*>> labelled;
   QList<QRectF> taken;
   for (const Series* series : visibleSeries()) {
@@ -238,7 +238,7 @@ void ChartPainter::paintLabels(QPainter& painter, const Theme& theme) const {
       taken << around(pixel(point.x, point.y), series->radius + 1);
     }
   }
-  if (labelled.size() > mostLabels) return;
+  if (labelled.size() > maxLabels) return;
   if (!labelled.isEmpty() && !labelled[0].first->labelsAbove) std::ranges::reverse(labelled);
   painter.setPen(theme.text);
   const QFontMetricsF metrics(painter.font());

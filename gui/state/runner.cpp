@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include "base/failure.hpp"
 #include "strings.hpp"
-#include "study/failure.hpp"
 
 namespace sumscope::gui {
 
@@ -73,7 +73,7 @@ void Runner::start(Work work, Finish finish) {
       work(*task);
     } catch (const cancelled&) {  // NOLINT(bugprone-empty-catch): nobody waits for its result
     } catch (const std::exception& failure) {
-      problem = qs(study::message_for(failure));
+      problem = qs(message_for(failure));
     }
     // What it holds may be gigabytes, which the UI thread should not have to free.
     work = nullptr;

@@ -17,11 +17,11 @@ void Session::apply(const Setup& next) {
   if (m_started && sameView != m_setup) {
     // A drag or a burst of typing is one step.
     constexpr int burstMilliseconds = 500;
-    constexpr qsizetype mostSteps = 200;
+    constexpr qsizetype maxSteps = 200;
     const bool isBurst = m_sinceEdit.isValid() && m_sinceEdit.elapsed() < burstMilliseconds &&
                          next.origin == m_setup.origin && next.note == m_setup.note;
     if (!isBurst) m_undo << m_setup;
-    if (m_undo.size() > mostSteps) m_undo.removeFirst();
+    if (m_undo.size() > maxSteps) m_undo.removeFirst();
     m_redo.clear();
     m_sinceEdit.start();
   }
@@ -85,7 +85,7 @@ void Session::select(const Row& row) {
   m_sinceEdit.invalidate();
   edit([&](Setup& setup) {
     for (const condition c : row.at.given().members()) setup.at.set(c, row.at[c]);
-    if (!m_source || !m_source->recording) setup.options["trace.left"] = qs(row.subject);
+    if (!m_source || !m_source->recording) setup.options["trace.left"] = qs(row.kernel);
   });
 }
 

@@ -48,12 +48,16 @@ bool Setup::readsTheSameAs(const Setup& other) const {
          });
 }
 
+operation Setup::chosenOperation() const {
+  return operation::parse(flags.value("op").toStdString()).value_or(operation());
+}
+
 bool Setup::applies(const QString& flag) const {
-  const QString op = flags.value("op");
+  const operation op = chosenOperation();
   // Pasted text has been decoded already.
   if (flag == "encoding") return origin != Origin::Pasted;
-  if (flag == "ddof") return op == "var" || op == "std";
-  return !flag.startsWith("with") || op == "dot";
+  if (flag == "ddof") return op.is_centred();
+  return !flag.startsWith("with") || op.takes_two();
 }
 
 QStringList Setup::valuesOf(const QString& flag) const {
@@ -67,7 +71,7 @@ io::request Setup::request() const {
   io::request wanted;
   wanted.path = inputWord().toStdString();
   for (const QString& name : readingFlags()) {
-    for (const QString& value : valuesOf(name)) setCoreOption(wanted, "--" + name, value);
+    for (const QString& value : valuesOf(name)) setCoreOption(wanted, name, value);
   }
   return wanted;
 }
@@ -75,11 +79,11 @@ io::request Setup::request() const {
 study::question Setup::question() const {
   study::question asked;
   asked.chosen.at = at;
-  for (const QString& name : strategies) setCoreOption(asked, "--strategy", name);
+  for (const QString& name : strategies) setCoreOption(asked, "strategy", name);
   for (const QString& name : questionFlags()) {
     // The source holds the other factor of a dot product, read once.
     if (!flags.contains(name) || !applies(name) || name.startsWith("with")) continue;
-    setCoreOption(asked, "--" + name, flags[name]);
+    setCoreOption(asked, name, flags[name]);
   }
   return asked;
 }

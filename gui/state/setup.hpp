@@ -4,7 +4,7 @@
 #include <QMap>
 #include <QStringList>
 
-#include "study/options.hpp"
+#include "command/options.hpp"
 
 namespace sumscope::gui {
 
@@ -36,6 +36,7 @@ struct Setup {
   /// A path, a generator, or `-` for pasted numbers.
   QString inputWord() const;
   bool readsTheSameAs(const Setup& other) const;
+  operation chosenOperation() const;
   /// False for a flag of another operation than the chosen one, which is kept but not used.
   bool applies(const QString& flag) const;
   /// One for each time that the command line would give it. Spaces part those of
@@ -49,10 +50,10 @@ struct Setup {
   friend bool operator==(const Setup&, const Setup&) = default;
 };
 
-/// `study::set_option` for Qt's strings.
+/// `commands::set_option` for Qt's strings.
 template <class Target>
 void setCoreOption(Target& target, const QString& option, const QString& value) {
-  study::set_option(target, option.toStdString(), value.toStdString());
+  commands::set_option(target, option.toStdString(), value.toStdString());
 }
 
 /// The flags that say how to read the input, and those that say what to compute.

@@ -11,7 +11,7 @@
 #include "base/input_guard.hpp"
 #include "base/text.hpp"
 #include "io/document.hpp"
-#include "study/output_file.hpp"
+#include "os/output_file.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -110,7 +110,7 @@ void guardInputs(const Setup& setup) {
 }
 
 void writeFile(const QString& path, const QByteArray& bytes) {
-  study::output_file file(path.toStdString());
+  output_file file(path.toStdString());
   file.write({bytes.constData(), static_cast<std::size_t>(bytes.size())});
   file.commit();
 }

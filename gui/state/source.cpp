@@ -7,19 +7,19 @@
 #include "io/converter.hpp"
 #include "io/names.hpp"
 #include "io/text_input.hpp"
+#include "report/captions.hpp"
+#include "report/rows.hpp"
 #include "state/setup_file.hpp"
 #include "strings.hpp"
-#include "study/captions.hpp"
 #include "study/excerpt.hpp"
-#include "study/rows.hpp"
 
 namespace sumscope::gui {
 namespace {
 
 // The user may write the file anew while it is open here, and a mapping would change or fault.
 io::array detached(io::array data) {
-  constexpr std::uint64_t mostCopied = std::uint64_t{2} << 30;
-  if (data.data.bytes() > mostCopied) return data;
+  constexpr std::uint64_t maxCopied = std::uint64_t{2} << 30;
+  if (data.data.bytes() > maxCopied) return data;
   const auto copy = std::make_shared<array_buffer>(array_buffer::copy_of(data.data));
   return {std::move(data.info), copy->view(), copy};
 }
@@ -84,12 +84,12 @@ void readRecording(Source& into, const Setup& setup) {
   QStringList devices{qs(file.cpu), qs(file.gpu)};
   devices.removeAll(QString());
   Recording recording{
-      qs(file.label).section('/', -1), devices.join(" and "), study::completed_rows(file), {}};
+      qs(file.label).section('/', -1), devices.join(" and "), report::completed_rows(file), {}};
   if (recording.rows.empty()) throw error(file.label + " holds no results");
 
   QMap<QString, Rows> families;
   for (const Row& row : recording.rows) {
-    const QString family = qs(study::family_of(row));
+    const QString family = qs(report::family_of(row));
     if (!families.contains(family)) into.names << family;
     families[family].push_back(row);
   }
@@ -115,12 +115,12 @@ void read(Source& into, const Setup& setup, progress& monitor) {
 
 void prepare(Source& into, const Setup& setup, progress& monitor) {
   study::question asked = setup.question();
-  if (asked.chosen.stat.is_dot()) {
+  if (asked.chosen.op.takes_two()) {
     if (!setup.flags.contains("with")) {
       throw error("a dot product needs a second input: give one beside With, in the side panel");
     }
     for (const QString name : {"with", "with-select"}) {
-      if (setup.flags.contains(name)) setCoreOption(asked, "--" + name, setup.flags[name]);
+      if (setup.flags.contains(name)) setCoreOption(asked, name, setup.flags[name]);
     }
   }
   study::excerpt ready = study::prepare_excerpt(*into.asRead, asked, setup.request(), monitor);
@@ -132,7 +132,7 @@ void prepare(Source& into, const Setup& setup, progress& monitor) {
 
 study::question Source::question(const Setup& setup) const {
   study::question asked = setup.question();
-  if (asked.chosen.stat.is_dot()) asked.with_array = with;
+  if (asked.chosen.op.takes_two()) asked.with_array = with;
   return asked;
 }
 
@@ -143,7 +143,7 @@ QString Source::description() const {
            " for " + names[chosen] +
            (recording->machine.isEmpty() ? "" : ", from " + recording->machine);
   }
-  return data && problem.isEmpty() ? qs(study::input_caption(outline)) : QString();
+  return data && problem.isEmpty() ? qs(report::input_caption(outline)) : QString();
 }
 
 io::array loadFirst(const io::request& wanted, progress& monitor) {

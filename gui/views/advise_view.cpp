@@ -7,13 +7,12 @@
 #include <QPushButton>
 #include <QSplitter>
 
-#include "base/number_text.hpp"
 #include "plot/canvas.hpp"
+#include "report/advise/advise.hpp"
 #include "strings.hpp"
-#include "study/advise_cells.hpp"
-#include "study/wording.hpp"
 #include "views/row_text.hpp"
 #include "views/views.hpp"
+#include "widgets/document_html.hpp"
 #include "widgets/prose.hpp"
 
 namespace sumscope::gui {
@@ -21,65 +20,6 @@ namespace {
 
 using study::advice;
 using study::candidate;
-
-Cell timeCell(const std::optional<study::speed>& time) {
-  return numericCell(time ? qs(study::figure(time->ns)) : "-");
-}
-
-Cell nameCell(const candidate& c) {
-  const QString name = qs(c.what().how.text());
-  const bool widened = has_unusual_accumulator(c);
-  return {.text = name + (widened ? " in " + qs(name_of(c.what().types.accumulate)) : ""),
-          .strategy = name,
-          .simulated = c.what().where == backend::model};
-}
-
-Table candidatesTable(const advice& given, const study::demands& wanted) {
-  const bool onCpu = wanted.where != study::target::gpu;
-  const bool onGpu = wanted.where != study::target::cpu;
-  Table table{{"strategy"}};
-  if (onCpu) table.header << "CPU ns";
-  if (onGpu) table.header << "GPU ns";
-  table.header << "worst error" << "verdict";
-  for (const candidate& c : given.candidates) {
-    QList<Cell> cells{nameCell(c)};
-    if (onCpu) cells << timeCell(c.cpu);
-    if (onGpu) cells << timeCell(c.gpu);
-    const QString worst = qs(study::error_text(c.worst, wanted.absolute()));
-    cells << numericCell(worst.isEmpty() ? "-" : worst) << Cell{qs(verdict_cell(c))};
-    for (Cell& cell : cells) cell.isFaint = !c.qualifies;
-    table.rows << TableRow{cells};
-  }
-  return table;
-}
-
-Table harderTable(const advice& given, const study::demands& wanted) {
-  Table table{{"strategy"}};
-  for (const study::harder_input& input : given.harder) table.header << qs(input.name);
-  for (const candidate& c : given.candidates) {
-    if (c.harder.empty()) continue;
-    QList<Cell> cells{nameCell(c)};
-    for (const study::trial_error& trial : c.harder) {
-      cells << numericCell((is_over_budget(trial, wanted) ? "over: " : "") +
-                           qs(study::error_text(trial, wanted.absolute())));
-    }
-    table.rows << TableRow{cells};
-  }
-  return table;
-}
-
-Table toleranceTable(const study::tolerances& all) {
-  Table table{{"kind", "covers", "atol", "sure to catch above", "caught"}};
-  for (const study::tolerance& t : all.found) {
-    const study::tolerance_cells cells(t);
-    table.rows << TableRow{{{qs(cells.kind)},
-                            {qs(cells.covers)},
-                            numericCell(qs(cells.absolute)),
-                            numericCell(qs(cells.catches_above)),
-                            numericCell(qs(cells.share))}};
-  }
-  return table;
-}
 
 class AdviseView : public View {
  public:
@@ -145,13 +85,13 @@ class AdviseView : public View {
            ns(c.cpu),
            ns(c.gpu),
            exactCell(c.worst.trials == 0 ? std::nullopt : std::optional(c.worst.size)),
-           {qs(c.verdict)}}};
+           {qs(report::verdict_text(c, m_report->inputs[0], m_report->wanted))}}};
     }
     return table;
   }
 
   QString report() const override {
-    return paragraphHtml("Demands: " + qs(study::demands_text(m_report->wanted))) +
+    return paragraphHtml("Demands: " + qs(report::demands_text(m_report->wanted))) +
            m_advice->content() + "<pre>" + m_code->toPlainText().toHtmlEscaped() + "</pre>";
   }
 
@@ -184,7 +124,7 @@ class AdviseView : public View {
       };
       study::question cures = asked;
       cures.strategies = {strategy::parse("fixed"), strategy::parse("exact")};
-      if (data.info.count >= leastWorthAPreview) show(cures, study::depth::summary);
+      if (data.info.count >= minWorthAPreview) show(cures, study::depth::summary);
       show(asked, study::depth::full);
     };
   }
@@ -192,36 +132,14 @@ class AdviseView : public View {
   void draw() override {
     const advice& given = m_report->inputs.at(0);
     const study::demands& wanted = m_report->wanted;
-    const std::vector<study::finding>& findings = given.findings;
-    QString html;
-    if (!findings.empty()) {
-      html = "<h3>" + qs(findings[0].text).toHtmlEscaped() + "</h3>";
-      html += listHtml({}, listOf(findings[0].details)) +
-              findingsHtml({}, {findings.begin() + 1, findings.end()});
-    }
+    report::document page = report::choice_document(*m_report, given);
     if (m_isFirstLook)
-      html +=
-          paragraphHtml("So far this is only among fixed and exact. Trying the other strategies…");
-    const auto section = [&](const QString& heading, const Table& table) {
-      if (!table.rows.isEmpty()) html += headingHtml(heading) + toHtml(table, theme());
-    };
-    if (given.tolerance) {
-      section(qs(tolerance_caption(*given.tolerance)), toleranceTable(*given.tolerance));
-      html += paragraphHtml(qs(tolerance_note(*given.tolerance)));
-    }
-    section("Candidates, with times for each value", candidatesTable(given, wanted));
-    if (std::ranges::any_of(given.candidates,
-                            [](const candidate& c) { return c.what().where == backend::model; })) {
-      html += paragraphHtml("○ marks a simulated strategy.");
-    }
-    for (const study::omission& left : given.left_out) {
-      html += paragraphHtml(qs(omission_text(left)));
-    }
-    section("Errors " + qs(harder_caption(given, wanted)), harderTable(given, wanted));
-    m_advice->setContent(namingControls(html + listHtml("Notes", listOf(m_report->data.notes))));
+      page.text("So far this is only among fixed and exact. Trying the other strategies…");
+    page.add(report::evidence_document(*m_report, given, true));
+    m_advice->setContent(toHtml(page, theme()) + listHtml("Notes", listOf(m_report->data.notes)));
 
     QStringList code;
-    for (const study::snippet& snippet : given.code) code << qs(snippet.code);
+    for (const snippet& snippet : given.code) code << qs(snippet.code);
     if (m_code->toPlainText() != code.join('\n')) m_code->setPlainText(code.join('\n'));
     m_copy->setEnabled(!code.isEmpty());
     const bool lacksGpuTimes = wanted.where != study::target::cpu &&
@@ -280,7 +198,7 @@ class AdviseView : public View {
 
   study::demands sameness() const {
     study::demands wanted;
-    for (const QString& name : ticked()) setCoreOption(wanted, "--same-across", name);
+    for (const QString& name : ticked()) setCoreOption(wanted, "same-across", name);
     return wanted;
   }
 
@@ -289,7 +207,7 @@ class AdviseView : public View {
   study::demands demands() const {
     study::demands wanted = sameness();
     if (const QString text = option("budget"); !text.isEmpty()) {
-      wanted.budget = {study::read_amount("the error budget", text.toStdString()), isAbsolute()};
+      setCoreOption(wanted, isAbsolute() ? "max-error" : "max-ulp", text);
     }
     for (const char* key : {"target", "code"}) {
       if (!option(key).isEmpty()) setCoreOption(wanted, key, option(key));

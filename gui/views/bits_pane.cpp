@@ -3,10 +3,11 @@
 #include <QPainter>
 #include <cmath>
 
+#include "base/exact_number.hpp"
 #include "base/number_text.hpp"
+#include "base/text.hpp"
 #include "strings.hpp"
 #include "study/trace.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -44,7 +45,7 @@ QString BitsPane::sentence() const {
   }
   const study::step_loss loss = study::loss_in(m_addition->step, m_addition->accumulator);
   QString text = loss.swallowed        ? "The smaller operand fell off whole."
-                 : loss.bits_lost != 0 ? qs(study::counted(loss.bits_lost, "set bit")) +
+                 : loss.bits_lost != 0 ? qs(counted(loss.bits_lost, "set bit")) +
                                              " lay below the result's last place."
                                        : "No bit fell off.";
   if (result.correction != 0) {
@@ -54,7 +55,7 @@ QString BitsPane::sentence() const {
     text += " The correction is used up.";
   }
   if (error == 0) return text + " The step is exact.";
-  return text + " The error is " + exactText(error) + " (" + qs(study::ulps_text(loss.error_ulps)) +
+  return text + " The error is " + exactText(error) + " (" + qs(ulps_text(loss.error_ulps)) +
          " of this result).";
 }
 

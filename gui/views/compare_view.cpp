@@ -2,12 +2,12 @@
 #include <QSplitter>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "plot/plot.hpp"
+#include "report/compare/compare.hpp"
 #include "state/command_line.hpp"
 #include "state/examples.hpp"
 #include "strings.hpp"
-#include "study/diff_cells.hpp"
-#include "study/wording.hpp"
 #include "views/views.hpp"
 #include "widgets/prose.hpp"
 #include "widgets/table_view.hpp"
@@ -15,10 +15,10 @@
 namespace sumscope::gui {
 namespace {
 
-using study::diff_report;
-using study::tensor_diff;
+using compare::diff_report;
+using compare::tensor_diff;
 
-QString gapTip(const QString& heading, const study::gap& apart, const QString& remark) {
+QString gapTip(const QString& heading, const compare::gap& apart, const QString& remark) {
   return detailTip(
       heading, {{"differ", QString("%1 of %2").arg(apart.differing).arg(apart.count)},
                 {"relative distance", apart.relative ? exactText(*apart.relative) : QString()},
@@ -27,7 +27,7 @@ QString gapTip(const QString& heading, const study::gap& apart, const QString& r
 }
 
 QString tensorTip(const tensor_diff& t) {
-  return gapTip(qs(study::tensor_label(t.name)), t.apart, qs(study::remark_on(t)));
+  return gapTip(qs(report::tensor_label(t.name)), t.apart, qs(report::remark_on(t)));
 }
 
 class CompareView : public View {
@@ -88,7 +88,7 @@ class CompareView : public View {
   Table data() const override {
     Table table{{"kind", "name", "status", "count", "differing", "max_ulps", "relative"}};
     const auto add = [&](const char* kind, const std::string& name, std::string_view status,
-                         const study::gap& apart) {
+                         const compare::gap& apart) {
       table.rows << TableRow{
           {{kind},
            {qs(name)},
@@ -98,7 +98,7 @@ class CompareView : public View {
            numericCell(apart.max_ulps ? QString::number(*apart.max_ulps) : QString()),
            exactCell(apart.relative)}};
     };
-    for (const study::step_diff& step : m_report->steps)
+    for (const compare::step_diff& step : m_report->steps)
       add("step", step.a, name_of(step.judged), step.apart);
     for (const tensor_diff& t : m_report->tensors)
       add("tensor", t.name, name_of(t.status), t.apart);
@@ -106,10 +106,10 @@ class CompareView : public View {
   }
 
   QString report() const override {
-    constexpr qsizetype mostRows = 60;
+    constexpr qsizetype maxRows = 60;
     const Table& all = m_tensors->table();
-    return m_verdict->content() + toHtml({all.header, all.rows.mid(0, mostRows)}, theme()) +
-           paragraphHtml(all.rows.size() > mostRows ? "The CSV export has the other tensors." : "");
+    return m_verdict->content() + toHtml({all.header, all.rows.mid(0, maxRows)}, theme()) +
+           paragraphHtml(all.rows.size() > maxRows ? "The CSV export has the other tensors." : "");
   }
 
  protected:
@@ -125,15 +125,15 @@ class CompareView : public View {
     if (option("a").isEmpty() || option("b").isEmpty()) {
       throw error("choose two checkpoints or two folders above, or drop both on this window");
     }
-    study::selection wanted;
+    compare::selection wanted;
     for (const QString& text : patterns("select")) wanted.select.push_back(text.toStdString());
     for (const QString& text : patterns("ignore")) wanted.ignore.push_back(text.toStdString());
-    study::checkpoint_source a{reading().request()};
-    study::checkpoint_source b = a;
+    compare::checkpoint_source a{reading().request()};
+    compare::checkpoint_source b = a;
     a.file.path = option("a").toStdString();
     b.file.path = option("b").toStdString();
     return [this, wanted, a, b](Task& task) {
-      const auto done = std::make_shared<const diff_report>(study::diff(a, b, wanted, task));
+      const auto done = std::make_shared<const diff_report>(compare::diff(a, b, wanted, task));
       deliver(task, [this, done] {
         m_report = done;
         m_order = done->worst_first();
@@ -145,24 +145,25 @@ class CompareView : public View {
   void draw() override {
     const diff_report& done = *m_report;
     QStringList values;
-    for (const study::value_diff& v : done.values) {
+    for (const compare::value_diff& v : done.values) {
       values << displayed(qs(v.name) + ": " + qs(v.a.value_or("absent")) + ", and " +
                           qs(v.b.value_or("absent")));
     }
+    const report::verdict_words words = report::put_in_words(done);
     m_verdict->setContent("<h3>" + qs(name_of(done.judged)) + "</h3>" +
-                          paragraphHtml(qs(done.headline)) + listHtml({}, listOf(done.evidence)) +
-                          listHtml("Try next", listOf(done.try_next)) +
+                          paragraphHtml(qs(words.headline)) + listHtml({}, listOf(words.evidence)) +
+                          listHtml("Try next", listOf(words.try_next)) +
                           listHtml("Other values that differ", values.mid(0, 20)) +
                           listHtml("Notes", listOf(done.notes)));
     Table table{{"tensor", "differ", "max ulps", "relative", "first difference"}};
     for (const tensor_diff* t : m_order) {
-      table.rows << TableRow{
-          {{qs(study::tensor_label(t->name))},
-           {qs(study::share_text(t->apart)), t->apart.share()},
-           {qs(study::ulps_text(t->apart)), static_cast<double>(t->apart.max_ulps.value_or(0))},
-           {qs(study::relative_text(t->apart)), t->apart.relative.value_or(0)},
-           {qs(study::remark_on(*t))}},
-          tensorTip(*t)};
+      table.rows << TableRow{{{qs(report::tensor_label(t->name))},
+                              {qs(report::share_text(t->apart)), t->apart.share()},
+                              {qs(report::max_ulps_text(t->apart)),
+                               static_cast<double>(t->apart.max_ulps.value_or(0))},
+                              {qs(report::relative_text(t->apart)), t->apart.relative.value_or(0)},
+                              {qs(report::remark_on(*t))}},
+                             tensorTip(*t)};
     }
     m_tensors->setTable(table);
     m_tensors->setVisible(!m_order.empty());
@@ -193,7 +194,7 @@ class CompareView : public View {
     chart.y = {.title = "relative distance", .logarithmic = true};
     Series line{{}, {theme().diverging(1)}};
     for (int i = 0; i < std::ssize(m_report->steps); ++i) {
-      const study::gap& apart = m_report->steps[i].apart;
+      const compare::gap& apart = m_report->steps[i].apart;
       if (apart.relative || apart.differing == 0)
         line.points << Point{i + 1.0, apart.relative.value_or(0), i};
     }
@@ -203,7 +204,7 @@ class CompareView : public View {
                           "first differs: " + displayed(qs(m_report->steps[*first].a))};
     }
     chart.describe = [done = m_report](int id) {
-      const study::step_diff& step = done->steps[id];
+      const compare::step_diff& step = done->steps[id];
       return gapTip(displayed(qs(step.a)), step.apart, qs(name_of(step.judged)));
     };
     return chart;
@@ -216,7 +217,7 @@ class CompareView : public View {
     chart.y = {.title = "% of elements that differ", .range = Span{-5, 108}};
     Series points{{}, {theme().diverging(1)}, Qt::NoPen, 4};
     for (int i = 0; i < std::ssize(m_order); ++i) {
-      const study::gap& apart = m_order[i]->apart;
+      const compare::gap& apart = m_order[i]->apart;
       if (apart.relative) points.points << Point{*apart.relative, 100 * apart.share(), i};
     }
     if (points.points.isEmpty()) {
@@ -231,11 +232,11 @@ class CompareView : public View {
   }
 
   Chart ulpChart() const {
-    const study::gap& apart = m_chosen == noItem ? m_report->apart : m_order[m_chosen]->apart;
+    const compare::gap& apart = m_chosen == noItem ? m_report->apart : m_order[m_chosen]->apart;
     Chart chart;
     chart.title =
         "Differences in " +
-        (m_chosen == noItem ? "all tensors" : qs(study::tensor_label(m_order[m_chosen]->name)));
+        (m_chosen == noItem ? "all tensors" : qs(report::tensor_label(m_order[m_chosen]->name)));
     chart.x.title = "ulps apart";
     chart.y = {.title = "elements", .wholeNumbers = true, .range = Span{}};
     QStringList tips;

@@ -1,11 +1,12 @@
 #include <QGridLayout>
 
 #include "base/number_text.hpp"
+#include "drift/drift.hpp"
 #include "plot/legend.hpp"
 #include "plot/plot.hpp"
+#include "report/drift/drift.hpp"
 #include "state/command_line.hpp"
 #include "strings.hpp"
-#include "study/drift.hpp"
 #include "study/timing.hpp"
 #include "views/predictions_pane.hpp"
 #include "views/row_text.hpp"
@@ -15,8 +16,8 @@
 namespace sumscope::gui {
 namespace {
 
-using study::drift_report;
-using study::drift_step;
+using drift::drift_report;
+using drift::drift_step;
 
 constexpr const char* runNames[] = {"first run", "second run", "another seed"};
 
@@ -43,7 +44,7 @@ class DriftView : public View {
         m_loss(makePlot("loss")),
         m_findings(new Prose("findings")),
         m_predictions(new PredictionsPane) {
-    const study::drift_question usual;
+    const drift::drift_question usual;
     QStringList names{qs(usual.how.text())};
     for (const strategy& how : strategy::all()) names << qs(how.text());
     names.removeDuplicates();
@@ -95,7 +96,7 @@ class DriftView : public View {
 
  protected:
   Work work() override {
-    study::drift_question asked;
+    drift::drift_question asked;
     asked.at = setup().at;
     for (const char* key : trainingKeys) {
       if (!option(key).isEmpty()) setCoreOption(asked, key, option(key));
@@ -111,7 +112,7 @@ class DriftView : public View {
         show(soFar);
         sinceShown = {};
       };
-      show(study::run_drift(asked, listener, task));
+      show(drift::run_drift(asked, listener, task));
     };
   }
 
@@ -141,11 +142,12 @@ class DriftView : public View {
       entries << LegendEntry{runNames[run], lookOf(run), Qt::SolidLine, false, true};
     m_legend->setEntries(entries);
 
-    const bool hasEnded = !done.findings.empty();
+    const bool hasEnded = !done.weights[0].empty();
     m_predictions->setReport(hasEnded ? m_report : nullptr);
-    const QStringList setting = listOf(study::drift_setup(done)) + listOf(done.notes);
-    m_findings->setContent((hasEnded ? findingsHtml("What happened", done.findings) : QString()) +
-                           listHtml("The training", setting));
+    const QStringList setting = listOf(report::drift_setup(done)) + listOf(done.notes);
+    m_findings->setContent(
+        (hasEnded ? findingsHtml("What happened", report::drift_findings(done)) : QString()) +
+        listHtml("The training", setting));
   }
 
  private:

@@ -3,10 +3,10 @@
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "plot/plot.hpp"
+#include "report/rows.hpp"
 #include "strings.hpp"
 #include "study/axis.hpp"
 #include "study/excerpt.hpp"
-#include "study/rows.hpp"
 #include "views/line_chart.hpp"
 #include "views/row_text.hpp"
 #include "views/sweep_view.hpp"
@@ -47,7 +47,7 @@ class ErrorView : public SweepView {
     ill.generator = "gen:ill,n=" + QString::number(illLength);
     ill.setFlag("dtype", qs(name_of(type)));
     // The generator's condition number is that of a sum.
-    if (source().outline.stat) ill.setFlag("op", {});
+    if (source().outline.op.is_statistic()) ill.setFlag("op", {});
     const char* range = type == dtype::f64   ? "cond=1..1e36*100"
                         : type == dtype::f16 ? "cond=1..1e9*10"
                                              : "cond=1..1e16*10";
@@ -64,8 +64,8 @@ class ErrorView : public SweepView {
   }
 
   std::vector<Rows> partsOf(const Recording& recording) const override {
-    std::vector<Rows> parts{study::rows_along(recording.selected, {.condition_number = true}),
-                            study::rows_along(recording.selected, {.count = true})};
+    std::vector<Rows> parts{report::rows_along(recording.selected, {.condition_number = true}),
+                            report::rows_along(recording.selected, {.count = true})};
     if (parts[ByCondition].empty() && parts[ByLength].empty()) {
       throw error(
           "these results have one length and one condition number. A sweep of a generator "
@@ -81,7 +81,7 @@ class ErrorView : public SweepView {
     byLength.x.title = !isLive || generatesLengths(setup()) ? "n, the number of values"
                        : source().outline.axis ? "the first n values of the worst slice"
                                                : "the first n values of the input";
-    Chart byCondition = chartOf(ByCondition, study::generated_condition_number);
+    Chart byCondition = chartOf(ByCondition, report::generated_condition_number);
     byCondition.title = "Against cancellation";
     byCondition.x.title = "condition number, Σ|x| / |Σx|";
     if (isLive) {
@@ -89,7 +89,7 @@ class ErrorView : public SweepView {
       const study::input_report& input = source().outline;
       if (generatesLengths(setup()))
         byLength.rules << Rule{static_cast<double>(input.info.count), "this input"};
-      if (input.diagnosed && input.diagnosed->condition_number && !input.stat) {
+      if (input.diagnosed && input.diagnosed->condition_number && !input.op.is_statistic()) {
         byCondition.rules << Rule{input.diagnosed->condition_number->round_to(dtype::f64),
                                   "this input"};
       }
@@ -118,9 +118,9 @@ class ErrorView : public SweepView {
     chart.y.title = ulps ? "|error| in ulps" : "|error|";
     chart.describe = describer(part);
     const auto bound = [&](const Row& row) {
-      return showsBounds() ? study::bound_size(row, ulps) : std::nullopt;
+      return showsBounds() ? report::bound_size(row, ulps) : std::nullopt;
     };
-    const Rows shown = study::in_one_unit(rows(part));
+    const Rows shown = report::in_one_unit(rows(part));
     for (Series line : linesOf(shown, x, bound, theme())) {
       line.look.marker = Marker::None;
       line.line = Qt::DotLine;
@@ -128,7 +128,7 @@ class ErrorView : public SweepView {
       chart.series << line;
     }
     chart.series +=
-        linesOf(shown, x, [&](const Row& row) { return study::error_size(row, ulps); }, theme());
+        linesOf(shown, x, [&](const Row& row) { return report::error_size(row, ulps); }, theme());
     if (chart.isEmpty()) {
       chart.message = isFilling()          ? "Working…"
                       : rows(part).empty() ? "The file does not vary this."

@@ -8,9 +8,9 @@
 #include "base/text.hpp"
 #include "plot/legend.hpp"
 #include "plot/plot.hpp"
+#include "report/explain/explain.hpp"
 #include "strings.hpp"
 #include "study/library_results.hpp"
-#include "study/wording.hpp"
 #include "views/views.hpp"
 #include "widgets/path_field.hpp"
 #include "widgets/prose.hpp"
@@ -22,7 +22,7 @@ namespace {
 using study::explanation;
 
 QString verdictText(const explanation& e) {
-  if (e.cause) return qs(e.cause_title());
+  if (e.cause) return qs(report::cause_title(e));
   switch (e.found) {
     case study::explain_verdict::library: return qs(e.matches[0].library_label());
     case study::explain_verdict::order:
@@ -47,7 +47,7 @@ Table matchesTable(const explanation& e, qsizetype most) {
     const QString name = qs(match.plans[0].how.text());
     table.rows << TableRow{{{.text = name, .strategy = name, .simulated = true},
                             {qs(match.library_label())},
-                            {qs(match.where)}}};
+                            {qs(report::settings_text(match))}}};
   }
   table.rows = table.rows.mid(0, most);
   return table;
@@ -98,7 +98,7 @@ class ExplainView : public View {
         table.rows << TableRow{start + QList<Cell>{{qs(match.plans[0].how.text())},
                                                    {qs(match.library)},
                                                    numericCell(confirmed),
-                                                   {qs(match.where)},
+                                                   {qs(report::settings_text(match))},
                                                    cause}};
       }
     }
@@ -136,7 +136,7 @@ class ExplainView : public View {
                   m_shown = 0;
                 });
       };
-      if (first.info.count >= leastWorthAPreview && !what.asked.axis)
+      if (first.info.count >= minWorthAPreview && !what.asked.axis)
         show(study::library_results({first, what.asked}, task));
       show(study::explain(arrays, what, task));
     };
@@ -188,10 +188,11 @@ class ExplainView : public View {
   }
 
   QString detailsOf(const explanation& e) const {
-    constexpr qsizetype mostShown = 8;
-    const qsizetype hidden = std::ssize(e.matches) - mostShown;
-    return headingHtml(qs(e.headline)) + findingsHtml({}, e.findings) +
-           (e.matches.empty() ? QString() : toHtml(matchesTable(e, mostShown), theme())) +
+    constexpr qsizetype maxShown = 8;
+    const qsizetype hidden = std::ssize(e.matches) - maxShown;
+    const report::explanation_words words = report::put_in_words(e, *m_report);
+    return headingHtml(qs(words.headline)) + findingsHtml({}, words.findings) +
+           (e.matches.empty() ? QString() : toHtml(matchesTable(e, maxShown), theme())) +
            paragraphHtml(hidden > 0 ? QString("The CSV export has the other %1.").arg(hidden)
                                     : QString());
   }
@@ -200,7 +201,7 @@ class ExplainView : public View {
     Table table{{"printed", "best match"}};
     for (const explanation& e : m_report->explanations) {
       table.rows << TableRow{{{.text = printedText(e), .isDigits = true}, {verdictText(e)}},
-                             plainTip(qs(e.headline))};
+                             plainTip(qs(report::put_in_words(e, *m_report).headline))};
     }
     return table;
   }
@@ -222,9 +223,9 @@ class ExplainView : public View {
   Chart chart() const {
     const study::input_report& input = m_report->data.inputs.at(0);
     const dtype type = setup().question().chosen.round_to.value_or(input.accumulator);
-    const study::exact_number truth = input.truth.value_or(study::exact_number());
+    const exact_number truth = input.truth.value_or(exact_number());
     const bool inUlps = truth.finite && !truth.is_zero();
-    const auto placeOf = [&](const study::deviation& error) {
+    const auto placeOf = [&](const deviation& error) {
       return error.ulps.value_or(error.absolute.round_to(dtype::f64));
     };
     Chart chart;
@@ -238,7 +239,7 @@ class ExplainView : public View {
     QStringList tips;
     double reach = 3;
     for (const study::distinct_result& outcome : m_report->outcomes.at(0)) {
-      const double place = placeOf(study::deviation_of(outcome.value, truth, type));
+      const double place = placeOf(deviation_of(outcome.value, truth, type));
       const bool isLibrary = !outcome.libraries.empty();
       if (isLibrary && std::isfinite(place)) reach = std::max(reach, std::abs(place));
       (isLibrary ? libraries : others).points << Point{place, static_cast<double>(outcome.orders),
@@ -262,8 +263,7 @@ class ExplainView : public View {
     const qsizetype far =
         inUlps ? others.points.removeIf([&](const Point& p) { return std::abs(p.x) > 3 * reach; })
                : 0;
-    if (far != 0)
-      chart.x.title += QString("; %1 further out").arg(qs(study::counted(far, "result")));
+    if (far != 0) chart.x.title += QString("; %1 further out").arg(qs(counted(far, "result")));
     chart.series = {others, libraries};
     chart.describe = [tips](int id) { return tips.value(id); };
     return chart;

@@ -5,11 +5,12 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/exact_number.hpp"
+#include "base/text.hpp"
 #include "plot/plot.hpp"
+#include "report/rows.hpp"
 #include "strings.hpp"
-#include "study/rows.hpp"
 #include "study/sweep/grid.hpp"
-#include "study/wording.hpp"
 #include "views/row_text.hpp"
 #include "views/sweep_view.hpp"
 #include "views/views.hpp"
@@ -36,7 +37,7 @@ class Shading {
  public:
   Shading(const QString& mode, const Rows& rows, bool gpuTimesOnly, const Theme& theme)
       : m_mode(mode), m_gpuTimesOnly(gpuTimesOnly), m_theme(theme) {
-    m_inUlps = study::has_ulps(rows);
+    m_inUlps = report::has_ulps(rows);
     for (const Row& row : rows) {
       if (row.number) m_results.try_emplace(row.digest, m_results.size());
       const std::optional<double> amount = amountOf(row);
@@ -53,7 +54,7 @@ class Shading {
       box.text = '#' + QString::number(m_results.at(row.digest) + 1);
     } else if (const std::optional<double> amount = amountOf(row)) {
       box.fill = Theme::sequential(*amount == 0 ? 0 : *amount / m_greatest);
-      box.text = m_mode == "speed" ? qs(study::figure(*amount)) : errorText(row).remove(" abs");
+      box.text = m_mode == "speed" ? qs(figure(*amount)) : errorText(row).remove(" abs");
     }
   }
 
@@ -66,7 +67,7 @@ class Shading {
     for (int i = 0; i <= steps; ++i)
       entry.ramp << Theme::sequential(static_cast<double>(i) / steps);
     entry.rampLow = "0";
-    entry.rampHigh = qs(study::figure(m_greatest));
+    entry.rampHigh = qs(figure(m_greatest));
     return entry;
   }
 
@@ -76,7 +77,7 @@ class Shading {
 
  private:
   std::optional<double> amountOf(const Row& row) const {
-    if (m_mode != "speed") return study::error_size(row, m_inUlps);
+    if (m_mode != "speed") return report::error_size(row, m_inUlps);
     return isTimed(row) ? std::optional(gigabytesPerSecond(row)) : std::nullopt;
   }
 
@@ -152,7 +153,7 @@ class HeatMapView : public SweepView {
                       .toStdString());
     }
     std::erase_if(rows, [&](const Row& row) {
-      return qs(study::series_of(row)) != m_shown && !(m_layout.isLaunch && row.subject == "fixed");
+      return qs(report::series_of(row)) != m_shown && !(m_layout.isLaunch && row.kernel == "fixed");
     });
     return {rows};
   }
@@ -164,7 +165,7 @@ class HeatMapView : public SweepView {
       const QString subject = plot == m_plots[0] ? m_shown.section(' ', 0, 0) : "fixed";
       Rows own;
       std::ranges::copy_if(rows(0), std::back_inserter(own),
-                           [&](const Row& row) { return qs(row.subject) == subject; });
+                           [&](const Row& row) { return qs(row.kernel) == subject; });
       plot->setChart(chartOf(subject, own, shading));
       if (!own.empty() && !isFilling()) sentences << sentenceOn(subject, own);
     }
@@ -184,7 +185,7 @@ class HeatMapView : public SweepView {
 
  private:
   Rows recordedRows(const Recording& recording) const {
-    return study::rows_along(recording.selected, {{m_layout.across.varied, m_layout.up.varied}});
+    return report::rows_along(recording.selected, {{m_layout.across.varied, m_layout.up.varied}});
   }
 
   std::set<std::uint64_t> settingsOf(const Side& side) const {
@@ -225,7 +226,7 @@ class HeatMapView : public SweepView {
     const QList<std::uint64_t> lines = layOut(m_layout.up, chart.y);
     for (int id = 0; id < std::ssize(rows(0)); ++id) {
       const Row& row = rows(0)[id];
-      if (qs(row.subject) != subject) continue;
+      if (qs(row.kernel) != subject) continue;
       const auto x = static_cast<double>(columns.indexOf(row.at[across]));
       const auto y = static_cast<double>(lines.indexOf(row.at[up]));
       Box& box = chart.boxes.emplace_back(Box{{x - 0.5, x + 0.5}, {y - 0.5, y + 0.5}, {}});
@@ -252,9 +253,8 @@ class HeatMapView : public SweepView {
     for (const Row& row : own) distinct.insert(row.digest);
     return QString("%1 gives %2 in %3.")
         .arg(subject,
-             qs(study::counted(distinct.size(),
-                               distinct.size() == 1 ? "result" : "different result")),
-             qs(study::counted(own.size(), "cell")));
+             qs(counted(distinct.size(), distinct.size() == 1 ? "result" : "different result")),
+             qs(counted(own.size(), "cell")));
   }
 
   void choose(int id) {

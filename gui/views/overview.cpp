@@ -3,17 +3,20 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/exact_number.hpp"
 #include "base/number_text.hpp"
+#include "base/text.hpp"
 #include "plot/canvas.hpp"
+#include "report/analyze/analyze.hpp"
+#include "report/captions.hpp"
+#include "report/rows.hpp"
 #include "strings.hpp"
 #include "study/analyze.hpp"
 #include "study/axis.hpp"
-#include "study/captions.hpp"
 #include "study/excerpt.hpp"
-#include "study/rows.hpp"
-#include "study/wording.hpp"
 #include "views/row_text.hpp"
 #include "views/views.hpp"
+#include "widgets/document_html.hpp"
 #include "widgets/prose.hpp"
 #include "widgets/table_view.hpp"
 
@@ -22,8 +25,8 @@ namespace {
 
 Cell digitsCell(const Row& row) {
   if (!row.value) return {"-"};
-  const study::marked_number marked =
-      study::mark_wrong_digits(*row.value, row.correctly_rounded ? 0 : row.error.value_or(0));
+  const report::marked_number marked =
+      report::mark_wrong_digits(*row.value, row.correctly_rounded ? 0 : row.error.value_or(0));
   return {.text = qs(marked.text),
           .number = row.number,
           .isDigits = true,
@@ -31,39 +34,38 @@ Cell digitsCell(const Row& row) {
           .endWrong = static_cast<qsizetype>(marked.end_wrong)};
 }
 
-using OverallCells = std::vector<study::overall_cells>;
+using OverallCells = std::vector<report::overall_cells>;
 
 Table resultsTable(const Rows& rows, const OverallCells& overall) {
-  const bool inUlps = study::has_ulps(rows);
+  const bool inUlps = report::has_ulps(rows);
   const bool typesVary = std::ranges::any_of(rows, [](const Row& row) {
     return row.accumulate.value_or(row.type) != row.type ||
            row.round_to.value_or(row.type) != row.type;
   });
   double greatest = 0;
   for (const Row& row : rows) {
-    const double size = study::error_size(row, inUlps).value_or(0);
+    const double size = report::error_size(row, inUlps).value_or(0);
     if (std::isfinite(size)) greatest = std::max(greatest, size);
   }
   const QString unit = inUlps ? ", ulps" : "";
   Table table{
       {"strategy", "result", "error" + unit, "bound" + unit, "ns a value", "ran on", "same bits"}};
   constexpr qsizetype afterBound = 4;
-  for (qsizetype i = 0; !overall.empty() && i < std::ssize(study::overall_cells::titles); ++i)
-    table.header.insert(afterBound + i, study::overall_cells::titles[i]);
+  for (qsizetype i = 0; !overall.empty() && i < std::ssize(report::overall_cells::titles); ++i)
+    table.header.insert(afterBound + i, report::overall_cells::titles[i]);
   if (typesVary) table.header.insert(1, "adds in");
   for (const Row& row : rows) {
-    const double size = study::error_size(row, inUlps).value_or(0);
-    const QString name = qs(study::series_of(row));
-    const std::optional<double> bound = study::bound_size(row, inUlps);
+    const double size = report::error_size(row, inUlps).value_or(0);
+    const QString name = qs(report::series_of(row));
+    const std::optional<double> bound = report::bound_size(row, inUlps);
     QList<Cell> cells{
-        {.text = qs(row.subject), .strategy = name, .simulated = isSimulated(row)},
+        {.text = qs(row.kernel), .strategy = name, .simulated = isSimulated(row)},
         digitsCell(row),
         {.text = errorText(row),
          .number = size,
          .bar = size == 0 ? 0 : std::min(size / greatest, 1.0)},
-        {bound && std::isfinite(*bound) ? qs(study::bound_figure(*bound)) : "-",
-         bound.value_or(HUGE_VAL)},
-        {row.time ? qs(study::figure(row.time->ns)) : "-", row.time ? row.time->ns : HUGE_VAL},
+        {bound && std::isfinite(*bound) ? qs(bound_figure(*bound)) : "-", bound.value_or(HUGE_VAL)},
+        {row.time ? qs(figure(row.time->ns)) : "-", row.time ? row.time->ns : HUGE_VAL},
         {.text = backendText(row), .isFaint = isSimulated(row)},
         {qs(row.guarantee)}};
     if (!overall.empty()) {
@@ -74,8 +76,8 @@ Table resultsTable(const Rows& rows, const OverallCells& overall) {
       }
     }
     if (typesVary) {
-      const bool rounds = row.subject != "exact" && row.subject != "reference";
-      cells.insert(1, Cell{rounds && row.accumulate ? qs(name_of(*row.accumulate)) : "-"});
+      cells.insert(1,
+                   Cell{!row.never_rounds && row.accumulate ? qs(name_of(*row.accumulate)) : "-"});
     }
     table.rows << TableRow{cells, rowTip(row)};
   }
@@ -130,9 +132,9 @@ class Overview : public View {
   Work work() override {
     if (source().recording) {
       return [this, input = session().source(), at = setup().at](Task& task) {
-        deliver(task, [this, rows = study::rows_at(input->recording->selected, at)] {
+        deliver(task, [this, rows = report::rows_at(input->recording->selected, at)] {
           m_rows = rows;
-          m_shown = study::in_one_unit(rows);
+          m_shown = report::in_one_unit(rows);
           m_overall.clear();
         });
       };
@@ -149,10 +151,9 @@ class Overview : public View {
         });
       };
       // The values come at once; bounds, times and the diagnosis take many times as long.
-      if (data.info.count >= 100 * leastWorthAPreview) show(exact, {});
-      if (data.info.count >= leastWorthAPreview)
-        show(study::evaluate_once({data, asked}, task), {});
-      study::report done = study::analyze(data, asked, task);
+      if (data.info.count >= 100 * minWorthAPreview) show(exact, {});
+      if (data.info.count >= minWorthAPreview) show(study::evaluate_once({data, asked}, task), {});
+      study::data_report done = study::analyze(data, asked, task);
       show(std::move(done.inputs.at(0)), std::move(done.notes));
     };
   }
@@ -165,13 +166,12 @@ class Overview : public View {
       m_split->setSizes({tableHeight, std::max(m_split->height() - tableHeight, 1)});
     }
     if (source().recording) return drawRecorded();
-    m_truthTitle->setText("True " + qs(study::truth_caption(m_input)));
+    m_truthTitle->setText("True " + qs(report::truth_caption(m_input)));
     m_truth->setText(m_input.truth ? qs(m_input.truth->text(m_input.truth_digits())) : "none");
 
-    QString html = namingControls(listHtml("Notes", source().notes + m_notes));
+    QString html = listHtml("Notes", source().notes + m_notes);
     if (m_input.diagnosed) {
-      html += findingsHtml(qs(study::diagnosis_caption(m_input)), m_input.diagnosed->findings) +
-              findingsHtml("What to use", m_input.diagnosed->advice);
+      html += toHtml(report::diagnosis_document(m_input), theme());
     } else {
       html +=
           paragraphHtml(m_input.truth ? "Timing and diagnosing…" : "There are no slices to sum.");
@@ -187,8 +187,8 @@ class Overview : public View {
     m_overall.clear();
     for (const study::result& r : input.results) {
       if (!r.worst) continue;
-      m_rows.push_back(study::row_of(input, r));
-      m_shown.push_back(study::compared_row(input, r));
+      m_rows.push_back(report::row_of(input, r));
+      m_shown.push_back(report::compared_row(input, r));
     }
     for (const study::comparison& c : input.compared) {
       if (c.overall) m_overall.emplace_back(*c.overall, input.results[0].values.size());
@@ -197,10 +197,10 @@ class Overview : public View {
     if (!m_overall.empty()) {
       m_notes << "The result, the error and the bound are for the worst slice, and the next four "
                  "columns for all slices. " +
-                     qs(study::overall_cells::note(input));
+                     qs(report::overall_cells::note(input));
     }
     const auto hasOtherUlps = [&](const Row& row) { return row.round_to != input.ulp_type(); };
-    if (std::ranges::any_of(m_rows, hasOtherUlps)) m_notes << qs(study::slice_cells::note(input));
+    if (std::ranges::any_of(m_rows, hasOtherUlps)) m_notes << qs(report::slice_cells::note(input));
     m_notes.removeAll(QString());
   }
 
@@ -213,9 +213,9 @@ class Overview : public View {
     m_diagnosis->setContent(listHtml(
         "Recorded results",
         {QString("The file has %1, %2 of them for this input.")
-             .arg(qs(study::counted(recording.rows.size(), "result")))
+             .arg(qs(counted(recording.rows.size(), "result")))
              .arg(recording.selected.size()),
-         "The table shows each strategy once, on " + qs(study::counted(m_rows[0].count, "value")) +
+         "The table shows each strategy once, on " + qs(counted(m_rows[0].count, "value")) +
              ", under the recorded conditions nearest to those in the side panel.",
          "Error, Alignment, Launch, Variance and Speed plot whatever the file varies. A diagnosis "
          "needs the numbers themselves."}));

@@ -4,8 +4,8 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include "base/text.hpp"
 #include "strings.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -20,7 +20,7 @@ PredictionsPane::PredictionsPane() {
   setMinimumSize(160, 90);
 }
 
-void PredictionsPane::setReport(std::shared_ptr<const study::drift_report> report) {
+void PredictionsPane::setReport(std::shared_ptr<const drift::drift_report> report) {
   m_report = std::move(report);
   update();
 }
@@ -44,7 +44,7 @@ void PredictionsPane::paint(QPainter& painter, const Theme& theme) const {
   const std::size_t count = m_report ? m_report->changed.size() : 0;
   QString title = !m_report    ? "Training…"
                   : count == 0 ? "No prediction changed"
-                               : qs(study::counted(count, "prediction")) + " changed";
+                               : qs(counted(count, "prediction")) + " changed";
   if (std::cmp_less(rects.size(), count)) title += QString(" (%1 shown)").arg(rects.size());
   painter.setPen(theme.text);
   painter.setFont(boldFont(font()));
@@ -53,7 +53,7 @@ void PredictionsPane::paint(QPainter& painter, const Theme& theme) const {
   painter.setFont(smallFont(font()));
   painter.setRenderHint(QPainter::Antialiasing, false);
   for (qsizetype i = 0; i < rects.size(); ++i) {
-    const study::changed_prediction& changed = m_report->changed[i];
+    const drift::changed_prediction& changed = m_report->changed[i];
     const auto columns = static_cast<int>(m_report->image_columns);
     QImage image(columns, static_cast<int>(m_report->image_rows), QImage::Format_RGB32);
     for (int at = 0; at < std::ssize(changed.pixels); ++at) {
@@ -74,7 +74,7 @@ bool PredictionsPane::event(QEvent* event) {
   const QList<QRectF> rects = places();
   for (qsizetype i = 0; i < rects.size(); ++i) {
     if (!rects[i].contains(help->pos())) continue;
-    const study::changed_prediction& changed = m_report->changed[i];
+    const drift::changed_prediction& changed = m_report->changed[i];
     const auto answer = [&](std::size_t run) {
       return QString("%1, with probability %2")
           .arg(changed.predicted[run])

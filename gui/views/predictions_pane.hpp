@@ -1,7 +1,7 @@
 #pragma once
 
+#include "drift/drift.hpp"
 #include "plot/canvas.hpp"
-#include "study/drift.hpp"
 
 namespace sumscope::gui {
 
@@ -11,7 +11,7 @@ class PredictionsPane : public Canvas {
   PredictionsPane();
 
   /// Null while the training is under way.
-  void setReport(std::shared_ptr<const study::drift_report> report);
+  void setReport(std::shared_ptr<const drift::drift_report> report);
 
  protected:
   void paint(QPainter& painter, const Theme& theme) const override;
@@ -21,7 +21,7 @@ class PredictionsPane : public Canvas {
   /// For as many images as fit.
   QList<QRectF> places() const;
 
-  std::shared_ptr<const study::drift_report> m_report;
+  std::shared_ptr<const drift::drift_report> m_report;
 };
 
 }  // namespace sumscope::gui

@@ -4,10 +4,9 @@
 #include <cmath>
 
 #include "base/number_text.hpp"
+#include "report/captions.hpp"
+#include "report/rows.hpp"
 #include "strings.hpp"
-#include "study/captions.hpp"
-#include "study/rows.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -36,9 +35,8 @@ QString badgeOf(std::span<const Row> rows) {
 
 QString errorText(const Row& row) {
   if (!row.error && !row.error_ulp) return "-";
-  return qs(
-      study::error_cell(study::exact_number::of(row.error.value_or(row.error_ulp.value_or(0))),
-                        row.error_ulp, row.correctly_rounded));
+  return qs(report::error_cell(exact_number::of(row.error.value_or(row.error_ulp.value_or(0))),
+                               row.error_ulp, row.correctly_rounded));
 }
 
 double gigabytesPerSecond(const Row& row) {
@@ -54,11 +52,11 @@ QString rowTip(const Row& row) {
       isSimulated(row) ? "no: simulated, so not timed"
       : row.reused ? "once on the " + backendText(row) + ", since these conditions cannot reach it"
                    : "on the " + backendText(row);
-  return detailTip(qs(row.subject),
+  return detailTip(qs(row.kernel),
                    {{"conditions", qs(row.at.text()).replace(',', ' ')},
                     {"values", QString::number(row.count) + ' ' + typeText(row.type)},
                     {"adds in", row.accumulate == row.type ? QString() : typeText(row.accumulate)},
-                    {"condition number", textOf(study::generated_condition_number(row))},
+                    {"condition number", textOf(report::generated_condition_number(row))},
                     {"result", qs(row.value.value_or(""))},
                     {"bits", row.number ? qs(hex_text(*row.number)) : QString()},
                     {"true result", qs(row.truth)},
@@ -77,8 +75,8 @@ Table rowTable(std::span<const Row> rows) {
                               "error",   "error_ulp", "bound", "ns_per_element"};
   for (const Row& row : rows) {
     QList<Cell> cells{
-        {qs(row.input)},   {typeText(row.type)},       numericCell(QString::number(row.count)),
-        {qs(row.subject)}, {typeText(row.accumulate)}, {typeText(row.round_to)}};
+        {qs(row.input)},  {typeText(row.type)},       numericCell(QString::number(row.count)),
+        {qs(row.kernel)}, {typeText(row.accumulate)}, {typeText(row.round_to)}};
     for (const condition_info& c : all_conditions()) {
       cells << numericCell(row.at.has(c.id) ? QString::number(row.at[c.id]) : QString());
     }
@@ -101,7 +99,7 @@ Table rowTable(std::span<const Row> rows) {
 QList<std::pair<QString, QList<int>>> bySeries(std::span<const Row> rows) {
   QList<std::pair<QString, QList<int>>> groups;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const QString name = qs(study::series_of(rows[i]));
+    const QString name = qs(report::series_of(rows[i]));
     const auto known = std::ranges::find(groups, name, &std::pair<QString, QList<int>>::first);
     (known != groups.end() ? *known : groups.emplace_back(name, QList<int>())).second
         << static_cast<int>(i);

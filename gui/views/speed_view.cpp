@@ -1,12 +1,12 @@
 #include <QGridLayout>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "plot/plot.hpp"
+#include "report/rows.hpp"
 #include "strings.hpp"
 #include "study/axis.hpp"
 #include "study/excerpt.hpp"
-#include "study/rows.hpp"
-#include "study/wording.hpp"
 #include "sum/threads.hpp"
 #include "views/line_chart.hpp"
 #include "views/row_text.hpp"
@@ -70,9 +70,9 @@ class SpeedView : public SweepView {
     Rows rows = recording.selected;
     std::erase_if(rows, [](const Row& row) { return !row.time; });
     if (rows.empty()) throw error("these results have no times. " + gpuTimeAdvice().toStdString());
-    return {study::rows_at(rows, setup().at), study::rows_along(rows, {{condition::simd}}),
-            study::rows_along(rows, {{condition::threads}}),
-            study::rows_along(rows, {.count = true})};
+    return {report::rows_at(rows, setup().at), report::rows_along(rows, {{condition::simd}}),
+            report::rows_along(rows, {{condition::threads}}),
+            report::rows_along(rows, {.count = true})};
   }
 
   void draw() override {
@@ -140,19 +140,19 @@ class SpeedView : public SweepView {
   }
 
   Chart trade() const {
-    const Rows all = study::in_one_unit(rows(Trade));
-    const bool inUlps = study::has_ulps(all);
+    const Rows all = report::in_one_unit(rows(Trade));
+    const bool inUlps = report::has_ulps(all);
     const auto timeOf = [](const Row& row) {
       return row.time ? std::optional(row.time->ns) : std::nullopt;
     };
-    const auto errorOf = [&](const Row& row) { return study::error_size(row, inUlps); };
+    const auto errorOf = [&](const Row& row) { return report::error_size(row, inUlps); };
     Chart chart;
     chart.title = "Error against time, and where each gives the same bits";
     chart.x = {.title = "ns a value", .logarithmic = true};
     chart.y = {.title = inUlps ? "|error| in ulps" : "|error|", .logarithmic = true};
     chart.describe = describer(Trade);
     Series front{{}, {theme().faint, Marker::None}};
-    for (const std::size_t i : study::pareto_front(all, inUlps)) {
+    for (const std::size_t i : report::pareto_front(all, inUlps)) {
       if (!front.points.isEmpty()) front.points << Point{all[i].time->ns, front.points.last().y};
       front.points << Point{all[i].time->ns, *errorOf(all[i])};
     }
@@ -161,7 +161,7 @@ class SpeedView : public SweepView {
       return chart;
     }
     chart.badge = badgeOf(all);
-    chart.x.title += ", on " + qs(study::counted(all[0].count, "value"));
+    chart.x.title += ", on " + qs(counted(all[0].count, "value"));
     chart.series = {front};
     for (Series series : linesOf(all, timeOf, errorOf, theme())) {
       series.radius = 4.5;

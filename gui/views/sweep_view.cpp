@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "plot/plot.hpp"
+#include "report/rows.hpp"
 #include "strings.hpp"
 #include "study/excerpt.hpp"
-#include "study/rows.hpp"
 #include "study/sweep.hpp"
 #include "study/timing.hpp"
 #include "views/row_text.hpp"
@@ -89,7 +89,7 @@ class Sweeper final : public progress {
 
   study::sweep_listener listener() {
     const auto add = [this](const study::input_report& input, const study::result& r) {
-      m_parts[m_part].push_back(study::row_of(input, r));
+      m_parts[m_part].push_back(report::row_of(input, r));
       m_hasNews = true;
     };
     // A finished input has the same rows again, in order and with their times.
@@ -118,7 +118,8 @@ QString onceOver(const Setup& setup) {
 
 bool SweepView::generatesLengths(const Setup& setup) {
   return setup.origin == Setup::Origin::Generator && !setup.flags.contains("axis") &&
-         setup.flags.value("op") != "dot" && generatorSetting(setup.generator, "shape").isEmpty();
+         !setup.chosenOperation().takes_two() &&
+         generatorSetting(setup.generator, "shape").isEmpty();
 }
 
 QString SweepView::command() const {

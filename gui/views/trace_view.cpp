@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/exact_number.hpp"
 #include "base/number_text.hpp"
+#include "base/text.hpp"
 #include "plot/legend.hpp"
 #include "plot/plot.hpp"
 #include "strings.hpp"
 #include "study/axis.hpp"
 #include "study/excerpt.hpp"
-#include "study/wording.hpp"
 #include "views/bits_pane.hpp"
 #include "views/tree_chart.hpp"
 #include "views/views.hpp"
@@ -108,8 +109,8 @@ class TraceView : public View {
 
   Work work() override {
     const std::uint64_t terms = parse_count(option("terms").toStdString()).value_or(0);
-    if (terms == 0 || terms > study::most_traced_terms) {
-      throw error("a tree can have from 1 to " + std::to_string(study::most_traced_terms) +
+    if (terms == 0 || terms > study::max_traced_terms) {
+      throw error("a tree can have from 1 to " + std::to_string(study::max_traced_terms) +
                   " terms");
     }
     const QStringList names{option("left"), option("right")};
@@ -126,9 +127,8 @@ class TraceView : public View {
       };
       Traced traced{{}, {}, displayed(qs(slice.data.info.name)), x.count};
       for (const int side : {0, 1}) {
-        traced.simulated[side] =
-            !isProbed(names[side]) && (planOf(side).where == backend::model ||
-                                       planOf(side).depends_on().contains(condition::run));
+        traced.simulated[side] = !isProbed(names[side]) &&
+                                 (planOf(side).where == backend::model || planOf(side).races());
         traced.trees[side] = std::make_shared<const study::addition_tree>(
             isProbed(names[side])
                 ? study::trace_tree(study::read_tree_file(names[side].toStdString()), x)
@@ -169,7 +169,7 @@ class TraceView : public View {
 
     QStringList remarks;
     if (source().outline.axis) remarks << "This is the worst slice, " + m_traced.input + '.';
-    if (source().outline.stat) remarks << "This traces the plain sum of the values.";
+    if (source().outline.op.is_statistic()) remarks << "This traces the plain sum of the values.";
     if (option("left") == "sorted" || option("right") == "sorted" ||
         setup().at[condition::shuffle] != 0) {
       remarks << "Terms are numbered after sorting or shuffling.";
@@ -213,7 +213,7 @@ class TraceView : public View {
 
   Chart runningChart() const {
     Chart chart;
-    chart.title = "Running error over all " + qs(study::counted(m_traced.length, "term"));
+    chart.title = "Running error over all " + qs(counted(m_traced.length, "term"));
     chart.badge = "simulated step by step";
     chart.x = {.title = "position", .wholeNumbers = true};
     chart.y.title = "error so far";
@@ -260,8 +260,8 @@ class TraceView : public View {
     constexpr int steps = 12;
     for (int i = -steps; i <= steps; ++i)
       ramp.ramp << errorColour(static_cast<double>(i) / steps, theme());
-    ramp.rampHigh = '+' + qs(study::figure(greatest));
-    ramp.rampLow = u'−' + qs(study::figure(greatest));
+    ramp.rampHigh = '+' + qs(figure(greatest));
+    ramp.rampLow = u'−' + qs(figure(greatest));
     return entries << ramp;
   }
 

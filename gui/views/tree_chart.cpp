@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/number_text.hpp"
+#include "report/captions.hpp"
 #include "strings.hpp"
-#include "study/captions.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -58,8 +58,8 @@ QColor errorColour(double share, const Theme& theme) {
 Chart treeChart(const std::shared_ptr<const study::addition_tree>& tree, double greatestError,
                 const Theme& theme) {
   Chart chart;
-  const study::deviation& error = tree->error;
-  QString off = qs(study::error_cell(error));
+  const deviation& error = tree->error;
+  QString off = qs(report::error_cell(error));
   if (error.ulps) off += " ulps";
   chart.title = QString("%1 gives %2, error %3")
                     .arg(qs(tree->label), qs(shortest_text(tree->value, tree->round_to)), off);

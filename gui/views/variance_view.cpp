@@ -4,12 +4,12 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "base/text.hpp"
 #include "plot/plot.hpp"
+#include "report/rows.hpp"
 #include "strings.hpp"
 #include "study/axis.hpp"
-#include "study/rows.hpp"
 #include "study/sweep/grid.hpp"
-#include "study/wording.hpp"
 #include "views/row_text.hpp"
 #include "views/sweep_view.hpp"
 #include "views/views.hpp"
@@ -17,7 +17,7 @@
 namespace sumscope::gui {
 namespace {
 
-constexpr qsizetype mostPlots = 9;
+constexpr qsizetype maxPlots = 9;
 
 class VarianceView : public SweepView {
  public:
@@ -47,9 +47,9 @@ class VarianceView : public SweepView {
   }
 
   std::vector<Rows> partsOf(const Recording& recording) const override {
-    Rows rows = study::rows_along(recording.selected, {{varied()}});
+    Rows rows = report::rows_along(recording.selected, {{varied()}});
     if (rows.empty())
-      rows = study::rows_along(recording.selected, {{condition::run, condition::shuffle}});
+      rows = report::rows_along(recording.selected, {{condition::run, condition::shuffle}});
     if (rows.empty() || !rows[0].number) {
       throw error(
           "these results hold no repeated runs. A sweep with --over run=0..999 fills this view.");
@@ -60,7 +60,7 @@ class VarianceView : public SweepView {
   }
 
   void draw() override {
-    const auto groups = bySeries(rows(0)).mid(0, mostPlots);
+    const auto groups = bySeries(rows(0)).mid(0, maxPlots);
     arrange(groups.size());
     m_choices = QList<Rows>(groups.size());
     for (qsizetype i = 0; i < groups.size(); ++i) {
@@ -78,11 +78,11 @@ class VarianceView : public SweepView {
 
   /// Fewer than were asked for where they would take many minutes.
   std::uint64_t runCount() const {
-    constexpr std::uint64_t mostAdditions = 20'000'000'000;
+    constexpr std::uint64_t maxAdditions = 20'000'000'000;
     const std::uint64_t length = study::slices_of(source().data->data, source().outline).length;
     const std::uint64_t asked = std::clamp<std::uint64_t>(option("runs").toULongLong(), 2, 10'000);
-    return std::min(
-        asked, std::max<std::uint64_t>(mostAdditions / std::max<std::uint64_t>(length, 1), 10));
+    return std::min(asked,
+                    std::max<std::uint64_t>(maxAdditions / std::max<std::uint64_t>(length, 1), 10));
   }
 
   /// A deterministic order would be one bar like those of the two cures, and take a plot's room.
@@ -92,11 +92,11 @@ class VarianceView : public SweepView {
     for (const QString& name : setup().strategies) {
       if (strategy::parse(name.toStdString()).info().depends_on.contains(varied())) {
         moving << name;
-      } else if (name == "fixed" || name == "exact") {
+      } else if (strategy::parse(name.toStdString()).info().installed != installed_sum::none) {
         cures << name;
       }
     }
-    return (moving.isEmpty() ? setup().strategies : moving + cures).mid(0, mostPlots);
+    return (moving.isEmpty() ? setup().strategies : moving + cures).mid(0, maxPlots);
   }
 
   QString summary() const {
@@ -105,8 +105,8 @@ class VarianceView : public SweepView {
     QStringList others = setup().strategies;
     for (const QString& name : plotted()) others.removeAll(name);
     if (!others.isEmpty()) {
-      const QString reason = plotted().size() == mostPlots ? "No room for "
-                             : varied() == condition::run  ? "Left out, since they have no race: "
+      const QString reason = plotted().size() == maxPlots ? "No room for "
+                             : varied() == condition::run ? "Left out, since they have no race: "
                                                           : "Left out, since no order moves them: ";
       text.prepend(reason + others.join(", ") + ". ");
     }
@@ -134,21 +134,21 @@ class VarianceView : public SweepView {
 
   /// `choices` gains, for each bar, a run that fell in it.
   Chart chartOf(const QString& name, const Rows& own, Rows& choices) const {
-    constexpr std::size_t mostBars = 70;
-    const study::lattice_histogram counted = study::histogram_of(own, mostBars);
+    constexpr std::size_t maxBars = 70;
+    const report::lattice_histogram tally = report::histogram_of(own, maxBars);
     Chart chart;
-    chart.title = QString("%1: %2 in %3")
-                      .arg(name, qs(study::counted(counted.distinct, "result")),
-                           qs(study::counted(own.size(), "run")));
+    chart.title =
+        QString("%1: %2 in %3")
+            .arg(name, qs(counted(tally.distinct, "result")), qs(counted(own.size(), "run")));
     chart.badge = badgeOf(own);
-    chart.x.title = counted.in_ulps ? "ulps from the true result" : "distance from the true result";
+    chart.x.title = tally.in_ulps ? "ulps from the true result" : "distance from the true result";
     chart.x.beyond = "not finite";
     chart.y = {.title = "runs", .wholeNumbers = true, .range = Span{}};
-    chart.marks = {counted.lattice.begin(), counted.lattice.end()};
-    if (counted.has_finite_truth) chart.rules << Rule{0, "true"};
+    chart.marks = {tally.lattice.begin(), tally.lattice.end()};
+    if (tally.has_finite_truth) chart.rules << Rule{0, "true"};
     Series extent{{}, {{}, Marker::None}, Qt::NoPen};
     QStringList tips;
-    for (const study::lattice_bar& bar : counted.bars) {
+    for (const report::lattice_bar& bar : tally.bars) {
       const auto height = static_cast<double>(bar.runs);
       const int id = static_cast<int>(choices.size());
       const Row& row = own[bar.first_row];
@@ -166,15 +166,15 @@ class VarianceView : public SweepView {
       if (setup().at.has(varied()) && std::ranges::any_of(own, isChosen)) chart.selected = id;
     }
     // So that a lone bar stands among its neighbours on the lattice.
-    for (const double mark : counted.lattice) extent.points << Point{mark, 0};
+    for (const double mark : tally.lattice) extent.points << Point{mark, 0};
     chart.series << extent;
     chart.describe = [tips](int id) { return tips.value(id); };
     return chart;
   }
 
-  static QString tipOn(const QString& name, const study::lattice_bar& bar, const Row& row,
+  static QString tipOn(const QString& name, const report::lattice_bar& bar, const Row& row,
                        std::size_t total) {
-    const bool isOneValue = study::same_number(bar.least, bar.greatest);
+    const bool isOneValue = same_number(bar.least, bar.greatest);
     const auto text = [&](double value) {
       return qs(shortest_text(value, row.round_to.value_or(dtype::f64)));
     };

@@ -169,7 +169,7 @@ QString View::caption() const {
   if (!current) return "Reading " + displayed(setup().inputWord()) + "…";
   const study::input_report& input = current->outline;
   if (!input.truth || input.axis || !current->problem.isEmpty()) return current->description();
-  return current->description() + "   ·   true " + qs(input.op_title()) + ' ' +
+  return current->description() + "   ·   true " + qs(input.op.title()) + ' ' +
          qs(input.truth->text(input.truth_digits()));
 }
 
@@ -223,12 +223,8 @@ void View::addThoroughChoice() {
   m_controlUpdates << [this, box] {
     const std::shared_ptr<const Source>& input = m_session.source();
     box->setVisible(isThorough() ||
-                    (input && input->data && input->data->info.count > study::most_values_in_full));
+                    (input && input->data && input->data->info.count > study::max_values_in_full));
   };
-}
-
-QString View::namingControls(QString text) {
-  return text.replace("add --thorough", "choose Thorough above");
 }
 
 TextField* View::addField(const QString& label, const QString& key, const QString& fallback,

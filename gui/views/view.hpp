@@ -83,8 +83,6 @@ class View : public QWidget {
   /// Shown only for an input so large that a study leaves its slow parts out.
   void addThoroughChoice();
   bool isThorough() const { return !option("thorough").isEmpty(); }
-  /// `text` with that control in place of the command line's flag.
-  static QString namingControls(QString text);
   void addControl(const QString& label, QWidget* control);
   /// Gives it a share of the row's spare room.
   void stretchControl(QWidget* control, int share = 1);

@@ -6,7 +6,7 @@
 namespace sumscope::gui {
 
 /// From this many values on, a view whose work takes long shows something cheaper first.
-inline constexpr std::uint64_t leastWorthAPreview = 100'000;
+inline constexpr std::uint64_t minWorthAPreview = 100'000;
 
 View* makeOverview(Session& session);
 View* makeErrorView(Session& session);

@@ -32,9 +32,9 @@ QString listHtml(const QString& heading, const QStringList& items) {
   return bulleted(heading, escaped);
 }
 
-QString findingsHtml(const QString& heading, const std::vector<study::finding>& findings) {
+QString findingsHtml(const QString& heading, const std::vector<finding>& findings) {
   QStringList items;
-  for (const study::finding& found : findings) {
+  for (const finding& found : findings) {
     QString item = qs(found.text).toHtmlEscaped();
     for (const std::string& detail : found.details)
       item += "<br>&nbsp;&nbsp;&nbsp;" + qs(detail).toHtmlEscaped();

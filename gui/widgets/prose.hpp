@@ -3,7 +3,7 @@
 
 #include <QTextBrowser>
 
-#include "study/diagnosis.hpp"
+#include "report/finding.hpp"
 
 namespace sumscope::gui {
 
@@ -14,7 +14,7 @@ QString headingHtml(const QString& text);
 QString paragraphHtml(const QString& text);
 /// A heading and a list, or nothing for an empty list.
 QString listHtml(const QString& heading, const QStringList& items);
-QString findingsHtml(const QString& heading, const std::vector<study::finding>& findings);
+QString findingsHtml(const QString& heading, const std::vector<finding>& findings);
 
 /// Read-only text that can be selected. It follows no link and loads nothing.
 class Prose : public QTextBrowser {

@@ -1,7 +1,7 @@
 #include "widgets/table.hpp"
 
+#include "report/sweep/sweep.hpp"
 #include "strings.hpp"
-#include "study/sweep/export.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -39,7 +39,7 @@ QByteArray toCsv(const Table& table) {
     for (const Cell& cell : row.cells) {
       const bool isBare = cell.number || cell.text.isEmpty();
       cells << (isBare ? cell.text.toUtf8()
-                       : QByteArray::fromStdString(study::csv_text(cell.text.toStdString())));
+                       : QByteArray::fromStdString(report::csv_text(cell.text.toStdString())));
     }
     csv += cells.join(',') + '\n';
   }

@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "command/options.hpp"
 #include "io/intake.hpp"
-#include "study/options.hpp"
 #include "sum/environment.hpp"
 
 namespace sumscope::python {
@@ -42,15 +42,16 @@ study::question question_of(const std::vector<std::string>& strategies, text op,
                             std::optional<std::int64_t> axis, optional_text accumulate,
                             optional_text round_to, text at, text where) {
   study::question asked;
-  for (text name : strategies) study::set_option(asked, "strategy", name);
-  study::set_option(asked, "op", op);
-  if (ddof != 0 && !asked.chosen.stat.is_spread()) throw error("ddof is for var and std");
-  asked.chosen.stat.ddof = ddof;
+  for (text name : strategies) commands::set_option(asked, "strategy", name);
+  commands::set_option(asked, "op", op);
+  if (ddof != 0 && !asked.chosen.op.is_centred())
+    throw error("ddof is for " + operation_names(&operation::is_centred, "and"));
+  asked.chosen.op = {asked.chosen.op.info(), ddof};
   asked.axis = axis;
-  if (accumulate) study::set_option(asked, "accumulate", *accumulate);
-  if (round_to) study::set_option(asked, "round_to", *round_to);
-  study::set_option(asked, "at", at);
-  study::set_option(asked, "backend", where);
+  if (accumulate) commands::set_option(asked, "accumulate", *accumulate);
+  if (round_to) commands::set_option(asked, "round-to", *round_to);
+  commands::set_option(asked, "at", at);
+  commands::set_option(asked, "backend", where);
   return asked;
 }
 
@@ -78,7 +79,7 @@ void require_packed(const buffer& data, std::size_t size, text type) {
 
 }  // namespace
 
-dtype type_named(const std::string& name) { return study::read_type("the type", name); }
+dtype type_named(const std::string& name) { return commands::read_type({"dtype", name}); }
 
 values values_of(const buffer& data, const std::string& type) {
   const values x{data.data(), type_named(type), data.size()};

@@ -10,8 +10,8 @@
 
 #include <functional>
 
-#include "study/output_file.hpp"
-#include "study/report.hpp"
+#include "page.hpp"
+#include "study/results.hpp"
 
 namespace sumscope::python {
 
@@ -33,13 +33,6 @@ io::array array_of(const buffer& data, const std::string& type, const std::strin
 /// Runs `work` without the GIL and in the default floating-point environment. Its progress reports
 /// run Python's signal handlers, and what they raise is raised from here.
 void without_gil(const std::function<void(progress&)>& work);
-
-/// A report as JSON and as the command line's text.
-using page = std::tuple<std::string, std::string>;
-
-inline study::byte_sink appending_to(std::string& text) {
-  return [&text](std::string_view bytes) { text += bytes; };
-}
 
 void bind_question(nb::module_& m);
 void bind_checkpoints(nb::module_& m);

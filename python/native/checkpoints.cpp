@@ -2,8 +2,7 @@
 #include <bit>
 
 #include "arguments.hpp"
-#include "cli/diff_text.hpp"
-#include "cli/fingerprint_text.hpp"
+#include "report/compare/compare.hpp"
 
 namespace sumscope::python {
 namespace {
@@ -14,40 +13,41 @@ using texts = const std::vector<std::string>&;
 using tensor = std::tuple<std::string, std::string, std::vector<std::uint64_t>,
                           std::vector<std::int64_t>, std::uintptr_t>;
 
-study::checkpoint_source in_file(const nb::bytes& path) {
-  return study::checkpoint_source::at({path.c_str(), path.size()});
+compare::checkpoint_source in_file(const nb::bytes& path) {
+  return compare::checkpoint_source::at({path.c_str(), path.size()});
 }
 
-study::checkpoint_source in_memory(
+compare::checkpoint_source in_memory(
     const std::string& label, const std::vector<tensor>& tensors,
     const std::vector<std::tuple<std::string, std::string>>& others) {
-  std::vector<study::tensor_view> views;
+  std::vector<compare::tensor_view> views;
   views.reserve(tensors.size());
   for (const auto& [name, type, shape, strides, address] : tensors) {
     views.push_back({name, type, shape, strides, std::bit_cast<const void*>(address)});
   }
-  study::checkpoint_source source = study::checkpoint_source::of(std::move(views), label);
+  compare::checkpoint_source source = compare::checkpoint_source::of(std::move(views), label);
   for (const auto& [name, shown] : others) source.values.push_back({name, shown});
   return source;
 }
 
-page fingerprint(const study::checkpoint_source& source, texts select, texts ignore) {
+page fingerprint(const compare::checkpoint_source& source, texts select, texts ignore) {
   page out;
   without_gil([&](progress& monitor) {
-    const study::fingerprint_report done = study::fingerprint(source, {select, ignore}, monitor);
-    study::write_fingerprint_json(done, appending_to(std::get<0>(out)));
-    std::get<1>(out) = cli::fingerprint_text(done);
+    const compare::fingerprint_report done =
+        compare::fingerprint(source, {select, ignore}, monitor);
+    out = page_of(report::fingerprint_document(done),
+                  [&](const byte_sink& sink) { report::write_fingerprint_json(done, sink); });
   });
   return out;
 }
 
-page diff(const study::checkpoint_source& a, const study::checkpoint_source& b, texts select,
+page diff(const compare::checkpoint_source& a, const compare::checkpoint_source& b, texts select,
           texts ignore) {
   page out;
   without_gil([&](progress& monitor) {
-    const study::diff_report done = study::diff(a, b, {select, ignore}, monitor);
-    study::write_diff_json(done, appending_to(std::get<0>(out)));
-    std::get<1>(out) = cli::diff_text(done, false);
+    const compare::diff_report done = compare::diff(a, b, {select, ignore}, monitor);
+    out = page_of(report::diff_document(done, false),
+                  [&](const byte_sink& sink) { report::write_diff_json(done, sink); });
   });
   return out;
 }
@@ -55,7 +55,7 @@ page diff(const study::checkpoint_source& a, const study::checkpoint_source& b, 
 }  // namespace
 
 void bind_checkpoints(nb::module_& m) {
-  const nb::class_<study::checkpoint_source> opaque(m, "Checkpoint");
+  const nb::class_<compare::checkpoint_source> opaque(m, "Checkpoint");
   m.def("in_file", in_file);
   m.def("in_memory", in_memory);
   m.def("fingerprint", fingerprint);

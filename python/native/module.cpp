@@ -1,8 +1,9 @@
 // The extension `sumscope._native`. Its types are in _native.pyi.
 #include "arguments.hpp"
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
-#include "study/machine.hpp"
+#include "os/machine.hpp"
 #include "sum/threads.hpp"
 
 NB_MODULE(_native, m) {
@@ -19,7 +20,9 @@ NB_MODULE(_native, m) {
   // Cached questions, and users' accumulators, may outlive the interpreter's clean-up.
   nb::set_leak_warnings(false);
 
-  m.attr("version") = std::string(study::version());
+  spell_options_with(keyword_spelling);
+
+  m.attr("version") = std::string(version());
   m.def("available_cores", available_cores);
   m.def("printable", [](const std::string& text) { return printable(text); });
   bind_question(m);

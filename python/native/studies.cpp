@@ -1,14 +1,13 @@
 // The studies of an array in memory.
 #include "arguments.hpp"
 #include "base/error.hpp"
-#include "cli/advise_text.hpp"
-#include "cli/analyze_text.hpp"
-#include "cli/explain_text.hpp"
-#include "cli/sweep_text.hpp"
+#include "command/options.hpp"
+#include "report/advise/advise.hpp"
+#include "report/analyze/analyze.hpp"
+#include "report/explain/explain.hpp"
+#include "report/json/results.hpp"
+#include "report/sweep/sweep.hpp"
 #include "study/closeness.hpp"
-#include "study/json.hpp"
-#include "study/options.hpp"
-#include "study/sweep/export.hpp"
 
 namespace sumscope::python {
 namespace {
@@ -19,9 +18,9 @@ using texts = const std::vector<std::string>&;
 page analyze(const buffer& data, text type, text name, const study::question& asked) {
   page out;
   without_gil([&](progress& monitor) {
-    const study::report done = study::analyze(array_of(data, type, name), asked, monitor);
-    study::write_json(done, appending_to(std::get<0>(out)));
-    std::get<1>(out) = cli::analysis_text(done);
+    const study::data_report done = study::analyze(array_of(data, type, name), asked, monitor);
+    out = page_of(report::analysis_document(done),
+                  [&](const byte_sink& sink) { report::write_json(done, sink); });
   });
   return out;
 }
@@ -34,8 +33,8 @@ page sweep(const buffer& data, text type, text name, const study::question& aske
   without_gil([&](progress& monitor) {
     const study::sweep_report done = study::sweep(array_of(data, type, name), what, {}, monitor);
     if (!done.complete) return;
-    study::write_sweep_json(done, appending_to(std::get<0>(out)));
-    std::get<1>(out) = cli::sweep_text(done, false);
+    out = page_of(report::sweep_document(done),
+                  [&](const byte_sink& sink) { report::write_sweep_json(done, sink); });
   });
   return out;
 }
@@ -50,8 +49,8 @@ page explain(const std::vector<std::tuple<buffer, std::string, std::string>>& in
   without_gil([&](progress& monitor) {
     const study::explain_report done =
         study::explain(std::move(arrays), {asked, printed, exhaustive}, monitor);
-    study::write_explain_json(done, appending_to(std::get<0>(out)));
-    std::get<1>(out) = cli::explain_text(done);
+    out = page_of(report::explain_document(done),
+                  [&](const byte_sink& sink) { report::write_explain_json(done, sink); });
   });
   return out;
 }
@@ -60,17 +59,17 @@ page advise(const buffer& data, text type, text name, const study::question& ask
             texts same_across, std::optional<double> budget, bool absolute, text target, text code,
             const std::optional<std::string>& timings) {
   study::demands wanted;
-  for (text each : same_across) study::set_option(wanted, "same_across", each);
+  for (text each : same_across) commands::set_option(wanted, "same-across", each);
   if (budget) wanted.budget = {*budget, absolute};
-  study::set_option(wanted, "target", target);
-  study::set_option(wanted, "code", code);
+  commands::set_option(wanted, "target", target);
+  commands::set_option(wanted, "code", code);
   page out;
   without_gil([&](progress& monitor) {
     if (timings) wanted.timings = study::read_results_file(*timings);
     const study::advice_report done =
         study::advise(array_of(data, type, name), asked, std::move(wanted), monitor);
-    study::write_advice_json(done, appending_to(std::get<0>(out)));
-    std::get<1>(out) = cli::advice_text(done);
+    out = page_of(report::advice_document(done),
+                  [&](const byte_sink& sink) { report::write_advice_json(done, sink); });
   });
   return out;
 }
@@ -86,7 +85,8 @@ std::tuple<std::uint64_t, std::uint64_t, std::string, std::string, double> close
   }
   const slices x{values_of(data, type), data.shape(0), data.shape(1), data.shape(2)};
   const dtype accumulator = asked.chosen.accumulate.value_or(default_accumulator(x.all.type));
-  const arithmetic types{accumulator, asked.chosen.round_to.value_or(accumulator), asked.chosen.op};
+  const arithmetic types{accumulator, asked.chosen.round_to.value_or(accumulator),
+                         asked.chosen.op.end()};
   study::closeness done;
   without_gil([&](progress& monitor) {
     done = study::judge_closeness(x, {found.as<double>(), found.count}, types,
@@ -99,11 +99,23 @@ std::tuple<std::uint64_t, std::uint64_t, std::string, std::string, double> close
 using listing = std::tuple<std::string, std::vector<std::string>, bool>;
 
 std::vector<listing> strategies() {
+  std::vector<strategy> listed = strategy::all();
+  std::ranges::copy(strategy::all_others(), std::back_inserter(listed));
   std::vector<listing> all;
-  for (const strategy& how : strategy::all()) {
+  for (const strategy& how : listed) {
     std::vector<std::string> names;
     for (const condition c : how.info().depends_on.members()) names.emplace_back(name_of(c));
     all.emplace_back(how.text(), names, how.info().library != nullptr);
+  }
+  return all;
+}
+
+auto operations() {
+  constexpr const char* rules[] = {"values", "products", "deviations"};
+  std::vector<std::tuple<std::string, std::string, bool, bool, bool>> all;
+  for (const operation op : all_operations()) {
+    all.emplace_back(op.name(), rules[static_cast<int>(op.info().terms)], op.takes_two(),
+                     op.end() == ending::mean, op.takes_root());
   }
   return all;
 }
@@ -125,6 +137,7 @@ void bind_studies(nb::module_& m) {
         nb::arg().none());
   m.def("explain", explain);
   m.def("closeness", closeness);
+  m.def("operations", operations);
   m.def("strategies", strategies);
 }
 

@@ -5,8 +5,8 @@
 #include "arguments.hpp"
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "strategy/job.hpp"
 #include "strategy/library.hpp"
-#include "study/reduce.hpp"
 #include "sum/environment.hpp"
 #include "sum/exact.hpp"
 #include "sum/serialize.hpp"
@@ -39,7 +39,7 @@ results reduce_slices(const buffer& data, text type, const study::question& aske
   if (x.count() == 0) return results_of({}, p.types.round_to);
   const values with = asked.with_array ? asked.with_array->data : values{};
   std::vector<double> found(x.count());
-  without_gil([&](progress&) { study::reduce(p, x, with, found.data()); });
+  without_gil([&](progress&) { reduce(p, x, with, found.data()); });
   return results_of(found, p.types.round_to);
 }
 
@@ -108,7 +108,7 @@ class accumulator {
 
   results round(text type, bool mean) const {
     const dtype to = type_named(type);
-    const double value = to_double(state().round(to, mean ? operation::mean : operation::sum), to);
+    const double value = to_double(state().round(to, mean ? ending::mean : ending::sum), to);
     return results_of({&value, 1}, to);
   }
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
-from . import _html, _native
+from . import _native
 from ._containers import is_instance
 from ._question import Names, names_of
 from ._report import Report
@@ -60,11 +60,6 @@ class Fingerprint(Report):
 
     def __hash__(self) -> int:
         return hash(self.digest)
-
-    def _parts(self) -> list[str]:
-        rows = [[name, t.digest, t.dtype, t.shape, t.exact] for name, t in self.tensors.items()]
-        titles = ["tensor", "digest", "type", "shape", "true sum"]
-        return [_html.title(self.digest), _html.table(titles, rows)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,23 +114,6 @@ class Diff(Report):
     def __bool__(self) -> bool:
         # `assert diff(a, b)` and `if diff(a, b)` would each read as the opposite of the other.
         raise TypeError("the truth of a Diff is ambiguous; use .identical or .verdict")
-
-    def _parts(self) -> list[str]:
-        it = self._document
-        changed = [(name, t) for name, t in self.tensors.items() if t.status != "identical"]
-        changed.sort(key=lambda each: (each[1].status == "differs", -(each[1].relative or 0)))
-        tensors = [
-            [name, t.status, t.share, t.max_ulps, t.relative, t.first] for name, t in changed
-        ]
-        steps = [[s["a"], s["verdict"], s["share"], s["relative"]] for s in it["steps"]]
-        return [
-            _html.title(f"{self.verdict}: {it['headline']}"),
-            _html.bullets(it["evidence"]),
-            _html.table(["step", "verdict", "share", "relative"], steps),
-            _html.table(["tensor", "status", "share", "max ulps", "relative", "first"], tensors),
-            _html.table(["value", "a", "b"], [[v["name"], v["a"], v["b"]] for v in it["values"]]),
-            _html.title("What to try") + _html.bullets(it["try_next"]) if it["try_next"] else "",
-        ]
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

@@ -8,12 +8,12 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from . import _html, _native
+from . import _native
 from ._arrays import LONG_NAMES, as_floats, doubles_of, float_type, numbers_of
 from ._containers import is_array
 from ._environment import default_environment
-from ._question import Conditions, Names, Operation
-from ._report import Report, sentences, settings_text
+from ._question import Conditions, Names
+from ._report import Report
 from ._studies import Follow, subject
 
 Verdict: TypeAlias = Literal["library", "order", "rounding_size", "too_far", "different_data"]
@@ -67,18 +67,6 @@ class Explanation(Report):
         only: dict[str, Any] = self._document["explanations"][0]
         return only
 
-    def _parts(self) -> list[str]:
-        rows = [
-            [m.strategy, m.library, m.accumulate, settings_text(m.conditions), m.unconfirmed]
-            for m in self.matches
-        ]
-        titles = ["simulated order", "library", "adds in", "conditions", "unconfirmed"]
-        return [
-            _html.title(self._found["headline"]),
-            _html.table(titles, rows, most=16),
-            _html.bullets(sentences(self._found["findings"])),
-        ]
-
 
 def _was_typed(value: float, result_type: str) -> bool:
     """Whether it is no result, but a few digits of one, as 6.2065 is for f32 data."""
@@ -113,7 +101,7 @@ def explain(
     value: Any,
     strategies: Names = None,
     *,
-    op: Operation = "sum",
+    op: str = "sum",
     ddof: int = 0,
     y: Any = None,
     axis: SupportsIndex | None = None,

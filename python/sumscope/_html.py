@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import groupby
+from typing import TypeAlias
 
 from . import _native
+
+Part: TypeAlias = tuple[str, str, list[list[str]]]
+"""Of a document: its kind, its text, and a table's titles and rows."""
 
 
 def _safe(text: object) -> str:
@@ -46,3 +51,16 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[object]], most: int = 
     body = "".join(line("td", row) for row in rows[:most])
     rest = paragraph(f"... and {len(rows) - most} more") if len(rows) > most else ""
     return f"<table><thead>{line('th', columns)}</thead><tbody>{body}</tbody></table>{rest}"
+
+
+def document(parts: Iterable[Part]) -> str:
+    simple = {"title": title, "paragraph": paragraph, "code": code}
+    pieces: list[str] = []
+    for kind, run in groupby(parts, lambda part: part[0]):
+        if kind == "item":
+            pieces.append(bullets(text for _, text, _ in run))
+        elif kind == "table":
+            pieces += [table(lines[0], lines[1:]) for _, _, lines in run]
+        else:
+            pieces += [simple[kind](text) for _, text, _ in run]
+    return "".join(pieces)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ._arrays import PRECISION, Array, Tensor, doubles_of, fits_doubles
 from ._environment import default_environment
+from ._question import Operation
 
 _MAX_EXPONENT = {"f16": 15, "bf16": 127, "f32": 127, "f64": 1023}
 _HELD_IN = {"f16": np.float16, "bf16": np.float32, "f32": np.float32, "f64": np.float64}
@@ -98,35 +99,35 @@ def _rounded(above: Array, below: int, dtype: str, *, root: bool) -> Array:
     return np.array(found, _HELD_IN[dtype]).reshape(above.shape)
 
 
-def needs_integers(op: str, x: Tensor, y: Tensor | None) -> bool:
+def needs_integers(op: Operation, x: Tensor, y: Tensor | None) -> bool:
     """Whether the exact result is an integer, or cannot be had from the same numbers as doubles."""
     factors = [x] if y is None else [x, y]
-    if op in ("sum", "mean", "dot") and all(map(is_whole, factors)):
+    if op.terms != "deviations" and not op.takes_root and all(map(is_whole, factors)):
         return True
     return not all(map(fits_doubles, factors))
 
 
 @default_environment()
 def reduce_exactly(
-    op: str, x: Tensor, y: Tensor | None, axes: tuple[int, ...], ddof: int, dtype: str | None
+    op: Operation, x: Tensor, y: Tensor | None, axes: tuple[int, ...], ddof: int, dtype: str | None
 ) -> Array:
     """Whole results are integers unless there is a `dtype`. What is not finite counts as 0."""
     terms, below = _scaled(x)
     count = math.prod(terms.shape[axis] for axis in axes)
-    if y is not None:
-        factor, scale = _scaled(y)
+    if op.terms == "products":
+        factor, scale = (terms, below) if y is None else _scaled(y)
         terms, below = _products(terms, factor), below * scale
     above = whole_sums(terms, axes)
-    if op in ("var", "std"):
+    if op.terms == "deviations":
         squares = whole_sums(_products(terms, terms), axes).astype(object)
         above = np.asarray(count * squares - above.astype(object) ** 2, object)
         below *= below * count * max(count - ddof, 0)
-    elif op == "mean":
+    elif op.is_mean:
         below *= count
-    elif dtype is None and is_whole(x) and (y is None or is_whole(y)):
+    elif dtype is None and not op.takes_root and is_whole(x) and (y is None or is_whole(y)):
         fits = above.dtype != object or all(-(2**63) <= each < 2**63 for each in above.flat)
         return above.astype(np.int64, copy=False) if fits else above
-    return _rounded(above, below, dtype or "f64", root=op == "std")
+    return _rounded(above, below, dtype or "f64", root=op.takes_root)
 
 
 def digits_of(total: int) -> list[int]:

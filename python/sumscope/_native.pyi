@@ -1,10 +1,10 @@
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from numpy.typing import NDArray
 
 _Buffer: TypeAlias = NDArray[Any]
 _Results: TypeAlias = tuple[bytearray, str]
-_Page: TypeAlias = tuple[str, str]
+_Page: TypeAlias = tuple[str, str, list[tuple[str, str, list[list[str]]]]]
 
 version: str
 
@@ -27,6 +27,9 @@ class Accumulator:
 
 def available_cores() -> int: ...
 def printable(text: str, /) -> str: ...
+def operations() -> list[
+    tuple[str, Literal["values", "products", "deviations"], bool, bool, bool]
+]: ...
 def strategies() -> list[tuple[str, list[str], bool]]: ...
 def question(
     strategies: tuple[str, ...],

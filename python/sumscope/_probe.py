@@ -12,8 +12,7 @@ import numpy as np
 from . import _experiments, _html, _native
 from ._arrays import PRECISION, Array, float_type
 from ._black_box import BlackBox, stored
-from ._question import label_of, question
-from ._report import settings_text
+from ._question import conditions_text, label_of, question
 from ._sums import run
 from ._tree import ACCUMULATORS, Tree, replay, rounded
 
@@ -22,12 +21,6 @@ Kind: TypeAlias = Literal[
 ]
 
 _TRIALS = 48
-_PARAMETERS = {
-    "kahan:lanes": (2, 4, 8, 16, 32),
-    "neumaier:lanes": (2, 4, 8, 16, 32),
-    "simd:unroll": (1, 2, 8),
-    "pairwise:leaf": (1, 8, 16, 32, 64, 128),
-}
 _SETTINGS = {"simd": (128, 256, 512), "threads": tuple(range(1, 17)), "ranks": (2, 4, 8, 16)}
 
 
@@ -68,7 +61,7 @@ class Probe:
         return f"{self.label} on {self.n} {self.dtype} values: {self.kind}"
 
     def _rows(self) -> list[tuple[str, str]]:
-        return [(name, settings_text(found)) for name, found in self.conditions.items()]
+        return [(name, _settings_text(found)) for name, found in self.conditions.items()]
 
     def __repr__(self) -> str:
         lines = [_native.printable(self._heading()), *textwrap.wrap(self.summary, 100)]
@@ -92,6 +85,11 @@ def _is_pytorchs(thing: object) -> bool:
 
 def _same(a: Array, b: Array) -> Array:
     return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))
+
+
+def _settings_text(settings: list[dict[str, int]]) -> str:
+    more = f" and {len(settings) - 2} more settings" if len(settings) > 2 else ""
+    return " or ".join(map(conditions_text, settings[:2])) + more
 
 
 class _Finding(NamedTuple):
@@ -204,19 +202,11 @@ class _Inquiry:
         return found
 
 
-def _strategies() -> Iterator[tuple[str, list[str], bool]]:
-    """Those that do not race, libraries first, with the settings that people's own loops have."""
-    known: set[str] = set()
-    for listed, depends_on, is_library in sorted(_native.strategies(), key=lambda s: not s[2]):
-        stem = listed.rpartition("=")[0]
-        for strategy in (listed, *(f"{stem}={value}" for value in _PARAMETERS.get(stem, ()))):
-            if strategy not in known and "run" not in depends_on:
-                known.add(strategy)
-                yield strategy, depends_on, is_library
-
-
 def _candidates() -> Iterator[tuple[str, dict[str, int]]]:
-    for strategy, depends_on, is_library in _strategies():
+    """Those that do not race, libraries first."""
+    for strategy, depends_on, is_library in sorted(_native.strategies(), key=lambda s: not s[2]):
+        if "run" in depends_on:
+            continue
         varied = [name for name in depends_on if name in _SETTINGS]
         for values in itertools.product(*(_SETTINGS[name] for name in varied)):
             at = dict(zip(varied, values, strict=True))

@@ -3,17 +3,29 @@
 import functools
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from . import _native
 from ._arrays import float_type
 
 Backend: TypeAlias = Literal["auto", "model", "cpu", "cuda"]
-Operation: TypeAlias = Literal["sum", "mean", "var", "std", "dot"]
 Conditions: TypeAlias = Mapping[str, int] | str | None
 Names: TypeAlias = str | Iterable[str] | None
 
 _parsed = functools.lru_cache(maxsize=256)(_native.question)
+
+
+class Operation(NamedTuple):
+    """A row of the core's table of operations."""
+
+    name: str
+    terms: Literal["values", "products", "deviations"]
+    takes_two: bool
+    is_mean: bool
+    takes_root: bool
+
+
+OPERATIONS = {row[0]: Operation(*row) for row in _native.operations()}
 
 
 def names_of(names: Names, argument: str) -> tuple[str, ...]:

@@ -7,15 +7,14 @@ from typing import Any
 
 from . import _html
 from ._environment import default_environment
-from ._question import conditions_text
 
 
 class Report:
     """Prints as the command of the same name does, and shows as tables in Jupyter."""
 
     @default_environment()
-    def __init__(self, page: tuple[str, str], notes: Sequence[str] = ()) -> None:
-        self._json, self._text = page
+    def __init__(self, page: tuple[str, str, list[_html.Part]], notes: Sequence[str] = ()) -> None:
+        self._json, self._text, self._shown = page
         if notes:
             document = self.to_dict()
             document["notes"] = [*notes, *document.get("notes", [])]
@@ -43,17 +42,9 @@ class Report:
     def __repr__(self) -> str:
         return "".join([self._text, *(f"note: {note}\n" for note in self.notes)]).rstrip("\n")
 
-    def _parts(self) -> list[str]:
-        raise NotImplementedError
-
     def _repr_html_(self) -> str:
         notes = _html.bullets(f"Note: {note}" for note in self.notes)
-        return f"<div>{''.join(self._parts())}{notes}</div>"
-
-
-def settings_text(settings: list[dict[str, int]]) -> str:
-    more = f" and {len(settings) - 2} more settings" if len(settings) > 2 else ""
-    return " or ".join(map(conditions_text, settings[:2])) + more
+        return f"<div>{_html.document(self._shown)}{notes}</div>"
 
 
 def sentences(findings: list[dict[str, Any]]) -> list[str]:

@@ -10,7 +10,7 @@ from . import _native
 from ._arrays import LONG_NAMES, Array, Tensor, as_floats, check_factors, doubles_of, numbers_of
 from ._layout import axes_in_memory, packed
 from ._models import needs_copy
-from ._question import Backend, Conditions, Names, Operation, names_of, question
+from ._question import OPERATIONS, Backend, Conditions, Names, names_of, question
 from ._slices import axis_of
 from ._study_reports import Advice, Analysis, Sweep
 
@@ -65,15 +65,17 @@ def subject(
     x: Any,
     name: str,
     strategies: Names,
-    op: Operation,
+    op: str,
     axis: SupportsIndex | None,
     y: Any,
     follow: Follow,
     thorough: bool = False,
     **options: Any,
 ) -> Subject:
-    if (op == "dot") != (y is not None):
-        raise ValueError("op='dot' needs y, its other factor, and nothing else takes one")
+    paired = [name for name, row in OPERATIONS.items() if row.takes_two]
+    if (op in paired) != (y is not None):
+        names = " or ".join(f"op={name!r}" for name in paired)
+        raise ValueError(f"{names} needs y, its other factor, and nothing else takes one")
     factors = [numbers_of(each) for each in ([x] if y is None else [x, y])]
     check_factors(factors[0], factors[-1])
     if any(each.type not in LONG_NAMES for each in factors):
@@ -101,7 +103,7 @@ def analyze(
     x: Any,
     strategies: Names = None,
     *,
-    op: Operation = "sum",
+    op: str = "sum",
     ddof: int = 0,
     y: Any = None,
     axis: SupportsIndex | None = None,
@@ -145,7 +147,7 @@ def sweep(
     over: Mapping[str, Iterable[int] | int | str] | Names = None,
     strategies: Names = None,
     *,
-    op: Operation = "sum",
+    op: str = "sum",
     ddof: int = 0,
     y: Any = None,
     axis: SupportsIndex | None = None,
@@ -186,7 +188,7 @@ def advise(
     code: Literal["python", "cpp", "cuda"] | None = None,
     timings: str | os.PathLike[str] | None = None,
     strategies: Names = None,
-    op: Operation = "sum",
+    op: str = "sum",
     ddof: int = 0,
     y: Any = None,
     axis: SupportsIndex | None = None,

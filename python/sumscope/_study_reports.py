@@ -1,16 +1,13 @@
 """What `analyze`, `sweep` and `advise` return."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from . import _html
 from ._arrays import Array
 from ._environment import default_environment
-from ._question import conditions_text
 from ._report import Report, sentences
 
 
@@ -112,35 +109,6 @@ class Study(Report):
             overall=overall,
         )
 
-    def _heading(self) -> str:
-        it = self._input
-        text = f"{it['name']}: {it['count']} {it['dtype']} values"
-        where = ""
-        if it["axis"] is not None:
-            text += f", along axis {it['axis']}"
-            where = f" of the worst slice, number {it.get('slice')}"
-        truth = _html.paragraph(f"True {it['op']}{where}: {self.exact}") if self.exact else ""
-        return _html.title(text) + truth
-
-    def _table(self, titles: list[str], cells: Callable[[dict[str, Any]], list[Any]]) -> str:
-        """A row for each result, with `cells` between its names and its time."""
-        return _html.table(
-            ["strategy", "conditions", "adds in", *titles, "ns/value"],
-            [
-                [
-                    row["strategy"],
-                    conditions_text(row["conditions"]),
-                    row["accumulate"],
-                    *(cells(row) if "error" in row else [None] * len(titles)),
-                    "simulated" if row["backend"] == "model" else row.get("ns_per_element"),
-                ]
-                for row in self._input["results"]
-            ],
-        )
-
-    def _shown_value(self, row: dict[str, Any]) -> Any:
-        return row["value"][self._input["slice"]] if "slice" in self._input else row["value"]
-
 
 class Analysis(Study):
     """What `analyze` returns."""
@@ -165,28 +133,6 @@ class Analysis(Study):
     def _diagnosis(self) -> dict[str, Any]:
         return self._input.get("diagnosis") or {}
 
-    def _parts(self) -> list[str]:
-        def in_slice(row: dict[str, Any]) -> list[Any]:
-            it = row["compared"]
-            error, bound = float(it["error"]), it["bound"]
-            return [self._shown_value(row), error, bound, it["error_ulp"], it["bound_ulp"]]
-
-        def overall(row: dict[str, Any]) -> list[Any]:
-            it = row["compared"]["overall"]
-            l2, share = it["relative_l2"], f"{it['correctly_rounded']:.1%}"
-            return [l2 and float(l2), float(it["max_error"]), it["max_error_ulp"], share]
-
-        ulps = f"{self._input.get('ulp_type', '')} ulps"
-        titles = ["value", "error", "bound", f"error, {ulps}", f"bound, {ulps}"]
-        parts = [self._heading(), self._table(titles, in_slice)]
-        if any(result.overall for result in self.results):
-            titles = ["relative L2", "max error", f"max {ulps}", "correctly rounded"]
-            parts += [_html.title("Over all slices"), self._table(titles, overall)]
-        advice = sentences(self._diagnosis.get("advice", []))
-        for title, items in (("Diagnosis", self.findings), ("What to use", advice)):
-            parts += [_html.title(title), _html.bullets(items)] if items else []
-        return parts
-
 
 class Sweep(Study):
     """What `sweep` returns. `results` go by strategy, and then by cell."""
@@ -201,16 +147,6 @@ class Sweep(Study):
         """For each strategy, the conditions that changed its bits."""
         return {row["strategy"]: list(row["moved_by"]) for row in self._input["summary"]}
 
-    def _parts(self) -> list[str]:
-        keys = ["strategy", "runs", "simulated_runs", "distinct", "range_ulp", "stable"]
-        keys += ["worst_error_ulp", "ns_per_element", "verdict"]
-        titles = ["strategy", "runs", "simulated", "distinct", "range, ulps", "stable digits"]
-        titles += ["worst, ulps", "ns/value", "verdict"]
-        rows = [[(row | row["compared"])[key] for key in keys] for row in self._input["summary"]]
-        each = self._table(["value"], lambda row: [self._shown_value(row)])
-        details = f"<details><summary>Each result</summary>{each}</details>"
-        return [self._heading(), _html.table(titles, rows), details]
-
 
 class Advice(Study):
     """What `advise` returns. `results` are the strategies that qualify, best first."""
@@ -224,32 +160,3 @@ class Advice(Study):
     def code(self) -> str | None:
         """Code to paste that has the bits of `best`."""
         return "\n".join(each["text"] for each in self._input["advice"]["code"]) or None
-
-    def _parts(self) -> list[str]:
-        advice = self._input["advice"]
-        candidates = [
-            [
-                row["strategy"],
-                row["accumulate"],
-                (row["cpu"] or {}).get("ns_per_element"),
-                (row["gpu"] or {}).get("ns_per_element"),
-                (row["worst"] or {}).get("error_ulp"),
-                row["verdict"],
-            ]
-            for row in advice["candidates"]
-        ]
-        titles = ["strategy", "adds in", "CPU ns/value", "GPU ns/value", "worst ulps", "verdict"]
-        tolerances = [
-            [row["kind"], row["orders"], row["atol"], row["catches_above"], f"{row['share']:.1%}"]
-            for row in (advice["tolerance"] or {}).get("tolerances", [])
-        ]
-        return [
-            self._heading(),
-            _html.bullets(sentences(advice["findings"])),
-            _html.table(titles, candidates),
-            _html.table(
-                ["test tolerance", "orders", "atol", "sure to catch above", "drops caught"],
-                tolerances,
-            ),
-            _html.code(self.code) if self.code else "",
-        ]

@@ -20,7 +20,7 @@ from ._arrays import (
 from ._integers import is_whole, needs_integers, reduce_exactly, signs_of
 from ._layout import in_memory_order, packed
 from ._models import follows_memory, is_model, needs_copy, warn_of_doubt
-from ._question import Backend, Conditions, Operation, question, with_threads
+from ._question import OPERATIONS, Backend, Conditions, Operation, question, with_threads
 from ._slices import Axis, axes_of, shape_after, slices_in_c_order, slices_of
 
 
@@ -30,7 +30,7 @@ def run(slices: Array, dtype: str, asked: _native.Question) -> Array:
 
 
 def _reduce(
-    op: Operation,
+    name: str,
     x: Any,
     y: Any,
     strategy: str,
@@ -45,10 +45,11 @@ def _reduce(
 ) -> Any:
     if not isinstance(strategy, str):
         raise TypeError(f"strategy must be a name, not {strategy!r}; give an axis as axis=")
-    seen, other = numbers_of(x), numbers_of(y) if op == "dot" else None
+    op = OPERATIONS[name]
+    seen, other = numbers_of(x), numbers_of(y) if op.takes_two else None
     asked = question(
         (strategy,),
-        op,
+        name,
         ddof=ddof,
         accumulate=accumulate,
         round_to=round_to,
@@ -65,9 +66,9 @@ def _reduce(
         seen, other = factors_as_floats(seen, other) if other else (as_floats(seen), None)
     data, dtype = seen
     model = not any_order and is_model(strategy)
-    if op != "dot" and axis is None and not keepdims and not model:
+    if not op.takes_two and axis is None and not keepdims and not model:
         data = in_memory_order(data) if any_order else data
-        plain = any_order and op in ("sum", "mean") and at is None and backend == "auto"
+        plain = any_order and op.terms == "values" and at is None and backend == "auto"
         if plain and not data.flags.c_contiguous:
             result = accumulate if round_to is None else round_to
             return _exact_in_pieces(op, data, dtype, threads, result)
@@ -91,7 +92,7 @@ def _reduce(
 
 
 def _with_integers(
-    op: str,
+    op: Operation,
     x: Tensor,
     y: Tensor | None,
     axis: Axis,
@@ -107,7 +108,7 @@ def _with_integers(
     found = reduce_exactly(op, x, y, axes, ddof, result)
     if not all(map(is_whole, factors)):
         cuts = [slices_in_c_order(signs_of(each), axes).data for each in factors]
-        plain = question(("exact",), op)
+        plain = question(("exact",), op.name)
         plain = _native.with_factor(plain, cuts[1], "f64") if y else plain
         rough = run(cuts[0], "f64", plain).reshape(found.shape)
         special = ~np.isfinite(rough) | ((rough == 0) & np.signbit(rough))
@@ -116,9 +117,9 @@ def _with_integers(
     return found.item() if found.ndim == 0 and found.dtype.kind != "f" else found[()]
 
 
-def _exact_in_pieces(op: str, data: Array, dtype: str, threads: int, round_to: object) -> Any:
+def _exact_in_pieces(op: Operation, data: Array, dtype: str, threads: int, round_to: object) -> Any:
     result = default_accumulator(dtype) if round_to is None else float_type(round_to)
-    return np.frombuffer(*exact_total(data, dtype, threads).round(result, op == "mean"))[0]
+    return np.frombuffer(*exact_total(data, dtype, threads).round(result, op.is_mean))[0]
 
 
 def sum(

@@ -1,8 +1,9 @@
 #include "study/results_file.hpp"
 
 #include "base/error.hpp"
+#include "os/machine.hpp"
+#include "report/json/results.hpp"
 #include "study/analyze.hpp"
-#include "study/json.hpp"
 #include "support/bits.hpp"
 
 namespace sumscope::study {
@@ -11,9 +12,9 @@ namespace {
 TEST(results_file, reads_back_a_report) {
   io::request wanted;
   wanted.path = "gen:normal,n=100";
-  const report done = analyze(wanted, {});
+  const data_report done = analyze(wanted, {});
   std::string text;
-  write_json(done, [&](std::string_view piece) { text += piece; });
+  report::write_json(done, [&](std::string_view piece) { text += piece; });
   const results_file file = parse_results(text, "x");
   EXPECT_EQ(file.cpu, describe_machine().cpu);
   const std::vector<result>& results = done.inputs.at(0).results;
@@ -21,7 +22,7 @@ TEST(results_file, reads_back_a_report) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     const recorded_row& row = file.rows[i];
     const result& r = results[i];
-    EXPECT_EQ(row.subject, r.what.how.text());
+    EXPECT_EQ(row.kernel, r.what.how.text());
     EXPECT_EQ(row.count, 100U);
     EXPECT_TRUE(row.at == r.what.at && row.where == r.what.where && row.type == dtype::f32);
     EXPECT_EQ(row.time ? std::optional(row.time->ns) : std::nullopt, r.ns_per_element);
@@ -34,14 +35,14 @@ TEST(results_file, reads_back_a_report) {
 TEST(results_file, opens_the_stored_samples_of_schema_1) {
   const results_file sweep = read_results_file("tests/advise/sweep_schema_1.json");
   ASSERT_EQ(sweep.rows.size(), 4U);
-  EXPECT_EQ(sweep.rows[1].subject, "simd:unroll=4");
+  EXPECT_EQ(sweep.rows[1].kernel, "simd:unroll=4");
   EXPECT_EQ(sweep.rows[1].at.text(), "simd=256,offset=1");
   EXPECT_EQ(sweep.rows[1].value, "27.897537");
 
   const results_file bench = read_results_file("data/bench_epyc.json");
   EXPECT_EQ(bench.cpu, "AMD EPYC");
   EXPECT_EQ(bench.rows.size(), 336U);
-  for (const recorded_row& row : bench.rows) EXPECT_TRUE(row.time && row.distinct) << row.subject;
+  for (const recorded_row& row : bench.rows) EXPECT_TRUE(row.time && row.distinct) << row.kernel;
 }
 
 TEST(results_file, joins_the_repetitions_of_a_benchmark) {

@@ -12,7 +12,7 @@ namespace sumscope::test {
 /// Compares each function with its strategy's model. run(function, x, offset) returns the bytes of
 /// the result.
 template <class Run>
-void expect_bits_of_models(study::language written_in, const std::vector<pasted_function>& pasted,
+void expect_bits_of_models(language written_in, const std::vector<pasted_function>& pasted,
                            Run run) {
   const std::vector<std::vector<double>> inputs = {
       {},         {-0.0, -0.0},          {1, infinity, 2},       {infinity, 1, -infinity},
@@ -30,7 +30,7 @@ void expect_bits_of_models(study::language written_in, const std::vector<pasted_
       if (std::isnan(found) && std::isnan(expected)) continue;
       EXPECT_TRUE(same_bits(found, expected))
           << numbers.size() << " values, " << p.how.text() << '\n'
-          << study::write_snippet(p, written_in)->code;
+          << write_snippet(p, written_in)->code;
     }
   }
 }

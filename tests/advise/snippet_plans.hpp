@@ -1,16 +1,16 @@
 // The plans whose code is compiled: every strategy of the table that has any, in several types.
 #pragma once
 
-#include "study/snippet.hpp"
+#include "snippet/snippet.hpp"
 
 namespace sumscope::test {
 
-inline std::vector<plan> snippet_plans(study::language written_in) {
+inline std::vector<plan> snippet_plans(language written_in) {
   using enum dtype;
   const std::pair<dtype, arithmetic> kinds[] = {
-      {f32, {f32, f32, operation::sum}},  {f64, {f64, f64, operation::mean}},
-      {f32, {f64, f32, operation::mean}}, {f16, {f32, f16, operation::sum}},
-      {bf16, {f32, f32, operation::sum}}, {f32, {f32, bf16, operation::mean}}};
+      {f32, {f32, f32, ending::sum}},  {f64, {f64, f64, ending::mean}},
+      {f32, {f64, f32, ending::mean}}, {f16, {f32, f16, ending::sum}},
+      {bf16, {f32, f32, ending::sum}}, {f32, {f32, bf16, ending::mean}}};
   std::vector<plan> plans;
   for (const strategy& how : strategy::all()) {
     const std::string_view name = how.info().name;
@@ -22,23 +22,19 @@ inline std::vector<plan> snippet_plans(study::language written_in) {
     for (const auto& [storage, types] : kinds) {
       // Each type of CUB's takes seconds to compile.
       if (name == "cub" && storage == f64) continue;
-      const choices chosen{types.accumulate, types.round_to, types.op, conditions::parse(at),
+      const choices chosen{types.accumulate, types.round_to, types.end, conditions::parse(at),
                            backend::model};
       plan p = make_plan(how, storage, chosen);
-      if (study::write_snippet(p, written_in)) plans.push_back(std::move(p));
+      if (write_snippet(p, written_in)) plans.push_back(std::move(p));
     }
     // The passes around a sum are the same for all, but for `simd`'s placing of its terms.
     if (name != "simd" && name != "fixed" && name != "exact") continue;
-    for (std::size_t i = 0; i < 3 * std::size(kinds); i += 2) {
+    for (std::size_t i = 12; i < 6 * all_operations().size(); i += 2) {
       const auto& [storage, types] = kinds[(i + i / 6) % std::size(kinds)];
       plan p = make_plan(how, storage,
-                         {types.accumulate,
-                          types.round_to,
-                          operation::sum,
-                          conditions::parse(at),
-                          backend::model,
-                          {static_cast<statistic::kind>(1 + i / 6), 1}});
-      if (study::write_snippet(p, written_in)) plans.push_back(std::move(p));
+                         {types.accumulate, types.round_to, operation(all_operations()[i / 6], 1),
+                          conditions::parse(at), backend::model});
+      if (write_snippet(p, written_in)) plans.push_back(std::move(p));
     }
   }
   return plans;

@@ -4,8 +4,6 @@
 namespace sumscope::test {
 namespace {
 
-using study::language;
-
 TEST(snippet, cpp_has_the_bits_of_its_strategy) {
   expect_bits_of_models(language::cpp, pasted_cpp(),
                         [](pasted_function reduce, values x, std::uint64_t /*offset*/) {
@@ -33,20 +31,19 @@ TEST(snippet, cpp_for_shards_gives_the_true_sum_on_any_number_of_ranks) {
 
 TEST(snippet, covers_every_kernel_but_the_oracle) {
   for (const strategy& how : strategy::all()) {
-    const plan p = make_plan(how, dtype::f32, {{}, {}, operation::sum, {}, backend::model});
+    const plan p = make_plan(how, dtype::f32, {{}, {}, ending::sum, {}, backend::model});
     const strategy_info& info = how.info();
-    EXPECT_EQ(study::write_snippet(p, language::cpp).has_value(),
+    EXPECT_EQ(write_snippet(p, language::cpp).has_value(),
               info.cpu != nullptr && info.name != "reference")
         << how.text();
-    EXPECT_EQ(study::write_snippet(p, language::cuda).has_value(), info.cuda.has_value())
-        << how.text();
+    EXPECT_EQ(write_snippet(p, language::cuda).has_value(), info.cuda.has_value()) << how.text();
   }
 }
 
 TEST(snippet, fits_the_page) {
   for (const language written_in : {language::cpp, language::cuda, language::python}) {
     for (const plan& p : snippet_plans(written_in)) {
-      const std::string code = study::write_snippet(p, written_in)->code;
+      const std::string code = write_snippet(p, written_in)->code;
       for (const std::string_view line : split(code, '\n')) EXPECT_LE(line.size(), 100U) << line;
     }
   }

@@ -1,16 +1,15 @@
-#include "study/tolerance.hpp"
-
 #include <numeric>
 #include <random>
 #include <utility>
 
 #include "io/generator.hpp"
+#include "study/tolerance.hpp"
 #include "support/bits.hpp"
 
 namespace sumscope::study {
 namespace {
 
-constexpr arithmetic floats{dtype::f32, dtype::f32, operation::sum};
+constexpr arithmetic floats{dtype::f32, dtype::f32, ending::sum};
 
 tolerances of(const std::vector<float>& x, arithmetic types = floats) {
   return find_tolerances(slices::whole(values::of(std::span(x))), types);
@@ -76,7 +75,7 @@ TEST(tolerance, is_twice_the_textbook_bound_rounded_up) {
   EXPECT_EQ(std::ranges::count(all.covered, "naive"), 0);
 
   // A mean adds its own rounding: 2 · (38 + 1) · 2^-24 = 4.65e-6.
-  const tolerance mean = of(ones, {dtype::f32, dtype::f32, operation::mean}).found.at(0);
+  const tolerance mean = of(ones, {dtype::f32, dtype::f32, ending::mean}).found.at(0);
   EXPECT_EQ(mean.absolute, 4.7e-6);
   EXPECT_EQ(mean.catches_above, 0.039);
 }
@@ -86,7 +85,7 @@ TEST(tolerance, is_absent_where_none_would_hold) {
        {std::vector<float>{}, {1}, {1, NAN}, {3e38F, 3e38F, -3e38F, -2e38F}}) {
     const tolerances all = of(x);
     EXPECT_TRUE(all.found.empty());
-    EXPECT_FALSE(all.missing.empty());
+    EXPECT_TRUE(all.missing);
   }
 }
 

@@ -10,14 +10,13 @@
 int main(int argc, char** argv) {
   using namespace sumscope;
   if (argc != 3) return 2;
-  const auto written_in =
-      std::string_view(argv[1]) == "cuda" ? study::language::cuda : study::language::cpp;
+  const auto written_in = std::string_view(argv[1]) == "cuda" ? language::cuda : language::cpp;
   std::set<std::string> includes;
   std::string code;
   std::string table;
   int number = 0;
   for (const plan& p : test::snippet_plans(written_in)) {
-    const std::string text = study::write_snippet(p, written_in)->code;
+    const std::string text = write_snippet(p, written_in)->code;
     code += fmt::format("\nnamespace pasted_{} {{  // {}\n", ++number, p.how.text());
     for (const std::string_view line : split(text, '\n')) {
       if (line.starts_with("#include")) {
@@ -30,7 +29,7 @@ int main(int argc, char** argv) {
     table += fmt::format(
         "    [](const void* x, std::uint64_t n, void* result) {{\n"
         "      return call(pasted_{}::reduce_{}, x, n, result);\n    }},\n",
-        number, op_name(p));
+        number, p.op.name());
   }
   std::ofstream file(argv[2]);
   for (const std::string& line : includes) file << line << '\n';
@@ -38,11 +37,11 @@ int main(int argc, char** argv) {
        << "std::vector<sumscope::test::pasted_function> sumscope::test::pasted_" << argv[1]
        << "() {\n  return {\n"
        << table << "  };\n}\n";
-  if (written_in == study::language::cpp) {
+  if (written_in == language::cpp) {
     // Its header has been included above.
     const plan exact = make_plan(strategy::parse("exact"), dtype::f32);
     file << "namespace sharded {\n"
-         << study::write_sharded_snippet(exact, written_in)->code
+         << write_sharded_snippet(exact, written_in)->code
          << "}\nfloat sumscope::test::pasted_sharded(std::span<const float> shard,\n"
             "    const std::function<std::vector<bytes>(bytes)>& all_gather) {\n"
             "  return sharded::reduce_sum(shard, all_gather);\n}\n";

@@ -1,18 +1,18 @@
 # What prove.py runs on a card, and the replay of what it recorded there.
 if(NOT sumscope_with_cuda)
-  sumscope_test(replay SOURCES replay_test.cpp LINK sumscope_study)
+  sumscope_test(replay SOURCES replay_test.cpp LINK sumscope_command)
   return()
 endif()
 
 # Objects that are linked once for a card and once for the interpreter.
 function(sumscope_card_objects name)
   add_library(${name} OBJECT)
-  sumscope_batch(${name} ${name} ${ARGN})
+  sumscope_sources(${name} FULL ${ARGN})
   sumscope_configure(${name})
   target_compile_options(${name} PRIVATE -O0)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_include_directories(${name} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(${name} PUBLIC sumscope_study PRIVATE GTest::gtest)
+  target_link_libraries(${name} PUBLIC sumscope_command PRIVATE GTest::gtest)
 endfunction()
 sumscope_card_objects(stress_checks huge_test.cpp races_test.cpp shapes_test.cpp)
 sumscope_card_objects(sample_results sample_results.cpp)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "card/keys.hpp"
+#include "gpu_kernels/common/device.hpp"
 #include "gpu_kernels/keyed/launch.hpp"
 #include "ptx/device_array.hpp"
 

@@ -7,9 +7,9 @@
 namespace sumscope::test {
 namespace {
 
+using doctor::count_wrong_runs;
+using doctor::repeated_kernel;
 using ptx::require;
-using study::count_wrong_runs;
-using study::repeated_kernel;
 
 class races : public stress {
  protected:

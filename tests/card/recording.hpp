@@ -52,7 +52,7 @@ inline dtype type_of(const json& name) { return parse_dtype(name.get<std::string
 inline plan plan_of_case(const json& c, backend where) {
   choices chosen;
   if (c.contains("accumulate")) chosen.accumulate = type_of(c["accumulate"]);
-  choose_op(chosen, c.value("op", "sum"));
+  chosen.op = operation::parse(c.value("op", "sum")).value();
   chosen.at = conditions::parse(c.value("at", ""));
   chosen.where = where;
   return make_plan(strategy::parse(c.at("strategy").get<std::string>()), type_of(c.at("dtype")),

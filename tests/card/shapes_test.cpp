@@ -74,7 +74,7 @@ TEST_F(shapes, random_ones_give_the_bits_of_the_cpu) {
     const char* launch = launch_shapes[random.below(std::size(launch_shapes) - 1)];
     choices chosen = on_card(random.below(4) == 0 ? launch : "");
     chosen.at.set(condition::offset, random.below(2) * random.below(9));
-    if (random.below(4) == 0) chosen.op = operation::mean;
+    if (random.below(4) == 0) chosen.op = ending::mean;
     if (random.below(6) == 0 && name != "cub") chosen.accumulate = dtype::f64;
     if (random.below(6) == 0) chosen.round_to = one_of(random, all_dtypes);
     const plan p = plan_of(name, type, chosen);
@@ -88,11 +88,11 @@ TEST_F(shapes, random_ones_give_the_bits_of_the_cpu) {
     x.all = data.view();
 
     testing::AssertionResult right = is_race(p) ? testing::AssertionSuccess() : equals_cpu(p, x);
-    if (right && study::count_wrong_runs(
-                     study::repeated_kernel::of(device_task_of(p).which, work_of(p, x)), 2) != 0) {
+    if (right && doctor::count_wrong_runs(
+                     doctor::repeated_kernel::of(device_task_of(p).which, work_of(p, x)), 2) != 0) {
       right = testing::AssertionFailure() << "wrong on whole numbers, with poisoned memory";
     }
-    EXPECT_TRUE(right) << describe(p, x) << ", " << name_of(p.types.op) << " to "
+    EXPECT_TRUE(right) << describe(p, x) << ", " << p.op.name() << " to "
                        << name_of(p.types.round_to) << ", " << generator;
     failures += right ? 0 : 1;
   }

@@ -2,10 +2,10 @@
 // interpreter.
 #pragma once
 
+#include "doctor/race_check.hpp"
 #include "gpu_common/cases.hpp"
 #include "ptx/device_array.hpp"
 #include "strategy/cuda_plan.hpp"
-#include "study/race_check.hpp"
 
 namespace sumscope::test {
 
@@ -32,7 +32,7 @@ inline std::vector<std::string_view> kernel_names() {
   return names;
 }
 
-inline bool is_race(const plan& p) { return p.depends_on().contains(condition::run); }
+inline bool is_race(const plan& p) { return p.races(); }
 
 /// Whether one launch sums all the slices of an array.
 inline bool takes_any_shape(const plan& p) { return p.how.info().cpu != nullptr; }

@@ -323,7 +323,7 @@ def test_an_order_that_was_right_is_not_called_inaccurate(tmp_path):
 
 
 def test_correctly_rounded_means_in_every_slice(tmp_path):
-    # Both true sums are ties. A plain loop takes the even neighbour of the first, and not the second.
+    # Both true sums are ties. A plain loop takes the even neighbour only of the first.
     x = np.array([[1, 2**-24, 0], [1, 2**-24, 2**-23]], "f4")
     entry = analysis(saved(tmp_path, x), "--axis", 1, *strategies("naive", "simd"))
     assert row(entry, "naive")["compared"]["overall"]["correctly_rounded"] == 0.5

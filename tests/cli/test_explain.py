@@ -312,7 +312,7 @@ def test_the_error_of_welfords_method_is_of_rounding_size(tmp_path):
 
 
 def test_flushed_subnormals_are_suspected():
-    (found,) = document("explain", "-", *values(0), stdin="1e-310\n" * 3, status=1)["explanations"]
+    (found,) = document("explain", "-", *values(0), stdin="1e-310\n" * 3)["explanations"]
     assert "subnormals flushed" in topics(found)["slip"]
 
 

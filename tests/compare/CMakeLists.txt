@@ -1,1 +1,1 @@
-sumscope_test(compare SOURCES memory_test.cpp LINK sumscope_study)
+sumscope_test(compare SOURCES memory_test.cpp LINK sumscope_command)

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "study/diff.hpp"
-#include "study/fingerprint.hpp"
+#include "compare/diff.hpp"
+#include "compare/fingerprint.hpp"
 
-namespace sumscope::study {
+namespace sumscope::compare {
 namespace {
 
 checkpoint_source holding(std::vector<tensor_view> views) {
@@ -88,4 +88,4 @@ TEST(memory, long_work_can_be_cancelled) {
 }
 
 }  // namespace
-}  // namespace sumscope::study
+}  // namespace sumscope::compare

@@ -1,1 +1,1 @@
-sumscope_test(drift SOURCES drift_test.cpp LINK sumscope_study)
+sumscope_test(drift SOURCES drift_test.cpp LINK sumscope_command)

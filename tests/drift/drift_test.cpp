@@ -1,12 +1,12 @@
 // What the command line cannot show; tests/cli/test_drift.py has the rest.
-#include "study/drift.hpp"
-
 #include <gtest/gtest.h>
 
 #include <cfenv>
 #include <thread>
 
-namespace sumscope::study {
+#include "drift/drift.hpp"
+
+namespace sumscope::drift {
 namespace {
 
 drift_question brief(std::string_view name) {
@@ -53,4 +53,4 @@ TEST(drift, every_strategy_trains_to_nearly_the_same_loss) {
 }
 
 }  // namespace
-}  // namespace sumscope::study
+}  // namespace sumscope::drift

@@ -6,10 +6,10 @@ if(sumscope_with_gui)
   list(APPEND sources setup_target.cpp)
   target_compile_definitions(sumscope-fuzz PRIVATE WITH_GUI)
 endif()
-sumscope_batch(sumscope-fuzz fuzz LIGHT ${sources})
+sumscope_sources(sumscope-fuzz LIGHT ${sources})
 sumscope_configure(sumscope-fuzz)
 target_include_directories(sumscope-fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(sumscope-fuzz PRIVATE sumscope_study)
+target_link_libraries(sumscope-fuzz PRIVATE sumscope_command)
 
 if(NOT SUMSCOPE_LIBFUZZER)
   target_link_libraries(sumscope-fuzz PRIVATE $<TARGET_NAME_IF_EXISTS:sumscope_gui>)
@@ -35,10 +35,10 @@ endif()
 
 # Most runs are spent in the readers of files, so they alone are optimised.
 foreach(name base io io_text)
-  get_target_property(files sumscope_${name} SOURCES)
-  list(FILTER files INCLUDE REGEX "\\.batch\\.cpp$")
-  set_property(SOURCE ${files} TARGET_DIRECTORY sumscope_${name} APPEND PROPERTY COMPILE_OPTIONS -O1)
   target_compile_options(sumscope_${name} PRIVATE -O1)
+  get_target_property(folder sumscope_${name} BINARY_DIR)
+  set_property(SOURCE ${folder}/CMakeFiles/sumscope_${name}.dir/Unity/unity_LIGHT_cxx.cxx
+    TARGET_DIRECTORY sumscope_${name} APPEND PROPERTY COMPILE_OPTIONS -O1)
 endforeach()
 
 target_compile_options(sumscope-fuzz PRIVATE ${flags} -DWITH_LIBFUZZER)

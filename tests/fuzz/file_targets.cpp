@@ -6,12 +6,11 @@
 #include <utility>
 
 #include "base/number_text.hpp"
-#include "base/text.hpp"
+#include "compare/measure.hpp"
+#include "drift/images.hpp"
 #include "fuzz/reading.hpp"
 #include "fuzz/target.hpp"
 #include "io/binary/pytorch.hpp"
-#include "study/compare/measure.hpp"
-#include "study/drift/images.hpp"
 #include "study/results_file.hpp"
 #include "study/trace.hpp"
 
@@ -205,7 +204,7 @@ void fuzz_results(std::string_view input) {
   const study::results_file found = study::parse_results(input, "x");
   require_printable(found.cpu + found.gpu);
   for (const study::recorded_row& row : found.rows) {
-    require_printable(row.subject + row.input + row.op + row.truth);
+    require_printable(row.kernel + row.input + row.op + row.truth);
     if (!row.time) continue;
     require(row.time->ns > 0 && std::isfinite(row.time->ns + row.time->noise), "a time is one");
   }
@@ -229,25 +228,26 @@ void fuzz_plain_files(std::string_view input) {
   const std::string x = saved("a.log", a);
   const std::string y = saved("b.log", b);
   progress& monitor = progress::none();
-  require(study::same_bytes(x, y, monitor) == (a == b), "equal bytes are seen");
-  require(study::measure_plain_files(x, y, monitor).values.empty() == (a == b), "any change shows");
+  require(compare::same_bytes(x, y, monitor) == (a == b), "equal bytes are seen");
+  require(compare::measure_plain_files(x, y, monitor).values.empty() == (a == b),
+          "any change shows");
   const io::region first = io::region::borrowed(a);
   const io::region second = io::region::borrowed(b);
-  require(study::first_differing_line(first, second, monitor).has_value() ==
-              study::first_differing_line(second, first, monitor).has_value(),
+  require(compare::first_differing_line(first, second, monitor).has_value() ==
+              compare::first_differing_line(second, first, monitor).has_value(),
           "differing is mutual");
   const auto agree = [](const std::string& one, const std::string& other) {
-    return study::diff(study::checkpoint_source::at(one), study::checkpoint_source::at(other))
-               .judged == study::verdict::identical;
+    return compare::diff(compare::checkpoint_source::at(one), compare::checkpoint_source::at(other))
+               .judged == compare::verdict::identical;
   };
   require(agree(x, y) == agree(y, x), "being identical is mutual, in tables too");
 }
 
 void fuzz_images(std::string_view input) {
-  study::drift_question asked;
+  drift::drift_question asked;
   asked.path = saved("images.safetensors", input);
-  const study::labelled_images found = study::read_images(asked, progress::none());
-  for (const study::image_set* set : {&found.training, &found.held_out}) {
+  const drift::labelled_images found = drift::read_images(asked, progress::none());
+  for (const drift::image_set* set : {&found.training, &found.held_out}) {
     require(set->count() != 0 && set->pixels.size() == set->count() * found.size(), "whole images");
     for (const float pixel : set->pixels) require(pixel >= 0 && pixel <= 1, "pixels are scaled");
     for (const std::uint32_t c : set->classes) require(c < found.labels.size(), "a class is known");

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "compare/contents.hpp"
 #include "fuzz/target.hpp"
-#include "study/compare/contents.hpp"
 
 namespace sumscope::fuzz {
 namespace {
@@ -24,10 +24,10 @@ std::string described(const io::description& info, std::string_view bits) {
 
 /// As `fingerprint` and `diff` do, which also read what cannot be summed.
 void read_stored_bits(io::catalogue found) {
-  const study::contents all = study::contents_of(std::move(found));
+  const compare::contents all = compare::contents_of(std::move(found));
   io::source_cache cache(all.label, progress::none());
-  for (const study::stored_tensor& t : all.tensors) {
-    study::tensor_reader reader(t, cache, study::tensor_reader::length_for(t, t));
+  for (const compare::stored_tensor& t : all.tensors) {
+    compare::tensor_reader reader(t, cache, compare::tensor_reader::length_for(t, t));
     std::string bits;
     for (auto piece = reader.next(); piece.count != 0; piece = reader.next()) {
       bits.append(piece.bytes, t.plain.type->bytes_of(piece.count));

@@ -7,6 +7,7 @@
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "compare/step_names.hpp"
 #include "fuzz/target.hpp"
 #include "io/binary/catalogue.hpp"
 #include "io/generators/sequence.hpp"
@@ -14,7 +15,6 @@
 #include "io/stored_codes.hpp"
 #include "io/typed_codes.hpp"
 #include "strategy/strategy.hpp"
-#include "study/compare/step_names.hpp"
 #include "study/explain/printed_number.hpp"
 #include "study/sweep/grid.hpp"
 
@@ -173,10 +173,10 @@ void fuzz_missing_code(std::string_view input) {
 void fuzz_step_names(std::string_view input) {
   const std::vector<std::string_view> lines = split(input, '\n');
   const std::set<std::string> distinct(lines.begin(), lines.end());
-  const std::vector<study::saved_item> items =
-      study::saved_items({distinct.begin(), distinct.end()});
-  require(std::ranges::is_sorted(items, {}, &study::saved_item::time), "the earliest come first");
-  for (const study::saved_item& item : items) {
+  const std::vector<compare::saved_item> items =
+      compare::saved_items({distinct.begin(), distinct.end()});
+  require(std::ranges::is_sorted(items, {}, &compare::saved_item::time), "the earliest come first");
+  for (const compare::saved_item& item : items) {
     require(!item.files.empty(), "an item has a file");
     for (const auto& [key, path] : item.files) {
       require(distinct.contains(path) && path.starts_with(item.name), "a file lies in its item");

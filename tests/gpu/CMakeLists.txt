@@ -5,7 +5,7 @@ endif()
 # The same tests run on the PTX interpreter, and on a card where there is one.
 set(oracles sumscope_model sumscope_sum nlohmann_json::nlohmann_json)
 add_library(gpu_checks OBJECT)
-sumscope_batch(gpu_checks checks exact_test.cpp fixed_test.cpp keyed_test.cpp library_test.cpp)
+sumscope_sources(gpu_checks FULL exact_test.cpp fixed_test.cpp keyed_test.cpp library_test.cpp)
 sumscope_configure(gpu_checks)
 target_compile_options(gpu_checks PRIVATE -O0)
 target_include_directories(gpu_checks PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests

@@ -7,14 +7,13 @@ namespace {
 
 class gpu_exact : public needs_gpu {};
 
-auto launcher(operation op) {
+auto launcher(ending op) {
   return [op](void* scratch, std::size_t& bytes, const gpu::row_sums& work) {
-    return gpu::launch_exact(scratch, bytes, work, op == operation::mean);
+    return gpu::launch_exact(scratch, bytes, work, op == ending::mean);
   };
 }
 
-testing::AssertionResult equals_reference(values x, const gpu_case& c,
-                                          operation op = operation::sum) {
+testing::AssertionResult equals_reference(values x, const gpu_case& c, ending op = ending::sum) {
   const model_ptr m = reference_model({c.result, c.result, op});
   return rows_match(launcher(op), x, c, [&](values row) { return m->result(row); });
 }
@@ -66,7 +65,7 @@ TEST_F(gpu_exact, every_exponent) {
     for (std::uint64_t bits = f.implicit_bit() - 1; bits < f.infinity(); bits += f.implicit_bit()) {
       numbers.push_back(to_double(bits | (numbers.size() % 3 == 0 ? f.sign_bit() : 0), type));
     }
-    ASSERT_TRUE(rows_match(launcher(operation::sum), typed(numbers, type).view(),
+    ASSERT_TRUE(rows_match(launcher(ending::sum), typed(numbers, type).view(),
                            {type, {4, 2}, 0, numbers.size()}, [](values row) { return row[0]; }));
   }
 }
@@ -93,7 +92,7 @@ TEST_F(gpu_exact, rows_means_and_result_types) {
       for (const gpu::launch_shape shape : {gpu::launch_shape{}, {2, 64}, {14, 8}}) {
         ASSERT_TRUE(equals_reference(
             x.view(), {all_dtypes[round % 4], shape, 0, static_cast<std::uint64_t>(rows)},
-            round % 5 < 2 ? operation::mean : operation::sum));
+            round % 5 < 2 ? ending::mean : ending::sum));
         ++round;
       }
     }
@@ -170,7 +169,7 @@ TEST_F(gpu_exact, every_kind_of_shape) {
       ASSERT_TRUE(equals_reference(x.view(), {default_accumulator(type), {}, 0, rows, inner}));
       ++turn;
       ASSERT_TRUE(equals_reference(x.view(), {all_dtypes[turn / 3 % 4], {}, turn % 7, rows, inner},
-                                   turn % 3 == 0 ? operation::sum : operation::mean));
+                                   turn % 3 == 0 ? ending::sum : ending::mean));
     }
   }
 }
@@ -197,7 +196,7 @@ TEST_F(gpu_exact, overflow_that_comes_back) {
                                                {largest, half_ulp, 0},
                                                {-3 * half_ulp, largest, 0},
                                                {largest, largest, largest}}) {
-      for (const operation op : {operation::sum, operation::mean}) {
+      for (const ending op : {ending::sum, ending::mean}) {
         ASSERT_TRUE(equals_reference(typed(numbers, type).view(), {type}, op));
       }
     }
@@ -213,7 +212,7 @@ TEST_F(gpu_exact, public_vectors) {
     std::vector<double> numbers = v.expanded();
     if (v.divisor != 1) numbers.resize(v.divisor, -0.0);
     for (const gpu::launch_shape shape : {gpu::launch_shape{}, {2, 32}}) {
-      EXPECT_TRUE(rows_match(launcher(v.divisor == 1 ? operation::sum : operation::mean),
+      EXPECT_TRUE(rows_match(launcher(v.divisor == 1 ? ending::sum : ending::mean),
                              typed(numbers, v.type).view(), {v.type, shape},
                              [&](values) { return v.expected; }))
           << v.name;

@@ -70,7 +70,7 @@ testing::AssertionResult keyed_sums_match(Launcher launcher, const keyed_case& c
     const auto key = static_cast<std::uint64_t>(c.index[i / c.columns]);
     if (key < c.segments) terms[key * c.columns + i % c.columns].push_back(x.view()[i]);
   }
-  const model_ptr reference = reference_model({result, result, operation::sum});
+  const model_ptr reference = reference_model({result, result, ending::sum});
   for (std::size_t i = 0; i < outputs; ++i) {
     const double right = reference->result(typed(terms[i], result).view());
     if (got[i] != to_bits(right, result)) {

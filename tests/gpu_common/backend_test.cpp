@@ -155,7 +155,7 @@ TEST_F(on_gpu, axes_means_result_types_and_shuffles_follow_the_models) {
         const array_buffer x = typed(order_sensitive(length, outer * length * inner), type);
         choices chosen = on_card(info.depends_on.contains(condition::run) ? "grid=1,block=1"
                                                                           : "grid=2,block=40");
-        chosen.op = round % 5 < 2 ? operation::mean : operation::sum;
+        chosen.op = round % 5 < 2 ? ending::mean : ending::sum;
         chosen.round_to = all_dtypes[round / 3 % 4];
         chosen.at.set(condition::offset, round % 3).set(condition::shuffle, round % 7 / 4);
         ++round;

@@ -7,6 +7,7 @@
 #include "model/gpu_orders.hpp"
 #include "ptx/device_array.hpp"
 #include "ptx/simulator.hpp"
+#include "strategy/device_job.hpp"
 
 namespace sumscope::test {
 namespace {

@@ -3,7 +3,7 @@ if(NOT sumscope_with_gui)
 endif()
 
 add_executable(test_gui suites.hpp)
-sumscope_batch(test_gui gui driver.cpp main.cpp views_test.cpp window_test.cpp)
+sumscope_sources(test_gui FULL *.cpp)
 sumscope_configure(test_gui)
 target_compile_options(test_gui PRIVATE -O0)
 target_link_libraries(test_gui PRIVATE sumscope_gui Qt6::Test)

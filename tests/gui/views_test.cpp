@@ -360,8 +360,9 @@ void ViewsTest::comparesDroppedFolders() {
   const QList<float> gaps{0, 0x1p-22F, 0.5F};
   for (int step = 0; step < 3; ++step) {
     const QString name = QString("step%1.npy").arg(9 + step);
-    app.write("a/" + name, npyOf({3, -4, 0, 0}, "4,"));
-    app.write("b/" + name, npyOf({3 - gaps[step], -4, 0, 0}, "4,"));
+    const float weight = step == 0 ? 1 : 3;
+    app.write("a/" + name, npyOf({weight, -4, 0, 0}, "4,"));
+    app.write("b/" + name, npyOf({weight - gaps[step], -4, 0, 0}, "4,"));
   }
   app.drop({app.folder.filePath("a"), app.folder.filePath("b")});
   QVERIFY(app.text("verdict").startsWith("rounding-sized"));

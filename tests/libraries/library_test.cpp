@@ -13,9 +13,9 @@ namespace {
 
 using enum dtype;
 
-plan plan_of(const char* how, dtype type, const char* at = "", operation op = operation::sum) {
+plan plan_of(const char* how, dtype type, const char* at = "", ending end = ending::sum) {
   choices chosen;
-  chosen.op = op;
+  chosen.op = end;
   chosen.at = conditions::parse(at);
   return make_plan(strategy::parse(how), type, chosen);
 }
@@ -97,7 +97,7 @@ TEST(libraries, keep_within_their_bounds_on_long_slices) {
       for_each_slice(cut, last, last + 1, [&](std::uint64_t, values terms) {
         const rational truth = reference_sum(terms) / rational::of_integer(terms.count);
         for (const strategy& how : libraries()) {
-          job work(plan_of(how.text().c_str(), type, "threads=3", operation::mean), cut);
+          job work(plan_of(how.text().c_str(), type, "threads=3", ending::mean), cut);
           const double value = work.run()[last];
           const auto bound = work.what().for_slice(last).make_model()->bound(terms, value);
           ASSERT_TRUE(bound) << how.text();

@@ -1,7 +1,5 @@
 // PyTorch's bits, replayed: those of its templates on the interpreter, those of any card under
 // tests/card, and those in the file that SUMSCOPE_TORCH_RECORDING names.
-#include "model/torch_cuda.hpp"
-
 #include <fmt/format.h>
 
 #include <cstdlib>
@@ -12,6 +10,7 @@
 #include "libraries/torch_cuda_recording.hpp"
 #include "model/cub_order.hpp"
 #include "model/reference.hpp"
+#include "model/torch_cuda.hpp"
 #include "strategy/job.hpp"
 #include "strategy/library.hpp"
 #include "support/bits.hpp"
@@ -57,7 +56,7 @@ plan plan_for(const recorded_call& c) {
     how += fmt::format(",arch={}", arch->name);
   }
   choices chosen;
-  chosen.op = c.op == "mean" ? operation::mean : operation::sum;
+  chosen.op = c.op == "mean" ? ending::mean : ending::sum;
   if (c.result != c.stored) chosen.accumulate = c.result;
   chosen.at.set(condition::offset, c.offset).set(condition::sms, c.sms);
   return make_plan(strategy::parse(how), c.stored, chosen);
@@ -154,7 +153,7 @@ void expect_a_like_spread(const recorded_call& c, values x) {
 }
 
 TEST(torch_cuda, every_prefix_has_the_recorded_bits) {
-  constexpr std::uint64_t most_tiles_to_search = 7;
+  constexpr std::uint64_t max_tiles_to_search = 7;
   for (const recorded_call& c : recorded({"cumsum", "cumsum-det"})) {
     const array_buffer buffer = c.input();
     const slices x = cut_as(c, buffer);
@@ -167,7 +166,7 @@ TEST(torch_cuda, every_prefix_has_the_recorded_bits) {
       continue;
     }
     const std::uint64_t tiles = (x.length - 1) / (128 * (60 / size_of(c.stored))) + 1;
-    if (tiles > most_tiles_to_search) {
+    if (tiles > max_tiles_to_search) {
       expect_a_like_spread(c, x.all);
       continue;
     }
@@ -222,7 +221,7 @@ TEST(torch_cuda, every_output_of_index_add_has_the_recorded_bits) {
     const std::vector<std::uint64_t> index = c.index();
     const torch_scatter call{
         {old.view(), c.shape.outer, c.keys, c.shape.inner}, cut_as(c, source), index};
-    if (c.op == "index_add" && index.size() > most_indices_without_a_race) {
+    if (c.op == "index_add" && index.size() > max_indices_without_a_race) {
       if (c.keys == 1) expect_a_like_spread(c, source.view());
       EXPECT_TRUE(c.keys == 1 || some_arrival_gives_each(c, call)) << c.line;
       continue;
@@ -274,7 +273,7 @@ TEST(torch_cuda, a_means_factor_is_the_outputs_over_the_elements) {
   std::vector<float> x(5'592'407);
   x[0] = 1;
   choices chosen;
-  chosen.op = operation::mean;
+  chosen.op = ending::mean;
   const plan p = make_plan(strategy::parse("torch-cuda"), dtype::f32, chosen);
   const float alone = 1.0F / 5'592'407.0F;
   const float in_three = 3.0F / 16'777'220.0F;
@@ -284,13 +283,13 @@ TEST(torch_cuda, a_means_factor_is_the_outputs_over_the_elements) {
 }
 
 TEST(torch_cuda, says_what_was_not_confirmed) {
-  const auto doubt = [](const char* how, operation op, std::optional<dtype> accumulate = {}) {
+  const auto doubt = [](const char* how, ending op, std::optional<dtype> accumulate = {}) {
     choices chosen;
     chosen.op = op;
     chosen.accumulate = accumulate;
     return doubt_about(make_plan(strategy::parse(how), dtype::f16, chosen), 100).value_or("");
   };
-  using enum operation;
+  using enum ending;
   EXPECT_EQ(doubt("torch-cuda:version=2.13", sum), "version 2.13 was not run");
   EXPECT_EQ(doubt("torch-cuda:version=2.9", mean),
             "its mean was read from the source, and never run");

@@ -3,7 +3,7 @@ if(NOT sumscope_mpi_environment)
 endif()
 
 add_executable(test_mpi)
-sumscope_batch(test_mpi mpi column_kernel_test.cpp main.cpp sum_test.cpp vectors_test.cpp)
+sumscope_sources(test_mpi FULL *.cpp)
 sumscope_configure(test_mpi)
 sumscope_skip_mpi_bindings(test_mpi)
 target_include_directories(test_mpi PRIVATE ${PROJECT_SOURCE_DIR}/tests)

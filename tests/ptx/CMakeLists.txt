@@ -3,10 +3,9 @@ if(NOT sumscope_with_cuda)
 endif()
 
 sumscope_library(ptx LINK Boost::headers fmt::fmt Threads::Threads)
-sumscope_batch(sumscope_ptx loader LIGHT api_device.cpp api_launch.cpp api_memory.cpp api_stream.cpp
+sumscope_sources(sumscope_ptx LIGHT api_*.cpp
   assemble.cpp module.cpp registers.cpp runtime.cpp statement.cpp tokens.cpp)
-sumscope_batch(sumscope_ptx machine memory.cpp ops_convert.cpp ops_float.cpp ops_integer.cpp
-  ops_memory.cpp ops_warp.cpp races.cpp scheduler.cpp)
+sumscope_sources(sumscope_ptx FULL memory.cpp ops_*.cpp races.cpp scheduler.cpp)
 target_include_directories(sumscope_ptx PUBLIC
   ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/core ${PROJECT_SOURCE_DIR}/core/include)
 target_include_directories(sumscope_ptx SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

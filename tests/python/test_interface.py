@@ -55,7 +55,7 @@ ATTRIBUTES = {
     "Result": "strategy conditions backend accumulate round_to value error error_ulp"
     " correctly_rounded bound ns_per_element overall",
     "Overall": "relative_l2 max_error correctly_rounded",
-    "Explanation": f"{REPORT} verdict matches chance",
+    "Explanation": f"{REPORT} verdict matches cause chance",
     "Match": "strategy library unconfirmed accumulate round_to conditions",
     "Fingerprint": f"{REPORT} digest tensors",
     "TensorFingerprint": "digest dtype shape exact",

@@ -1,1 +1,1 @@
-sumscope_test(statistics SOURCES statistics_test.cpp LINK sumscope_study)
+sumscope_test(statistics SOURCES statistics_test.cpp LINK sumscope_command)

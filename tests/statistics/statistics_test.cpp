@@ -8,38 +8,44 @@
 
 #include "base/error.hpp"
 #include "model/reference_products.hpp"
+#include "operation/totals.hpp"
 #include "strategy/job.hpp"
-#include "study/reduce.hpp"
-#include "study/statistic_truth.hpp"
-#include "study/subject.hpp"
-#include "sum/exact_products.hpp"
-#include "sum/exact_variance.hpp"
+#include "study/tested_array.hpp"
 #include "support/bits.hpp"
 #include "support/samples.hpp"
 
 namespace sumscope::test {
 namespace {
 
-choices choices_for(std::string_view op, std::optional<backend> where = {}) {
+std::vector<std::string_view> statistics() {
+  std::vector<std::string_view> names;
+  for (const operation op : all_operations()) {
+    if (op.is_statistic()) names.push_back(op.name());
+  }
+  return names;
+}
+
+choices choices_for(std::string_view name, std::optional<backend> where = {}) {
+  const operation op = operation::parse(name).value();
   choices chosen;
-  EXPECT_TRUE(choose_op(chosen, op));
-  chosen.stat.ddof = chosen.stat.is_spread() ? 1 : 0;
+  chosen.op = {op.info(), op.is_centred() ? 1U : 0U};
   chosen.where = where;
   return chosen;
 }
 
 std::vector<double> reduced(const plan& p, const slices& x, values with) {
   std::vector<double> results(x.count());
-  study::reduce(p, x, with, results.data());
+  reduce(p, x, with, results.data());
   return results;
 }
 
 void expect_reference_bits(values x, values y, execution how) {
   for (const dtype type : {x.type, dtype::f64}) {
-    ASSERT_TRUE(same_bits(exact_dot_product(x, y, type, how), reference_dot(x, y, type)));
-    const exact_variance variance(x, 1, how);
-    for (const bool root : {false, true}) {
-      ASSERT_TRUE(same_bits(variance.round(type, root), reference_variance(x, 1, root, type)));
+    for (const std::string_view name : statistics()) {
+      const operation op = choices_for(name).op;
+      ASSERT_TRUE(
+          same_bits(exact_statistic(op, x, y, type, how), reference_statistic(op, x, y, type)))
+          << name;
     }
   }
 }
@@ -112,7 +118,7 @@ TEST(statistics, kernels_equal_their_models_and_a_slice_equals_itself_alone) {
     const array_buffer y = typed(order_sensitive(2, x.view().count), type);
     for (const strategy& how : strategy::all()) {
       if (how.info().cpu == nullptr) continue;
-      for (const char* op : {"var", "std", "dot"}) {
+      for (const std::string_view op : statistics()) {
         choices chosen = choices_for(op, backend::cpu);
         chosen.at = conditions::parse("threads=2,offset=3,shuffle=5");
         const plan kernel = make_plan(how, type, chosen);
@@ -148,11 +154,10 @@ TEST(statistics, bounds_hold) {
     const array_buffer x = typed(numbers, type);
     std::ranges::reverse(numbers);
     const array_buffer y = typed(numbers, type);
-    for (const char* op : {"var", "std", "dot"}) {
+    for (const std::string_view op : statistics()) {
       choices chosen = choices_for(op, backend::model);
       if (trial % 3 == 0) chosen.round_to = dtype::bf16;
-      const study::exact_number truth =
-          study::true_result(x.view(), y.view(), chosen.op, chosen.stat);
+      const exact_number truth = true_result(chosen.op, x.view(), y.view());
       for (const strategy& how : strategy::all()) {
         const plan p = make_plan(how, type, chosen);
         const double value = run_once(p, x.view(), y.view());
@@ -170,13 +175,13 @@ TEST(statistics, bounds_hold) {
 TEST(statistics, the_worst_slice_is_the_one_that_exact_arithmetic_finds) {
   const array_buffer x = typed(order_sensitive(1, 4000), dtype::f64);
   const array_buffer y = typed(order_sensitive(2, 4000), dtype::f64);
-  for (const char* op : {"var", "std", "dot"}) {
-    study::subject tested({x.view(), 1, 40, 100}, y.view(), choices_for(op));
+  for (const std::string_view op : statistics()) {
+    study::tested_array tested({x.view(), 1, 40, 100}, choices_for(op).op, 0, y.view());
     for (const char* name : {"naive", "exact"}) {
       const study::result r =
           tested.evaluate(make_plan(strategy::parse(name), dtype::f64, choices_for(op)));
       for (std::uint64_t slice = 0; slice < 100; ++slice) {
-        EXPECT_LE(study::deviation_of(r.values[slice], tested.truth(slice), dtype::f64).rank.size,
+        EXPECT_LE(deviation_of(r.values[slice], tested.truth(slice), dtype::f64).rank.size,
                   r.worst->error.rank.size);
       }
     }

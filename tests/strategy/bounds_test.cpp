@@ -18,7 +18,7 @@ verdict judge(const plan& p, values x) {
   const std::optional<double> bound = m->bound(x, value);
   if (!bound) return {};
   rational truth = reference_sum(x);
-  if (p.types.op == operation::mean) truth = truth / rational::of_integer(x.count);
+  if (p.types.end == ending::mean) truth = truth / rational::of_integer(x.count);
   const rational error = (rational::of(value) - truth).abs();
   return {error <= rational::of(*bound),
           *bound == 0 ? 0 : (error / rational::of(*bound)).round_to(dtype::f64)};
@@ -85,7 +85,7 @@ TEST(bounds, hold_for_all_types_and_means_at_both_ends_of_the_range) {
       const dtype storage = all_dtypes[round % 4];
       chosen.accumulate = all_dtypes[round / 4 % 4];
       chosen.round_to = all_dtypes[random.below(4)];
-      chosen.op = random.below(2) == 0 ? operation::sum : operation::mean;
+      chosen.op = random.below(2) == 0 ? ending::sum : ending::mean;
       const format f = format_of(random.below(2) == 0 ? storage : *chosen.accumulate);
       const int scales[] = {0, f.quantum_exponent() + f.precision, f.max_exponent() - 1};
       search(make_plan(how, storage, chosen), random, scales[round / 16], 12);

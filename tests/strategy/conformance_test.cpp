@@ -120,7 +120,7 @@ TEST_P(conformance, axes_means_result_types_and_shuffles) {
     for (const dtype type : all_dtypes) {
       const array_buffer x = typed(order_sensitive(length, outer * length * inner), type);
       choices chosen = in(default_accumulator(type), round % 3);
-      chosen.op = round % 5 < 2 ? operation::mean : operation::sum;
+      chosen.op = round % 5 < 2 ? ending::mean : ending::sum;
       chosen.round_to = all_dtypes[round / 3 % 4];
       chosen.at.set(shuffle, round++ % 7 / 4);
       ASSERT_TRUE(kernel_equals_model({x.view(), outer, length, inner}, chosen));

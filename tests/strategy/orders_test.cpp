@@ -9,7 +9,7 @@ namespace {
 plan modelled(const char* name, dtype type, const char* at = "",
               std::optional<dtype> accumulator = std::nullopt) {
   return make_plan(strategy::parse(name), type,
-                   {accumulator, {}, operation::sum, conditions::parse(at), backend::model});
+                   {accumulator, {}, ending::sum, conditions::parse(at), backend::model});
 }
 
 double sum_of(const std::vector<double>& numbers, const plan& p) {

@@ -22,7 +22,7 @@ class stop_after final : public progress {
 
 TEST(analyze, covers_the_table_and_times_only_what_ran) {
   const std::vector<float> x{1, 0x1p-24F, 0x1p-24F, 0x1p-24F, 0x1p-24F};
-  const report done = analyze(array_of(x, {5}), {});
+  const data_report done = analyze(array_of(x, {5}), {});
   std::vector<strategy> all = strategy::all();
   std::erase_if(all, [](const strategy& how) {
     return how.info().library != nullptr && how != strategy::parse("numpy") &&

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <limits>
 
+#include "base/exact_number.hpp"
 #include "io/generator.hpp"
 #include "model/reference.hpp"
-#include "study/subject.hpp"
-#include "study/wording.hpp"
+#include "study/tested_array.hpp"
 #include "sum/gather.hpp"
 #include "support/bits.hpp"
 
@@ -24,7 +24,7 @@ TEST(truth, equals_the_reference_over_the_whole_range) {
       const array_buffer x = io::generate(spec, type);
       const rational sum = reference_sum(x.view());
       EXPECT_TRUE(true_result(x.view()).finite == sum) << spec;
-      EXPECT_TRUE(true_result(x.view(), operation::mean).finite ==
+      EXPECT_TRUE(true_result(x.view(), ending::mean).finite ==
                   sum / rational::of_integer(x.view().count))
           << spec;
     }
@@ -79,17 +79,17 @@ TEST(subject, ranks_slices_as_rationals_do) {
       {"normal,n=1200,sigma=1e-321", dtype::f64}};
   for (const auto& [spec, type] : inputs) {
     const array_buffer data = io::generate(spec, type);
-    for (const operation op : {operation::sum, operation::mean}) {
+    for (const operation op : {ending::sum, ending::mean}) {
       const slices x{data.view(), 10, 12, 10};
-      subject tested(x, op);
+      tested_array tested(x, op);
       for (const char* name : {"naive", "allreduce-tree", "exact"}) {
-        SCOPED_TRACE(std::string(spec) + ' ' + name + ' ' + std::string(name_of(op)));
+        SCOPED_TRACE(std::string(spec) + ' ' + name + ' ' + std::string(op.name()));
         choices chosen;
         chosen.op = op;
         const result r = tested.evaluate(make_plan(strategy::parse(name), type, chosen));
         std::vector<severity> ranks;
         for_each_slice(x, 0, x.count(), [&](std::uint64_t slice, values terms) {
-          const exact_number truth{sum_or_mean(reference_sum(terms), terms.count, op)};
+          const exact_number truth{sum_or_mean(reference_sum(terms), terms.count, op.end())};
           ranks.push_back(deviation_of(r.values[slice], truth, r.what.types.round_to).rank);
         });
         std::ranges::sort(ranks);

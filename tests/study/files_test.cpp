@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "study/chunk_store.hpp"
-#include "study/output_file.hpp"
+#include "io/chunk_store.hpp"
+#include "os/output_file.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -67,7 +67,7 @@ TEST(chunk_store, separates_interleaved_arrays_in_memory_and_on_disk) {
     std::vector<double> x(count);
     std::iota(x.begin(), x.end(), 0.0);
     const values all = values::of(std::span<const double>(x));
-    chunk_store store;
+    io::chunk_store store;
     for (std::size_t first = 0; first < count; first += 1000) {
       store.append(0, all.part(first, 1000));
       store.append(7, all.part(first / 2, 500));

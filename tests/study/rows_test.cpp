@@ -1,18 +1,19 @@
-#include "study/rows.hpp"
-
 #include <gtest/gtest.h>
 
 #include <cmath>
 
+#include "report/captions.hpp"
+#include "report/rows.hpp"
+#include "report/sweep/sweep.hpp"
 #include "strategy/job.hpp"
-#include "study/captions.hpp"
 #include "study/library_results.hpp"
-#include "study/sweep/export.hpp"
 #include "support/arrays.hpp"
 #include "support/bits.hpp"
 
 namespace sumscope::study {
 namespace {
+
+using namespace report;
 
 std::string marked(const char* text, double error) {
   marked_number number = mark_wrong_digits(text, error);
@@ -38,7 +39,7 @@ TEST(rows, wrong_digits_start_where_the_error_passes_half_a_unit) {
 recorded_row row(const char* subject, std::uint64_t count, const char* at, double ns = 1,
                  double ulps = 0) {
   recorded_row made;
-  made.subject = subject;
+  made.kernel = subject;
   made.count = count;
   made.at = conditions::parse(at);
   made.time = speed{ns};

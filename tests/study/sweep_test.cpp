@@ -1,8 +1,8 @@
-#include "study/sweep.hpp"
-
 #include <cmath>
 #include <limits>
 
+#include "report/sweep/sweep.hpp"
+#include "study/sweep.hpp"
 #include "study/sweep/summary.hpp"
 #include "study/sweep/timing.hpp"
 #include "support/bits.hpp"
@@ -34,7 +34,9 @@ strategy_summary summary_of(std::string_view how, backend where,
 }
 
 TEST(sweep_summary, blames_only_what_the_rows_convict) {
-  const auto verdict = [](auto&&... arguments) { return verdict_text(summary_of(arguments...)); };
+  const auto verdict = [](auto&&... arguments) {
+    return report::verdict_text(summary_of(arguments...));
+  };
   using rows = std::vector<made_up_row>;
   EXPECT_EQ(verdict("threads-atomic", backend::cpu,
                     rows{{"threads=4,offset=0", 1}, {"threads=4,offset=1", 2}}),

@@ -72,7 +72,7 @@ TEST(accumulator, any_split_gives_the_same_bytes_and_the_reference_mean) {
     ASSERT_EQ(merged.serialize(), backwards.serialize());
     ASSERT_TRUE(same_bits(
         merged.mean<double>(),
-        reference_model({dtype::f64, dtype::f64, operation::mean})->result(values::of<double>(x))));
+        reference_model({dtype::f64, dtype::f64, ending::mean})->result(values::of<double>(x))));
   }
 }
 

@@ -26,8 +26,7 @@ inline testing::AssertionResult exact_everywhere(const std::vector<double>& numb
   for (const unsigned simd : simd_widths()) {
     long_accumulator total;
     exact_add(total, x.view(), {simd, threads});
-    const double direct =
-        to_double(exact_bits(x.view(), type, operation::sum, {simd, threads}), type);
+    const double direct = to_double(exact_bits(x.view(), type, ending::sum, {simd, threads}), type);
     const bool whole = (total.flags() & seen::not_finite) != 0 || unrounded(total) == truth;
     if (!whole || total.count() != numbers.size() || !same_bits(direct, rounded) ||
         !same_bits(to_double(total.round(type), type), rounded)) {

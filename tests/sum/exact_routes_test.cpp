@@ -44,7 +44,7 @@ TEST(exact_routes, hold_at_the_limit_of_every_number_of_levels) {
       levels_seen.insert(route::covering(block, type, kernels, 0).levels);
     }
     EXPECT_TRUE(levels_seen.contains(2));
-    EXPECT_TRUE(levels_seen.contains(kernels.most_levels));
+    EXPECT_TRUE(levels_seen.contains(kernels.usable_levels));
     // No route is how f64 reaches the bins and bf16 the levels of doubles.
     EXPECT_EQ(levels_seen.contains(0), type == dtype::f64 || type == dtype::bf16);
   }

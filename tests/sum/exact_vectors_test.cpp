@@ -34,7 +34,7 @@ double quotient(const long_accumulator& total, const sum_vector& v) {
   if (v.divisor == 1) return to_double(total.round(v.type), v.type);
   long_accumulator padded = total;
   padded.note(0, v.divisor - total.count());
-  return to_double(padded.round(v.type, operation::mean), v.type);
+  return to_double(padded.round(v.type, ending::mean), v.type);
 }
 
 TEST(exact_vectors, all_public_vectors_pass_at_every_width) {
@@ -45,9 +45,8 @@ TEST(exact_vectors, all_public_vectors_pass_at_every_width) {
     const bool fits = v.count <= piece_size && v.divisor == 1;
     const array_buffer x = typed(fits ? v.expanded() : std::vector<double>(), v.type);
     for (const unsigned simd : simd_widths()) {
-      const double got =
-          fits ? to_double(exact_bits(x.view(), v.type, operation::sum, {simd}), v.type)
-               : quotient(sum_runs(v, simd), v);
+      const double got = fits ? to_double(exact_bits(x.view(), v.type, ending::sum, {simd}), v.type)
+                              : quotient(sum_runs(v, simd), v);
       EXPECT_TRUE(same_bits(got, v.expected)) << v.name << " at simd=" << simd;
     }
     if (fits) {
@@ -70,7 +69,7 @@ TEST(exact_vectors, nist_means_have_every_certified_digit) {
     }
     const std::vector<double> x(std::istream_iterator<double>(text), {});
     const double mean =
-        to_double(exact_bits(values::of<double>(x), dtype::f64, operation::mean), dtype::f64);
+        to_double(exact_bits(values::of<double>(x), dtype::f64, ending::mean), dtype::f64);
     EXPECT_EQ(rational::of(mean).decimal(15), rational::of(certified).decimal(15)) << file.path();
     ++files;
   }

@@ -115,13 +115,13 @@ TEST(stream, an_endless_row_is_passed_on_as_it_comes_and_can_be_cancelled) {
     return to.size();
   };
   const auto input = io::open_text(endless, std::nullopt, request_of(""), monitor);
-  std::uint64_t most_held = 0;
+  std::uint64_t max_held = 0;
   EXPECT_THROW(input->stream([&](std::size_t /*index*/, values chunk) {
     monitor.received += chunk.count;
-    most_held = std::max(most_held, sent - monitor.received * cell.size());
+    max_held = std::max(max_held, sent - monitor.received * cell.size());
   }),
                cancelled);
-  EXPECT_LT(most_held, 17U << 20);
+  EXPECT_LT(max_held, 17U << 20);
 }
 
 TEST(stream, mangled_text_is_read_or_refused_but_never_breaks_the_reader) {

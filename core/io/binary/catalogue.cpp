@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "io/binary/array_reader.hpp"
 #include "io/select.hpp"
@@ -16,13 +17,13 @@ namespace {
 
 /// "'a' (strings), 'b' (complex numbers) and 3 more"
 std::string list_contents(const std::vector<entry>& entries) {
-  constexpr std::size_t most_shown = 5;
+  constexpr std::size_t max_shown = 5;
   std::vector<std::string> items;
-  for (std::size_t i = 0; i < std::min(entries.size(), most_shown); ++i) {
+  for (std::size_t i = 0; i < std::min(entries.size(), max_shown); ++i) {
     items.push_back(fmt::format("{} ({})", quote(entries[i].name), entries[i].contents));
   }
-  if (entries.size() > most_shown) {
-    items.push_back(fmt::format("{} more", entries.size() - most_shown));
+  if (entries.size() > max_shown) {
+    items.push_back(fmt::format("{} more", entries.size() - max_shown));
   }
   return join_words(items, "and");
 }
@@ -169,8 +170,8 @@ void limit_expansion(catalogue& found, std::uint64_t file_size) {
 
 void check_expansion(double total, std::string_view label) {
   if (total <= 1) return;
-  throw error(fmt::format("{}: {}; --select takes fewer of them", label,
-                          limits::expanded_size.for_size(0).excess()));
+  throw error(fmt::format("{}: {}; {} takes fewer of them", label,
+                          limits::expanded_size.for_size(0).excess(), option_text("select")));
 }
 
 void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
@@ -226,9 +227,9 @@ void settle_types(catalogue& found, const element_type* declared, bool may_stay_
       e.type = declared;
     } else if (!any_open && declared != nullptr && declared != e.type) {
       throw error(fmt::format(
-          "{}: {} is {}, not {}; --dtype only declares a type, and --convert {} changes it",
-          found.label, quote(e.name), e.type->name, declared->name,
-          declared->is(declared->widened) ? declared->name : "T"));
+          "{}: {} is {}, not {}; --dtype only declares a type, and {} changes it", found.label,
+          quote(e.name), e.type->name, declared->name,
+          option_text("convert", declared->is(declared->widened) ? declared->name : "T")));
     }
   }
 }

@@ -154,7 +154,7 @@ bool unpair(entry& e) {
 void gather(const entry& e, const region& source, std::uint64_t first, std::uint64_t count,
             char* out) {
   // Bounds the list of row starts, and the pages that one band of a tall array touches.
-  constexpr std::uint64_t most_rows = 1 << 14;
+  constexpr std::uint64_t max_rows = 1 << 14;
   const walk w(e);
   const std::uint64_t length = w.shape.back();
   const std::size_t size = e.type->bits / 8;
@@ -162,7 +162,7 @@ void gather(const entry& e, const region& source, std::uint64_t first, std::uint
   while (count != 0) {
     const std::uint64_t from = first % length;
     const std::uint64_t to = std::min(length, from + count);
-    const std::uint64_t rows = to - from == length ? std::min(count / length, most_rows) : 1;
+    const std::uint64_t rows = to - from == length ? std::min(count / length, max_rows) : 1;
     const std::vector<std::uint64_t> starts = row_starts(w, first / length, rows);
     if (transposed && to - from == length) {
       transpose_rows(w, source, size, first / length, starts, out);

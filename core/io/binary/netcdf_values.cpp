@@ -181,7 +181,7 @@ decoding decoding_of(const element_type& stored, const std::vector<attribute>& a
 }
 
 template <class T>
-constexpr T least_of =
+constexpr T min_of =
     std::is_integral_v<T> ? std::numeric_limits<T>::min() : -std::numeric_limits<T>::infinity();
 template <class T>
 constexpr T greatest_of =
@@ -190,7 +190,7 @@ constexpr T greatest_of =
 /// A float is rounded as its writer's own values were: a double 1e20 marks the f32 nearest to it.
 template <class T>
 T nearest_of(wide_number x) {
-  if constexpr (std::is_integral_v<T>) x = std::clamp<wide_number>(x, least_of<T>, greatest_of<T>);
+  if constexpr (std::is_integral_v<T>) x = std::clamp<wide_number>(x, min_of<T>, greatest_of<T>);
   return static_cast<T>(x);
 }
 
@@ -220,7 +220,7 @@ class decoder {
 
   /// A stored value outside the valid range, if there is one.
   std::optional<Stored> invalid() const {
-    if (low_ > least_of<Stored>) return least_of<Stored>;
+    if (low_ > min_of<Stored>) return min_of<Stored>;
     if (high_ < greatest_of<Stored>) return greatest_of<Stored>;
     return std::nullopt;
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "io/binary/npy.hpp"
 #include "io/binary/records.hpp"
 #include "io/binary/zip_archive.hpp"
@@ -46,9 +47,11 @@ void refuse_sparse_matrix(catalogue& found, const std::string& name) {
   };
   if (std::ranges::none_of(found.entries, is_index)) return;
   for (entry& e : found.entries) e.auxiliary = true;
-  found.entries.push_back(not_understood(
-      name, "a sparse matrix; save it after toarray(), or sum what it stores with --select data",
-      nullptr));
+  found.entries.push_back(
+      not_understood(name,
+                     "a sparse matrix; save it after toarray(), or sum what it stores with " +
+                         option_text("select") + " data",
+                     nullptr));
   found.entries.back().derived = true;
 }
 

@@ -1,6 +1,7 @@
 // The functions by which PyTorch rebuilds its kinds of tensor, from torch/_utils.py and _tensor.py.
 #include <fmt/format.h>
 
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "io/binary/pickle_walker.hpp"
 #include "io/binary/quantised.hpp"
@@ -141,9 +142,8 @@ void pickle_walker::add_quantised(const arguments& given, const std::string& nam
 /// From (layout, parts).
 void pickle_walker::add_sparse(const arguments& given, const std::string& name, surroundings at) {
   at = refuse_sum(
-      fmt::format(
-          "a sparse tensor; save it after to_dense(), or sum what it stores with --select {}",
-          quote(child(name, "values"))),
+      fmt::format("a sparse tensor; save it after to_dense(), or sum what it stores with {}",
+                  option_text("select", quote(child(name, "values")))),
       name, at);
   static constexpr const char* coordinates[] = {"indices", "values", "size"};
   static constexpr const char* compressed[] = {"compressed_indices", "plain_indices", "values",

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "io/binary/element_stream.hpp"
 #include "number/pieces.hpp"
@@ -129,12 +130,12 @@ void refuse_scaled_codes(std::vector<entry>& entries, std::vector<std::string> n
       if (!e.name.ends_with(own)) continue;
       const std::string scales = e.name.substr(0, e.name.size() - own.size()).append(other);
       if (!std::ranges::binary_search(names, scales)) continue;
-      e.meaning = std::make_shared<entry>(not_understood(
-          e.name,
-          fmt::format("quantised codes with scales in {}; dequantise them first, or sum the codes "
-                      "themselves with --select and --dtype {}",
-                      quote(scales), e.type->name),
-          nullptr));
+      e.meaning = std::make_shared<entry>(
+          not_understood(e.name,
+                         fmt::format("quantised codes with scales in {}; dequantise them first, or "
+                                     "sum the codes themselves with {} and --dtype {}",
+                                     quote(scales), option_text("select"), e.type->name),
+                         nullptr));
     }
   }
 }

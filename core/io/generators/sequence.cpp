@@ -100,9 +100,9 @@ void sequence::fill_on_this_thread(std::uint64_t first, std::uint64_t length,
 
 void sequence::fill(std::uint64_t first, std::uint64_t length, void* out) const {
   // Several hundred microseconds of work, against some tens to start a thread.
-  constexpr std::uint64_t least_share = 1 << 17;
+  constexpr std::uint64_t min_share = 1 << 17;
   static const std::uint64_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-  const std::uint64_t threads = std::clamp<std::uint64_t>(length / least_share, 1, cores);
+  const std::uint64_t threads = std::clamp<std::uint64_t>(length / min_share, 1, cores);
   const std::uint64_t share = length / threads;
   auto* next = static_cast<std::byte*>(out);
   std::vector<std::jthread> workers;

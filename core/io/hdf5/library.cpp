@@ -107,11 +107,11 @@ hid_t open_image(std::string_view bytes) {
 }
 
 void begin_step(std::uint64_t unpacked, std::uint64_t held) {
-  constexpr std::uint64_t most_counted = std::uint64_t{1} << 48;
+  constexpr std::uint64_t max_counted = std::uint64_t{1} << 48;
   // In user time, so that neither a slow disk nor a busy machine counts.
   itimerval timer{};
   timer.it_value.tv_sec = static_cast<time_t>(
-      limits::hdf5_time.for_size(std::min(unpacked, most_counted)).most / 1'000'000);
+      limits::hdf5_time.for_size(std::min(unpacked, max_counted)).most / 1'000'000);
   setitimer(ITIMER_VIRTUAL, &timer, nullptr);
 
   static const std::uint64_t at_start = private_memory();
@@ -120,7 +120,7 @@ void begin_step(std::uint64_t unpacked, std::uint64_t held) {
     getrlimit(RLIMIT_DATA, &found);
     return found;
   }();
-  const rlim_t most = at_start + limits::hdf5_memory.for_size(std::min(held, most_counted)).most;
+  const rlim_t most = at_start + limits::hdf5_memory.for_size(std::min(held, max_counted)).most;
   const rlimit memory{std::min(most, inherited.rlim_cur), inherited.rlim_max};
   setrlimit(RLIMIT_DATA, &memory);
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "io/gaps.hpp"
 
 namespace sumscope::io::text {
@@ -170,9 +171,9 @@ void column::check_range(std::uint64_t bits, bool zero, std::string_view text, p
 void column::reject(std::string_view text, place where, std::string_view problem) {
   if (first_bad_.line != 0) return;
   first_bad_ = where;
-  first_complaint_ =
-      fmt::format("{}{} {}{}", excerpt(text), to_.plan.named ? " in " + excerpt(plan_.name) : "",
-                  problem, to_.plan.columns.size() > 1 ? ". --select chooses other columns" : "");
+  first_complaint_ = fmt::format(
+      "{}{} {}{}", excerpt(text), to_.plan.named ? " in " + excerpt(plan_.name) : "", problem,
+      to_.plan.columns.size() > 1 ? ". " + option_text("select") + " chooses other columns" : "");
   if (required_) to_.log.fail(where, "{}", first_complaint_);
 }
 

@@ -234,7 +234,7 @@ void plan_table(const sample& table, const table_start& start, layout& plan, con
     if (chosen.separator != 0 && named == 0 && row.others == 0) width = std::max(width, row.filled);
   }
   plan.named = named != 0;
-  plan.least_cells = std::max({table.filled, named, std::size_t{1}});
+  plan.min_cells = std::max({table.filled, named, std::size_t{1}});
   const auto framed = [](const sample_row& row) { return trimmed(row.text).starts_with('|'); };
   plan.first_column = table.delimiter == '|' && width > 1 && std::ranges::all_of(rows, framed);
 

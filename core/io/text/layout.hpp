@@ -38,12 +38,12 @@ struct layout {
   std::vector<column_plan> columns;  ///< one unless it is a table
   std::uint64_t first_line = 0;      ///< of a row
   std::size_t first_column = 0;      ///< 1 where a bar opens every line, as in Markdown
-  std::size_t least_cells = 1;       ///< a row may lack the columns after these, which are empty
+  std::size_t min_cells = 1;         ///< a row may lack the columns after these, which are empty
   std::vector<std::string> header;   ///< as the file has it, to know it again
   bool named = false;                ///< by a header or, for a row, by its first cell
 
   bool fits(std::size_t cells, std::size_t filled) const {
-    return cells >= least_cells && filled <= columns.size();
+    return cells >= min_cells && filled <= columns.size();
   }
 };
 

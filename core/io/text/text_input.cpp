@@ -148,7 +148,7 @@ class text_input final : public input {
   /// Separators at the ends of the lines make columns that nobody meant, and so do Polars's boxes.
   bool is_margin(std::size_t k) const {
     return plan_.columns[k].holds == role::unknown &&
-           (k >= plan_.least_cells || k < plan_.first_column ||
+           (k >= plan_.min_cells || k < plan_.first_column ||
             (plan_.delimiter == blanks && plan_.named));
   }
 
@@ -159,7 +159,7 @@ class text_input final : public input {
     if (chosen_.select.empty()) {
       const std::size_t last =
           std::max(picks_.back().position, left_out_.empty() ? 0 : left_out_.back());
-      plan_.columns.resize(std::max(plan_.least_cells, last + 1));
+      plan_.columns.resize(std::max(plan_.min_cells, last + 1));
     }
     is_matrix_ = picks_.size() > 1;
     if (!is_matrix_ || !plan_.named) return;

@@ -94,7 +94,7 @@ label label_of(std::string_view text) {
 
 totals::totals(std::span<const column> columns, const destination& to) : to_(to) {
   for (const column& c : columns) {
-    if (c.position() < to.plan.least_cells) columns_.push_back(&c);
+    if (c.position() < to.plan.min_cells) columns_.push_back(&c);
   }
   has_text_ = std::ranges::count(to.plan.columns, role::text, &column_plan::holds) != 0;
   signs_.resize(columns_.size());
@@ -127,7 +127,7 @@ bool totals::agrees(std::span<const double> values, const mark& from, test how) 
       continue;
     const std::uint64_t terms = columns_[k]->so_far().count - from[k].count - (how.added ? 1 : 0);
     const double gap = std::abs(values[k] - sum / static_cast<double>(how.mean ? terms : 1));
-    bool same = terms >= how.least_terms && gap <= (how.roughly ? size / 4 : 1 + size / 32);
+    bool same = terms >= how.min_terms && gap <= (how.roughly ? size / 4 : 1 + size / 32);
     if (same && !how.roughly) {
       // The total is rounded to its last digit, and its terms may have been too.
       const auto [unit, digits] = precision_of(size);
@@ -135,10 +135,9 @@ bool totals::agrees(std::span<const double> values, const mark& from, test how) 
       same = gap <= (how.unlabelled ? std::min(slack, size / 200) : slack) + size * rounding;
       // Short numbers of both signs, or among zeros, often add up to one of themselves.
       const auto [above, below] = signs_[k];
-      same =
-          same && (!how.unlabelled ||
-                   (above + below > how.least_terms && (above == 0 || below == 0 || digits > 3) &&
-                    (to_.plan.columns.size() > 1 || how.least_terms < 3 || digits > 2)));
+      same = same && (!how.unlabelled ||
+                      (above + below > how.min_terms && (above == 0 || below == 0 || digits > 3) &&
+                       (to_.plan.columns.size() > 1 || how.min_terms < 3 || digits > 2)));
     }
     ++(same ? agreeing : differing);
   }
@@ -148,7 +147,7 @@ bool totals::agrees(std::span<const double> values, const mark& from, test how) 
 
 bool totals::takes(labelled_row row, std::span<const std::string_view> cells) {
   if (to_.chosen.totals == "drop") return leave_out(row);
-  if (cells.size() < to_.plan.least_cells) fail_label(row);
+  if (cells.size() < to_.plan.min_cells) fail_label(row);
   for (const column* c : columns_) row.values.push_back(c->peek(cells[c->position()]));
   if (std::ranges::none_of(row.values, [](double x) { return std::isfinite(x); })) return false;
   if (rows_ == 0 && above_.line == 0 && row.kind != label::statistic) {
@@ -156,7 +155,7 @@ bool totals::takes(labelled_row row, std::span<const std::string_view> cells) {
     return true;
   }
   // To repeat a single row proves little, unless the table has other totals.
-  const test as_sum{.least_terms =
+  const test as_sum{.min_terms =
                         row.kind == label::subtotal || any_left_out_ || row.is_last ? 1U : 2U};
   for (std::size_t level = 0; level < levels_.size() && row.kind != label::statistic; ++level) {
     if (row.is_last && agrees(row.values, levels_[level], {.mean = true})) return leave_out(row);

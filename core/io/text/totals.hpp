@@ -57,7 +57,7 @@ class totals {
 
   struct test {
     bool mean = false;
-    std::uint64_t least_terms = 2;
+    std::uint64_t min_terms = 2;
     bool added = false;       ///< the row is in the tallies, though no term of itself
     bool unlabelled = false;  ///< so it must agree beyond chance
     bool roughly = false;     ///< within a quarter, as a total that is out of date does

@@ -8,8 +8,8 @@
 namespace sumscope::io::text {
 namespace {
 
-constexpr int least_tens = -2000;
-constexpr int least_twos = -8000;
+constexpr int min_tens = -2000;
+constexpr int min_twos = -8000;
 
 }  // namespace
 
@@ -40,7 +40,7 @@ bool typed_sum::add_decimal(std::string_view text) {
     count -= tens;
   }
   if (at < text.size()) tens += exponent_of(text.substr(at + 1));
-  if (count > 19 || tens < least_tens) return add_in_pieces(text, negative, false, decimal_);
+  if (count > 19 || tens < min_tens) return add_in_pieces(text, negative, false, decimal_);
   decimal_.add(term, negative, tens);
   return true;
 }
@@ -60,7 +60,7 @@ bool typed_sum::add_in_pieces(std::string_view text, bool negative, bool hex, bi
   bool whole = true;
   for (const char c : mantissa) {
     if (c == '.' || c == ',') continue;
-    if (exponent - step < (hex ? least_twos : least_tens)) {
+    if (exponent - step < (hex ? min_twos : min_tens)) {
       whole = whole && c == '0';
       continue;
     }

@@ -6,12 +6,13 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "model/bounds.hpp"
 #include "study/advise/steps.hpp"
 #include "study/axis.hpp"
 #include "study/effort.hpp"
-#include "study/partner.hpp"
+#include "study/operand_reader.hpp"
 #include "study/timing.hpp"
 
 namespace sumscope::study {
@@ -22,21 +23,25 @@ demands checked(demands wanted, const question& asked) {
   if (wanted.budget && (wanted.budget->limit < 0 || !std::isfinite(wanted.budget->limit))) {
     throw error("an error budget must be a finite number, and not negative");
   }
-  if (asked.chosen.stat && (wanted.where != target::cpu || wanted.code == language::cuda)) {
-    throw error(fmt::format(
-        "there is no CUDA code for --op {}, so advice on it is for --target cpu, in C++ or Python; "
-        "analyze and sweep simulate the GPU orders",
-        op_name(asked.chosen.op, asked.chosen.stat)));
+  if (asked.chosen.op.is_statistic() &&
+      (wanted.where != target::cpu || wanted.code == language::cuda)) {
+    throw error(
+        fmt::format("there is no CUDA code for {}, so advice on it is for {}, in C++ or Python; "
+                    "analyze and sweep simulate the GPU orders",
+                    option_text("op", asked.chosen.op.name()), option_text("target", "cpu")));
   }
   if (asked.chosen.where == backend::cuda && wanted.where == target::cpu) {
-    throw error("--backend cuda needs --target gpu or --target both");
+    throw error(fmt::format("{} needs {} or {}", option_text("backend", "cuda"),
+                            option_text("target", "gpu"), option_text("target", "both")));
   }
   if (asked.chosen.where == backend::cpu && wanted.where == target::gpu) {
-    throw error("--backend cpu needs --target cpu or --target both");
+    throw error(fmt::format("{} needs {} or {}", option_text("backend", "cpu"),
+                            option_text("target", "cpu"), option_text("target", "both")));
   }
   if (!wanted.timings) return wanted;
   if (wanted.where == target::cpu) {
-    throw error("--timings gives GPU times, so it needs --target gpu or --target both");
+    throw error(fmt::format("{} gives GPU times, so it needs {} or {}", option_text("timings"),
+                            option_text("target", "gpu"), option_text("target", "both")));
   }
   if (std::ranges::none_of(wanted.timings->rows, [](const recorded_row& row) {
         return row.where == backend::cuda && row.time;
@@ -50,26 +55,16 @@ demands checked(demands wanted, const question& asked) {
 
 bool has_non_finite(values x) { return !true_result(x).finite; }
 
-tolerances no_tolerance(const input_report& input) {
-  tolerances none;
-  none.accumulator = input.accumulator;
-  none.missing = fmt::format(
-      "None is derived for a {}, since other code may {}. Test against exact, with the bound that "
-      "analyze gives.",
-      input.op_title(), input.stat.is_dot() ? "fuse its products" : "use another formula");
-  return none;
-}
-
 void add_code(advice& into, const plan& p, const inquiry& q) {
-  for (const language written_in : q.languages()) {
-    snippet made = q.code_for(p, written_in).value();
+  for (const language written_in : q.wanted.languages()) {
+    snippet made = q.wanted.code_for(p, written_in).value();
     if (std::ranges::count(into.code, made.code, &snippet::code) == 0) {
       into.code.push_back(std::move(made));
     }
   }
 }
 
-void judge(advice& a, subject& tested, const inquiry& q) {
+void judge(advice& a, tested_array& tested, const inquiry& q) {
   std::vector<candidate*> steady;
   std::vector<candidate*> moving;
   for (candidate& c : a.candidates) (c.moves_with.empty() ? steady : moving).push_back(&c);
@@ -103,9 +98,9 @@ void add_share(std::optional<speed>& total, const std::optional<speed>& part, do
 class adviser {
  public:
   adviser(const question& asked, const io::request* input, demands wanted, progress& monitor)
-      : done_{{}, checked(std::move(wanted), asked), {}, {}},
+      : done_{{}, asked.chosen, checked(std::move(wanted), asked), {}, {}},
         q_{asked, done_.wanted, monitor},
-        partner_(asked, input, monitor) {}
+        operands_(asked, input, monitor) {}
 
   void add(io::array data, depth how_deep) {
     std::optional<input_report> input = start_report(data.info, q_.asked);
@@ -114,8 +109,8 @@ class adviser {
       return;
     }
     q_.monitor.report(printable(data.info.name), 0);
-    subject tested(partner_.prepare(std::move(data), *input), q_.asked.chosen,
-                   q_.asked.chosen.at[condition::offset]);
+    tested_array tested(operands_.prepare(std::move(data), *input), q_.asked.chosen.op,
+                        q_.asked.chosen.at[condition::offset]);
     const slices& x = tested.data();
     const kept_magnitudes for_all_bounds(x.all);
     const bool abridged = is_abridged(q_.asked, x.all.count);
@@ -132,7 +127,7 @@ class adviser {
     borrow_times(a, x, q_);
     judge(a, tested, q_);
     time_candidates(a, tested, how_deep, q_);
-    rank_candidates(a, x.all.count >= least_count_to_compare && (!a.non_finite || x.count() > 1),
+    rank_candidates(a, x.all.count >= min_count_to_compare && (!a.non_finite || x.count() > 1),
                     q_.wanted.where);
     for (candidate& c : a.candidates) {
       if (c.qualifies) input->results.push_back(c.measured);
@@ -146,12 +141,12 @@ class adviser {
     if (how_deep == depth::full && a.best() != nullptr) try_harder_inputs(a, tested, q_);
     if (how_deep == depth::full && !abridged) {
       const dtype result = q_.asked.chosen.round_to.value_or(input->accumulator);
-      a.tolerance = input->stat
-                        ? no_tolerance(*input)
-                        : find_tolerances(x, {input->accumulator, result, input->op}, q_.monitor);
+      a.tolerance =
+          input->op.is_statistic()
+              ? tolerances{.accumulator = input->accumulator, .missing = no_tolerance::statistic}
+              : find_tolerances(x, {input->accumulator, result, input->op.end()}, q_.monitor);
     }
     if (a.best() != nullptr) add_code(a, a.best()->what(), q_);
-    word_advice(a, &*input, q_);
     done_.inputs.push_back(std::move(a));
     done_.data.inputs.push_back(std::move(*input));
   }
@@ -159,7 +154,7 @@ class adviser {
   advice_report finish(const std::vector<std::string>& reading_notes) {
     note_missing_axis(done_.data, lacking_axis_, q_.asked);
     done_.data.notes.insert(done_.data.notes.begin(), reading_notes.begin(), reading_notes.end());
-    partner_.add_notes(done_.data);
+    operands_.add_notes(done_.data);
     if (done_.inputs.size() > 1) done_.overall = for_all_inputs();
     return std::move(done_);
   }
@@ -210,7 +205,7 @@ class adviser {
     a.borrowed = std::ranges::max_element(done_.inputs, {}, [](const advice& each) {
                    return each.borrowed ? each.borrowed->count : 0;
                  })->borrowed;
-    rank_candidates(a, count >= least_count_to_compare, q_.wanted.where);
+    rank_candidates(a, count >= min_count_to_compare, q_.wanted.where);
     for (std::size_t i = 0; a.best() != nullptr && i < inputs.size(); ++i) {
       // One function for each type of data.
       const auto same_type = [&](const input_report& other) {
@@ -222,7 +217,6 @@ class adviser {
       p.at = chosen.at;
       add_code(a, p, q_);
     }
-    word_advice(a, nullptr, q_);
     return a;
   }
 
@@ -234,7 +228,7 @@ class adviser {
 
   advice_report done_;
   inquiry q_;
-  partner partner_;
+  operand_reader operands_;
   enrolments enrolled_;
   std::vector<io::description> lacking_axis_;
 };
@@ -249,6 +243,12 @@ std::string_view name_of(target where) {
 std::string_view name_of(assurance basis) {
   constexpr std::string_view names[] = {"observed", "proved", "guaranteed"};
   return names[static_cast<int>(basis)];
+}
+
+std::vector<language> demands::languages() const {
+  if (code) return {*code};
+  if (where == target::both) return {language::cpp, language::cuda};
+  return {where == target::cpu ? language::cpp : language::cuda};
 }
 
 condition_set demands::steady() const {

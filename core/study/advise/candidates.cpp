@@ -1,9 +1,6 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "strategy/cpu_kernels.hpp"
 #include "study/advise/steps.hpp"
 #include "study/effort.hpp"
 
@@ -11,9 +8,11 @@ namespace sumscope::study {
 namespace {
 
 // `sorted` takes 20 ns a value or more, as long as all the other kernels together.
-constexpr std::uint64_t most_for_a_slow_kernel = 200'000;
+constexpr std::uint64_t max_for_a_slow_kernel = 200'000;
 
-void leave_out(advice& into, const std::string& name, const std::string& reason) {
+using why = omission_reason::kind;
+
+void leave_out(advice& into, const std::string& name, const omission_reason& reason) {
   auto group = std::ranges::find(into.left_out, reason, &omission::reason);
   if (group == into.left_out.end()) group = into.left_out.insert(group, {{}, reason});
   group->strategies.push_back(name);
@@ -26,28 +25,28 @@ bool has_kernels(const strategy_info& info, target where) {
 bool adds_one_by_one(const strategy& how) {
   const strategy_info& info = how.info();
   if (info.cpu == nullptr) return false;
-  return !(info.obeys.contains(condition::simd) || info.depends_on.contains(condition::simd)) ||
-         (std::ranges::count(info.parameters, "lanes", &parameter::key) != 0 &&
-          how.number("lanes") == 1);
+  return !info.heeds(condition::simd) || (how.has_parameter("lanes") && how.number("lanes") == 1);
 }
 
 // The plan on the backend that will give its value, or why it is no candidate.
-std::variant<candidate, std::string> enrol(const strategy& how, dtype storage, choices chosen,
-                                           const inquiry& q) {
+std::variant<candidate, omission_reason> enrol(const strategy& how, dtype storage, choices chosen,
+                                               const inquiry& q) {
   const std::optional<backend> forced = std::exchange(chosen.where, backend::model);
   const plan simulated = make_plan(how, storage, chosen);
   const bool on_cpu = q.wanted.where != target::gpu;
   if (on_cpu && forced != backend::model) {
-    if (std::optional<std::string> reason = obstacle(simulated, backend::cpu)) return *reason;
+    if (std::optional<std::string> reason = obstacle(simulated, backend::cpu)) {
+      return omission_reason{why::backend, {}, *reason};
+    }
   }
-  const bool merges = how.info().accumulator == accumulator_rule::exact;
+  const bool merges = how.info().never_rounds();
   bool calls_library = true;
-  for (const language written_in : q.languages()) {
+  for (const language written_in : q.wanted.languages()) {
     const std::optional<snippet> code =
-        merges ? q.code_for(simulated, written_in) : write_snippet(simulated, written_in);
+        merges ? q.wanted.code_for(simulated, written_in) : write_snippet(simulated, written_in);
     if (!code) {
-      return fmt::format("there is no {} code{} to hand over", title_of(written_in),
-                         merges && q.is_sharded() ? " for shards" : "");
+      return omission_reason{
+          merges && q.wanted.is_sharded() ? why::no_code_for_shards : why::no_code, written_in};
     }
     calls_library = calls_library && code->calls_library;
   }
@@ -64,17 +63,11 @@ std::variant<candidate, std::string> enrol(const strategy& how, dtype storage, c
     if (steady.contains(d)) c.moves_with.insert(d);
   }
   // Any other order rounds each shard's total, and so its result follows where the data was cut.
-  if (q.is_sharded() && !merges) c.moves_with.insert(condition::ranks);
+  if (q.wanted.is_sharded() && !merges) c.moves_with.insert(condition::ranks);
   return c;
 }
 
 }  // namespace
-
-std::vector<language> inquiry::languages() const {
-  if (wanted.code) return {*wanted.code};
-  if (wanted.where == target::both) return {language::cpp, language::cuda};
-  return {wanted.where == target::cpu ? language::cpp : language::cuda};
-}
 
 void gather_candidates(advice& into, const slices& x, depth how_deep, const inquiry& q,
                        enrolments& known) {
@@ -89,22 +82,19 @@ void gather_candidates(advice& into, const slices& x, depth how_deep, const inqu
   for (const strategy& how : named ? q.asked.strategies : strategy::all()) {
     const strategy_info& info = how.info();
     if (!has_kernels(info, q.wanted.where)) {
-      constexpr const char* lacks[] = {"there is no CPU kernel", "there is no CUDA kernel",
-                                       "there is no pair of CPU and CUDA kernels"};
-      if (named) leave_out(into, how.text(), lacks[static_cast<int>(q.wanted.where)]);
+      if (named) leave_out(into, how.text(), {why::no_kernel});
       continue;
     }
-    const bool rounds = info.accumulator != accumulator_rule::exact;
-    if (!named && rounds && info.cpu == model_as_kernel && !q.asked.thorough &&
-        (how_deep == depth::summary || x.all.count > most_for_a_slow_kernel)) {
-      leave_out(into, how.text(), "it is slow, and exact promises more");
+    const bool rounds = !info.never_rounds();
+    if (!named && rounds && info.slow && !q.asked.thorough &&
+        (how_deep == depth::summary || x.all.count > max_for_a_slow_kernel)) {
+      leave_out(into, how.text(), {why::slow});
       continue;
     }
     // On short or strided slices, vector code has no such lead.
     if (!named && rounds && is_abridged(q.asked, x.all.count) && x.inner == 1 && x.length >= 256 &&
         adds_one_by_one(how)) {
-      leave_out(into, how.text(),
-                "adding one term at a time is slow here; add --thorough to try it");
+      leave_out(into, how.text(), {why::one_by_one});
       continue;
     }
     const bool widens = rounds && !q.asked.chosen.accumulate && storage != dtype::f64;
@@ -112,12 +102,12 @@ void gather_candidates(advice& into, const slices& x, depth how_deep, const inqu
       if (wide && !widens) break;
       const enrolments::key_type key{how.text(), storage, wide};
       if (!known.contains(key)) known.emplace(key, enrol(how, storage, wide ? widened : usual, q));
-      const std::variant<candidate, std::string>& made = known.at(key);
+      const std::variant<candidate, omission_reason>& made = known.at(key);
       if (const auto* c = std::get_if<candidate>(&made)) {
         into.candidates.push_back(*c);
         continue;
       }
-      leave_out(into, how.text() + (wide ? " in f64" : ""), std::get<std::string>(made));
+      leave_out(into, how.text() + (wide ? " in f64" : ""), std::get<omission_reason>(made));
       break;
     }
   }

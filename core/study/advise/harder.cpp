@@ -24,12 +24,14 @@ struct recipe {
 
 // A condition number of 1e15 leaves a double about one digit, and 1e40 defeats two
 // doubles as well. Equal terms make every rounding error lean the same way.
-std::vector<recipe> recipes(statistic stat) {
+std::vector<recipe> recipes(const operation& op) {
   // What hurts a variance is a mean far from zero.
-  if (stat.is_spread()) {
+  if (op.is_centred()) {
     return {{"shifted", {"normal,mean=1e4", "normal,mean=100"}},
             {"biased", {"constant,value=0.1"}}};
   }
+  // Squares cannot cancel.
+  if (op.takes_root()) return {{"biased", {"constant,value=0.1"}}, {"wide", {"wide"}}};
   return {{"cancelling", {"ill,cond=1e15", "ill,cond=1e12", "ill,cond=1e9", "ill,cond=1e6"}},
           {"extreme", {"ill,cond=1e40"}},
           {"biased", {"constant,value=0.1"}},
@@ -91,7 +93,7 @@ int rescale(array_buffer& data, double total) {
 }
 
 std::uint64_t distinct_on_threads(const slices& x, const arithmetic& types, progress& monitor) {
-  choices chosen{dtype::f64, types.round_to, types.op, {}, backend::model};
+  choices chosen{dtype::f64, types.round_to, types.end, {}, backend::model};
   std::vector<std::vector<double>> results;
   for (std::uint64_t threads = 1; threads <= thread_counts; ++threads) {
     monitor.report("trying an f64 accumulator", -1);
@@ -112,27 +114,28 @@ std::uint64_t distinct_on_threads(const slices& x, const arithmetic& types, prog
 
 }  // namespace
 
-void try_harder_inputs(advice& into, subject& tested, const inquiry& q) {
+void try_harder_inputs(advice& into, tested_array& tested, const inquiry& q) {
   const slices& x = tested.data();
   if (x.all.count == 0) return;
   const arithmetic& types = into.best()->what().types;
   const magnitudes own = q.wanted.absolute() ? magnitudes_of(x, tested.with()) : magnitudes{};
-  const statistic stat = q.asked.chosen.stat;
+  const operation& op = q.asked.chosen.op;
   if (is_abridged(q.asked, x.length)) into.harder_length = abridged_harder_length;
   const std::uint64_t length = into.harder_length.value_or(x.length);
   // Against ones, the products are the hard terms themselves.
   const array_buffer ones =
-      stat.is_dot() ? io::generate(fmt::format("gen:constant,value=1,n={}", length), x.all.type)
-                    : array_buffer();
-  for (const recipe& r : recipes(stat)) {
+      op.takes_two() ? io::generate(fmt::format("gen:constant,value=1,n={}", length), x.all.type)
+                     : array_buffer();
+  for (const recipe& r : recipes(op)) {
     harder_input made;
     q.monitor.report(fmt::format("trying {} data", r.name), -1);
     std::optional<array_buffer> data = generate(r, x.all.type, length, made);
     if (!data) continue;
     if (q.wanted.absolute()) made.scale = rescale(*data, own.total);
     const auto owner = std::make_shared<array_buffer>(std::move(*data));
-    subject hard({{{}, owner->view(), owner}, {{}, ones.view(), {}}, slices::whole(owner->view())},
-                 q.asked.chosen, q.asked.chosen.at[condition::offset]);
+    tested_array hard(
+        {{{}, owner->view(), owner}, {{}, ones.view(), {}}, slices::whole(owner->view())}, op,
+        q.asked.chosen.at[condition::offset]);
     for (candidate& c : into.candidates) {
       if (!c.qualifies) break;
       q.monitor.report(fmt::format("trying {} data", r.name), -1);
@@ -141,7 +144,7 @@ void try_harder_inputs(advice& into, subject& tested, const inquiry& q) {
       outcome.holds = outcome.holds || outcome.error.correctly_rounded;
     }
     if (r.name == "cancelling" && x.all.type != dtype::f64 && types.round_to != dtype::f64 &&
-        !into.non_finite && !stat && !is_abridged(q.asked, x.all.count)) {
+        !into.non_finite && !op.is_statistic() && !is_abridged(q.asked, x.all.count)) {
       into.doubles = {thread_counts, distinct_on_threads(x, types, q.monitor),
                       distinct_on_threads(hard.data(), types, q.monitor)};
     }

@@ -58,9 +58,8 @@ bool timed_as(const recorded_row& row, const plan& p, const inquiry& q) {
   const dtype usual =
       info.accumulator == accumulator_rule::storage ? p.storage : default_accumulator(p.storage);
   if (row.where != backend::cuda || !row.time || row.type != p.storage ||
-      row.subject.substr(0, row.subject.find(':')) != info.name ||
-      (info.accumulator != accumulator_rule::exact &&
-       row.accumulate.value_or(usual) != p.types.accumulate)) {
+      row.kernel.substr(0, row.kernel.find(':')) != info.name ||
+      (!info.never_rounds() && row.accumulate.value_or(usual) != p.types.accumulate)) {
     return false;
   }
   return std::ranges::all_of(std::array{condition::grid, condition::block}, [&](condition c) {
@@ -123,11 +122,11 @@ void borrow_times(advice& into, const slices& x, const inquiry& q) {
         launched.at.set(shape, fastest->at[shape]);
       }
     }
-    if (write_snippet(launched, q.languages().back())) c.measured.what = launched;
+    if (write_snippet(launched, q.wanted.languages().back())) c.measured.what = launched;
   }
 }
 
-void time_candidates(advice& into, const subject& tested, depth how_deep, const inquiry& q) {
+void time_candidates(advice& into, const tested_array& tested, depth how_deep, const inquiry& q) {
   const slices& x = tested.data();
   if (x.all.count == 0 || q.asked.chosen.where == backend::model) return;
   const std::vector<entry> entries = entries_for(into, x, q);

@@ -22,13 +22,12 @@ std::vector<condition> free_conditions(const plan& p, const inquiry& q) {
 // A kernel has the bits of the model and is faster, but only the model can choose a race's outcome.
 // It also needs no threads started for a few values, and no copy of many at another offset.
 plan quickest(plan p, values x) {
-  constexpr std::uint64_t least_count_for_threads = 1 << 16;
+  constexpr std::uint64_t min_count_for_threads = 1 << 16;
   const condition_set depends = p.how.info().depends_on;
-  const bool simulate =
-      depends.contains(condition::run) ||
-      (depends.contains(condition::threads) && x.count < least_count_for_threads) ||
-      (depends.contains(condition::offset) && x.count > most_values_in_full &&
-       p.at[condition::offset] != offset_of(x));
+  const bool simulate = depends.contains(condition::run) ||
+                        (depends.contains(condition::threads) && x.count < min_count_for_threads) ||
+                        (depends.contains(condition::offset) && x.count > max_values_in_full &&
+                         p.at[condition::offset] != offset_of(x));
   p.where = simulate || obstacle(p, backend::cpu) ? backend::model : backend::cpu;
   return p;
 }
@@ -64,7 +63,7 @@ double size_of_error(const deviation& error, bool absolute) {
                     : infinity;
 }
 
-void record(trial_error& worst, const result& r, const subject& tested, const inquiry& q) {
+void record(trial_error& worst, const result& r, const tested_array& tested, const inquiry& q) {
   ++worst.trials;
   if (!r.worst) return;
   const std::optional<error_budget>& budget = q.wanted.budget;
@@ -101,10 +100,10 @@ bool bound_meets(double bound, double value, dtype type, error_budget budget) {
 // Ends the walk over the slices at the first that fails.
 struct unproved {};
 
-bool is_proved(const plan& p, const subject& tested, error_budget budget) {
+bool is_proved(const plan& p, const tested_array& tested, error_budget budget) {
   job work(p, tested.data(), tested.with());
   const std::span<const double> found = work.run();
-  const model_ptr order = p.stat ? nullptr : p.make_model();
+  const model_ptr order = p.op.is_statistic() ? nullptr : p.make_model();
   try {
     for_each_pair(work.data(), work.with(), 0, found.size(),
                   [&](std::uint64_t slice, values terms, values others) {
@@ -122,7 +121,7 @@ bool is_proved(const plan& p, const subject& tested, error_budget budget) {
 
 }  // namespace
 
-trial_error try_unshuffled(const plan& p, subject& tested, const inquiry& q) {
+trial_error try_unshuffled(const plan& p, tested_array& tested, const inquiry& q) {
   trial_error worst;
   record(worst, tested.evaluate(quickest(p, tested.data().all)), tested, q);
   for (const plan& trial : other_settings(p, tested.data().all, q))
@@ -130,7 +129,7 @@ trial_error try_unshuffled(const plan& p, subject& tested, const inquiry& q) {
   return worst;
 }
 
-void try_conditions(std::span<candidate* const> tried, subject& tested, const inquiry& q) {
+void try_conditions(std::span<candidate* const> tried, tested_array& tested, const inquiry& q) {
   for (candidate* c : tried) {
     q.monitor.report("trying " + c->what().how.text(), -1);
     c->measured = tested.evaluate(c->what());
@@ -150,8 +149,8 @@ void try_conditions(std::span<candidate* const> tried, subject& tested, const in
     shuffler.at.set(condition::shuffle, seed);
     shuffler.where = backend::model;
     const job permuted(shuffler, tested.data(), tested.with());
-    subject shuffled(permuted.data(), permuted.with(), q.asked.chosen,
-                     q.asked.chosen.at[condition::offset]);
+    tested_array shuffled(permuted.data(), q.asked.chosen.op, q.asked.chosen.at[condition::offset],
+                          permuted.with());
     for (candidate* c : tried) {
       if (!c->what().how.info().depends_on.contains(condition::shuffle)) continue;
       q.monitor.report("trying shuffles", -1);
@@ -162,7 +161,7 @@ void try_conditions(std::span<candidate* const> tried, subject& tested, const in
   }
 }
 
-void prove_budget(candidate& c, const subject& tested, const inquiry& q) {
+void prove_budget(candidate& c, const tested_array& tested, const inquiry& q) {
   q.monitor.report("bounding " + c.what().how.text(), -1);
   result& r = c.measured;
   const slices& x = tested.data();

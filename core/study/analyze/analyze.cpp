@@ -5,28 +5,27 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "model/bounds.hpp"
-#include "strategy/cpu_kernels.hpp"
 #include "strategy/library.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/axis.hpp"
 #include "study/effort.hpp"
 #include "study/integer_sums.hpp"
-#include "study/partner.hpp"
-#include "study/subject.hpp"
-#include "study/wording.hpp"
+#include "study/operand_reader.hpp"
+#include "study/tested_array.hpp"
 
 namespace sumscope::study {
 namespace {
 
 // Multiple-precision arithmetic costs microseconds for each slice, however short.
-constexpr std::uint64_t most_slices_for_an_oracle = 50'000;
+constexpr std::uint64_t max_slices_for_an_oracle = 50'000;
 
 class analysis {
  public:
   analysis(const question& asked, const io::request* wanted, progress& monitor)
-      : asked_(asked), monitor_(monitor), partner_(asked, wanted, monitor) {}
+      : asked_(asked), monitor_(monitor), operands_(asked, wanted, monitor) {}
 
   void add(io::array data, depth how_deep) {
     std::optional<input_report> input = start_report(data.info, asked_);
@@ -36,9 +35,9 @@ class analysis {
     }
     const std::string name = printable(data.info.name);
     monitor_.report(name, 0);
-    operands ready = partner_.prepare(std::move(data), *input);
+    operands ready = operands_.prepare(std::move(data), *input);
     std::vector<suspect_code> suspects = find_suspect_codes(ready.x);
-    subject tested(std::move(ready), asked_.chosen, asked_.chosen.at[condition::offset]);
+    tested_array tested(std::move(ready), asked_.chosen.op, asked_.chosen.at[condition::offset]);
 
     const kept_magnitudes for_all_bounds(tested.data().all);
     std::vector<plan> plans = plans_for(tested.data(), how_deep);
@@ -54,28 +53,30 @@ class analysis {
     if (const result* worst = input->worst()) {
       input->worst_slice = worst->worst->slice;
       input->truth = worst->worst->truth;
-      input->diagnosed = input->stat ? diagnose_statistic(*input, tested.data(), tested.with(),
-                                                          asked_, how_deep, monitor_)
-                                     : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
+      input->diagnosed =
+          input->op.is_statistic()
+              ? diagnose_statistic(*input, tested.data(), tested.with(), asked_, how_deep, monitor_)
+              : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
       input->diagnosed->suspects = std::move(suspects);
       if (how_deep == depth::full) {
         for (const result& r : input->results) input->compared.push_back(tested.compare(r, *input));
-        input->diagnosed->findings = put_in_words(*input);
-        recommend(*input);
+        input->diagnosed->full = true;
+        input->diagnosed->recommended = recommend(*input);
         if (is_abridged(asked_, tested.data().length)) {
-          done_.note(abridged_note(input->stat ? "the trials of other conditions"
-                                               : "the trials of other conditions, and the search "
-                                                 "for stalls in all but the worst kernel"));
+          done_.note(abridged_note(input->op.is_statistic()
+                                       ? "the trials of other conditions"
+                                       : "the trials of other conditions, and the search "
+                                         "for stalls in all but the worst kernel"));
         }
       }
     }
     done_.inputs.push_back(std::move(*input));
   }
 
-  report finish(const std::vector<std::string>& reading_notes) {
+  data_report finish(const std::vector<std::string>& reading_notes) {
     note_missing_axis(done_, lacking_axis_, asked_);
     done_.notes.insert(done_.notes.begin(), reading_notes.begin(), reading_notes.end());
-    partner_.add_notes(done_);
+    operands_.add_notes(done_);
     return std::move(done_);
   }
 
@@ -103,17 +104,17 @@ class analysis {
         continue;
       }
       const plan p = make_plan(how, x.all.type, asked_.chosen);
-      const bool slow = how.info().cpu == model_as_kernel;
+      const bool slow = how.info().slow;
       const bool only_simulated = how.info().cpu == nullptr && p.where == backend::model;
       if (how_deep == depth::summary && (slow || only_simulated)) continue;
       if (slow && is_abridged(asked_, x.all.count)) {
         too_slow.push_back(how.text());
         continue;
       }
-      if (slow && how.info().accumulator == accumulator_rule::exact && !asked_.thorough &&
-          x.count() > most_slices_for_an_oracle) {
-        done_.note(fmt::format(
-            "left out {0}, which is slow on so many slices; --strategy {0} runs it", how.text()));
+      if (slow && how.info().never_rounds() && !asked_.thorough &&
+          x.count() > max_slices_for_an_oracle) {
+        done_.note(fmt::format("left out {}, which is slow on so many slices; {} runs it",
+                               how.text(), option_text("strategy", how.text())));
         continue;
       }
       plans.push_back(p);
@@ -122,18 +123,18 @@ class analysis {
     if (unable.empty()) return plans;
     const std::string_view where = name_of(*asked_.chosen.where);
     if (plans.empty()) {
-      throw error(
-          fmt::format("--backend {}: {}; --backend model simulates it", where, first_reason));
+      throw error(fmt::format("{}: {}; {} simulates it", option_text("backend", where),
+                              first_reason, option_text("backend", "model")));
     }
-    done_.note(fmt::format("left out {}, which --backend {} cannot run here",
-                           join_words(unable, "and"), where));
+    done_.note(fmt::format("left out {}, which {} cannot run here", join_words(unable, "and"),
+                           option_text("backend", where)));
     return plans;
   }
 
   const question& asked_;
   progress& monitor_;
-  partner partner_;
-  report done_;
+  operand_reader operands_;
+  data_report done_;
   std::vector<io::description> lacking_axis_;
 };
 
@@ -155,7 +156,7 @@ void load_to_depth(io::input& source, depth several,
   if (first) use(std::move(*first), depth::full);
 }
 
-report analyze(io::request wanted, const question& asked, depth several, progress& monitor) {
+data_report analyze(io::request wanted, const question& asked, depth several, progress& monitor) {
   wanted.sum_as_typed = true;
   analysis work(asked, &wanted, monitor);
   const std::unique_ptr<io::input> source = io::open(request_for(wanted, asked), monitor);
@@ -164,7 +165,7 @@ report analyze(io::request wanted, const question& asked, depth several, progres
   return work.finish(source->notes());
 }
 
-report analyze(io::array data, const question& asked, progress& monitor) {
+data_report analyze(io::array data, const question& asked, progress& monitor) {
   analysis work(asked, nullptr, monitor);
   work.add(std::move(data), depth::full);
   return work.finish({});

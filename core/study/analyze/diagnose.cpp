@@ -13,7 +13,7 @@
 namespace sumscope::study {
 namespace {
 
-constexpr std::uint64_t most_terms_to_trace = 16;
+constexpr std::uint64_t max_terms_to_trace = 16;
 
 // The exact sum of `change(bits, format)` over the terms.
 template <class Change>
@@ -52,7 +52,7 @@ class examination {
     if (magnitudes_.sign() != 0) {
       // This differs from `sum_` where there are remainders.
       const rational net =
-          truth_.finite->abs() * rational::of_integer(input_.op == operation::mean ? x_.count : 1);
+          truth_.finite->abs() * rational::of_integer(input_.op == ending::mean ? x_.count : 1);
       const rational size = magnitudes_ == sum_.abs() ? net : std::max(magnitudes_, net);
       found_.condition_number = net.sign() == 0
                                     ? exact_number::of(std::numeric_limits<double>::infinity())
@@ -86,7 +86,7 @@ class examination {
     if (size_of(x_.type) == 2) found_.narrow = try_storage_type();
     find_all_reduces();
     found_.drifted = find_drift();
-    if (x_.count <= most_terms_to_trace) {
+    if (x_.count <= max_terms_to_trace) {
       found_.trace = trace_in(found_.accumulator);
       if (!found_.trace && found_.narrow) found_.trace = trace_in(x_.type);
     }
@@ -117,7 +117,7 @@ class examination {
   double value_of(const plan& p) const {
     for (const result& r : input_.results) {
       const plan& ran = r.what;
-      if (ran.how == p.how && ran.at == p.at && ran.place.alone() && ran.types.op == p.types.op &&
+      if (ran.how == p.how && ran.at == p.at && ran.place.alone() && ran.types.end == p.types.end &&
           ran.types.accumulate == p.types.accumulate && ran.types.round_to == p.types.round_to) {
         return value_of(r);
       }
@@ -143,21 +143,21 @@ class examination {
     const arithmetic types = worst->what.types;
     rational total = *error_of(*worst).absolute.finite;
     error_split split{worst->what.how.text(), {}, {}, total, types.accumulate, types.round_to};
-    const bool rounds = worst->what.how.info().accumulator != accumulator_rule::exact;
+    const bool rounds = !worst->what.never_rounds();
     if (input_.has_remainders()) {
-      if (rounds) split.input = sum_or_mean(sum_, x_.count, input_.op) - *truth_.finite;
+      if (rounds) split.input = sum_or_mean(sum_, x_.count, input_.op.end()) - *truth_.finite;
       total = total - split.input;
     } else if (input_.info.source_sum && x_.count == input_.info.count) {
-      split.input = sum_or_mean(sum_ - *input_.info.source_sum, x_.count, input_.op);
+      split.input = sum_or_mean(sum_ - *input_.info.source_sum, x_.count, input_.op.end());
     }
     if (!rounds) return split;
-    plan unrounded = worst->what.for_slice(input_.worst_slice);
-    unrounded.types = {types.accumulate, types.accumulate, operation::sum};
+    plan unrounded = worst->what.for_slice(input_.worst_slice).computing(ending::sum);
+    unrounded.types.round_to = types.accumulate;
     const double held = value_of(unrounded);
     const double finished = types.finish(held, x_.count);
     if (!std::isfinite(finished)) return std::nullopt;  // a race that ended otherwise this time
     split.result_rounding =
-        rational::of(finished) - sum_or_mean(rational::of(held), x_.count, input_.op);
+        rational::of(finished) - sum_or_mean(rational::of(held), x_.count, input_.op.end());
     split.accumulation = total - split.result_rounding;
     return split;
   }
@@ -190,8 +190,7 @@ class examination {
       left -= terms[i] != 0 ? 1 : 0;
     }
     const dtype accumulator = work.what().types.accumulate;
-    const double terms_per_result =
-        input_.op == operation::mean ? static_cast<double>(x_.count) : 1;
+    const double terms_per_result = input_.op == ending::mean ? static_cast<double>(x_.count) : 1;
     const double whole_error = std::abs(error.absolute.round_to(dtype::f64)) * terms_per_result;
     if (std::abs(run) <
         std::min(4 * half_spacing(lost.stall_value, accumulator), whole_error / 2)) {
@@ -203,8 +202,8 @@ class examination {
 
   void audit(const result& r, bool for_stalls) {
     const deviation error = error_of(r);
-    const bool overflowed = !std::isfinite(value_of(r)) && found_.overflow &&
-                            r.what.how.info().accumulator != accumulator_rule::exact;
+    const bool overflowed =
+        !std::isfinite(value_of(r)) && found_.overflow && !r.what.never_rounds();
     if (overflowed && !found_.overflow->strategies.empty()) {
       return found_.overflow->strategies.push_back(r.what.how.text());
     }
@@ -264,10 +263,10 @@ class examination {
   // Errors that fall at random leave a plain loop within about √n·u·Σ|x|/3 at worst, and far less
   // with mixed signs. Well beyond that they lean one way. Someone who names Kahan's loop is told
   // whenever it differs.
-  std::optional<drift> find_drift() const {
+  std::optional<piled_errors> find_drift() const {
     const plan plain = loop("naive", found_.accumulator);
     const plan kahan = loop("kahan", found_.accumulator);
-    const drift found{value_of(plain), value_of(kahan)};
+    const piled_errors found{value_of(plain), value_of(kahan)};
     if (!std::isfinite(found.plain) || !std::isfinite(found.compensated)) return std::nullopt;
     const rational gap = (rational::of(found.plain) - *truth_.finite).abs();
     if (gap <= (rational::of(found.compensated) - *truth_.finite).abs()) return std::nullopt;
@@ -276,7 +275,7 @@ class examination {
     const double random_walk =
         (8 + std::sqrt(static_cast<double>(x_.count))) * unit_roundoff(found_.accumulator);
     const bool leans =
-        gap > sum_or_mean(magnitudes_, x_.count, input_.op) * rational::of(random_walk);
+        gap > sum_or_mean(magnitudes_, x_.count, input_.op.end()) * rational::of(random_walk);
     return named || (leans && found_.stalls.empty()) ? std::optional(found) : std::nullopt;
   }
 

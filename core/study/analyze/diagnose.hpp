@@ -8,9 +8,12 @@ namespace sumscope::study {
 diagnosis diagnose(const input_report& input, const slices& x, const question& asked,
                    depth how_deep, progress& monitor);
 
-/// The same for a variance or a dot product. At full depth it has its first findings already.
+/// The same for a statistic.
 diagnosis diagnose_statistic(const input_report& input, const slices& x, values with,
                              const question& asked, depth how_deep, progress& monitor);
+
+/// From the measurements of a fully diagnosed input, and the strategies' guarantees.
+recommendation recommend(const input_report& input);
 
 std::optional<non_finite_values> find_non_finite(values x);
 

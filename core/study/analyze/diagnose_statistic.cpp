@@ -1,28 +1,25 @@
-// Why a variance or a dot product is wrong: its mean, its terms, or their sum.
-#include <fmt/format.h>
+// Why a statistic is wrong: its mean, its terms, or their sum.
 
 #include <algorithm>
 #include <cmath>
 
-#include "base/number_text.hpp"
-#include "base/text.hpp"
 #include "model/bounds.hpp"
 #include "model/reference_products.hpp"
 #include "number/values.hpp"
+#include "operation/totals.hpp"
 #include "strategy/statistic_job.hpp"
 #include "study/analyze/diagnose.hpp"
-#include "study/analyze/findings_parts.hpp"
-#include "study/axis.hpp"
 #include "study/effort.hpp"
-#include "study/statistic_truth.hpp"
-#include "study/wording.hpp"
+#include "sum/exact_products.hpp"
 #include "sum/pairs.hpp"
 
 namespace sumscope::study {
 namespace {
 
 rational dot_of(values x, values y) {
-  return *true_result(x, y, operation::sum, {statistic::kind::dot}).finite;
+  long_accumulator total;
+  exact_add_products(total, x, y);
+  return *true_result(total).finite;
 }
 
 array_buffer magnitudes_of(values x) {
@@ -46,18 +43,6 @@ bool may_be_rounded(const io::description& info, values x) {
   return false;
 }
 
-finding non_finite_finding(const non_finite_values& found, const io::description& info,
-                           const input_report& input) {
-  return {
-      "non_finite",
-      fmt::format("{} holds {} that {} not finite; the first is {}, at {}. No order gives a "
-                  "finite {} of {}.",
-                  quote(info.name), counted(found.count(), "value"),
-                  found.count() == 1 ? "is" : "are", shortest_text(found.first_value, info.type),
-                  element_text(found.first_index, input.info.shape), input.op_title(),
-                  input.axis ? "a slice that holds one" : "this data")};
-}
-
 /// Looks into one slice whose values are all finite.
 class statistic_exam {
  public:
@@ -68,21 +53,22 @@ class statistic_exam {
         found_(found),
         truth_(*input.truth->finite),
         rows_(input.comparable()),
-        dot_(input.stat.is_dot()) {}
+        centred_(input.op.is_centred()) {}
 
   void look_briefly() {
     rational size;
     rational net;
-    if (dot_) {
-      size = magnitudes_ = dot_of(magnitudes_of(x_).view(), magnitudes_of(with_).view());
-      net = truth_.abs();
+    if (!centred_) {
+      size = magnitudes_ =
+          dot_of(magnitudes_of(x_).view(), magnitudes_of(input_.op.factor(x_, with_)).view());
+      net = input_.op.takes_two() ? truth_.abs() : size;
     } else {
       const rational squares = dot_of(x_, x_);
-      mean_ = *true_result(x_, operation::mean).finite;
+      mean_ = *true_result(x_, ending::mean).finite;
       deviations_ = squares - mean_ * mean_ * rational::of_integer(x_.count);
       if (input_.has_remainders()) {
-        deviations_ = (input_.stat.is_std() ? truth_ * truth_ : truth_) *
-                      rational::of_integer(x_.count - input_.stat.ddof);
+        deviations_ = (input_.op.takes_root() ? truth_ * truth_ : truth_) *
+                      rational::of_integer(x_.count - input_.op.ddof());
       }
       // Chan, Golub and LeVeque, "Algorithms for computing the sample variance", 1983.
       size = square_root(squares);
@@ -100,33 +86,32 @@ class statistic_exam {
 
   void look_closely() {
     // These two take the truth to be that of the values alone.
-    if (!input_.has_remainders()) input_error();
-    overflows();
-    if (!input_.has_remainders()) split_worst_error();
-    conditioning();
-    if (!input_.stat.is_dot()) found_.numpy_axis = try_numpy_alone(input_, x_);
+    if (!input_.has_remainders()) {
+      found_.statistic.input_reach = input_reach();
+      split_worst_error();
+    }
+    for (const result* r : rows_) {
+      if (std::isfinite(value_of(*r)) || std::isinf(truth_.round_to(found_.round_to))) continue;
+      found_.statistic.overflowed.push_back(r->what.how.text());
+    }
+    if (centred_) found_.numpy_axis = try_numpy_alone(input_, x_);
   }
 
  private:
-  void say(std::string topic, std::string text) {
-    found_.findings.push_back({std::move(topic), std::move(text)});
-  }
-
   double value_of(const result& r) const { return r.values[input_.worst_slice]; }
 
   /// The result that a sum of terms stands for.
   rational result_from(const rational& sum) const {
-    if (dot_) return sum;
-    const rational variance = sum / rational::of_integer(x_.count - input_.stat.ddof);
-    return input_.stat.is_std() ? square_root(variance) : variance;
+    const rational quotient = sum / rational::of_integer(input_.op.divisor(x_.count));
+    return input_.op.takes_root() ? square_root(quotient) : quotient;
   }
 
-  void input_error() {
-    const int factors = (may_be_rounded(input_.info, x_) ? 1 : 0) +
-                        (dot_ && may_be_rounded(*input_.with, with_) ? 1 : 0);
-    if (factors == 0) return;
+  std::optional<double> input_reach() const {
+    const bool first = may_be_rounded(input_.info, x_);
+    const int factors = first + (input_.with ? may_be_rounded(*input_.with, with_) : first);
+    if (factors == 0) return std::nullopt;
     rational reach = magnitudes_ * rational::of(factors * unit_roundoff(x_.type));
-    if (!dot_) {
+    if (centred_) {
       // The root of Σ(x − mean)² is a length, so it moves no further than the data does.
       double largest = 0;
       for (std::uint64_t i = 0; i < x_.count; ++i) largest = std::max(largest, std::abs(x_[i]));
@@ -134,154 +119,59 @@ class statistic_exam {
           square_root(deviations_) + square_root(rational::of_integer(x_.count)) *
                                          rational::of(half_spacing(largest, x_.type));
       reach = result_from(root * root) - truth_;
+    } else if (input_.op.takes_root()) {
+      reach = result_from(magnitudes_ + reach) - truth_;
     }
     const double most = reach.round_up();
-    if (!std::isfinite(most) || most == 0) return;
-    say("input",
-        fmt::format("{} can move the {} by up to about {}. The true value here is that of the {} "
-                    "values, so a gap of that size to the {} is input error: no strategy can "
-                    "remove it.",
-                    input_.info.source_type == "text" ? "Reading decimals into binary"
-                                                      : "Rounding the input",
-                    input_.op_title(), bound_figure(most), name_of(x_.type),
-                    input_.info.source_type == "text" ? "value for the decimals" : "original's"));
-  }
-
-  void overflows() {
-    if (std::isinf(truth_.round_to(found_.round_to))) return;
-    std::vector<std::string> names;
-    for (const result* r : rows_) {
-      if (!std::isfinite(value_of(*r))) names.push_back(r->what.how.text());
-    }
-    if (names.empty()) return;
-    say("overflow", fmt::format("The {} is finite, but {} overflows {} in {}.", input_.op_title(),
-                                dot_ ? "a product or a partial sum" : "a square or a partial sum",
-                                name_of(found_.accumulator),
-                                names.size() > 3 ? fmt::format("{} and {} others", names.front(),
-                                                               names.size() - 1)
-                                                 : join_words(names, "and")));
+    return std::isfinite(most) && most != 0 ? std::optional(most) : std::nullopt;
   }
 
   void split_worst_error() {
     const result* worst = nullptr;
     rational widest;
-    bool all_right = true;
+    bool all_correct = true;
     for (const result& r : input_.results) {
       const deviation error = deviation_of(value_of(r), *input_.truth, r.what.types.round_to);
-      if (std::ranges::count(rows_, &r) != 0) all_right = all_right && error.correctly_rounded;
+      if (std::ranges::count(rows_, &r) != 0) all_correct = all_correct && error.correctly_rounded;
       if (!error.absolute.finite || error.absolute.finite->abs() <= widest) continue;
       worst = &r;
       widest = error.absolute.finite->abs();
     }
-    if (worst != nullptr && (!all_right || std::ranges::count(rows_, worst) == 0)) {
-      split_error(*worst);
+    found_.statistic.all_correct = all_correct;
+    if (worst != nullptr && (!all_correct || std::ranges::count(rows_, worst) == 0)) {
+      found_.statistic.largest = split_error(*worst);
     }
-    if (!all_right) return;
-    std::string subject = comparable_text(input_);
-    if (rows_.size() > 1) subject[0] = 'E';
-    const std::string text =
-        fmt::format("{} gives the correctly rounded {}.", subject, input_.op_title());
-    const auto said = std::ranges::find(found_.findings, "split", &finding::topic);
-    if (said == found_.findings.end()) return say("split", text);
-    said->text += ' ' + text;
   }
 
-  void split_error(const result& r) {
+  std::optional<statistic_error> split_error(const result& r) const {
+    const dtype accumulator = r.what.types.accumulate;
+    // A race may end otherwise this time, and the error to explain is that in the table.
+    const rational value = rational::of(value_of(r));
+    statistic_error parts{r.what.how.text(), accumulator, {}, {}, value - truth_};
+    if (r.what.never_rounds()) return parts;
     const job placed(r.what, slices::whole(x_), with_);
     statistic_job work(r.what.for_slice(input_.worst_slice), placed.data(), placed.with());
-    double value = 0;
-    work.run(&value);
+    double again = 0;
+    work.run(&again);
     const values terms = work.summing().data().all;
-    // A race may end otherwise this time, and the error to explain is that in the table.
-    value = value_of(r);
-    if (!true_result(terms).finite) return;
-    const rational of_terms = result_from(*true_result(terms).finite);
-    const std::string name = r.what.how.text();
-    const std::string total = figure({rational::of(value) - truth_});
-    const std::string summing = figure({rational::of(value) - of_terms});
-    if (dot_) {
-      say("split", fmt::format("The largest error, that of {}, is {}: {} from rounding the "
-                               "products, which no order of additions can win back, and {} from "
-                               "summing them.",
-                               name, total, figure({of_terms - truth_}), summing));
-    } else {
-      const rational off_centre = rational::of(work.means()[0]) - mean_;
-      const rational about_mean =
-          result_from(deviations_ + off_centre * off_centre * rational::of_integer(x_.count));
-      const rational inherited = about_mean - truth_;
-      if (inherited * rational::of_integer(4) > (rational::of(value) - truth_).abs()) {
-        inherited_error(r, work.means()[0], about_mean);
-      }
-      say("split",
-          fmt::format("The largest error, that of {}, is {}: {} from its mean, {} from "
-                      "rounding the differences and their squares, and {} from summing "
-                      "those and rounding the result.",
-                      name, total, figure({inherited}), figure({of_terms - about_mean}), summing));
+    const std::optional<rational> sum = true_result(terms).finite;
+    if (!sum) return std::nullopt;
+
+    if (centred_) {
+      parts.mean = work.means()[0];
+      parts.true_mean = mean_;
+      const rational off = rational::of(parts.mean) - mean_;
+      parts.from_mean =
+          result_from(deviations_ + off * off * rational::of_integer(x_.count)) - truth_;
     }
+    parts.from_terms = result_from(*sum) - truth_ - parts.from_mean;
+    parts.from_summing = value - result_from(*sum);
     const std::optional<losses> lost = work.summing().what().make_model()->audit(terms);
     if (lost && lost->stall_terms >= std::max<std::uint64_t>(16, x_.count / 10)) {
-      say("stall",
-          fmt::format("Summing the {}, the {} accumulator of {} stalls at {}: {} in a row are too "
-                      "small to change it.",
-                      dot_ ? "products" : "squares", name_of(terms.type), name,
-                      shortest_text(lost->stall_value, terms.type), lost->stall_terms));
+      parts.stalled = {parts.strategy,    accumulator,       lost->stall_index,
+                       lost->stall_value, lost->stall_terms, lost->swallowed};
     }
-  }
-
-  void inherited_error(const result& r, double mean, const rational& about_mean) {
-    const dtype accumulator = r.what.types.accumulate;
-    int digits = 3;
-    while (digits < 34 && about_mean.decimal(digits - 1) == truth_.decimal(digits - 1)) ++digits;
-    std::string text = fmt::format(
-        "A variance inherits the error of its mean. {} finds a mean of {} where the true one is "
-        "{}, and about that mean even perfect arithmetic gives a {} of {}, not {}.",
-        r.what.how.text(), shortest_text(mean, accumulator),
-        mean_.decimal(accumulator == dtype::f64 ? 18 : 9), input_.op_title(),
-        about_mean.decimal(digits), truth_.decimal(digits));
-    if (mean == mean_.round_to(accumulator)) {
-      text += fmt::format(
-          " No {} is nearer the true mean: subtract a typical value from the data "
-          "first.",
-          name_of(accumulator));
-    } else if (input_.axis && slices_of({}, input_).inner > 1) {
-      text +=
-          " In a C-order array NumPy adds left to right over this axis, although it is "
-          "pairwise over the last.";
-    }
-    say("variance", text);
-  }
-
-  void conditioning() {
-    if (!found_.condition_number) {
-      return say("condition", dot_ ? "Every product is zero." : "Every value is zero.");
-    }
-    const exact_number& kappa = *found_.condition_number;
-    if (!kappa.finite) {
-      return say(
-          "condition",
-          fmt::format("{}, so the condition number is infinite: a result other than 0 is "
-                      "all rounding error.",
-                      dot_ ? "The products cancel to exactly 0" : "The values are all equal"));
-    }
-    const double has = format_of(found_.accumulator).precision * std::log10(2.0);
-    const double lost = std::log10(kappa.round_to(dtype::f64));
-    const auto digits_text = [&](double digits) {
-      return fmt::format("{} {:.1f} digits of {}",
-                         digits < has ? fmt::format("about {:.1f} of the", digits) : "all", has,
-                         name_of(found_.accumulator));
-    };
-    std::string text = fmt::format("The condition number is {}: ", figure(kappa));
-    if (lost < 0.5) {
-      text += dot_ ? "little cancels." : "the mean is not large beside the spread.";
-    } else if (dot_) {
-      text += fmt::format("cancellation can cost {}.", digits_text(lost));
-    } else {
-      text += fmt::format(
-          "the mean is about that many times the spread. The one-pass formula, mean(x^2) - "
-          "mean(x)^2, would lose {}; the strategies here that round take two passes.",
-          digits_text(2 * lost));
-    }
-    say("condition", text);
+    return parts;
   }
 
   const input_report& input_;
@@ -290,7 +180,7 @@ class statistic_exam {
   diagnosis& found_;
   rational truth_;
   std::vector<const result*> rows_;
-  bool dot_;
+  bool centred_;
   rational magnitudes_;  // Σ|x·y|
   rational mean_;
   rational deviations_;  // Σ(x − mean)²
@@ -305,17 +195,9 @@ diagnosis diagnose_statistic(const input_report& input, const slices& x, values 
   found.accumulator = types.accumulate;
   found.round_to = types.round_to;
   const bool full = how_deep == depth::full;
-  for (const bool second : {false, true}) {
-    const std::optional<non_finite_values> odd = find_non_finite(second ? with : x.all);
-    if (!odd) continue;
-    if (!found.non_finite) found.non_finite = odd;
-    if (full)
-      found.findings.push_back(non_finite_finding(*odd, second ? *input.with : input.info, input));
-  }
-  if (x.length == 0 && full) {
-    found.findings.push_back({"empty", fmt::format("There are no values, so the {} is {}.",
-                                                   input.op_title(), input.truth->text(1))});
-  }
+  auto& odd = found.statistic.non_finite;
+  odd = {find_non_finite(x.all), find_non_finite(with)};
+  found.non_finite = odd[0] ? odd[0] : odd[1];
   if (x.length == 0 || !input.truth->finite) return found;
   for_each_pair(x, with, input.worst_slice, input.worst_slice + 1,
                 [&](std::uint64_t, values terms, values others) {

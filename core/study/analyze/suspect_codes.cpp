@@ -29,7 +29,7 @@ std::pair<extreme, extreme> extremes_between(values x, double low, double high) 
       const auto to = static_cast<number>(greatest.value);
       unsigned inside = 0;
       for (const T term : std::span(terms, block))
-        inside += (widen(term) > from) & (widen(term) < to);
+        inside += unsigned{widen(term) > from} & unsigned{widen(term) < to};
       return inside == block;
     };
     for (std::uint64_t i = 0; i < x.count; ++i) {
@@ -112,12 +112,12 @@ std::vector<suspect_code> find_suspect_codes(const io::array& data) {
   if (data.info.rounded != 0 && !data.info.remainder) return {};
   const values x = data.data;
   // A file may have several codes, as for "not measured" and "below the limit".
-  constexpr std::size_t most_codes = 4;
+  constexpr std::size_t max_codes = 4;
   std::vector<extreme> ends;
   auto [least, greatest] = extremes_between(x, -infinity, infinity);
   double low = -infinity;
   double high = infinity;
-  while (least.value < greatest.value && ends.size() < most_codes) {
+  while (least.value < greatest.value && ends.size() < max_codes) {
     // The larger first, so that of 5 and 999 it is 5 that remains.
     const bool low_first = std::abs(least.value) > std::abs(greatest.value);
     const auto is_round = [&](const extreme& end) {

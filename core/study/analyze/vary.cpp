@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "strategy/job.hpp"
+#include "strategy/library.hpp"
 #include "study/analyze/diagnose.hpp"
 
 namespace sumscope::study {
@@ -27,12 +28,12 @@ sensitivity vary(const plan& p, condition varied, values x, progress& monitor, v
   // A race needs runners.
   if (!p.depends_on().contains(varied)) trial.at.set(condition::threads, 8);
 
-  sensitivity found{p.how.text(), p.types.round_to, varied, {}, {}, 0};
+  sensitivity found{p.how, p.types.round_to, varied, {}, {}, 0};
   for (const condition c : trial.depends_on().members()) {
     if (c != varied && trial.at.has(c)) found.others.set(c, trial.at[c]);
   }
   for (const std::uint64_t setting : usual_values(varied)) {
-    monitor.report(fmt::format("{} at {}={}", found.strategy, name_of(varied), setting), -1);
+    monitor.report(fmt::format("{} at {}={}", p.how.text(), name_of(varied), setting), -1);
     trial.at.set(varied, setting);
     const double value = run_once(trial, x, with);
     for (const sensitivity::outcome& earlier : found.outcomes) {
@@ -48,7 +49,8 @@ sensitivity vary(const plan& p, condition varied, values x, progress& monitor, v
 
 std::optional<strided_sum> try_numpy_alone(const input_report& input, values x) {
   for (const result& r : input.results) {
-    if (r.what.how.info().name != "numpy" || !r.what.place.strided()) continue;
+    const library_info* library = r.what.how.info().library;
+    if (library == nullptr || !library->chains_across_rows || !r.what.place.strided()) continue;
     const dtype type = r.what.types.round_to;
     const plan alone = placed(r.what, {});
     const strided_sum found{type, r.what.types.accumulate, alone.types.accumulate,

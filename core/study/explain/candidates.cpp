@@ -6,7 +6,6 @@
 
 #include "base/text.hpp"
 #include "number/pieces.hpp"
-#include "strategy/cpu_kernels.hpp"
 #include "strategy/library.hpp"
 #include "study/axis.hpp"
 #include "study/explain/steps.hpp"
@@ -20,17 +19,18 @@ using enum explain_candidate::rarity;
 using family = explain_candidate::family;
 
 // No library starts a thread for an array this small.
-constexpr std::uint64_t most_for_one_thread = 16384;
+constexpr std::uint64_t max_for_one_thread = 16384;
 
 struct setting_tried {
   std::uint64_t value;
   rarity met;
 };
-using settings = std::vector<setting_tried>;
-using numbers = std::initializer_list<std::uint64_t>;
+using setting_list = std::vector<setting_tried>;
+using setting_values = std::initializer_list<std::uint64_t>;
 
-settings graded(numbers usual_ones, numbers occasional_ones, numbers rare_ones = {}) {
-  settings all;
+setting_list graded(setting_values usual_ones, setting_values occasional_ones,
+                    setting_values rare_ones = {}) {
+  setting_list all;
   for (const std::uint64_t value : usual_ones) all.push_back({value, usual});
   for (const std::uint64_t value : occasional_ones) all.push_back({value, occasional});
   for (const std::uint64_t value : rare_ones) all.push_back({value, rare});
@@ -39,19 +39,19 @@ settings graded(numbers usual_ones, numbers occasional_ones, numbers rare_ones =
 
 bool is_race(const strategy& how) { return how.info().depends_on.contains(run); }
 
-bool is_cub(const strategy& how) { return how.info().name == "cub"; }
-
-bool is_python(const strategy& how) { return how.info().name == "python"; }
+bool is_cub(const strategy& how) { return how.info().cuda == gpu::kernel::cub; }
 
 // The elements of an array are not Python floats, so every version chains them, and from NumPy 2
 // in their own type.
-constexpr std::string_view python_chain = "python:version=3.11";
+std::string_view over_an_array(const strategy& how) {
+  return how.info().library != nullptr ? how.info().library->over_an_array : "";
+}
 
 bool keeps_its_type_in_python(dtype type) { return type == dtype::f32 || type == dtype::f16; }
 
 bool is_python_over_an_array(const plan& p) {
   return keeps_its_type_in_python(p.storage) && p.types.accumulate == p.storage &&
-         p.types.round_to == p.storage && p.how.text() == python_chain;
+         p.types.round_to == p.storage && p.how.text() == over_an_array(p.how);
 }
 
 struct known_card {
@@ -88,13 +88,9 @@ bool runs_on_a_card(const strategy& how) {
   return how.info().library != nullptr && how.info().library->launch != nullptr;
 }
 
-bool takes_arch(const strategy& how) {
-  return std::ranges::count(how.info().parameters, "arch", &parameter::key) != 0;
-}
-
 explain_candidate moved_to(const known_card& card, explain_candidate c) {
   if (c.how.info().depends_on.contains(sms)) c.chosen.at.set(sms, card.sms);
-  if (takes_arch(c.how)) {
+  if (c.how.has_parameter("arch")) {
     std::string text = fmt::format("{}:version={}", c.how.info().name, c.how.setting("version"));
     if (card.arch != cards[0].arch) text += fmt::format(",arch={}", card.arch);
     c.how = strategy::parse(text);
@@ -162,35 +158,27 @@ class enumeration {
   void add_table() {
     for (const strategy& how : strategy::all()) {
       // The oracle has the bits of exact, and takes far longer.
-      if (how.info().name == "reference") continue;
-      const bool is_sum = asked_.chosen.op == operation::sum && !asked_.chosen.stat;
+      if (how.info().is_oracle()) continue;
+      const bool is_sum = asked_.chosen.op == ending::sum;
       if (family_of(how) != family::other_operation) {
         add(how, usual);
       } else if (is_sum) {
         add(how, occasional);
       }
     }
-    const auto add_each = [&](std::string_view start, numbers values) {
-      for (const std::uint64_t value : values) {
-        add(strategy::parse(fmt::format("{}={}", start, value)), occasional);
-      }
-    };
-    add_each("pairwise:leaf", {1, 32, 64, 128, 512, 1024});
-    add_each("simd:unroll", {1, 2, 8});
-    add_each("kahan:lanes", {2, 4, 8, 16, 32});
-    add_each("neumaier:lanes", {2, 4, 8, 16, 32});
+    for (const strategy& how : strategy::all_others()) add(how, occasional);
     for (const known_card& card : std::span(cards).subspan(1, architectures - 1)) {
       add(strategy::parse(fmt::format("cub:arch={}", card.arch)), occasional);
     }
     if (storage_ == dtype::f32) add(strategy::parse(cub_from_ptx), occasional);
   }
 
-  settings thread_counts(const strategy& how) const {
+  setting_list thread_counts(const strategy& how) const {
     const bool library = how.info().library != nullptr;
-    if (library && largest_ <= most_for_one_thread) return graded({1}, {});
-    if (how.info().name == "jax") return graded({1, 2}, {});
+    if (library && largest_ <= max_for_one_thread) return graded({1}, {});
+    if (library && how.info().library->max_threads == 2) return graded({1, 2}, {});
     if (is_race(how)) return graded({4}, {3, 8}, {6, 16});
-    settings counts = graded({1, 2, 4, 8, 16}, {3, 6, 10, 12, 20, 24, 32, 48, 64}, {96, 128});
+    setting_list counts = graded({1, 2, 4, 8, 16}, {3, 6, 10, 12, 20, 24, 32, 48, 64}, {96, 128});
     for (std::uint64_t t = 1; t <= (library ? 128 : 32); ++t) {
       if (std::ranges::count(counts, t, &setting_tried::value) == 0) counts.push_back({t, rare});
     }
@@ -199,10 +187,10 @@ class enumeration {
   }
 
   // An allocator aligns to 16 bytes; only a view starts elsewhere.
-  settings offsets(const explain_candidate& c) const {
+  setting_list offsets(const explain_candidate& c) const {
     if (is_cub(c.how)) return graded({0}, {}, {1});
     if (runs_on_a_card(c.how)) return graded({0}, {}, {1, 2, 3, 4, 5, 6, 7});
-    settings all = graded({0}, {});
+    setting_list all = graded({0}, {});
     const std::uint64_t size = size_of(storage_);
     const std::uint64_t lanes = c.chosen.at[simd] / 8 / size_of(default_accumulator(storage_));
     for (std::uint64_t i = 1; i < lanes; ++i)
@@ -210,12 +198,13 @@ class enumeration {
     return all;
   }
 
-  settings settings_of(condition varied, const explain_candidate& c) const {
+  setting_list settings_of(condition varied, const explain_candidate& c) const {
     const bool race = is_race(c.how);
     switch (varied) {
       case simd:
         // The two builds of Eigen differ only in AVX-512.
-        if (c.how.text().ends_with("avx512=f")) return graded({}, {512});
+        if (c.how.has_parameter("avx512") && c.how.setting("avx512") == "f")
+          return graded({}, {512});
         return c.is_library() ? graded({256, 128, 512}, {}) : graded({256, 128, 512}, {0});
       case offset: return offsets(c);
       case threads: return thread_counts(c.how);
@@ -225,7 +214,7 @@ class enumeration {
         if (race) return graded({528}, {});
         // Every grid that has a thread for each term gives the same order.
         const std::uint64_t covering = divide_up(longest_, c.chosen.at[block]);
-        settings all = graded({528}, {1, 1024}, {8, 16, 32, 64, 80, 108, 128, 132, 256, 512});
+        setting_list all = graded({528}, {1, 1024}, {8, 16, 32, 64, 80, 108, 128, 132, 256, 512});
         std::erase_if(all, [&](const auto& s) { return s.met != usual && s.value >= covering; });
         if (covering > 528 && covering <= 0x7fffffff) all.push_back({covering, occasional});
         return all;
@@ -262,7 +251,7 @@ class enumeration {
 
   // The known cards that fit what the user said of theirs, or else just what they said.
   static std::vector<explain_candidate> on_each_card(const explain_candidate& c) {
-    const bool arch_given = takes_arch(c.how) && c.how.was_given("arch");
+    const bool arch_given = c.how.has_parameter("arch") && c.how.was_given("arch");
     std::vector<explain_candidate> each;
     for (const known_card& card : cards) {
       if (arch_given && c.how.setting("arch") != card.arch) continue;
@@ -317,8 +306,10 @@ class enumeration {
 
   void add_python_over_an_array() {
     if (!keeps_its_type_in_python(storage_)) return;
-    if (std::ranges::none_of(found_, is_python, &explain_candidate::how)) return;
-    add(strategy::parse(python_chain), usual);
+    const auto python = std::ranges::find_if(
+        found_, [](const explain_candidate& c) { return !over_an_array(c.how).empty(); });
+    if (python == found_.end()) return;
+    add(strategy::parse(over_an_array(python->how)), usual);
     explain_candidate& c = found_.back();
     c.chosen.accumulate = c.chosen.round_to = storage_;
     c.own_types = false;
@@ -342,10 +333,11 @@ plan explain_candidate::plan_for(const explain_input& input) const {
 
 double explain_candidate::cost(dtype storage) const {
   const strategy_info& info = how.info();
-  if (info.cpu == model_as_kernel) return 40;
-  const bool slow = info.accumulator != accumulator_rule::widened || info.name == "kahan" ||
+  if (info.slow) return 40;
+  const bool slow = info.accumulator != accumulator_rule::widened ||
+                    info.form == loop_form::kahan ||
                     size_of(chosen.accumulate.value_or(storage)) == 2;
-  return (slow ? 3 : 1) * (chosen.stat ? 3 : 1);
+  return (slow ? 3 : 1) * (chosen.op.is_statistic() ? 3 : 1);
 }
 
 std::vector<explain_candidate> explain_candidates(const std::vector<explain_input>& inputs,
@@ -378,15 +370,12 @@ condition_set settled_conditions(const explain_candidate& c, std::span<const exp
 }
 
 std::optional<std::string> library_doubt(const plan& p, std::uint64_t length) {
-  if (is_cub(p.how) && p.stat) {
-    return fmt::format("this is {} written with its sum, not its own function",
-                       p.stat.is_dot() ? "a dot product" : "a two-pass variance");
-  }
+  if (is_cub(p.how) && p.op.is_statistic()) return doubt_about_formula(p.op);
   if (is_cub(p.how) && p.how.setting("arch") != "sm_90") {
     return fmt::format("its order on {} was read from the source, and never run",
                        p.how.setting("arch"));
   }
-  if (is_python_over_an_array(p) && !p.stat) return std::nullopt;
+  if (is_python_over_an_array(p) && !p.op.is_statistic()) return std::nullopt;
   return doubt_about(p, length);
 }
 

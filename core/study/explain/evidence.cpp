@@ -10,10 +10,10 @@
 namespace sumscope::study {
 namespace {
 
-constexpr std::uint64_t most_shuffles = 1000;
-constexpr std::uint64_t most_nudges = 200;
+constexpr std::uint64_t max_shuffles = 1000;
+constexpr std::uint64_t max_nudges = 200;
 // Fewer trials than this say nothing.
-constexpr std::uint64_t least_trials = 10;
+constexpr std::uint64_t min_trials = 10;
 // Two maths libraries disagree on about this many of their results.
 constexpr std::uint64_t nudge_one_in = 20;
 
@@ -36,7 +36,7 @@ bool may_overflow_to(double special, values x, dtype accumulator) {
 // two passes where that is large. One order may be lucky, so this is the worst of four.
 double error_of_welford(const explain_evidence& on, dtype type) {
   const values x = on.input.array.data;
-  const statistic stat = on.asked.chosen.stat;
+  const operation& op = on.asked.chosen.op;
   const auto r = [type](double wide) { return round_to(wide, type); };
   double largest = 0;
   for (std::uint64_t quarter = 0; quarter < 4; ++quarter) {
@@ -49,9 +49,8 @@ double error_of_welford(const explain_evidence& on, dtype type) {
       squares = r(squares + r(step * r(term - mean)));
     }
     const double variance =
-        squares / (static_cast<double>(x.count) - static_cast<double>(stat.ddof));
-    const double error =
-        (stat.what == statistic::kind::std ? std::sqrt(variance) : variance) - nearest(on.truth);
+        squares / (static_cast<double>(x.count) - static_cast<double>(op.ddof()));
+    const double error = (op.takes_root() ? std::sqrt(variance) : variance) - nearest(on.truth);
     if (std::isfinite(error)) largest = std::max(largest, std::abs(error));
   }
   return largest;
@@ -73,7 +72,7 @@ array_buffer nudged(values x, std::uint64_t seed) {
 
 hit_count count_hits(std::uint64_t trials, std::uint64_t elements, std::string_view activity,
                      progress& monitor, const std::function<bool(std::uint64_t)>& is_hit) {
-  if (trials < least_trials) return {};
+  if (trials < min_trials) return {};
   std::vector<char> hits(trials);
   run_in_batches(trials, elements, activity, monitor,
                  [&](std::size_t i) { hits[i] = is_hit(i + 1) ? 1 : 0; });
@@ -108,8 +107,8 @@ plan explain_evidence::plan_of(std::string_view name) const {
 bool explain_evidence::prints(std::size_t candidate, const printed_number& printed) const {
   if (printed.matches(values[candidate], types[candidate])) return true;
   const explain_candidate& c = candidates[candidate];
-  return input.array.info.whole && c.how.info().accumulator == accumulator_rule::exact &&
-         types[candidate] == dtype::f64 && truth.finite && printed.number().finite == truth.finite;
+  return input.array.info.whole && c.how.info().never_rounds() && types[candidate] == dtype::f64 &&
+         truth.finite && printed.number().finite == truth.finite;
 }
 
 value_reading take_reading(const explain_evidence& on, const printed_number& printed) {
@@ -136,11 +135,11 @@ value_reading take_reading(const explain_evidence& on, const printed_number& pri
   if (std::isfinite(chained - truth)) {
     taken.usual_error = std::max(taken.usual_error, std::abs(chained - truth));
   }
-  if (loop.stat.is_spread()) {
+  if (loop.op.is_centred()) {
     taken.usual_error = std::max(taken.usual_error, error_of_welford(on, loop.types.accumulate));
   }
-  // A chain's bound holds for any order, except that of a variance, which rests on its own mean.
-  if (!loop.stat.is_spread() && !on.input.has_remainders()) {
+  // A chain's bound holds for any order, except where it rests on its own mean or its own root.
+  if (!loop.op.rounds_again() && !on.input.has_remainders()) {
     taken.bound = bound_for(loop, x, on.input.with.data, chained);
   }
   if (taken.bound && !on.asked.chosen.round_to && size_of(x.type) == 2) {
@@ -150,7 +149,7 @@ value_reading take_reading(const explain_evidence& on, const printed_number& pri
   const double gap = printed.distance(truth);
   const bool hopeless = !on.truth.finite || (taken.bound && std::isfinite(gap) &&
                                              gap > *taken.bound + half_spacing(truth, dtype::f64));
-  taken.may_overflow = !loop.stat && !printed.number().finite &&
+  taken.may_overflow = !loop.op.is_statistic() && !printed.number().finite &&
                        may_overflow_to(printed.number().special, x, loop.types.accumulate);
   taken.alone = hopeless ? explain_verdict::different_data : explain_verdict::too_far;
   if (taken.may_overflow || (!hopeless && gap <= slack(on, taken))) {
@@ -196,7 +195,7 @@ hit_count try_shuffles(const explain_evidence& on, const plan& order, const prin
   // A shuffle costs as much as several sums.
   constexpr std::uint64_t cost = 10;
   const values x = on.input.array.data;
-  const std::uint64_t trials = std::min(most_shuffles, work / (cost * x.count + 1));
+  const std::uint64_t trials = std::min(max_shuffles, work / (cost * x.count + 1));
   return count_hits(trials, cost * x.count, "trying shuffles", monitor, [&](std::uint64_t seed) {
     plan shuffled = order;
     shuffled.at.set(condition::shuffle, order.at[condition::shuffle] + seed);
@@ -215,7 +214,7 @@ hit_count try_nudges(const explain_evidence& on, const printed_number& printed, 
   }
   if (libraries.empty()) return {};
   const std::uint64_t elements = libraries.size() * x.count;
-  const std::uint64_t trials = std::min(most_nudges, work / (elements + 1));
+  const std::uint64_t trials = std::min(max_nudges, work / (elements + 1));
   return count_hits(trials, elements, "changing last bits", monitor, [&](std::uint64_t seed) {
     const array_buffer copy = nudged(x, seed);
     return std::ranges::any_of(libraries, [&](const plan& p) {

@@ -9,11 +9,12 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
+#include "operation/totals.hpp"
 #include "strategy/job.hpp"
 #include "study/axis.hpp"
 #include "study/explain/steps.hpp"
-#include "study/statistic_truth.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope::study {
@@ -57,9 +58,8 @@ class search {
     });
     if (first_over == candidates_.end()) return;
     done_.data.note(fmt::format(
-        "with so many values, only the {} most usual of {} orders were tried; --exhaustive tries "
-        "them all",
-        first_over - candidates_.begin(), candidates_.size()));
+        "with so many values, only the {} most usual of {} orders were tried; {} tries them all",
+        first_over - candidates_.begin(), candidates_.size(), option_text("exhaustive")));
     candidates_.erase(first_over, candidates_.end());
   }
 
@@ -67,13 +67,13 @@ class search {
     const values x = input.array.data;
     explain_evidence& on = evidence_.emplace_back(explain_evidence{input, asked_, candidates_});
     const operands stored{input.array, input.with, slices::whole(x)};
-    on.truth = true_result(stored, 0, asked_.chosen.op, asked_.chosen.stat);
+    on.truth = true_result(stored, 0, asked_.chosen.op);
     on.values.resize(candidates_.size());
     on.types.resize(candidates_.size());
     run_in_batches(candidates_.size(), x.count, printable(input.array.info.name), monitor_,
                    [&](std::size_t i) {
                      const plan p = candidates_[i].plan_for(input);
-                     on.values[i] = adds_exactly(p) && stored.has_remainders()
+                     on.values[i] = p.never_rounds() && stored.has_remainders()
                                         ? on.truth.round_to(p.types.round_to)
                                         : run_once(p, x, input.with.data);
                      on.types[i] = p.types.round_to;
@@ -83,7 +83,7 @@ class search {
     whole.chosen = asked_.chosen;
     input_report& about = done_.data.inputs.emplace_back(*start_report(input.array.info, whole));
     about.truth = on.truth;
-    if (asked_.chosen.stat.is_dot()) about.with = input.with.info;
+    if (asked_.chosen.op.takes_two()) about.with = input.with.info;
     if (x.count == 0) done_.data.note(quote(about.info.name) + " has no values");
     done_.outcomes.push_back(outcomes_of(on));
     listed_.emplace_back();
@@ -152,8 +152,9 @@ class search {
     m.library = library_title(first, inputs_);
     m.doubt = doubt_in(first);
     m.other_operation = first.kind == explain_candidate::family::other_operation;
-    const condition_set settled = settled_conditions(first, inputs_, asked_.chosen.at.given());
-    m.where = settings_text(m, first.own_types, settled);
+    m.family = library_title(m.plans.front());
+    m.settled = settled_conditions(first, inputs_, asked_.chosen.at.given());
+    m.own_types = first.own_types;
     return m;
   }
 
@@ -198,7 +199,7 @@ class search {
       const values x = on.input.array.data;
       const plan p = make_plan(strategy::parse(name), x.type, chosen);
       const double value =
-          adds_exactly(p) ? on.truth.round_to(types.round_to) : run_once(p, x, on.input.with.data);
+          p.never_rounds() ? on.truth.round_to(types.round_to) : run_once(p, x, on.input.with.data);
       return on.input.printed[k].matches(value, types.round_to);
     });
   }
@@ -251,12 +252,12 @@ class search {
   }
 
   // What a value's own reading leaves to be said.
-  std::vector<finding> look_further(value_reading& r, const explanation& e, std::size_t k,
-                                    std::uint64_t work) const {
+  std::vector<slip> look_further(value_reading& r, const explanation& e, std::size_t k,
+                                 std::uint64_t work) const {
     const explain_evidence& on = evidence_[r.input];
     const printed_number& printed = on.input.printed[k];
-    if (r.alone != explain_verdict::library) {
-      if (std::vector<finding> hint = flushed_subnormals(on, printed); !hint.empty()) return hint;
+    if (r.alone != explain_verdict::library || (!e.matches.empty() && !e.matches[0].own_types)) {
+      if (std::vector<slip> hint = fit_flushed_subnormals(on, printed); !hint.empty()) return hint;
     }
     if (r.alone > explain_verdict::rounding_size) return likely_slips(on, printed, r);
     if (e.says_little() && printed.number().finite) {
@@ -265,10 +266,7 @@ class search {
       const value_reading again = take_reading(on, whole);
       if (again.alone > explain_verdict::rounding_size &&
           formula_that_prints(on, whole, again, work, monitor_)) {
-        return {
-            {one_pass_topic,
-             fmt::format("A one-pass variance gives exactly {}. {}", r.printed, one_pass_advice),
-             {}}};
+        return {{slip::kind::exactly_one_pass}};
       }
     }
     if (r.alone != explain_verdict::library && !e.cause && printed.number().finite) {
@@ -302,10 +300,7 @@ class search {
       e.found = best.is_library() ? explain_verdict::library : explain_verdict::order;
       weigh_match(e, best, k, work);
     }
-    std::vector<std::vector<finding>> slips;
-    slips.reserve(e.readings.size());
-    for (value_reading& r : e.readings) slips.push_back(look_further(r, e, k, work));
-    put_in_words(e, done_, slips);
+    for (value_reading& r : e.readings) r.slips = look_further(r, e, k, work);
     done_.explanations.push_back(std::move(e));
   }
 
@@ -324,7 +319,7 @@ explain_report explain_fed(const array_feed& feed, const io::request* first,
   if (what.asked.chosen.where.value_or(backend::model) != backend::model) {
     throw error("explain simulates every order, so it takes no backend but model");
   }
-  partner factors(what.asked, first, monitor);
+  operand_reader factors(what.asked, first, monitor);
   explain_report done = search(pair_inputs(feed, what, factors), what, monitor).run();
   factors.add_notes(done.data);
   return done;
@@ -352,10 +347,10 @@ void run_in_batches(std::size_t count, std::uint64_t elements, std::string_view 
                     progress& monitor, const std::function<void(std::size_t)>& work) {
   // Some 20 ms for each thread. A call may copy the data, so long inputs get fewer threads.
   constexpr std::uint64_t elements_in_a_batch = 10'000'000;
-  constexpr std::uint64_t most_elements_at_once = std::uint64_t{1} << 31;
+  constexpr std::uint64_t max_elements_at_once = std::uint64_t{1} << 31;
   const std::uint64_t each = elements + 1000;
   const auto threads = static_cast<unsigned>(
-      std::clamp<std::uint64_t>(most_elements_at_once / each, 1, std::min(available_cores(), 16U)));
+      std::clamp<std::uint64_t>(max_elements_at_once / each, 1, std::min(available_cores(), 16U)));
   const std::size_t batch = threads * std::max<std::size_t>(elements_in_a_batch / each, 1);
   for (std::size_t first = 0; first < count; first += batch) {
     monitor.report(activity, static_cast<double>(first) / static_cast<double>(count));
@@ -369,7 +364,7 @@ void run_in_batches(std::size_t count, std::uint64_t elements, std::string_view 
 
 explain_report explain(const std::vector<io::request>& wanted, const explain_question& what,
                        progress& monitor) {
-  report reading;
+  data_report reading;
   explain_report done = explain_fed(
       [&](const std::function<void(io::array)>& use) {
         for (const io::request& one : wanted) {

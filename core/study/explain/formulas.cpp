@@ -23,20 +23,20 @@ struct moments {
 };
 
 // The usual ways to write the formula, with each step rounded to `type`.
-bool some_form_prints(const moments& m, double n, statistic stat, dtype type,
+bool some_form_prints(const moments& m, double n, const operation& op, dtype type,
                       const printed_number& printed, double truth) {
   const auto r = [type](double wide) { return round_to(wide, type); };
-  const double freedom = n - static_cast<double>(stat.ddof);
+  const double freedom = n - static_cast<double>(op.ddof());
   const double squared_mean = r(m.mean * m.mean);
   const double plain = r(m.mean_square - squared_mean);
   const double forms[] = {r(plain * r(n / freedom)),
-                          stat.ddof == 0 ? plain : r(r(plain * n) / freedom),
+                          op.ddof() == 0 ? plain : r(r(plain * n) / freedom),
                           r(r(m.squares - r(r(m.sum * m.sum) / n)) / freedom),
                           r(r(m.squares - r(n * squared_mean)) / freedom),
                           r(r(m.squares - r(m.sum * m.mean)) / freedom),
                           r(r(r(n * m.squares) - r(m.sum * m.sum)) / r(n * freedom))};
   const auto prints = [&](double variance) {
-    const double value = stat.what == statistic::kind::std ? r(std::sqrt(variance)) : variance;
+    const double value = op.takes_root() ? r(std::sqrt(variance)) : variance;
     if (!printed.matches(value, type)) return false;
     // Some of so many forms would fit a few digits of anything.
     return printed.number().round_to(type) == value ||
@@ -49,12 +49,12 @@ bool some_form_prints(const moments& m, double n, statistic stat, dtype type,
 bool one_pass_prints(const explain_evidence& on, const printed_number& printed,
                      const value_reading& taken, std::uint64_t work, progress& monitor) {
   const values x = on.input.array.data;
-  const statistic stat = on.asked.chosen.stat;
+  const operation& op = on.asked.chosen.op;
   if (!on.truth.finite) return false;
   // With less than ten bits cancelled, one of so many forms could match any order's result by luck.
   const double spread = on.truth.round_to(dtype::f64);
-  const double variance = stat.what == statistic::kind::std ? spread * spread : spread;
-  const double mean = true_result(x, operation::mean).round_to(dtype::f64);
+  const double variance = op.takes_root() ? spread * spread : spread;
+  const double mean = true_result(x, ending::mean).round_to(dtype::f64);
   if (mean * mean <= variance * (taken.alone == explain_verdict::rounding_size ? 1024 : 1)) {
     return false;
   }
@@ -68,16 +68,15 @@ bool one_pass_prints(const explain_evidence& on, const printed_number& printed,
     if (!c.is_library() || c.met != explain_candidate::rarity::usual) continue;
     if (4 * x.count * sums.size() <= work) sums.push_back(c.plan_for(on.input));
   }
-  return std::ranges::any_of(sums, [&](plan sum) {
+  return std::ranges::any_of(sums, [&](const plan& order) {
     monitor.report("trying a one-pass variance", -1);
-    sum.stat = {};
-    plan average = sum;
-    average.types.op = operation::mean;
+    const plan sum = order.computing(ending::sum);
+    const plan average = order.computing(ending::mean);
     const moments m{run_once(sum, x), run_once(sum, squares.view()), run_once(average, x),
                     run_once(average, squares.view())};
     const auto n = static_cast<double>(x.count);
-    return some_form_prints(m, n, stat, sum.types.round_to, printed, spread) ||
-           some_form_prints(m, n, stat, dtype::f64, printed, spread);
+    return some_form_prints(m, n, op, sum.types.round_to, printed, spread) ||
+           some_form_prints(m, n, op, dtype::f64, printed, spread);
   });
 }
 
@@ -87,7 +86,7 @@ std::optional<explain_cause> formula_that_prints(const explain_evidence& on,
                                                  const printed_number& printed,
                                                  const value_reading& taken, std::uint64_t work,
                                                  progress& monitor) {
-  if (on.asked.chosen.stat.is_spread()) {
+  if (on.asked.chosen.op.is_centred()) {
     if (one_pass_prints(on, printed, taken, work, monitor)) return explain_cause::one_pass_variance;
   } else if (compensation_prints(on, printed)) {
     return explain_cause::compensated_loop;

@@ -4,10 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "study/axis.hpp"
 #include "study/explain/steps.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -18,7 +18,8 @@ struct claim {
 };
 
 std::vector<claim> read_claims(const std::vector<std::string>& values) {
-  if (values.empty()) throw error("--value is required: the number to explain, as it was printed");
+  if (values.empty())
+    throw error(option_text("value") + " is required: the number to explain, as it was printed");
   std::vector<claim> claims;
   for (const std::string& text : values) {
     const std::size_t sign = text.rfind('=');
@@ -26,19 +27,10 @@ std::vector<claim> read_claims(const std::vector<std::string>& values) {
     claims.push_back({named ? std::optional(text.substr(0, sign)) : std::nullopt,
                       printed_number(named ? text.substr(sign + 1) : text)});
     if (claims.front().name.has_value() != named) {
-      throw error("give every --value as NAME=V, or none");
+      throw error("give every " + option_text("value") + " as NAME=V, or none");
     }
   }
   return claims;
-}
-
-std::string some_names(std::vector<std::string> names) {
-  constexpr std::size_t most = 6;
-  if (const std::size_t count = names.size(); count > most) {
-    names.resize(most - 1);
-    names.push_back(fmt::format("{} more", count - (most - 1)));
-  }
-  return join_words(names, "and");
 }
 
 std::vector<explain_input> pair_slices(const explain_input& whole, const std::vector<claim>& claims,
@@ -58,7 +50,7 @@ std::vector<explain_input> pair_slices(const explain_input& whole, const std::ve
     if (same == inputs.end()) {
       same = inputs.insert(same, {slice_of(whole.array, x, *slice)});
       same->array.info.name += slice_text(*slice, cut);
-      if (asked.chosen.stat.is_dot()) {
+      if (asked.chosen.op.takes_two()) {
         same->with = slice_of(whole.with, x, *slice);
         if (whole.with.info.shape == cut.info.shape)
           same->with.info.name += slice_text(*slice, cut);
@@ -73,9 +65,10 @@ std::vector<explain_input> pair_slices(const explain_input& whole, const std::ve
 void pair_arrays(std::vector<explain_input>& inputs, const std::vector<claim>& claims,
                  const std::vector<std::string>& names) {
   if (!claims.front().name && names.size() != 1 && names.size() != claims.size()) {
-    throw error(fmt::format(
-        "there are {} inputs, {}, but {}: give one for each, in order, or pick with --value NAME=V",
-        names.size(), some_names(names), counted(claims.size(), "value")));
+    throw error(
+        fmt::format("there are {} inputs, {}, but {}: give one for each, in order, or pick with {}",
+                    names.size(), some_of(names, 6), counted(claims.size(), "value"),
+                    option_text("value", "NAME=V")));
   }
   for (std::size_t i = 0; i < claims.size(); ++i) {
     const std::optional<std::string>& name = claims[i].name;
@@ -88,7 +81,7 @@ void pair_arrays(std::vector<explain_input>& inputs, const std::vector<claim>& c
     if (found != 1) {
       throw error(fmt::format("{} input is named {}: the inputs are {}",
                               found == 0 ? "no" : "more than one", quote(*name),
-                              some_names(names)));
+                              some_of(names, 6)));
     }
     std::ranges::find(inputs, *name, name_of_input)->printed.push_back(claims[i].printed);
   }
@@ -97,7 +90,7 @@ void pair_arrays(std::vector<explain_input>& inputs, const std::vector<claim>& c
 }  // namespace
 
 std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_question& what,
-                                       partner& factors) {
+                                       operand_reader& factors) {
   const std::vector<claim> claims = read_claims(what.values);
   const question& asked = what.asked;
   std::vector<explain_input> inputs;
@@ -112,9 +105,8 @@ std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_que
   });
   if (names.empty()) throw error("there is no input to explain");
   if (asked.axis && names.size() != 1) {
-    throw error(
-        fmt::format("with --axis the values are for the slices of one array: --select one of {}",
-                    some_names(names)));
+    throw error(fmt::format("with {} the values are for the slices of one array: {} one of {}",
+                            option_text("axis"), option_text("select"), some_of(names, 6)));
   }
   for (explain_input& input : inputs) {
     input_report about = start_lone_report(input.array.info, asked);
@@ -127,7 +119,7 @@ std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_que
     inputs = pair_slices(inputs.front(), claims, asked);
   }
   if (inputs.size() > 1 && claims.size() != inputs.size()) {
-    throw error("with several inputs, each takes one --value");
+    throw error("with several inputs, each takes one " + option_text("value"));
   }
   return inputs;
 }

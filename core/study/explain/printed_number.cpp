@@ -9,19 +9,20 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 
 namespace sumscope::study {
 namespace {
 
 // More than any double has, in digits and in decades.
-constexpr int most_places = 2000;
+constexpr int max_places = 2000;
 
 [[noreturn]] void refuse(std::string_view text) {
-  throw error(fmt::format(
-      "--value must be a number as it was printed, such as 0.000620646, -6.2e-4, 0x1.8p+2 or inf, "
-      "not {}",
-      quote(text)));
+  throw error(
+      fmt::format("{} must be a number as it was printed, such as 0.000620646, -6.2e-4, 0x1.8p+2 "
+                  "or inf, not {}",
+                  option_text("value"), quote(text)));
 }
 
 template <class Number, class... Format>
@@ -61,10 +62,10 @@ void printed_number::read_decimal(std::string_view unsigned_text, bool negative)
   if (mark != std::string_view::npos) {
     std::string_view exponent = unsigned_text.substr(mark + 1);
     const bool down = take_sign(exponent);
-    if (!read_whole(exponent, tens) || tens < 0 || tens > most_places) refuse(text_);
+    if (!read_whole(exponent, tens) || tens < 0 || tens > max_places) refuse(text_);
     if (down) tens = -tens;
   }
-  if (digits.size() > most_places) refuse(text_);
+  if (digits.size() > max_places) refuse(text_);
   if (const std::size_t point = digits.find('.'); point != std::string::npos) {
     digits.erase(point, 1);
     tens -= static_cast<int>(digits.size() - point);

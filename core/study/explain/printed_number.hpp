@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "study/truth.hpp"
+#include "operation/truth.hpp"
 
 namespace sumscope::study {
 

@@ -1,54 +1,44 @@
 // Mistakes that would give about the value, where no order prints it.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "base/number_text.hpp"
 #include "model/bounds.hpp"
+#include "operation/totals.hpp"
 #include "study/explain/steps.hpp"
-#include "study/statistic_truth.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
 
-// Other operations on the same data that the value fits.
-void add_other_operations(std::vector<std::string>& slips, const explain_evidence& on,
+using enum slip::kind;
+
+// The nearest of the operations on the same terms that the value fits.
+void add_other_operations(std::vector<slip>& slips, const explain_evidence& on,
                           const printed_number& printed, double relative_slack) {
-  using kind = statistic::kind;
-  const choices& chosen = on.asked.chosen;
-  const std::pair<operation, statistic> others[] = {{operation::sum, {}},
-                                                    {operation::mean, {}},
-                                                    {operation::sum, {kind::var, 0}},
-                                                    {operation::sum, {kind::var, 1}},
-                                                    {operation::sum, {kind::std, 0}},
-                                                    {operation::sum, {kind::std, 1}}};
-  double best = 0;
-  std::string said;
-  for (const auto& [op, stat] : others) {
-    if (stat.is_spread() != chosen.stat.is_spread() || chosen.stat.is_dot()) continue;
-    if (op == chosen.op && stat.what == chosen.stat.what && stat.ddof == chosen.stat.ddof) continue;
-    const exact_number other = true_result(on.input.array.data, {}, op, stat);
-    const double gap = printed.distance(nearest(other));
-    if (!other.finite || gap > relative_slack * std::abs(nearest(other))) continue;
-    if (!said.empty() && gap >= best) continue;
-    best = gap;
-    said =
-        fmt::format("It is close to the {}, {}: try --op {}{}.", op_title(op, stat), other.text(9),
-                    op_name(op, stat), stat ? fmt::format(" --ddof {}", stat.ddof) : "");
+  const operation& asked = on.asked.chosen.op;
+  std::optional<slip> best;
+  for (const operation_info& info : all_operations()) {
+    if (info.terms != asked.info().terms || info.operands != 1 || asked.takes_two()) continue;
+    for (std::uint64_t ddof = 0; ddof <= (asked.is_centred() ? 1 : 0); ++ddof) {
+      const operation op(info, ddof);
+      if (op == asked) continue;
+      const exact_number other = true_result(op, on.input.array.data);
+      const double gap = printed.distance(nearest(other));
+      if (!other.finite || gap > relative_slack * std::abs(nearest(other))) continue;
+      if (!best || gap < printed.distance(nearest(best->value)))
+        best = {other_operation, other, {}, op};
+    }
   }
-  if (!said.empty()) slips.push_back(said);
+  if (best) slips.push_back(*best);
 }
 
 // Among many values one would fit by luck, so it is named only if it is at an end, or no other
 // comes near.
-void add_missing_value(std::vector<std::string>& slips, const explain_evidence& on,
+void add_missing_value(std::vector<slip>& slips, const explain_evidence& on,
                        const printed_number& printed, double allowed) {
   const values x = on.input.array.data;
   if (x.count < 2) return;
-  const bool mean = on.asked.chosen.op == operation::mean;
+  const bool mean = on.asked.chosen.op == ending::mean;
   const auto n = static_cast<double>(x.count);
   const double sum = nearest(on.truth) * (mean ? n : 1);
   const auto gap = [&](std::uint64_t i) {
@@ -63,24 +53,19 @@ void add_missing_value(std::vector<std::string>& slips, const explain_evidence& 
   if (i != x.count - 1 && gap(0) <= allowed) i = 0;
   const bool at_an_end = i == 0 || i == x.count - 1;
   if (!(gap(i) <= allowed) || near > 1 + (at_an_end ? x.count / 2 : 0)) return;
-  slips.push_back(fmt::format("Leaving out {}, which is {}, would give about this value.",
-                              i == x.count - 1 ? "the last value"
-                              : i == 0         ? "the first value"
-                                               : fmt::format("the value at index {}", i),
-                              shortest_text(x[i], x.type)));
+  slips.push_back({missing_value, exact_number::of(x[i]), x.type, {}, i});
 }
 
-void add_narrower_result(std::vector<std::string>& slips, const explain_evidence& on,
+void add_narrower_result(std::vector<slip>& slips, const explain_evidence& on,
                          const printed_number& printed) {
   for (const dtype type : {dtype::f32, dtype::f16, dtype::bf16}) {
     if (!printed.matches(on.truth.round_to(type), type)) continue;
-    slips.push_back(
-        fmt::format("It is the true result rounded to {0}: try --round-to {0}.", name_of(type)));
+    slips.push_back({narrower_result, {}, type});
     return;
   }
 }
 
-void add_narrower_type(std::vector<std::string>& slips, const explain_evidence& on,
+void add_narrower_type(std::vector<slip>& slips, const explain_evidence& on,
                        const printed_number& printed) {
   const values x = on.input.array.data;
   if (size_of(x.type) == 2) return;
@@ -89,7 +74,7 @@ void add_narrower_type(std::vector<std::string>& slips, const explain_evidence& 
     if (type == x.type) continue;
     long_accumulator total;
     for (std::uint64_t i = 0; i < x.count; ++i) total.add(round_to(x[i], type));
-    const exact_number narrowed = true_result(total, on.asked.chosen.op);
+    const exact_number narrowed = true_result(total, on.asked.chosen.op.end());
     if (!narrowed.finite) continue;
     const double value = nearest(narrowed);
     // Only a number of that type can have been rounded to it.
@@ -98,16 +83,14 @@ void add_narrower_type(std::vector<std::string>& slips, const explain_evidence& 
     const double gap = printed.distance(value);
     if (gap > allowed || (!rounded && error_margin * gap > printed.distance(nearest(on.truth))))
       continue;
-    slips.push_back(
-        fmt::format("It fits the data rounded to {0}, which gives {1}: try --convert {0}.",
-                    name_of(type), narrowed.text(9)));
+    slips.push_back({narrower_data, narrowed, type});
     return;
   }
 }
 
 // The verdict is for the usual accumulator, which for 16-bit data is wider than the data.
-std::optional<finding> narrow_accumulator(const explain_evidence& on,
-                                          const printed_number& printed) {
+std::optional<slip> fit_narrow_accumulator(const explain_evidence& on,
+                                           const printed_number& printed) {
   const dtype type = on.input.array.data.type;
   if (size_of(type) != 2 || on.asked.chosen.accumulate) return std::nullopt;
   const double largest = largest_error(on, type);
@@ -115,40 +98,32 @@ std::optional<finding> narrow_accumulator(const explain_evidence& on,
       printed.distance(nearest(on.truth)) > error_margin * largest) {
     return std::nullopt;
   }
-  return finding{accumulator_topic,
-                 fmt::format("The orders tried in {0} err by up to {1}: try --accumulate {0}.",
-                             name_of(type), figure(largest)),
-                 {}};
+  return slip{narrow_accumulator, exact_number::of(largest), type};
 }
 
-std::vector<finding> without_nans(const explain_evidence& on) {
+std::vector<slip> leave_out_nans(const explain_evidence& on) {
   const choices& chosen = on.asked.chosen;
-  if (chosen.stat.is_dot()) return {};
+  if (chosen.op.takes_two()) return {};
   const values x = on.input.array.data;
   std::vector<double> kept;
   for (std::uint64_t i = 0; i < x.count; ++i) {
     if (!std::isnan(x[i])) kept.push_back(x[i]);
   }
   if (kept.size() == x.count) return {};
-  const exact_number rest = true_result(values::of<double>(kept), {}, chosen.op, chosen.stat);
-  return {{"slip",
-           fmt::format("Without its NaNs, which pandas and nansum leave out, the {} is {}: try "
-                       "--missing nan.",
-                       op_title(chosen.op, chosen.stat), rest.text(9)),
-           {}}};
+  return {{without_nans, true_result(chosen.op, values::of<double>(kept))}};
 }
 
 // Whether E[x²] − E[x]² could err so much. It keeps the rounding errors of both terms, which are at
 // their worst in a plain loop, however little is left of the terms themselves.
 bool fits_one_pass(const explain_evidence& on, const printed_number& printed) {
   const values x = on.input.array.data;
-  const statistic stat = on.asked.chosen.stat;
-  const bool root = stat.what == statistic::kind::std;
+  const operation& op = on.asked.chosen.op;
+  const bool root = op.takes_root();
   const auto n = static_cast<double>(x.count);
-  const double scale = n / (n - static_cast<double>(stat.ddof));
+  const double scale = n / (n - static_cast<double>(op.ddof()));
   const double truth = nearest(on.truth);
   const double variance = root ? truth * truth : truth;
-  const double mean = nearest(true_result(x, operation::mean));
+  const double mean = nearest(true_result(x, ending::mean));
   if (mean * mean <= variance) return false;
 
   const dtype type = on.plan_of("naive").types.accumulate;
@@ -172,48 +147,45 @@ bool fits_one_pass(const explain_evidence& on, const printed_number& printed) {
 
 }  // namespace
 
-std::vector<finding> likely_slips(const explain_evidence& on, const printed_number& printed,
-                                  const value_reading& taken) {
-  std::vector<std::string> slips;
-  if (!on.truth.finite) return without_nans(on);
+std::vector<slip> likely_slips(const explain_evidence& on, const printed_number& printed,
+                               const value_reading& taken) {
+  std::vector<slip> slips;
+  if (!on.truth.finite) return leave_out_nans(on);
   const double allowed = slack(on, taken);
   const bool finite = printed.number().finite.has_value();
   if (finite && !on.truth.is_zero()) {
     add_other_operations(slips, on, printed, std::min(allowed / std::abs(nearest(on.truth)), 0.1));
   }
-  const bool other_operation = !slips.empty();
+  const bool fits_another = !slips.empty();
   if (finite && !printed.number().is_zero()) add_narrower_result(slips, on, printed);
-  if (slips.empty() && on.asked.chosen.stat.is_spread() && fits_one_pass(on, printed)) {
-    return {{one_pass_topic, one_pass_advice, {}}};
+  if (slips.empty() && on.asked.chosen.op.is_centred() && fits_one_pass(on, printed)) {
+    return {{one_pass}};
   }
-  std::vector<finding> found;
+  std::vector<slip> found;
   if (finite && slips.empty()) {
-    if (std::optional<finding> narrow = narrow_accumulator(on, printed)) found.push_back(*narrow);
+    if (std::optional<slip> narrow = fit_narrow_accumulator(on, printed)) found.push_back(*narrow);
   }
-  if (finite && !other_operation && !on.asked.chosen.stat) {
+  if (finite && !fits_another && !on.asked.chosen.op.is_statistic()) {
     add_narrower_type(slips, on, printed);
     if (slips.empty()) add_missing_value(slips, on, printed, allowed);
   }
-  for (std::string& text : slips) found.push_back({"slip", std::move(text), {}});
+  found.insert(found.end(), slips.begin(), slips.end());
   return found;
 }
 
-std::vector<finding> flushed_subnormals(const explain_evidence& on, const printed_number& printed) {
+std::vector<slip> fit_flushed_subnormals(const explain_evidence& on,
+                                         const printed_number& printed) {
   const values x = on.input.array.data;
-  if (on.asked.chosen.stat || !on.truth.finite) return {};
+  if (on.asked.chosen.op.is_statistic() || !on.truth.finite) return {};
   // f16 is widened first, which makes its subnormals normal.
   const double least = x.type == dtype::f64 ? std::numeric_limits<double>::min()
                                             : double{std::numeric_limits<float>::min()};
   long_accumulator total;
   for (std::uint64_t i = 0; i < x.count; ++i) total.add(std::abs(x[i]) < least ? 0 : x[i]);
-  const exact_number flushed = true_result(total, on.asked.chosen.op);
+  const exact_number flushed = true_result(total, on.asked.chosen.op.end());
   if (!(error_margin * printed.distance(nearest(flushed)) < printed.distance(nearest(on.truth))))
     return {};
-  return {{"slip",
-           fmt::format("It fits the data with its subnormals flushed to zero, which gives {}. JAX "
-                       "does that, and the models of libraries do not.",
-                       flushed.text(9)),
-           {}}};
+  return {{slip::kind::flushed_subnormals, flushed}};
 }
 
 }  // namespace sumscope::study

@@ -3,7 +3,7 @@
 
 #include "study/explain.hpp"
 #include "study/explain/printed_number.hpp"
-#include "study/partner.hpp"
+#include "study/operand_reader.hpp"
 
 namespace sumscope::study {
 
@@ -23,7 +23,7 @@ using array_feed = std::function<void(const std::function<void(io::array)>&)>;
 
 /// Pairs the values with the arrays that `feed` hands over. Throws `error` if they do not pair.
 std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_question& what,
-                                       partner& factors);
+                                       operand_reader& factors);
 
 /// One order to try.
 struct explain_candidate {
@@ -116,27 +116,11 @@ std::optional<explain_cause> formula_that_prints(const explain_evidence& on,
                                                  const value_reading& taken, std::uint64_t work,
                                                  progress& monitor);
 
-/// The topic of a slip that needs no other data: a variance taken as E[x²] − E[x]².
-inline constexpr const char* one_pass_topic = "one_pass";
-inline constexpr const char* one_pass_advice =
-    "The mean is large beside the spread, so E[x^2] - E[x]^2 cancels, and can err this much. "
-    "Subtract the mean before squaring, or use Welford's method.";
-
-/// The topic of another: 16-bit data that was also added in 16 bits.
-inline constexpr const char* accumulator_topic = "accumulator";
-
-/// Slips that would account for a value that is not of rounding size. They are hints, not matches.
-std::vector<finding> likely_slips(const explain_evidence& on, const printed_number& printed,
-                                  const value_reading& taken);
+/// Slips that would account for a value that is not of rounding size.
+std::vector<slip> likely_slips(const explain_evidence& on, const printed_number& printed,
+                               const value_reading& taken);
 
 /// One more, which can also be what makes an unusual order match.
-std::vector<finding> flushed_subnormals(const explain_evidence& on, const printed_number& printed);
-
-/// Sets the headline and the findings. `slips` has an entry for each reading.
-void put_in_words(explanation& into, const explain_report& done,
-                  const std::vector<std::vector<finding>>& slips);
-
-/// As `order_match::where`.
-std::string settings_text(const order_match& m, bool own_types, condition_set chosen);
+std::vector<slip> fit_flushed_subnormals(const explain_evidence& on, const printed_number& printed);
 
 }  // namespace sumscope::study

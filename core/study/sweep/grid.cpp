@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "number/rounding.hpp"
 
@@ -88,7 +89,7 @@ class list_reader {
   }
 
   [[noreturn]] void fail(std::string_view problem) const {
-    throw error(fmt::format("--over {}: {}", quote(text_), problem));
+    throw error(fmt::format("{}: {}", option_text("over", quote(text_)), problem));
   }
 
  private:
@@ -115,11 +116,11 @@ class list_reader {
   }
 
   void check_count(double count) const {
-    if (count <= most_sweep_rows) return;
+    if (count <= max_sweep_rows) return;
     fail(
         fmt::format("too large: {} values, where a sweep can have {} rows; shorten the range, or "
                     "thin it with a..b:step or a..b*factor",
-                    size_text(count), most_sweep_rows));
+                    size_text(count), max_sweep_rows));
   }
 
   std::string_view text_;
@@ -161,7 +162,7 @@ void sweep_grid::add(std::string_view text) {
     reader.fail("give NAME=VALUES, as in offset=0..15 or simd=128,256,512");
   }
   if (text.find('=', equals + 1) != std::string_view::npos) {
-    reader.fail("give each name an --over of its own");
+    reader.fail("give each name an " + option_text("over") + " of its own");
   }
   const std::string_view name = text.substr(0, equals);
   const std::vector<std::string_view> items = split(text.substr(equals + 1), ',');

@@ -6,7 +6,7 @@
 namespace sumscope::study {
 
 /// The rows that one sweep may have. Each takes about half a kilobyte.
-inline constexpr std::uint64_t most_sweep_rows = 1'000'000;
+inline constexpr std::uint64_t max_sweep_rows = 1'000'000;
 
 struct dimension {
   condition varied;

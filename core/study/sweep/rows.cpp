@@ -22,8 +22,8 @@ constexpr double batch_seconds = 0.05;
 
 }  // namespace
 
-row_maker::row_maker(const sweep_question& what, const sweep_schedule& schedule, subject& tested,
-                     input_report& input, const sweep_listener& listener)
+row_maker::row_maker(const sweep_question& what, const sweep_schedule& schedule,
+                     tested_array& tested, input_report& input, const sweep_listener& listener)
     : what_(what),
       schedule_(schedule),
       tested_(tested),
@@ -84,9 +84,9 @@ void row_maker::evaluate(const sweep_task& task, progress& monitor) {
 
 // A kernel has the machine to itself. A model's races are shared among the cores.
 std::vector<double> row_maker::run_batch(job& work, std::span<const std::uint64_t> runs) {
-  constexpr std::uint64_t least_share = 1 << 20;  // elements; a thread takes some 50 µs to start
+  constexpr std::uint64_t min_share = 1 << 20;  // elements; a thread takes some 50 µs to start
   const std::uint64_t shares = std::min<std::uint64_t>(
-      {available_cores(), runs.size(), runs.size() * work.data().all.count / least_share});
+      {available_cores(), runs.size(), runs.size() * work.data().all.count / min_share});
   if (work.what().where != backend::model || shares < 2) return work.run_each(runs);
   const std::uint64_t slice_count = work.data().count();
   std::vector<double> all(runs.size() * slice_count);
@@ -113,8 +113,8 @@ std::optional<double> row_maker::bound(const result& r, std::size_t strategy_ind
     if (k.slice == slice && k.rounding == rounding) return k.bound;
   }
   // With many slices a bound is cheap, and a search of them all would not be.
-  constexpr std::size_t most_kept = 256;
-  if (known.size() == most_kept) known.clear();
+  constexpr std::size_t max_kept = 256;
+  if (known.size() == max_kept) known.clear();
   for_each_pair(work.data(), work.with(), slice, slice + 1,
                 [&](std::uint64_t, values terms, values others) {
                   known.push_back(

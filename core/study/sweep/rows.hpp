@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
-#include "study/subject.hpp"
 #include "study/sweep/schedule.hpp"
 #include "study/sweep/staging.hpp"
+#include "study/tested_array.hpp"
 
 namespace sumscope::study {
 
@@ -13,7 +13,7 @@ namespace sumscope::study {
 class row_maker {
  public:
   /// All the arguments must outlive this.
-  row_maker(const sweep_question& what, const sweep_schedule& schedule, subject& tested,
+  row_maker(const sweep_question& what, const sweep_schedule& schedule, tested_array& tested,
             input_report& input, const sweep_listener& listener);
 
   /// Reports the fraction of this input's evaluations that are done.
@@ -37,7 +37,7 @@ class row_maker {
 
   const sweep_question& what_;
   const sweep_schedule& schedule_;
-  subject& tested_;
+  tested_array& tested_;
   input_report& input_;
   const sweep_listener& listener_;
   staging data_;

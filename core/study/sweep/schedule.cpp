@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "strategy/cpu_kernels.hpp"
+#include "base/option_text.hpp"
 #include "strategy/library.hpp"
 
 namespace sumscope::study {
@@ -15,14 +15,14 @@ namespace {
 using enum condition;
 
 // A model takes some nanoseconds for an addition, so this is about an hour.
-constexpr double most_additions = 1e12;
+constexpr double max_additions = 1e12;
 // The values of all slices of all rows, at eight bytes each.
-constexpr double most_results = 1e8;
+constexpr double max_results = 1e8;
 
 // What a value costs, in additions. Sorting it, or summing it in `reference`, takes some tens of
 // nanoseconds, and moving it to a random place about a quarter of that.
 double weight_of(const plan& p) {
-  return (p.how.info().cpu == model_as_kernel ? 20 : 1) + (p.at[shuffle] != 0 ? 4 : 0);
+  return (p.how.info().slow ? 20 : 1) + (p.at[shuffle] != 0 ? 4 : 0);
 }
 
 // The conditions that the code behind a plan can see.
@@ -39,7 +39,8 @@ condition_set reaching(const plan& p) {
   return found;
 }
 
-plan plan_for(const strategy& how, dtype storage, const sweep_question& what, std::uint64_t cell) {
+plan plan_in_cell(const strategy& how, dtype storage, const sweep_question& what,
+                  std::uint64_t cell) {
   choices chosen = what.asked.chosen;
   chosen.at = what.over.cell(cell, chosen.at);
   plan p = make_plan(how, storage, chosen);
@@ -68,10 +69,8 @@ std::vector<strategy> default_strategies(const sweep_question& what, dtype stora
     const bool moves =
         std::ranges::any_of(swept.members(), [&](condition c) { return depends.contains(c); });
     // Shuffles, lengths and condition numbers bear on everything, so they get the serial loops.
-    const bool serial =
-        info.cpu != nullptr && info.cpu != model_as_kernel && !depends.contains(threads);
-    const bool wanted =
-        info.name == "fixed" || info.name == "exact" || (swept.empty() ? serial : moves);
+    const bool serial = info.cpu != nullptr && !info.slow && !depends.contains(threads);
+    const bool wanted = info.installed != installed_sum::none || (swept.empty() ? serial : moves);
     if (wanted && !obstacle(p, what.asked.chosen.where.value_or(backend::model))) {
       chosen.push_back(how);
     }
@@ -117,7 +116,7 @@ sweep_schedule schedule_sweep(const sweep_question& what, dtype storage) {
   std::vector<std::array<task_index, 3>> known(strategies.size());  // by strategy and backend
   for (const std::uint32_t cell : visiting_order(what.over)) {
     for (std::size_t i = 0; i < strategies.size(); ++i) {
-      plan p = plan_for(strategies[i], storage, what, cell);
+      plan p = plan_in_cell(strategies[i], storage, what, cell);
       const condition_set seen = reaching(p);
       const auto [place, is_new] = known[i][static_cast<std::size_t>(p.where)].try_emplace(
           restricted(p.at, seen), s.tasks.size());
@@ -145,26 +144,28 @@ void sweep_size::add(const sweep_schedule& schedule, const slices& x) {
 
 void sweep_size::check() const {
   check_rows(rows_);
-  if (additions_ > most_additions) {
+  if (additions_ > max_additions) {
     refuse(fmt::format("{} additions for {} rows, and the limit is {} additions",
-                       size_text(additions_), size_text(rows_), size_text(most_additions)));
+                       size_text(additions_), size_text(rows_), size_text(max_additions)));
   }
-  if (results_ > most_results) {
-    refuse(fmt::format("{} results along --axis in {} rows, and the limit is {} results",
-                       size_text(results_), size_text(rows_), size_text(most_results)));
+  if (results_ > max_results) {
+    refuse(fmt::format("{} results along {} in {} rows, and the limit is {} results",
+                       size_text(results_), option_text("axis"), size_text(rows_),
+                       size_text(max_results)));
   }
 }
 
 void sweep_size::check_rows(double rows) const {
-  if (rows <= most_sweep_rows) return;
-  refuse(fmt::format("at least {} rows, and the limit is {}", size_text(rows), most_sweep_rows));
+  if (rows <= max_sweep_rows) return;
+  refuse(fmt::format("at least {} rows, and the limit is {}", size_text(rows), max_sweep_rows));
 }
 
 void sweep_size::refuse(std::string_view size) const {
-  throw error(fmt::format(
-      "this sweep is too large: its {} cells ({}) make {}; narrow --over, or name fewer "
-      "strategies (--strategy) or arrays (--select)",
-      size_text(over_.cell_count() * over_.input_count()), over_.text(), size));
+  throw error(
+      fmt::format("this sweep is too large: its {} cells ({}) make {}; narrow {}, or name fewer "
+                  "strategies ({}) or arrays ({})",
+                  size_text(over_.cell_count() * over_.input_count()), over_.text(), size,
+                  option_text("over"), option_text("strategy"), option_text("select")));
 }
 
 }  // namespace sumscope::study

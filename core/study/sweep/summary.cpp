@@ -9,10 +9,8 @@
 #include <unordered_map>
 
 #include "base/number_text.hpp"
-#include "base/text.hpp"
 #include "number/values.hpp"
 #include "study/sweep/grid.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -32,14 +30,10 @@ struct by_bits {
 };
 
 // Its bits would not come again under the same conditions, so it proves nothing about any of them.
-bool really_races(const result& r) {
-  return r.what.where != backend::model && r.what.depends_on().contains(condition::run);
-}
+bool really_races(const result& r) { return r.what.where != backend::model && r.what.races(); }
 
 // An exact sum can pass from rank to rank with nothing rounded.
-bool merges_shards(const plan& p) {
-  return p.how.info().accumulator == accumulator_rule::exact && !p.stat;
-}
+bool merges_shards(const plan& p) { return p.never_rounds() && !p.op.is_statistic(); }
 
 /// Whether any two of the witnesses that agree in `held(row)` differ in their bits.
 template <class Witness, class Held>
@@ -149,12 +143,12 @@ std::uint64_t widest_slice(const input_report& input, const std::vector<const re
 }
 
 /// A finite number as it is printed.
-struct printed_number {
+struct shown_digits {
   std::string text;
   std::vector<std::size_t> digits;  // where the significant ones are
   std::ptrdiff_t decade = 0;
 
-  printed_number(double value, dtype type) : text(shortest_text(value, type)) {
+  shown_digits(double value, dtype type) : text(shortest_text(value, type)) {
     const std::size_t end = std::min(text.find('e'), text.size());
     const std::size_t point = std::min(text.find('.'), end);
     for (std::size_t i = text.find_first_of("123456789"); i < end; ++i) {
@@ -174,9 +168,9 @@ void find_stable_digits(strategy_summary& s) {
   const double greatest = s.outcomes.back().value;
   s.stable_text = s.outcomes.size() == 1 ? shortest_text(least, s.round_to) : "?";
   if (!std::isfinite(least) || !std::isfinite(greatest) || (least <= 0 && greatest >= 0)) return;
-  const printed_number a(least, s.round_to);
-  const printed_number b(greatest, s.round_to);
-  const printed_number& longer = a.digits.size() > b.digits.size() ? a : b;
+  const shown_digits a(least, s.round_to);
+  const shown_digits b(greatest, s.round_to);
+  const shown_digits& longer = a.digits.size() > b.digits.size() ? a : b;
   std::size_t shared = 0;
   while (a.decade == b.decade && shared < longer.digits.size() &&
          a.digit(shared) == b.digit(shared))
@@ -281,38 +275,7 @@ std::vector<strategy_summary> summarize(const input_report& input) {
   return all;
 }
 
-std::string verdict_text(const strategy_summary& s) {
-  if (s.rows.size() == 1) return "one run, so nothing to compare";
-  const std::string runs = counted(s.runs, s.simulated_runs == s.runs ? "simulated run" : "run");
-  std::vector<std::string> parts;
-  const auto add = [&](effect e, std::string_view before, std::string_view last,
-                       std::string_view after) {
-    std::vector<std::string> names;
-    for (const condition c : s.having(e)) names.emplace_back(name_of(c));
-    if (!names.empty())
-      parts.push_back(fmt::format("{}{}{}", before, join_words(names, last), after));
-  };
-  if (s.distinct == 1 && (s.can_race || !s.having(effect::not_seen).empty())) {
-    parts.push_back("no variation seen in " + runs);
-  } else {
-    add(effect::moved, "moved by ", "and", "");
-    add(effect::masked, "differs across ", "and", ", which the race could explain");
-    add(effect::not_seen, "no variation seen with ", "or", " in " + runs);
-  }
-  add(effect::guaranteed, "guaranteed the same across ", "and", "");
-  if (std::ranges::count(s.having(effect::guaranteed), condition::ranks) != 0) {
-    parts.back() += ", if the ranks merge their accumulators before rounding";
-  }
-  add(effect::not_sharded, "no guarantee across ", "and",
-      ": it ran on the whole data, and a total of shards can change with their number");
-  if (s.can_race && std::ranges::count(s.effects, condition::run, &condition_effect::varied) == 0 &&
-      s.having(effect::masked).empty()) {
-    parts.emplace_back("can also vary from run to run");
-  }
-  return fmt::format("{}", fmt::join(parts, "; "));
-}
-
-std::vector<histogram_bin> histogram(const strategy_summary& s, std::size_t most_bins) {
+std::vector<histogram_bin> histogram(const strategy_summary& s, std::size_t max_bins) {
   std::vector<outcome> finite;
   std::vector<histogram_bin> specials;
   for (const outcome& o : s.outcomes) {
@@ -330,9 +293,9 @@ std::vector<histogram_bin> histogram(const strategy_summary& s, std::size_t most
   for (const outcome& o : finite) {
     while (std::fmod(distance(least, o.value), unit) != 0 && range / unit < 0x1p40) unit /= 2;
   }
-  const double step = std::ceil((range / unit + 1) / static_cast<double>(most_bins));
+  const double step = std::ceil((range / unit + 1) / static_cast<double>(max_bins));
   const auto bin_of = [&](double value) {
-    return std::min(static_cast<std::size_t>(distance(least, value) / unit / step), most_bins - 1);
+    return std::min(static_cast<std::size_t>(distance(least, value) / unit / step), max_bins - 1);
   };
   std::vector<histogram_bin> bins(bin_of(finite.back().value) + 1);
   for (std::size_t i = 0; i < bins.size(); ++i) {

@@ -1,7 +1,7 @@
 // What the rows of a sweep say about each strategy.
 #pragma once
 
-#include "study/report.hpp"
+#include "study/results.hpp"
 
 namespace sumscope::study {
 
@@ -66,7 +66,7 @@ struct strategy_summary {
   double ulp_in_shared_ulps = 1;
 
   std::optional<std::size_t> worst_row;
-  study::deviation worst;                 ///< of that row, in the shared ulps
+  sumscope::deviation worst;              ///< of that row, in the shared ulps
   std::optional<std::size_t> median_row;  ///< of the timed rows
 
   /// The conditions that had this effect.
@@ -76,18 +76,15 @@ struct strategy_summary {
 /// In linear time, from any of a sweep's rows in any order, so that it also serves one under way.
 std::vector<strategy_summary> summarize(const input_report& input);
 
-/// `moved by offset and simd`, `no variation seen in 48 runs`, `guaranteed`, ...
-std::string verdict_text(const strategy_summary& s);
-
 struct histogram_bin {
   double least;  ///< of the values in it; NaN and each infinity have a bin to themselves
   double greatest;
   std::uint64_t runs;
 };
 
-/// The finite outcomes in at most `most_bins` (1 or more) bins of one width, empty ones included.
+/// The finite outcomes in at most `max_bins` (1 or more) bins of one width, empty ones included.
 /// Where all results are multiples of one spacing, so is the width, lest some bins hold more
 /// candidates.
-std::vector<histogram_bin> histogram(const strategy_summary& s, std::size_t most_bins);
+std::vector<histogram_bin> histogram(const strategy_summary& s, std::size_t max_bins);
 
 }  // namespace sumscope::study

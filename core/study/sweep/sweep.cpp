@@ -8,22 +8,23 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/exact_number.hpp"
 #include "base/number_text.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "io/generators/sequence.hpp"
 #include "study/axis.hpp"
 #include "study/effort.hpp"
-#include "study/partner.hpp"
+#include "study/operand_reader.hpp"
 #include "study/sweep/rows.hpp"
 #include "study/timing.hpp"
-#include "study/wording.hpp"
 
 namespace sumscope::study {
 namespace {
 
 // Arrays are read before any is swept, to learn the size. A file with more than this is then read
 // a second time rather than held.
-constexpr std::uint64_t most_bytes_held = std::uint64_t{1} << 30;
+constexpr std::uint64_t max_bytes_held = std::uint64_t{1} << 30;
 
 /// Makes a fraction of one input a fraction of all.
 class part_progress final : public progress {
@@ -50,14 +51,16 @@ class sweeper {
         by_default_(what_.over.empty()),
         listener_(listener),
         monitor_(monitor),
-        partner_(what_.asked, wanted, monitor),
+        operands_(what_.asked, wanted, monitor),
         size_(what_.over),
         timing_left_(what_.timing_seconds) {
     if (by_default_) what_.over.add("shuffle=0..31");
     for (const auto& [varied, settings] : what_.over.dimensions) {
-      if (settings.empty()) throw error(fmt::format("--over {} has no values", name_of(varied)));
+      if (settings.empty())
+        throw error(fmt::format("{} has no values", option_text("over", name_of(varied))));
       if (!what_.asked.chosen.at.has(varied)) continue;
-      throw error(fmt::format("{} is both fixed by --at and swept by --over", name_of(varied)));
+      throw error(fmt::format("{} is both fixed by {} and swept by {}", name_of(varied),
+                              option_text("at"), option_text("over")));
     }
     size_.check_rows(what_.over.cell_count() * what_.over.input_count());
     done_.over = what_.over;
@@ -91,7 +94,7 @@ class sweeper {
     const double share = (static_cast<double>(data.info.count) + 1) / elements_;
     part_progress part(monitor_, std::exchange(fraction_, fraction_ + share), share);
     part.report(printable(data.info.name), 0);
-    subject tested(partner_.prepare(std::move(data), *started), what_.asked.chosen);
+    tested_array tested(operands_.prepare(std::move(data), *started), what_.asked.chosen.op);
 
     input_report& input = done_.found.inputs.emplace_back(std::move(*started));
     if (tested.data().count() == 1) input.truth = tested.truth(0);
@@ -130,31 +133,33 @@ class sweeper {
     } catch (const cancelled&) {
       done_.complete = false;
     }
-    partner_.add_notes(done_.found);
+    operands_.add_notes(done_.found);
     if (untimed_ != 0) {
-      done_.found.note(fmt::format("left {} untimed, to keep to --timing-seconds {}",
-                                   counted(untimed_, "kernel setting"), what_.timing_seconds));
+      done_.found.note(
+          fmt::format("left {} untimed, to keep to {}", counted(untimed_, "kernel setting"),
+                      option_text("timing-seconds", fmt::to_string(what_.timing_seconds))));
     }
     return std::move(done_);
   }
 
  private:
   void choose_shuffles() {
-    const bool large = elements_ - static_cast<double>(inputs_left_) > most_values_in_full;
+    const bool large = elements_ - static_cast<double>(inputs_left_) > max_values_in_full;
     if (large) what_.over.dimensions[0].settings.resize(8);
     done_.over = what_.over;
     done_.found.note(
-        fmt::format("swept {}{}, as there is no --over; try {}--over offset=0..15, --over "
-                    "threads=1..8 or --over run=0..99",
-                    what_.over.text(), what_.timing_seconds > 0 ? " and timed only shuffle=0" : "",
-                    large ? "--over shuffle=0..31, " : ""));
+        fmt::format("swept {}{}, as there is no {}; try {}{}, {} or {}", what_.over.text(),
+                    what_.timing_seconds > 0 ? " and timed only shuffle=0" : "",
+                    option_text("over"), large ? option_text("over", "shuffle=0..31") + ", " : "",
+                    option_text("over", "offset=0..15"), option_text("over", "threads=1..8"),
+                    option_text("over", "run=0..99")));
   }
 
   sweep_question what_;
   bool by_default_;
   const sweep_listener& listener_;
   progress& monitor_;
-  partner partner_;
+  operand_reader operands_;
   sweep_size size_;
   std::vector<slices> layouts_;  // of the inputs announced, with no data
   std::map<dtype, sweep_schedule> schedules_;
@@ -200,7 +205,8 @@ void check_memory(const io::description& info) {
 
 void sweep_generated(sweeper& work, io::request wanted, const sweep_grid& over, progress& monitor) {
   if (!over.condition_numbers.empty() && !wanted.path.starts_with("gen:ill")) {
-    throw error("--over cond needs a generator that has a condition number: gen:ill");
+    throw error(option_text("over", "cond") +
+                " needs a generator that has a condition number: gen:ill");
   }
   const std::vector<std::string> spellings = generator_spellings(wanted.path, over);
   const dtype generated = parse_dtype(wanted.declared_type).value_or(dtype::f32);
@@ -239,7 +245,7 @@ void sweep_stored(sweeper& work, const io::request& wanted, progress& monitor) {
     work.announce(data.info);
     bytes += data.data.bytes();
     held.push_back(std::move(data));
-    reread = reread || (can_reread && held.size() > 1 && bytes > most_bytes_held);
+    reread = reread || (can_reread && held.size() > 1 && bytes > max_bytes_held);
     if (reread) held.clear();
   });
   work.note(source->notes());
@@ -252,8 +258,8 @@ void sweep_stored(sweeper& work, const io::request& wanted, progress& monitor) {
 void require_no_generator(const sweep_grid& over) {
   if (!over.varies_generator()) return;
   throw error(over.condition_numbers.empty()
-                  ? "--over n needs a generator as the input, such as gen:normal"
-                  : "--over cond needs a generator as the input: gen:ill");
+                  ? option_text("over", "n") + " needs a generator as the input, such as gen:normal"
+                  : option_text("over", "cond") + " needs a generator as the input: gen:ill");
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 namespace sumscope::study {
 namespace {
 
-constexpr int least_rounds = 3;
-constexpr int most_rounds = 9;
+constexpr int min_rounds = 3;
+constexpr int max_rounds = 9;
 constexpr double noisy_spread = 0.1;
 
 struct sampled {
@@ -51,18 +51,18 @@ std::vector<std::optional<plan_time>> time_interleaved(staging& data,
   // A tight budget shortens the samples, down to some fifty readings of the clock. A sample and
   // its calibration take up to five times the shortest.
   const double shortest = std::clamp(
-      budget / (5.0 * most_rounds * static_cast<double>(essential + 1)), 2e-6, shortest_sample);
+      budget / (5.0 * max_rounds * static_cast<double>(essential + 1)), 2e-6, shortest_sample);
   std::vector<sampled> all;
   for (const plan* p : plans) {
-    if (all.size() >= essential && clock.seconds() * least_rounds > budget) break;
+    if (all.size() >= essential && clock.seconds() * min_rounds > budget) break;
     monitor.report("timing", 0);
     sample(data, *p, shortest, all.emplace_back());
   }
-  for (int round = 1; round < most_rounds; ++round) {
+  for (int round = 1; round < max_rounds; ++round) {
     // Further rounds are a luxury, and get only part of the budget.
-    if (round >= least_rounds && clock.seconds() / round * (round + 1) > budget / 3) break;
+    if (round >= min_rounds && clock.seconds() / round * (round + 1) > budget / 3) break;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      monitor.report("timing", static_cast<double>(round) / most_rounds);
+      monitor.report("timing", static_cast<double>(round) / max_rounds);
       if (!all[i].seconds.empty()) sample(data, *plans[i], shortest, all[i]);
     }
   }

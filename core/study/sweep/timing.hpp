@@ -1,6 +1,6 @@
 #pragma once
 
-#include "study/report.hpp"
+#include "study/results.hpp"
 #include "study/sweep/staging.hpp"
 
 namespace sumscope::study {

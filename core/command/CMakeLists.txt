@@ -1,0 +1,2 @@
+sumscope_library(command LINK sumscope_report)
+sumscope_sources(sumscope_command LIGHT *.cpp)

@@ -1,0 +1,83 @@
+// The diagnosis in JSON, which docs/command-line.md defines.
+#include "base/number_text.hpp"
+#include "report/json/parts.hpp"
+#include "report/json/results.hpp"
+#include "study/axis.hpp"
+
+namespace sumscope::report {
+namespace {
+
+json stall_json(const stall& s) {
+  return {{"strategy", s.strategy}, {"accumulate", name_of(s.accumulator)},
+          {"index", s.index},       {"value", shortest_text(s.value, s.accumulator)},
+          {"terms", s.terms},       {"swallowed", s.swallowed}};
+}
+
+json overflow_json(const overflow_risk& risk) {
+  return {{"accumulate", name_of(risk.accumulator)},
+          {"reach", risk.reach.decimal(error_digits)},
+          {"beyond_range", risk.beyond_range},
+          {"strategies", risk.strategies},
+          {"index", or_null(risk.index)}};
+}
+
+json sensitivity_json(const sensitivity& s) {
+  json settings = json::array();
+  json values = json::array();
+  for (const auto& [setting, value] : s.outcomes) {
+    settings.push_back(setting);
+    values.push_back(shortest_text(value, s.round_to));
+  }
+  return {{"strategy", s.how.text()},
+          {"condition", name_of(s.varied)},
+          {"conditions", conditions_json(s.others)},
+          {"backend", name_of(backend::model)},
+          {"settings", settings},
+          {"values", values},
+          {"moves", s.spread != 0}};
+}
+
+}  // namespace
+
+json diagnosis_json(const input_report& input) {
+  const diagnosis& d = *input.diagnosed;
+  const dtype storage = input.info.type;
+  json out = {{"condition_number", d.condition_number ? json(d.condition_number->text(6)) : json()},
+              {"trusted_digits", or_null(d.trusted_digits)}};
+  for (const char* key : {"non_finite", "error_split", "overflow", "storage_type"}) out[key] = {};
+  for (const char* key : {"suspect_codes", "stalls", "sensitivity"}) out[key] = json::array();
+  if (const auto& found = d.non_finite) {
+    out["non_finite"] = {{"nan", found->nans},
+                         {"inf", found->plus_infinities},
+                         {"minus_inf", found->minus_infinities},
+                         {"index", found->first_index},
+                         {"coordinates", coordinates(found->first_index, input.info.shape)}};
+  }
+  if (const auto& parts = d.split) {
+    out["error_split"] = {{"strategy", parts->strategy},
+                          {"input", parts->input.decimal(error_digits)},
+                          {"accumulation", parts->accumulation.decimal(error_digits)},
+                          {"result_rounding", parts->result_rounding.decimal(error_digits)}};
+  }
+  if (d.overflow) out["overflow"] = overflow_json(*d.overflow);
+  if (const auto& narrow = d.narrow) {
+    out["storage_type"] = {{"naive", shortest_text(narrow->chained, storage)},
+                           {"stall", narrow->stalled ? stall_json(*narrow->stalled) : json()},
+                           {"rounded", shortest_text(narrow->rounded_back, storage)},
+                           {"rounding_error", narrow->rounding_cost.absolute.text(error_digits)}};
+  }
+  for (const suspect_code& code : d.suspects) {
+    out["suspect_codes"].push_back({{"value", code.spelling}, {"count", code.count}});
+  }
+  for (const stall& s : d.stalls) out["stalls"].push_back(stall_json(s));
+  for (const sensitivity& s : d.sensitivities) out["sensitivity"].push_back(sensitivity_json(s));
+  out["findings"] = findings_json(diagnosis_findings(input));
+  out["recommended"] = json::array();
+  for (const auto& place : {d.recommended.exact, d.recommended.fast}) {
+    if (place) out["recommended"].push_back(input.results[*place].what.how.text());
+  }
+  out["advice"] = findings_json(what_to_use(input));
+  return out;
+}
+
+}  // namespace sumscope::report

@@ -1,0 +1,2 @@
+sumscope_library(snippet LINK sumscope_strategy)
+sumscope_sources(sumscope_snippet LIGHT *.cpp)

@@ -1,0 +1,282 @@
+#include "study/operand_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/array_buffer.hpp"
+#include "base/error.hpp"
+#include "base/number_text.hpp"
+#include "base/option_text.hpp"
+#include "base/text.hpp"
+#include "io/converter.hpp"
+#include "io/typed_codes.hpp"
+#include "study/axis.hpp"
+
+namespace sumscope::study {
+namespace {
+
+void check_question(const question& asked) {
+  const operation& op = asked.chosen.op;
+  const bool paired = asked.with || asked.with_array;
+  const auto those = [](bool (operation::*trait)() const) {
+    std::vector<std::string> names;
+    for (const operation each : all_operations()) {
+      if ((each.*trait)()) names.push_back(option_text("op", each.name()));
+    }
+    return join_words(names, "or");
+  };
+  if (op.takes_two() && !paired) {
+    throw error(fmt::format("{} needs a second input: {}", option_text("op", op.name()),
+                            option_text("with", "INPUT")));
+  }
+  if (paired && !op.takes_two()) {
+    throw error(option_text("with") + " is for " + those(&operation::takes_two));
+  }
+  if (op.ddof() != 0 && !op.is_centred()) {
+    throw error(option_text("ddof") + " is for " + those(&operation::is_centred));
+  }
+  if (asked.with && asked.with->path.empty())
+    throw error(
+        fmt::format("{} needs {}", option_text("with-select"), option_text("with", "INPUT")));
+}
+
+io::request read_like(io::request second, const io::request& first) {
+  if (second.path == "-" && first.path == "-") {
+    throw error("INPUT and " + option_text("with") + " cannot both be standard input");
+  }
+  const auto extension = [](const io::request& r) {
+    return r.path.starts_with("gen:") ? "gen:" : std::filesystem::path(r.path).extension().string();
+  };
+  if (extension(second) == extension(first)) {
+    io::request alike = first;
+    alike.path = std::move(second.path);
+    alike.select = std::move(second.select);
+    alike.sum_as_typed = false;
+    return alike;
+  }
+  if (second.declared_type.empty()) second.declared_type = first.declared_type;
+  if (!second.convert) second.convert = first.convert;
+  // A word is for the first input's text.
+  std::ranges::copy_if(
+      first.missing, std::back_inserter(second.missing),
+      [](const std::string& code) { return io::typed_number::parse(code).has_value(); });
+  second.narrow_integers = first.narrow_integers;
+  return second;
+}
+
+bool has_size(std::string_view generator) {
+  return std::ranges::any_of(split(generator, ','), [](std::string_view piece) {
+    return piece.starts_with("n=") || piece.starts_with("shape=");
+  });
+}
+
+std::vector<std::uint64_t> without_ones(std::vector<std::uint64_t> shape) {
+  std::erase(shape, 1U);
+  return shape;
+}
+
+// A value dropped from one array alone would pair every later value with the wrong one.
+void refuse_closed_gaps(const io::description& info) {
+  if (info.skipped == 0 || info.has_gaps) return;
+  throw error(fmt::format("{} has {}, so its values cannot be paired for {}", quote(info.name),
+                          counted(info.skipped, "missing cell"), option_text("op", "dot")));
+}
+
+bool is_stored_as_integers(const io::description& info) {
+  return info.whole && info.source_type != "text";
+}
+
+/// Gives `a` the type `to`, unless that would change a value.
+bool retype(io::array& a, dtype to) {
+  if (a.info.remainder) return false;
+  const auto copy = std::make_shared<array_buffer>(to, a.data.count);
+  io::converter rounder(io::element_type_of(a.data.type), to);
+  rounder.run(a.data.data, a.data.count, copy->data());
+  io::description info = a.info;
+  std::vector<std::string> unused;
+  rounder.finish(info, unused);
+  if (info.rounded != a.info.rounded) return false;
+  a = {std::move(info), copy->view(), copy};
+  return true;
+}
+
+/// Integers count as f64 in the first place, and in the second take the other's type if they fit.
+void give_one_type(io::array& first, io::array& second) {
+  if (first.data.type == second.data.type) return;
+  if (is_stored_as_integers(first.info)) {
+    for (io::array* a : {&first, &second}) {
+      if (a->data.type != dtype::f64) retype(*a, dtype::f64);
+    }
+  } else if (!is_stored_as_integers(second.info) || !retype(second, first.data.type)) {
+    throw error(fmt::format(
+        "{} is {} and {} is {}, but {} needs one type: add {}", quote(first.info.name),
+        name_of(first.data.type), quote(second.info.name),
+        second.info.whole ? second.info.source_type : name_of(second.data.type),
+        option_text("op", "dot"),
+        option_text("convert",
+                    fmt::to_string(first.data.type == dtype::f64 || second.data.type == dtype::f64
+                                       ? "f64"
+                                       : "f32"))));
+  }
+}
+
+void repeat_for_each_slice(values vector, const slices& layout, void* into) {
+  with_type(vector.type, [&]<class T>(T) {
+    T* out = static_cast<T*>(into);
+    for (std::uint64_t outer = 0; outer < layout.outer; ++outer) {
+      for (std::uint64_t i = 0; i < layout.length; ++i) {
+        out = std::fill_n(out, layout.inner, vector.as<T>()[i]);
+      }
+    }
+  });
+}
+
+io::array repeated_for_each_slice(io::array vector, const slices& layout) {
+  if (vector.info.remainder) {
+    auto left = std::make_shared<io::remainders>(*vector.info.remainder);
+    for (std::vector<double>& part : left->parts) {
+      std::vector<double> repeated(layout.all.count);
+      repeat_for_each_slice(values::of<double>(part), layout, repeated.data());
+      part = std::move(repeated);
+    }
+    vector.info.remainder = std::move(left);
+  }
+  const auto all = std::make_shared<array_buffer>(vector.data.type, layout.all.count);
+  repeat_for_each_slice(vector.data, layout, all->data());
+  return {std::move(vector.info), all->view(), all};
+}
+
+/// For a report, which outlives the values and needs only to know that there were remainders.
+io::description without_parts(io::description info) {
+  if (info.remainder) {
+    info.remainder = std::make_shared<io::remainders>(
+        io::remainders{{}, info.remainder->complete, info.remainder->non_finite});
+  }
+  return info;
+}
+
+}  // namespace
+
+operand_reader::operand_reader(const question& asked, const io::request* first, progress& monitor)
+    : monitor_(monitor), aligned_(asked.with_array.has_value()) {
+  check_question(asked);
+  if (asked.with_array) {
+    arrays_ = {*asked.with_array};
+  } else if (asked.with) {
+    io::request wanted =
+        request_for(first != nullptr ? read_like(*asked.with, *first) : *asked.with, asked);
+    if (wanted.path.starts_with("gen:")) {
+      generator_ = std::move(wanted);
+    } else {
+      load(wanted);
+    }
+  }
+}
+
+void operand_reader::load(const io::request& wanted) {
+  arrays_.clear();
+  const std::unique_ptr<io::input> source = io::open(wanted, monitor_);
+  source->load_each([&](io::array data) { arrays_.push_back(std::move(data)); });
+  notes_ = source->notes();
+  if (arrays_.empty())
+    throw error(fmt::format("{} has no arrays", option_text("with", quote(wanted.path))));
+}
+
+const io::array& operand_reader::choose(const io::description& first) {
+  if (generator_) {
+    io::request wanted = *generator_;
+    if (wanted.declared_type.empty() && !wanted.convert) {
+      wanted.declared_type = name_of(first.whole ? dtype::f64 : first.type);
+    }
+    if (!has_size(wanted.path)) wanted.path += fmt::format(",n={}", first.count);
+    load(wanted);
+  }
+  if (arrays_.size() == 1) return arrays_.front();
+  for (const io::array& second : arrays_) {
+    if (second.info.name == first.name) return second;
+  }
+  throw error(fmt::format("{} has {} arrays, and none is named {}; choose one with {}, such as {}",
+                          option_text("with"), arrays_.size(), quote(first.name),
+                          option_text("with-select"), quote(arrays_.front().info.name)));
+}
+
+operands operand_reader::prepare_with_gaps(io::array data, input_report& input) {
+  operands ready{std::move(data), {}, {}};
+  if (input.op.takes_two()) ready.with = factor_for(ready.x, input);
+  if (ready.has_gaps() && slices_of(ready.x.data, input).count() == 1) {
+    std::vector<std::uint64_t> shape = input.info.shape;
+    close_gaps(ready.x, ready.with);
+    if (input.axis) {
+      shape[*input.axis] = ready.x.info.count;
+      ready.x.info.shape = shape;
+    }
+    if (input.with) input.with = without_parts(ready.with.info);
+  }
+  input.info = without_parts(ready.x.info);
+  ready.layout = slices_of(ready.x.data, input);
+  return ready;
+}
+
+operands operand_reader::prepare(io::array data, input_report& input) {
+  operands ready = prepare_with_gaps(std::move(data), input);
+  if (!ready.has_gaps()) return ready;
+  const io::description& info = ready.x.info.has_gaps ? ready.x.info : ready.with.info;
+  throw error(
+      fmt::format("{} has {}, and this study needs slices with none: leave out {}, or use sumscope "
+                  "sum, which takes the values that are present in each slice",
+                  quote(info.name), counted(info.skipped, "missing value"), option_text("axis")));
+}
+
+io::array operand_reader::factor_for(io::array& data, input_report& input) {
+  io::array found = choose(data.info);
+  if (!aligned_) {
+    refuse_closed_gaps(data.info);
+    refuse_closed_gaps(found.info);
+  }
+  give_one_type(data, found);
+  const io::description& first = data.info;
+  const io::description& second = found.info;
+  input.with = without_parts(second);
+
+  const std::vector<std::uint64_t> shape = without_ones(second.shape);
+  const bool flat = shape.size() <= 1 || without_ones(first.shape).size() <= 1;
+  if (first.count == second.count && (flat || shape == without_ones(first.shape))) return found;
+  const slices layout = slices_of({nullptr, first.type, first.count}, input);
+  // A 1×n or n×1 array says which axis it lies along, and it must be the right one.
+  const bool along =
+      second.shape.size() == 1 || (input.axis && second.shape.size() == first.shape.size() &&
+                                   second.shape[*input.axis] == second.count);
+  if (input.axis && along && second.count == layout.length) {
+    return repeated_for_each_slice(std::move(found), layout);
+  }
+  throw error(fmt::format("{} has shape {} and {} has shape {}, but {} needs the same shape{}",
+                          quote(first.name), shape_text(first.shape), quote(second.name),
+                          shape_text(second.shape), option_text("op", "dot"),
+                          input.axis
+                              ? fmt::format(", or a vector of {} for every slice", layout.length)
+                          : first.shape.size() > 1
+                              ? ", or " + option_text("axis") + " and a vector as long as that axis"
+                              : ""));
+}
+
+void operand_reader::add_notes(data_report& into) const {
+  into.note_inputs();
+  for (const std::string& text : notes_) into.note(option_text("with") + ": " + text);
+  for (const input_report& input : into.inputs) {
+    if (input.with && input.with->rounded != 0 && !input.with->remainder) {
+      into.note(fmt::format("{}: converting to {} changed {} of {} values",
+                            option_text("with", quote(input.with->name)), name_of(input.with->type),
+                            input.with->rounded, input.with->count));
+    }
+    const std::uint64_t length = input.axis ? input.info.shape[*input.axis] : input.info.count;
+    if (input.op.is_centred() && length != 0 && length <= input.op.ddof()) {
+      into.note(fmt::format("{}: with {}, the {} of {} is nan", quote(input.info.name),
+                            option_text("ddof", fmt::to_string(input.op.ddof())), input.op.title(),
+                            counted(length, "value")));
+    }
+  }
+}
+
+}  // namespace sumscope::study
