@@ -39,6 +39,12 @@ sumscope_install_program(sumscope-gui gui)
 sumscope_install_program(sumscope-mpi mpi)
 sumscope_install_program(sumscope-bench bench)
 
+if(TARGET write_manual)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/manual/man1 TYPE MAN COMPONENT cli)
+  install(FILES ${PROJECT_BINARY_DIR}/manual/sumscope
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT cli)
+endif()
+
 if(sumscope_with_gui)
   set(share ${CMAKE_INSTALL_DATADIR})
   install(DIRECTORY data/ DESTINATION ${share}/sumscope COMPONENT gui)
