@@ -26,6 +26,11 @@ constexpr operation_info operation_table[] = {
      .terms = term_rule::products,
      .operands = 2,
      .formula = "a dot product"},
+    {.name = "norm",
+     .title = "norm",
+     .terms = term_rule::products,
+     .root = true,
+     .formula = "a norm"},
 };
 
 }  // namespace

@@ -26,6 +26,13 @@ Result exact_dot(std::span<const T> x, std::span<const T> y, sum_options options
 }
 
 template <class Result, class T>
+Result exact_norm(std::span<const T> x, sum_options options) {
+  long_accumulator squares;
+  exact_add_products(squares, values::of(x), values::of(x), on_threads(options));
+  return convert<Result>(exact_squares(squares).round(dtype_of<Result>, true));
+}
+
+template <class Result, class T>
 Result exact_var(std::span<const T> x, std::uint64_t ddof, sum_options options) {
   return convert<Result>(spread_of(values::of(x), ddof, options, dtype_of<Result>, false));
 }
@@ -37,6 +44,7 @@ Result exact_std(std::span<const T> x, std::uint64_t ddof, sum_options options) 
 
 #define SUMSCOPE_STATISTICS(Result, T)                                            \
   template Result exact_dot(std::span<const T>, std::span<const T>, sum_options); \
+  template Result exact_norm(std::span<const T>, sum_options);                    \
   template Result exact_var(std::span<const T>, std::uint64_t, sum_options);      \
   template Result exact_std(std::span<const T>, std::uint64_t, sum_options);
 #define SUMSCOPE_STATISTICS_OF(T) \

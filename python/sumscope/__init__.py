@@ -12,7 +12,7 @@ from ._explain import Explanation, Match, explain
 from ._probe import Probe, probe
 from ._studies import advise, analyze, sweep
 from ._study_reports import Advice, Analysis, Overall, Result, Sweep
-from ._sums import dot, mean, std, sum, var
+from ._sums import dot, mean, norm, std, sum, var
 from ._tree import Tree
 
 __version__: str = _native.version
@@ -42,6 +42,7 @@ __all__ = [
     "explain",
     "fingerprint",
     "mean",
+    "norm",
     "probe",
     "std",
     "sum",

@@ -258,3 +258,28 @@ def dot(
     return _reduce(
         "dot", x, y, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
     )
+
+
+def norm(
+    x: Any,
+    strategy: str = "exact",
+    axis: Axis = None,
+    threads: int = 1,
+    *,
+    keepdims: bool = False,
+    accumulate: object = None,
+    round_to: object = None,
+    at: Conditions = None,
+    backend: Backend = "auto",
+) -> Any:
+    """The root of the sum of the squares, with the arguments of `sum`.
+
+    `exact` rounds the true root once, and nothing overflows or underflows on the way. Any other
+    strategy rounds each square, and sums those.
+
+    >>> float(norm([3 * 2.0**900, 4 * 2.0**900])) / 2**900
+    5.0
+    """
+    return _reduce(
+        "norm", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
+    )

@@ -1,6 +1,6 @@
-// Dot products, variances and standard deviations, each the true value rounded once to nearest
-// even. Nothing on the way can overflow or underflow. What sum.hpp says of its functions holds
-// here.
+// Dot products, norms, variances and standard deviations, each the true value rounded once to
+// nearest even. Nothing on the way can overflow or underflow. What sum.hpp says of its functions
+// holds here.
 //
 // `Result` and `T` are each `double`, `float`, `f16` or `bf16`.
 #pragma once
@@ -15,6 +15,11 @@ namespace sumscope {
 /// Σ x[i]·y[i]. Throws `std::invalid_argument` if the lengths differ.
 template <class Result, class T>
 Result exact_dot(std::span<const T> x, std::span<const T> y, sum_options options = {});
+
+/// √Σ x[i]², even where the squares are beyond every type's range. NaN if a value is, and otherwise
+/// infinite if one is.
+template <class Result, class T>
+Result exact_norm(std::span<const T> x, sum_options options = {});
 
 /// Σ (x[i] − mean)² / (n − ddof). NaN if a value is not finite, or if n ≤ ddof.
 template <class Result, class T>
