@@ -92,6 +92,7 @@ def test_statistics_are_rounded_once(tmp_path, dtype):
         for words, truths in [
             (["mean"], [Fraction(sum(v), len(v)) for v in xs]),
             (["var", "--ddof", 1], [variance(v, 1) for v in xs]),
+            (["norm"], [root(Fraction(sum(each * each for each in v))) for v in xs]),
             (["std"], [root(variance(v)) for v in xs]),
             (
                 ["dot", "--with", other],

@@ -1,4 +1,4 @@
-"""--op var, std and dot, against Python's fractions and NumPy's own arithmetic."""
+"""--op var, std, dot and norm, against Python's fractions and NumPy's own arithmetic."""
 
 import math
 import os
@@ -47,6 +47,8 @@ def root(square):
 def truth(op, x, y, ddof=1):
     if op == "dot":
         return sum(a * b for a, b in zip(fractions(x), fractions(y), strict=True))
+    if op == "norm":
+        return root(truth("dot", x, x))
     found = variance(fractions(x), ddof)
     return root(found) if op == "std" else found
 
@@ -62,7 +64,7 @@ def hex_of(text):
 
 
 def options(op, other):
-    return ("--op", op, *(("--with", other) if op == "dot" else ("--ddof", 1)))
+    return ("--op", op, *{"dot": ("--with", other), "norm": ()}.get(op, ("--ddof", 1)))
 
 
 def hard_arrays(kind, seed):
@@ -82,7 +84,7 @@ def hard_arrays(kind, seed):
     return {f"a{i}": np.array(x, kind) for i, x in enumerate(arrays)}
 
 
-@pytest.mark.parametrize("op", ["var", "std", "dot"])
+@pytest.mark.parametrize("op", ["var", "std", "dot", "norm"])
 @pytest.mark.parametrize("kind", ["f2", "f4", "f8"])
 def test_exact_is_correctly_rounded(tmp_path, op, kind):
     x, y = hard_arrays(kind, 1), hard_arrays(kind, 2)
@@ -109,7 +111,7 @@ def test_the_error_of_a_root_is_right_however_small():
     assert float(row(entry, "exact")["error"]) == 2.0**-1001
 
 
-@pytest.mark.parametrize("op", ["var", "std", "dot"])
+@pytest.mark.parametrize("op", ["var", "std", "dot", "norm"])
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_errors_and_bounds_along_an_axis(tmp_path, op, axis):
     x, y = np.random.default_rng(4).normal(3, 1, (2, 5, 40, 3)).astype("f4")
@@ -130,6 +132,7 @@ def test_naive_is_numpys_arithmetic_over_the_first_axis(tmp_path, kind):
     x, y = np.random.default_rng(5).normal(2, 1, (2, 300, 7)).astype(kind)
     ours = (*strategies("naive"), "--axis", 0, "--accumulate", f"f{8 * x.itemsize}")
     expected = {"var": x.var(0, ddof=1), "std": x.std(0, ddof=1), "dot": (x * y).sum(0)}
+    expected["norm"] = np.sqrt((x * x).sum(0))
     for op, values in expected.items():
         other = saved(tmp_path, y, "y.npy")
         (entry,) = document("sum", saved(tmp_path, x), *options(op, other), *ours)["inputs"]
@@ -195,6 +198,10 @@ def test_a_generator_takes_the_first_inputs_size_and_type():
         ("var", [], "nan"),
         ("std", [5.0], "nan"),
         ("var", [1.0, math.inf], "nan"),
+        ("norm", [], "0"),
+        ("norm", [-0.0], "0"),
+        ("norm", [1.0, -math.inf], "inf"),
+        ("norm", [math.inf, math.nan], "nan"),
         ("dot", [], "0"),
         ("dot", [1.0, -math.inf], "inf"),
         ("dot", [1e200, 1.0], "inf"),
@@ -231,7 +238,7 @@ def test_refusals_name_the_cause(tmp_path, words, message):
     assert message in run(*words.split(), cwd=tmp_path, status=2).stderr
 
 
-@pytest.mark.parametrize("op", ["std", "dot"])
+@pytest.mark.parametrize("op", ["std", "dot", "norm"])
 def test_a_sweep_has_the_bits_of_sum(op):
     data = ("gen:normal,n=3000,mean=1e4", *options(op, "gen:normal,seed=2"))
     chosen = strategies("simd", "gpu-block-atomic", "exact")

@@ -186,3 +186,10 @@ def test_the_accumulator():
         int(ExactAccumulator([math.inf]))
     with pytest.raises(ValueError, match=r"2\^2048"):
         total.add(2**2048)
+
+
+def test_a_norm_of_integers_that_no_double_holds():
+    # 2^53 + 1 is a tie, which the second value breaks upwards. A rounded copy would have lost it.
+    assert sumscope.norm(np.array([2**53 + 1, 1])) == 2**53 + 2
+    assert sumscope.norm(np.array([[3, 4], [5, 12]]), axis=1).tolist() == [5, 13]
+    assert sumscope.norm([3 * 10**200, 4 * 10**200]) == float(5 * 10**200)

@@ -21,6 +21,7 @@ SIGNATURES = {
     "mean": f"x, {REDUCING}, {HOW}",
     "var": f"x, {REDUCING}, ddof=0, {HOW}",
     "std": f"x, {REDUCING}, ddof=0, {HOW}",
+    "norm": f"x, {REDUCING}, {HOW}",
     "dot": f"x, y, {REDUCING}, {HOW}",
     "analyze": f"x, strategies=None, *, {ASKED}, backend='auto', thorough=False, name='x'",
     "sweep": f"x, over=None, strategies=None, *, {ASKED}, backend='auto', timing_seconds=10,"

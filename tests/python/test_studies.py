@@ -119,6 +119,7 @@ def test_advice_and_its_absence():
         ("var", "f4", "f32", "f64"),
         ("std", "f2", "f64", "bf16"),
         ("dot", "f4", "f64", "f64"),
+        ("norm", "f2", "f32", "f16"),
     ],
 )
 def test_the_code_to_paste_has_the_bits_of_the_command(tmp_path, op, kind, accumulate, result):

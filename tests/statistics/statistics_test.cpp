@@ -104,11 +104,14 @@ TEST(exact_statistics, ignore_threads_and_the_rounding_mode) {
   const std::span right(y.view().as<double>(), y.view().count);
   std::fesetround(FE_UPWARD);
   const double found[] = {exact_dot<double>(left, right, {.threads = 3}),
-                          exact_var<double>(left, 0, {.threads = 3}), exact_std<float>(left, 2)};
+                          exact_var<double>(left, 0, {.threads = 3}), exact_std<float>(left, 2),
+                          exact_norm<double>(left, {.threads = 3})};
   std::fesetround(FE_TONEAREST);
   EXPECT_TRUE(same_bits(found[0], reference_dot(x.view(), y.view(), dtype::f64)));
   EXPECT_TRUE(same_bits(found[1], reference_variance(x.view(), 0, false, dtype::f64)));
   EXPECT_TRUE(same_bits(found[2], reference_variance(x.view(), 2, true, dtype::f32)));
+  EXPECT_TRUE(
+      same_bits(found[3], reference_statistic(choices_for("norm").op, x.view(), {}, dtype::f64)));
   EXPECT_THROW(exact_dot<double>(left, right.first(3)), std::invalid_argument);
 }
 
