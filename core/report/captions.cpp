@@ -120,8 +120,11 @@ overall_cells::overall_cells(const overall_error& all, std::uint64_t slices)
 std::string overall_cells::note(const input_report& input) {
   return fmt::format(
       "Rel. L2 is the 2-norm of the errors over that of the true results. Ulps are those of {}. "
-      "Correct is the share that is correctly rounded to the row's own type.",
-      name_of(input.ulp_type()));
+      "Correct is the share that is correctly rounded to the row's own type.{}",
+      name_of(input.ulp_type()),
+      input.diagnosed && input.diagnosed->non_finite
+          ? " A slice whose true result is not finite counts in that share, but not in rel. L2."
+          : "");
 }
 
 std::string share_cell(double share) {

@@ -31,7 +31,8 @@ struct suspect_code {
 /// The error of one strategy against the numbers as their source has them, in three parts.
 struct error_split {
   std::string strategy;
-  rational input;
+  /// Absent where reading or converting may have changed a slice: only the whole is known.
+  std::optional<rational> input;
   rational accumulation;
   rational result_rounding;
   dtype accumulator = dtype::f64;

@@ -72,10 +72,15 @@ struct order_match {
 struct hit_count {
   std::uint64_t trials = 0;
   std::uint64_t hits = 0;
+  /// Where the trials were too few to hit: the most that their spread allows.
+  std::optional<double> by_spread = {};
 
   bool is_most() const { return 2 * hits > trials; }
   /// With one more hit than was seen, so that few trials give no small share.
-  double share() const { return static_cast<double>(hits + 1) / static_cast<double>(trials + 1); }
+  double share() const {
+    return std::min(static_cast<double>(hits + 1) / static_cast<double>(trials + 1),
+                    by_spread.value_or(1));
+  }
 };
 
 /// A mistake that would give about the value. It is a hint, not a match.

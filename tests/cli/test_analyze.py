@@ -336,3 +336,12 @@ def test_a_code_is_found_wherever_it_lies(tmp_path):
         x[[index, 700]] = -999
         said = findings(analysis(saved(tmp_path, x), *strategies("exact")))
         assert "2 are -999" in said["missing_code"]
+
+
+def test_a_slice_is_not_said_to_have_no_input_error(tmp_path):
+    x = np.random.default_rng(0).random((3, 500)).astype("f4")
+    asked = (saved(tmp_path, x), "--axis", 1, *strategies("naive"))
+    assert analysis(*asked)["diagnosis"]["error_split"]["input"] == "0"
+    converted = analysis(*asked, "--convert", "f16")
+    assert converted["diagnosis"]["error_split"]["input"] is None
+    assert "none from the input" not in str(converted)

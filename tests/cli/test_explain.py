@@ -384,3 +384,39 @@ def test_the_example_runs_and_fits_the_page():
     )
     assert "The TensorFlow 2.0 preview prints both values." in out
     assert max(map(len, out.splitlines())) <= 100
+
+
+def test_a_wider_loop_is_not_taken_for_an_accurate_method(tmp_path):
+    x = np.random.default_rng(1).uniform(0.5, 1, 400).astype("f4")
+    # Every order adds these exactly in f64.
+    found = explanation(saved(tmp_path, x), *values(repr(math.fsum(x))))
+    assert found["cause"] is None
+    assert found["values"][0]["shuffles"] == {"tried": 1000, "matched": 1000}
+
+
+def test_a_long_loop_is_no_luck_although_few_shuffles_fit(tmp_path):
+    x = np.random.default_rng(2).standard_normal(2_000_000).astype("f4") + np.float32(0.01)
+    loop = np.cumsum(x)[-1]
+    found = explanation(saved(tmp_path, x), "--strategy", "naive", *values(loop))
+    random = np.random.default_rng(3)
+    spread = np.std([float(np.cumsum(random.permutation(x))[-1]) for _ in range(20)])
+    peak = np.spacing(loop) / (spread * math.sqrt(2 * math.pi))
+    assert found["values"][0]["shuffles"]["tried"] < 100
+    assert peak < found["chance"] < 8 * peak
+
+
+def test_the_other_ddof_is_suspected_within_rounding_size(tmp_path):
+    x = np.random.default_rng(4).standard_normal(200_000).astype("f4")
+    found = explanation(saved(tmp_path, x), "--op", "var", *values(x.var(ddof=1)), status=(0, 1))
+    assert found["verdict"] in ("order", "rounding_size")
+    assert "--ddof 1" in topics(found)["slip"]
+
+
+def test_sixteen_bit_overflows(tmp_path):
+    x = np.array([6e4, 6e4, 1, 1], "f2")
+    assert explanation(saved(tmp_path, x), *values("nan"))["cause"] == "compensated_loop"
+    x = np.random.default_rng(5).normal(0, 6, 4000).astype("f2")
+    with np.errstate(over="ignore"):
+        found = explanation(saved(tmp_path, x), "--op", "var", *values(x.var()))
+    assert found["values"][0]["value"] == "inf"
+    assert (found["chance"] > 0.5, "coverage" in topics(found)) == (True, True)

@@ -268,3 +268,11 @@ def test_the_example_runs():
     )
     assert "inherits the error of its mean" in done.stdout
     assert done.stdout.split()[-4:] == ["naive", "nan", "exact", "1"]
+
+
+def test_a_root_that_only_exact_keeps_finite_is_diagnosed(tmp_path):
+    x = np.array([3e38, 3e38, -3e38, 1], "f4")
+    for op in ("std", "norm"):
+        entry = analysis(saved(tmp_path, x / 2), "--op", op)
+        assert hex_of(row(entry, "exact")["hex"]) == rounded(truth(op, x / 2, None, 0), "f32")
+        assert "overflow" in findings(entry)

@@ -58,7 +58,8 @@ document candidates_table(const advice_report& done, const advice& a, bool all) 
                {error_title(wanted), right},
                {"verdict"}}};
   for (const candidate& c : a.candidates) {
-    const bool needs_a_reason = c.rival && (a.by_speed || !c.qualifies);
+    const bool ties = a.by_speed && c.qualifies && c.is_timed() && !c.slowdown;
+    const bool needs_a_reason = ties || (c.rival && (a.by_speed || !c.qualifies));
     if (!all && !is_leader(c, a) && !needs_a_reason) continue;
     const bool varies = mixed && !c.never_rounds() && !has_unusual_accumulator(c);
     add_candidate(shown, c,

@@ -89,7 +89,8 @@ void relax_sameness(suggestions& into, const advice& a, const advice_report& don
   const candidate* nearest = cheapest(
       a, [](const candidate& c) { return !c.moves_with.empty() && c.worst.holds; },
       [&](const candidate& c) {
-        return std::pair(dropped(c).size(), c.what().how.info().depends_on.members().size());
+        return std::tuple(dropped(c).size(), c.what().how.info().slow, has_unusual_accumulator(c),
+                          c.what().how.info().depends_on.members().size());
       });
   if (nearest == nullptr) return;
   const std::vector<std::string> names = dropped(*nearest);

@@ -184,7 +184,15 @@ class findings_writer {
   std::string split_text(std::string_view subject, const error_split& parts) const {
     const bool usual = parts.accumulator == facts_.accumulator && parts.round_to == facts_.round_to;
     const std::string adding = usual ? "" : fmt::format(" in {}", name_of(parts.accumulator));
-    if (parts.input.sign() == 0 && parts.result_rounding.sign() == 0) {
+    const std::string to = usual ? "" : fmt::format(" to {}", name_of(parts.round_to));
+    if (!parts.input) {
+      return fmt::format(
+          "{} splits into {} from accumulation{} and {} from rounding the result{}. What {} "
+          "changed comes on top, and is not known slice by slice.",
+          subject, figure({parts.accumulation}), adding, figure({parts.result_rounding}), to,
+          input_.info.rounded != 0 ? "the conversion" : "reading decimals into binary");
+    }
+    if (parts.input->sign() == 0 && parts.result_rounding.sign() == 0) {
       return fmt::format(
           "{} is {}: all from accumulation{}, and none from the input or from rounding the result.",
           subject, figure({parts.accumulation}), adding);
@@ -192,9 +200,8 @@ class findings_writer {
     return fmt::format(
         "{} splits into {} from the input, {} from accumulation{} and {} from rounding the "
         "result{}.",
-        subject, figure({parts.input}), figure({parts.accumulation}), adding,
-        figure({parts.result_rounding}),
-        usual ? "" : fmt::format(" to {}", name_of(parts.round_to)));
+        subject, figure({*parts.input}), figure({parts.accumulation}), adding,
+        figure({parts.result_rounding}), to);
   }
 
   // The results of other types that are not finite. The comparable ones have `overflow`.
@@ -216,7 +223,7 @@ class findings_writer {
     const error_split& parts = *facts_.comparable_split;
     // With remainders, the truth is that of the numbers before they were rounded.
     const rational computed = parts.accumulation + parts.result_rounding +
-                              (input_.has_remainders() ? parts.input : rational());
+                              (input_.has_remainders() ? *parts.input : rational());
     if (!all_rows_give(input_, truth_.round_to(facts_.round_to), facts_.round_to)) {
       return computed.sign() == 0 ? "" : split_text(subject, parts);
     }
@@ -226,7 +233,7 @@ class findings_writer {
           rows_.size() == input_.results.size() ? ":"
                                                 : fmt::format(" in {}:", name_of(facts_.round_to)),
           these(), op_,
-          parts.input.sign() != 0 && !input_.has_remainders() ? " of the stored values" : "");
+          parts.input != rational() && !input_.has_remainders() ? " of the stored values" : "");
     }
     if (std::ranges::any_of(rows_, [](const result* r) { return r->long_integers.has_value(); })) {
       return fmt::format(

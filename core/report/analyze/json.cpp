@@ -54,10 +54,11 @@ json diagnosis_json(const input_report& input) {
                          {"coordinates", coordinates(found->first_index, input.info.shape)}};
   }
   if (const auto& parts = d.split) {
-    out["error_split"] = {{"strategy", parts->strategy},
-                          {"input", parts->input.decimal(error_digits)},
-                          {"accumulation", parts->accumulation.decimal(error_digits)},
-                          {"result_rounding", parts->result_rounding.decimal(error_digits)}};
+    out["error_split"] = {
+        {"strategy", parts->strategy},
+        {"input", parts->input ? json(parts->input->decimal(error_digits)) : json()},
+        {"accumulation", parts->accumulation.decimal(error_digits)},
+        {"result_rounding", parts->result_rounding.decimal(error_digits)}};
   }
   if (d.overflow) out["overflow"] = overflow_json(*d.overflow);
   if (const auto& narrow = d.narrow) {

@@ -64,6 +64,11 @@ class explanation_writer {
           "The data are integers. A library adds those as integers, which gives the true result "
           "unless it overflows: the orders tried here add a copy in f64.");
     }
+    if (spread_ && size_of(first.info.type) == 2) {
+      say("coverage",
+          "No library's own variance is confirmed for 16-bit data. NumPy's keeps the squares and "
+          "their sum in f16, where they can overflow.");
+    }
     tell_cause();
     if (!e_.matches.empty()) {
       chance();
@@ -230,6 +235,11 @@ class explanation_writer {
     if (!shuffles.empty()) {
       text += fmt::format(" Among unrelated orders, made by shuffling the data, {} match{}.",
                           join_words(shuffles, "and"), joint_ ? ", input by input" : "");
+    }
+    const hit_count& first = e_.readings.front().shuffles;
+    if (!joint_ && first.by_spread == first.share()) {
+      text +=
+          fmt::format(" Their spread puts the chance of each at {}.", chance_text(first.share()));
     }
     const auto far_out = std::ranges::find_if(e_.readings, &value_reading::stands_out);
     if (far_out != e_.readings.end()) {

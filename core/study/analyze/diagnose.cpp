@@ -142,13 +142,16 @@ class examination {
     if (worst == nullptr) return std::nullopt;
     const arithmetic types = worst->what.types;
     rational total = *error_of(*worst).absolute.finite;
-    error_split split{worst->what.how.text(), {}, {}, total, types.accumulate, types.round_to};
+    error_split split{worst->what.how.text(), rational(),    {}, total,
+                      types.accumulate,       types.round_to};
     const bool rounds = !worst->what.never_rounds();
     if (input_.has_remainders()) {
       if (rounds) split.input = sum_or_mean(sum_, x_.count, input_.op.end()) - *truth_.finite;
-      total = total - split.input;
+      total = total - *split.input;
     } else if (input_.info.source_sum && x_.count == input_.info.count) {
       split.input = sum_or_mean(sum_ - *input_.info.source_sum, x_.count, input_.op.end());
+    } else if (may_be_rounded(input_.info, x_)) {
+      split.input.reset();
     }
     if (!rounds) return split;
     plan unrounded = worst->what.for_slice(input_.worst_slice).computing(ending::sum);
@@ -345,6 +348,16 @@ diagnosis diagnose(const input_report& input, const slices& x, const question& a
     if (how_deep == depth::full) exam.look_closely(monitor);
   });
   return found;
+}
+
+bool may_be_rounded(const io::description& info, values x) {
+  if (info.rounded != 0) return true;
+  if (info.source_type != "text") return false;
+  const double limit = std::ldexp(1.0, format_of(x.type).precision);
+  for (std::uint64_t i = 0; i < x.count; ++i) {
+    if (x[i] != std::trunc(x[i]) || std::abs(x[i]) >= limit) return true;
+  }
+  return false;
 }
 
 int correct_digits(double value, const exact_number& truth, dtype type) {

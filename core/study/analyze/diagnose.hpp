@@ -15,6 +15,9 @@ diagnosis diagnose_statistic(const input_report& input, const slices& x, values 
 /// From the measurements of a fully diagnosed input, and the strategies' guarantees.
 recommendation recommend(const input_report& input);
 
+/// Whether reading or converting may have rounded any of `x`. Typed whole numbers are safe.
+bool may_be_rounded(const io::description& info, values x);
+
 std::optional<non_finite_values> find_non_finite(values x);
 
 std::vector<suspect_code> find_suspect_codes(const io::array& data);

@@ -32,17 +32,6 @@ array_buffer magnitudes_of(values x) {
   return sizes;
 }
 
-// Whether reading or converting may have rounded any of `x`. Typed whole numbers are safe.
-bool may_be_rounded(const io::description& info, values x) {
-  if (info.rounded != 0) return true;
-  if (info.source_type != "text") return false;
-  const double limit = std::ldexp(1.0, format_of(x.type).precision);
-  for (std::uint64_t i = 0; i < x.count; ++i) {
-    if (x[i] != std::trunc(x[i]) || std::abs(x[i]) >= limit) return true;
-  }
-  return false;
-}
-
 /// Looks into one slice whose values are all finite.
 class statistic_exam {
  public:

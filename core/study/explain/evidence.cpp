@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numbers>
 #include "base/philox.hpp"
 #include "model/bounds.hpp"
 #include "strategy/job.hpp"
@@ -77,6 +78,24 @@ hit_count count_hits(std::uint64_t trials, std::uint64_t elements, std::string_v
   run_in_batches(trials, elements, activity, monitor,
                  [&](std::size_t i) { hits[i] = is_hit(i + 1) ? 1 : 0; });
   return {trials, static_cast<std::uint64_t>(std::ranges::count(hits, 1))};
+}
+
+// The results of unrelated orders are about normal. This is twice the chance at the peak, since so
+// few of them give the width only roughly.
+std::optional<double> chance_by_spread(const std::vector<double>& results, double width) {
+  double mean = 0;
+  double squares = 0;
+  for (const double value : results)
+    mean += (value - results[0]) / static_cast<double>(results.size());
+  for (const double value : results) squares += std::pow(value - results[0] - mean, 2);
+  const double deviation = std::sqrt(squares / static_cast<double>(results.size() - 1));
+  if (!std::isnormal(deviation)) return std::nullopt;
+  // After cancellation, the results that can occur lie many ulps apart.
+  double pitch = std::ldexp(1.0, std::ilogb(deviation) + 1);
+  for (const double value : results) {
+    while (std::fmod(value - results[0], pitch) != 0) pitch /= 2;
+  }
+  return 2 * (width + pitch) / (deviation * std::sqrt(2 * std::numbers::pi));
 }
 
 }  // namespace
@@ -195,12 +214,22 @@ hit_count try_shuffles(const explain_evidence& on, const plan& order, const prin
   // A shuffle costs as much as several sums.
   constexpr std::uint64_t cost = 10;
   const values x = on.input.array.data;
-  const std::uint64_t trials = std::min(max_shuffles, work / (cost * x.count + 1));
-  return count_hits(trials, cost * x.count, "trying shuffles", monitor, [&](std::uint64_t seed) {
-    plan shuffled = order;
-    shuffled.at.set(condition::shuffle, order.at[condition::shuffle] + seed);
-    return printed.matches(run_once(shuffled, x, on.input.with.data), order.types.round_to);
-  });
+  std::uint64_t trials = std::min(max_shuffles, work / (cost * x.count + 1));
+  // It is worth a few times the work to have any.
+  if (4 * trials >= min_trials) trials = std::max(trials, min_trials);
+  std::vector<double> results(trials);
+  hit_count found =
+      count_hits(trials, cost * x.count, "trying shuffles", monitor, [&](std::uint64_t seed) {
+        plan shuffled = order;
+        shuffled.at.set(condition::shuffle, order.at[condition::shuffle] + seed);
+        results[seed - 1] = run_once(shuffled, x, on.input.with.data);
+        return printed.matches(results[seed - 1], order.types.round_to);
+      });
+  if (found.trials != 0 && found.hits == 0 && trials < max_shuffles) {
+    // A printed number stands for one float more than fit in its width, at most.
+    found.by_spread = chance_by_spread(results, printed.width());
+  }
+  return found;
 }
 
 hit_count try_nudges(const explain_evidence& on, const printed_number& printed, std::uint64_t work,

@@ -226,9 +226,15 @@ class search {
       if (!holds(own.types.round_to, usual.types.round_to))
         usual.types.round_to = own.types.round_to;
       const printed_number& printed = on.input.printed[k];
+      // Digits that the usual type does not have show a wider accumulator, and nothing more.
+      const dtype narrow = usual.types.round_to;
+      if (holds(own.types.accumulate, usual.types.accumulate) &&
+          !printed.matches(on.truth.round_to(narrow), narrow))
+        usual.types = own.types;
       r.shuffles = try_shuffles(on, ordinary ? usual : own, printed, work, monitor_);
       // A large error points to a chain, but not to which of the many unusual ones.
-      const bool steady = r.shuffles.is_most() && !(tree && e.orders.is_most());
+      const bool steady =
+          r.shuffles.is_most() && printed.number().finite && !(tree && e.orders.is_most());
       if (loop || steady) r.as_far = count_as_far(on, own.types, printed, r.shuffles);
       each *= (r.shuffles.trials != 0 ? r.shuffles : r.orders).share();
       if (r.stands_out()) as_far = std::min(as_far, r.as_far.share());
@@ -260,6 +266,9 @@ class search {
       if (std::vector<slip> hint = fit_flushed_subnormals(on, printed); !hint.empty()) return hint;
     }
     if (r.alone > explain_verdict::rounding_size) return likely_slips(on, printed, r);
+    if (r.alone != explain_verdict::library && !e.cause) {
+      if (std::vector<slip> hint = fit_nearer_operation(on, printed); !hint.empty()) return hint;
+    }
     if (e.says_little() && printed.number().finite) {
       // A one-pass variance has few bits, and so can look like the true one rounded.
       const printed_number whole = printed.unrounded();

@@ -11,8 +11,13 @@ namespace {
 // Once the total is infinite, the correction takes one infinity from another. Neumaier's loop adds
 // that NaN at the end, and Kahan's with the next term.
 bool compensation_prints(const explain_evidence& on, const printed_number& printed) {
-  return std::isnan(printed.number().round_to(dtype::f64)) &&
-         std::isinf(run_once(on.plan_of("naive"), on.input.array.data, on.input.with.data));
+  if (!std::isnan(printed.number().round_to(dtype::f64))) return false;
+  const values x = on.input.array.data;
+  plan loop = on.plan_of("naive");
+  // A user's own loop keeps the data's type.
+  if (!on.asked.chosen.accumulate) loop.types.accumulate = x.type;
+  loop.where = backend::model;
+  return std::isinf(run_once(loop, x, on.input.with.data));
 }
 
 struct moments {

@@ -173,6 +173,17 @@ std::vector<slip> likely_slips(const explain_evidence& on, const printed_number&
   return found;
 }
 
+std::vector<slip> fit_nearer_operation(const explain_evidence& on, const printed_number& printed) {
+  std::vector<slip> slips;
+  const double truth = nearest(on.truth);
+  const double share = printed.distance(truth) / std::abs(truth);
+  const double u = unit_roundoff(on.usual_type());
+  // Nearer in, one operation cannot be told from the other.
+  if (std::isfinite(share) && share > 16 * u)
+    add_other_operations(slips, on, printed, std::min(share / 8, 16 * u));
+  return slips;
+}
+
 std::vector<slip> fit_flushed_subnormals(const explain_evidence& on,
                                          const printed_number& printed) {
   const values x = on.input.array.data;

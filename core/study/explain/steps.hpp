@@ -120,6 +120,10 @@ std::optional<explain_cause> formula_that_prints(const explain_evidence& on,
 std::vector<slip> likely_slips(const explain_evidence& on, const printed_number& printed,
                                const value_reading& taken);
 
+/// Within rounding size: an operation such as the other `ddof`, whose truth is far nearer the
+/// value.
+std::vector<slip> fit_nearer_operation(const explain_evidence& on, const printed_number& printed);
+
 /// One more, which can also be what makes an unusual order match.
 std::vector<slip> fit_flushed_subnormals(const explain_evidence& on, const printed_number& printed);
 
