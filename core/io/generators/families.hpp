@@ -1,4 +1,4 @@
-// The families of generated data. Their bits are frozen; docs/generators.md defines them.
+// The families of generated data. Their bits are frozen; docs/input.md defines them.
 #pragma once
 
 #include <array>
