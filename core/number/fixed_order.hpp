@@ -1,5 +1,5 @@
 // The constants and the top of the tree of the `fixed` order. Its bits are a promise, so nothing
-// here may change. docs/fixed-order.md defines the order in full.
+// here may change. docs/strategies.md defines the order in full.
 #pragma once
 
 #include "number/format.hpp"

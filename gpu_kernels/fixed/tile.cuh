@@ -1,4 +1,4 @@
-// What the kernels of the `fixed` order share. docs/fixed-order.md defines its rows, lanes, tiles,
+// What the kernels of the `fixed` order share. docs/strategies.md defines its rows, lanes, tiles,
 // fold and neighbour tree.
 #pragma once
 

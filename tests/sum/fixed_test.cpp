@@ -19,7 +19,7 @@ std::vector<double> golden_input(std::size_t count) {
   return x;
 }
 
-// From the NumPy function in docs/fixed-order.md. These bits are a promise: never update them.
+// From the NumPy function in docs/strategies.md. These bits are a promise: never update them.
 TEST(fixed, golden_values) {
   const struct {
     std::size_t count;
