@@ -1,4 +1,4 @@
-// The orders of PyTorch's sum, cumsum and index_add_ on CUDA, which docs/pytorch-cuda.md spells out
+// The orders of PyTorch's sum, cumsum and index_add_ on CUDA, which docs/libraries.md spells out
 // with what was confirmed. Each output is a tree of additions with the
 // bound of its height; a race has that of its worst outcome. Infinities and NaNs propagate as
 // IEEE 754 has it, and only atomic additions in f32 flush subnormals.

@@ -3,7 +3,7 @@
 
     record_torch.py OUT
 
-docs/pytorch-cuda.md describes the file.
+docs/gpu-internals.md describes the file.
 """
 
 import math

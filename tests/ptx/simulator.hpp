@@ -1,5 +1,5 @@
 // Controls for the simulated GPU of a program that links sumscope_ptx in place of the CUDA run
-// time. See docs/ptx-interpreter.md.
+// time. See docs/gpu-internals.md.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// The example of docs/gpu-library.md.
+// The example of docs/gpu.md.
 #include <sumscope/gpu.hpp>
 
 namespace {
