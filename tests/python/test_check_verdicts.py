@@ -1,6 +1,6 @@
 """`check` as a classifier, on functions whose cause is known.
 
-Run as a script with a number of seeds, it prints the table in docs/check.md.
+Run as a script with a number of seeds, it prints the table in docs/probe-and-check.md.
 """
 
 import itertools
