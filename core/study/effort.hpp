@@ -6,7 +6,8 @@
 
 namespace sumscope::study {
 
-/// Up to here, all of `analyze` takes about a second and all of `advise` a few (docs/scaling.md).
+/// Up to here, all of `analyze` takes about a second and all of `advise` a few
+/// (docs/performance.md).
 inline constexpr std::uint64_t max_values_in_full = std::uint64_t{1} << 22;
 
 /// Of `advise`'s harder inputs, where those as long as a slice would be more than that.
