@@ -4,7 +4,7 @@ import math
 import operator
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,16 +13,16 @@ import numpy as np
 
 from . import _html, _native
 from ._arrays import Tensor
-from ._gaps import Gap, Output, gap_between, output_of
+from ._gaps import Changes, Gap, Output, gap_between, output_of
 from ._placing import Placer, on_threads, thread_pools
 from ._question import Names, label_of, names_of
-from ._rounding import Limit, limits_of, nudged, spacing_at_one
+from ._rounding import Response, nudged, responses_of, spacing_at_one, worst_of
+from ._side_effects import buffers_kept, generator_states, modules_of
 from ._workers import why_unreached
 
 FACTORS = ("run", "offset", "layout", "threads", "batch")
 _OFFSETS = (1, 2, 3, 4, 5, 7, 8, 16)
 _RACES = "the output does not even repeat"
-_Trial = tuple[str, Gap]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,12 +37,13 @@ class Variation:
     max_error: float = 0.0
     """The greatest absolute difference."""
     rounding_limit: float = 0.0
-    """The difference up to which a change counts as of rounding size."""
+    """The difference up to which a change counts as of rounding size, at the worst element."""
     skipped: str | None = None
     """Why the factor could not be tried."""
     refused: tuple[str, ...] = ()
     """The settings at which `f` raised an exception, or returned nothing."""
     _undecided: bool = field(default=False, repr=False)
+    _size: str = field(default="", repr=False)
 
     @property
     def rounding_sized(self) -> bool | None:
@@ -59,15 +60,10 @@ class Variation:
             return f"not tried: {self.skipped}"
         if not self.changed:
             return f"same bits at {', '.join(self.tried)}"
-        size = {
-            True: "of rounding size (the limit is {:.2g})",
-            False: "BEYOND rounding size (the limit is {:.2g})",
-            None: "size undecided (over {:.2g}, but how f rounds inside could not be measured)",
-        }[self.rounding_sized].format(self.rounding_limit)
         return (
             f"CHANGES the bits at {', '.join(self.changed)} ({len(self.changed)} of "
             f"{len(self.tried)} tried): up to {self.differing * 100:.3g}% of the output, by up to "
-            f"{self.max_error:.2g}; {size}"
+            f"{self.max_error:.2g}; {self._size}"
         )
 
 
@@ -135,7 +131,7 @@ class _SkippedError(Exception):
 
 
 class _Trials:
-    """Each method named in FACTORS yields its settings, with their gaps from the first output."""
+    """Each method named in FACTORS tries its settings, and returns what they changed."""
 
     def __init__(
         self,
@@ -156,12 +152,14 @@ class _Trials:
         self.first = self._call()
         if not self.first:
             raise ValueError("f returned nothing to compare; have it return its result")
-        self.repeats: dict[str, Gap] = {}
-        """The gaps between two calls that were alike."""
+        self.repeats = Changes(self.first)
+        """Between two calls that were alike."""
+        self.generators: list[str] = []
+        """The libraries whose random generator advances from call to call."""
 
     @property
     def races(self) -> bool:
-        return any(gap.differing for gap in self.repeats.values())
+        return bool(self.repeats.changed)
 
     def _call(self) -> Output:
         return output_of(self.f(self.placer.packed(self.x)))
@@ -201,55 +199,64 @@ class _Trials:
         self._refused.append(setting)
         return None
 
-    def _gap(self, setting: str, call: Callable[[], Output | None], wanted: Output) -> Gap | None:
+    def _gap(
+        self, setting: str, call: Callable[[], Output | None], wanted: Output, row: int = 0
+    ) -> Gap | None:
         """None if `f` fails. A change must come twice, or a rare race would pass for its cause."""
         if (found := call()) is None:
             return None
         shaped = found
+        fits = [p.data.size for p in found] == [p.data.size for p in wanted]
         if wanted is not self.first:
-            if [p.data.size for p in found] != [p.data.size for p in wanted]:
+            if not fits:
                 raise _SkippedError("the output's first axis does not follow the input's")
             # squeeze() takes the batch axis from a batch of one.
             pairs = zip(found, wanted, strict=True)
             shaped = [Tensor(p.data.reshape(like.data.shape), p.type) for p, like in pairs]
         gap = gap_between(wanted, shaped)
-        if gap.differing and len(found) == len(self.first):
+        if gap.differing:
             again = call()
             if again and (between := gap_between(found, again)).differing:
-                self.repeats[f"a repeat with {setting}"] = between
+                self.repeats.add(f"a repeat with {setting}", between if fits else gap, row)
                 raise _SkippedError(_RACES)
         return gap
 
-    def _placed(self, factor: str, places: dict[str, Callable[[], Any]]) -> Iterator[_Trial]:
+    def _placed(self, factor: str, places: dict[str, Callable[[], Any]]) -> Changes:
         if self.placer.library == "jax":
             raise _SkippedError("JAX places and lays out its own arrays")
-        changed = False
+        changes = Changes(self.first)
         for name, make in places.items():
             setting = f"{factor} {name}"
             if gap := self._gap(setting, partial(self._attempt, setting, make), self.first):
-                changed = changed or gap.differing > 0
-                yield name, gap
-        if not changed and self._ignores_x:
+                changes.add(name, gap)
+        if not changes.changed and self._ignores_x:
             raise _SkippedError("f gives the same output for other values, so it may not read x")
+        return changes
 
-    def run(self) -> Iterator[_Trial]:
+    def run(self) -> Changes:
+        # Taken after a call, the states do not move for a function that seeds itself.
+        before = generator_states()
         for repeat in range(2, self.runs + 1):
-            self.repeats[f"run {repeat}"] = gap_between(self.first, self._call())
-        yield from self.repeats.items()
+            self.repeats.add(f"run {repeat}", gap_between(self.first, self._call()))
+        after = generator_states()
+        self.generators = [name for name, state in before.items() if state != after[name]]
+        return self.repeats
 
-    def offset(self) -> Iterator[_Trial]:
+    def offset(self) -> Changes:
         places = {str(each): partial(self.placer.packed, self.x, each) for each in _OFFSETS}
         return self._placed("offset", dict(places))
 
-    def layout(self) -> Iterator[_Trial]:
+    def layout(self) -> Changes:
         places = {each: partial(self.placer.laid_out, each) for each in self.placer.layouts()}
         return self._placed("layout", dict(places))
 
-    def threads(self) -> Iterator[_Trial]:
-        pools = thread_pools() + (["the pool of set_threads"] if self.set_threads else [])
+    def threads(self) -> Changes:
+        pools = thread_pools()
+        if self.set_threads:
+            pools.append(("the pool of set_threads", self.thread_counts[-1]))
         if self.placer.library == "jax" and not self.set_threads:
             raise _SkippedError("JAX sizes its pool once; compare two processes instead")
-        changed, make = False, partial(self.placer.packed, self.x)
+        changes, make = Changes(self.first), partial(self.placer.packed, self.x)
         try:
             for count in self.thread_counts:
                 with on_threads(count):
@@ -257,70 +264,88 @@ class _Trials:
                         self.set_threads(count)
                     gap = self._gap(f"threads {count}", self._call, self.first)
                 if gap:
-                    changed = changed or gap.differing > 0
-                    yield str(count), gap
+                    changes.add(str(count), gap)
         finally:
             if self.set_threads:
                 self.set_threads(self.thread_counts[-1])
-        reached = changed or self.set_threads is not None
-        if not reached and (reason := why_unreached(self.f, make, max(self.thread_counts))):
-            raise _SkippedError(reason)
-        self.notes.append(f"thread counts were set for {', '.join(pools)}")
+        if not changes.changed:
+            for name, size in pools:
+                if set(self.thread_counts) == {size}:
+                    raise _SkippedError(f"{name} was at {size} already; list another count")
+            most = max(self.thread_counts)
+            if not self.set_threads and (reason := why_unreached(self.f, make, most)):
+                raise _SkippedError(reason)
+        self.notes.append(f"thread counts were set for {', '.join(dict(pools))}")
+        return changes
 
     def _rows(self) -> int:
         """The batch size, or 0 if the output does not have a row for each row of the input."""
         lead = tuple(self.x.shape[:1])
         return lead[0] if lead and all(p.data.shape[:1] == lead for p in self.first) else 0
 
-    def batch(self) -> Iterator[_Trial]:
+    def batch(self) -> Changes:
         rows = self._rows()
         if rows < 2:
             raise _SkippedError("it needs two rows or more, and a row of output for each")
         alone = sorted({0, 1, rows // 2, rows - 1})
         sizes = sorted({3, rows - 1, *(2**k for k in range(1, rows.bit_length()))})
         parts = [(row, 1) for row in alone] + [(0, size) for size in sizes if 1 < size < rows]
+        changes = Changes(self.first)
         for start, size in parts:
             setting = f"row {start} alone" if size == 1 else f"size {size}"
             make = partial(self.placer.packed, self.x[start : start + size])
             wanted = [Tensor(p.data[start : start + size], p.type) for p in self.first]
-            if gap := self._gap(setting, partial(self._attempt, setting, make), wanted):
-                yield setting, gap
+            if gap := self._gap(setting, partial(self._attempt, setting, make), wanted, start):
+                changes.add(setting, gap, start)
+        return changes
 
     @cached_property
-    def _limits(self) -> list[Limit]:
-        terms = self.placer.seen.data.size // max(self._rows(), 1)
-        return limits_of(self._on_other_values, self.placer, self.first, terms, not self.races)
+    def _responses(self) -> list[Response]:
+        return responses_of(self._on_other_values, self.placer, self.first, not self.races)
 
     def variation(self, factor: str) -> Variation:
         self._refused = []
         try:
-            gaps: dict[str, Gap] = dict(getattr(self, factor)())
+            changes: Changes = getattr(self, factor)()
         except _SkippedError as reason:
             return Variation(skipped=str(reason))
-        return replace(self.judged(gaps), refused=tuple(self._refused))
+        return replace(self.judged(changes), refused=tuple(self._refused))
 
-    def judged(self, gaps: dict[str, Gap]) -> Variation:
-        if not gaps:
+    def judged(self, changes: Changes) -> Variation:
+        if not changes.tried:
             return Variation(skipped="no other setting applies, or f refused them all")
-        changed = {setting: gap for setting, gap in gaps.items() if gap.differing}
-        if not changed:
-            return Variation(tried=tuple(gaps))
-        # The part of the output that is furthest beyond its limit speaks for all.
-        widest = np.max([gap.widest for gap in changed.values()], axis=0).tolist()
-
-        def excess(pair: tuple[float, Limit]) -> tuple[bool, float]:
-            gap, (rounding, doubt) = pair
-            return gap > doubt, gap / rounding if rounding else math.inf if gap else 0
-
-        error, limit = max(zip(widest, self._limits, strict=True), key=excess)
-        share = max(gap.differing / gap.size for gap in changed.values())
+        if not changes.changed:
+            return Variation(tried=tuple(changes.tried))
+        seen = self.placer.seen
+        # Integers, such as tokens, say nothing of how much is added inside.
+        terms = max(seen.data.size // max(self._rows(), 1), 256 if spacing_at_one(seen) else 4096)
+        worst = worst_of(self.first, changes.apart, self._responses, terms)
+        max_error = max(worst.error, *(float(part.max(initial=0)) for part in changes.apart))
+        limit = f"the limit is {worst.limit:.2g}"
+        if worst.error < max_error:
+            limit = f"by {worst.error:.2g} where {limit}"
+        is_random = changes is self.repeats and bool(self.generators)
+        if worst.is_beyond:
+            size = f"BEYOND rounding size ({limit})"
+        elif is_random:
+            size = f"size undecided ({limit}, but f draws random numbers)"
+        elif worst.is_over:
+            size = f"size undecided ({limit}, but how f rounds inside could not be measured)"
+        else:
+            size = f"of rounding size ({limit})"
+        if is_random:
+            self.notes += [
+                f"{name}'s random generator advances with each call; seed it inside f"
+                for name in self.generators
+            ]
         return Variation(
-            tried=tuple(gaps),
-            changed=tuple(changed),
-            differing=share,
-            max_error=error,
-            rounding_limit=limit.rounding,
-            _undecided=limit.rounding < error <= limit.doubt,
+            tried=tuple(changes.tried),
+            changed=tuple(changes.changed),
+            differing=changes.differing,
+            max_error=max_error,
+            rounding_limit=worst.limit,
+            _undecided=not worst.is_beyond and (worst.is_over or is_random),
+            _size=size,
         )
 
 
@@ -338,6 +363,7 @@ def check(
 
     Args:
         f: Takes one array like `x`. Returns a number, an array, or tuples, lists and dicts of them.
+            The buffers of PyTorch modules that it is, holds or names are restored afterwards.
         x: An array of NumPy, PyTorch or JAX. A list is handed to `f` as a NumPy array.
         across: Some of `run`, `offset`, `layout`, `threads` and `batch`; by default all. `run` is
             always tried, since nothing else can be judged if the output does not repeat. For
@@ -356,16 +382,30 @@ def check(
     if operator.index(runs) < 2 or min(counts, default=0) < 1:
         raise ValueError("runs must be 2 or more, and threads must list counts of 1 or more")
 
-    trials = _Trials(f, x, counts, runs, set_threads)
-    factors = {"run": trials.variation("run")}
-    for name in FACTORS[1:]:
-        if across is not None and name not in wanted:
-            continue
-        factors[name] = Variation(skipped=_RACES) if trials.races else trials.variation(name)
-    if trials.races:  # It may have shown only at another factor's setting.
-        factors["run"] = trials.judged(trials.repeats)
+    modules = modules_of(f)
+    with buffers_kept(modules) as restored:
+        trials = _Trials(f, x, counts, runs, set_threads)
+        factors = {"run": trials.variation("run")}
+        for name in FACTORS[1:]:
+            if across is not None and name not in wanted:
+                continue
+            factors[name] = Variation(skipped=_RACES) if trials.races else trials.variation(name)
+        if trials.races:  # It may have shown only at another factor's setting.
+            factors["run"] = trials.judged(trials.repeats)
+
+    notes = trials.notes
+    if not trials.placer.is_contiguous:
+        notes.append("x is not contiguous; every factor starts from a contiguous copy")
+    if restored:
+        notes.append(f"f changed the buffers of {', '.join(sorted(restored))}; they were restored")
+    # Modules are made in training mode, and for most it makes no difference.
+    if restored or any(each.changed and not each.rounding_sized for each in factors.values()):
+        for module in modules:
+            if training := [each for each in module.modules() if getattr(each, "training", False)]:
+                name = type(training[0]).__name__
+                notes.append(f"{name} is in training mode; for inference, call .eval() first")
     return Check(
         label=label_of(f) if label is None else label,
         factors=factors,
-        notes=list(dict.fromkeys(trials.notes)),
+        notes=list(dict.fromkeys(notes)),
     )

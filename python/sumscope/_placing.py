@@ -54,18 +54,39 @@ class Placer:
     def with_values(self, values: Any) -> Any:
         return self._filled(self._zeros(tuple(self.x.shape)), values)
 
+    def _orders(self) -> dict[str, list[int]]:
+        """Orders of the axes in memory, outermost first, that differ from C's and each other."""
+        shape = self.x.shape
+        axes = list(range(len(shape)))
+        orders = {"contiguous": axes, "column-major": axes[::-1]}
+        if name := {4: "channels_last", 5: "channels_last_3d"}.get(len(axes)):
+            orders[name] = [0, *axes[2:], 1]
+        if self.library != "jax":
+            strides = self.x.stride() if self.library == "torch" else self.x.strides
+            orders["the order of x"] = sorted(axes, key=lambda axis: -abs(strides[axis]))
+        names: dict[tuple[int, ...], str] = {}
+        for name, order in orders.items():
+            names.setdefault(tuple(axis for axis in order if shape[axis] > 1), name)
+        return {name: orders[name] for name in names.values() if name != "contiguous"}
+
+    @property
+    def is_contiguous(self) -> bool:
+        if self.library == "torch":
+            return bool(self.x.is_contiguous())
+        return self.library == "jax" or bool(self.x.flags.c_contiguous)
+
     def layouts(self) -> list[str]:
         """Those that the library and the shape have."""
         wide = sum(size > 1 for size in self.x.shape)
-        least = {"column-major": 2, "strided": 1, "padded rows": 2}
+        least = {"strided": 1, "padded rows": 2}
         least |= {"reversed": 1} if self.library == "numpy" else {}
-        return [layout for layout, axes in least.items() if wide >= axes]
+        return [*self._orders(), *(layout for layout, axes in least.items() if wide >= axes)]
 
     def laid_out(self, layout: str) -> Any:
         x, shape = self.x, tuple(self.x.shape)
-        if layout == "column-major":
-            copy = self._zeros(shape[::-1])
-            axes = tuple(reversed(range(len(shape))))
+        if order := self._orders().get(layout):
+            copy = self._zeros(tuple(shape[axis] for axis in order))
+            axes = np.argsort(order).tolist()
             copy = copy.permute(axes) if self.library == "torch" else copy.transpose(axes)
         elif layout == "strided":
             copy = self._zeros((*shape, 2))[..., 0]
@@ -93,10 +114,12 @@ def bits_of(x: Tensor) -> Array:
     return x.data.view(f"u{x.data.itemsize}")
 
 
-def thread_pools() -> list[str]:
-    """Those in this process whose size can be set."""
-    found = [pool["internal_api"] for pool in threadpoolctl.threadpool_info()]
-    return sorted({*found, *(["torch"] if "torch" in sys.modules else [])})
+def thread_pools() -> list[tuple[str, int]]:
+    """Those in this process whose size can be set, with their sizes."""
+    found = {(p["internal_api"], p["num_threads"]) for p in threadpoolctl.threadpool_info()}
+    if torch := sys.modules.get("torch"):
+        found.add(("torch", torch.get_num_threads()))
+    return sorted(found)
 
 
 @contextlib.contextmanager

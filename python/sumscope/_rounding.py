@@ -24,19 +24,30 @@ _MOVED_IN_TORCH = re.compile(
     r"(nan)?sum|mean|dot|mv|(add|b|baddb)?mm|matmul|__matmul__|einsum|linear|conv[123]d"
     r"|embedding(_bag)?|scaled_dot_product_attention"
 )
+# How many times its own unit an element may borrow from the others. Its own is a small sample:
+# the largest of five normal moves is under a sixteenth of their deviation 3 times in 10 million.
+_MAX_BORROWED = 16
 
 
-class Limit(NamedTuple):
-    rounding: float
-    """A gap up to this is of rounding size."""
-    doubt: float
-    """One up to this could be, in a function that is coarser than was shown."""
+class Size(NamedTuple):
+    """Of the change in one element. The worse of two compares greater."""
+
+    is_beyond: bool
+    is_over: bool
+    """Over the limit but not beyond it, the change could be rounding that was not measured."""
+    error: float
+    limit: float
 
 
-class _Response(NamedTuple):
+class _Move(NamedTuple):
+    """How far one part of the output moves for one ulp of a type with this spacing at 1."""
+
     spacing: float
-    moves: list[float]
-    """How far each part of the output moves for one ulp of a type with that spacing at 1."""
+    widest: float
+    each: Array
+
+
+Response = list[_Move]
 
 
 def spacing_at_one(x: Tensor) -> float:
@@ -57,16 +68,20 @@ def nudged(x: Tensor, ulps: int, random: np.random.Generator) -> Array:
 
 def _response(
     first: Output, moved: Callable[[int], Output | None], spacing: float, repeats: bool
-) -> Iterator[_Response]:
+) -> Iterator[Response]:
     # If f does not repeat, its own noise would pass for its response to a small step.
     ulps = 1 if repeats else round(2 / math.sqrt(spacing))
-    gaps = [gap_between(first, found).widest for _ in range(5) if (found := moved(ulps))]
-    if gaps:
-        finite = ([gap for gap in part if math.isfinite(gap)] for part in zip(*gaps, strict=True))
-        yield _Response(spacing, [float(np.median(part or [0])) / ulps for part in finite])
+    widest, each = [], [np.zeros(part.data.size) for part in first]
+    for _ in range(5):
+        if found := moved(ulps):
+            moves = [np.where(np.isfinite(a), a / ulps, 0) for a in gap_between(first, found).apart]
+            widest.append([move.max(initial=0) for move in moves])
+            each = list(map(np.maximum, each, moves))
+    if widest:
+        yield [_Move(spacing, *pair) for pair in zip(np.median(widest, axis=0), each, strict=True)]
 
 
-def _to_input(call: Call, placer: Placer, first: Output, repeats: bool) -> Iterator[_Response]:
+def _to_input(call: Call, placer: Placer, first: Output, repeats: bool) -> Iterator[Response]:
     """In the input's type, and in each narrower one that `f` turns out to convert it to."""
     x, random = placer.seen, np.random.default_rng(0)
     own = spacing_at_one(x)
@@ -87,7 +102,7 @@ def _to_input(call: Call, placer: Placer, first: Output, repeats: bool) -> Itera
         yield from _response(first, moved, spacing, repeats)
 
 
-def _to_torch(call: Call, placer: Placer, repeats: bool) -> Iterator[_Response]:
+def _to_torch(call: Call, placer: Placer, repeats: bool) -> Iterator[Response]:
     """To the results of PyTorch's operations inside `f`, in whatever type they have."""
     if not (torch := sys.modules.get("torch")):
         return
@@ -120,40 +135,68 @@ def _to_torch(call: Call, placer: Placer, repeats: bool) -> Iterator[_Response]:
         yield from _response(first, moved, max(spacings), repeats)
 
 
-@default_environment()
-def _limit(part: Tensor, moves: list[tuple[float, float]], terms: int) -> Limit:
-    """The unit is the output's move, or one ulp of its largest value if that is more. A chain of
+def responses_of(call: Call, placer: Placer, first: Output, repeats: bool) -> list[Response]:
+    """`first` is the output for `placer.x`."""
+    responses = [*_to_input(call, placer, first, repeats), *_to_torch(call, placer, repeats)]
+    sizes = [part.data.size for part in first]
+    return [each for each in responses if [move.each.size for move in each] == sizes]
+
+
+def _limits(part: Tensor, apart: Array, moves: list[_Move], terms: int) -> tuple[Array, Array]:
+    """For each element, the gap that is of rounding size, and the gap that could be.
+
+    The unit is the output's move, or one ulp of its largest value if that is more. A chain of
     `terms` additions errs by about the square root of `terms` units; 16-bit data is added in f32.
     """
     if not (spacing := spacing_at_one(part)):
-        return Limit(0.0, 0.0)
-    values = doubles_of(part)
-    values = values[np.isfinite(values)]
-    size = float(np.abs(values).max(initial=0))
+        return np.zeros(apart.size), np.zeros(apart.size)
+    moves = moves or [_Move(0.0, 0.0, np.zeros(apart.size))]
+    responds = np.any([move.each > 0 for move in moves], axis=0)
+    # An element that neither changes nor responds, such as a masked logit, says nothing.
+    values = np.nan_to_num(np.abs(doubles_of(part).ravel()), nan=0, posinf=0)
+    values[~responds & (apart == 0)] = 0
+    size = values.max()
     # A Python float or a cast hides the type that a result was rounded to.
     fits = {s for name, s in _SPACING.items() if np.array_equal(rounded(values, name), values)}
-    used = {each for each, _ in moves}
+    used = {move.spacing for move in moves}
     is_count = size < 2**23 and np.array_equal(np.rint(values), values)
     if max(fits | used) >= _F32 and not is_count:
         spacing = max(spacing, _F32)
     spacing = max([spacing, *(each for each in fits & used if each > _F32)])
-    rounding = max(
-        max(spacing * size, move) * (4 + min(1, _F32 / max(each, spacing)) * math.sqrt(terms))
-        for each, move in moves or [(0.0, 0.0)]
-    )
+
+    shared, own = 0.0, np.zeros(apart.size)
+    for move in moves:
+        units = 4 + min(1, _F32 / max(move.spacing, spacing)) * math.sqrt(terms)
+        shared = max(shared, units * max(spacing * size, move.widest))
+        own = np.maximum(own, units * np.maximum(spacing * values, move.each))
+    if own.any():
+        # A zero may have been clipped, and with no response a small value may have cancelled.
+        is_blind = (values == 0) | ~responds.any()
+        own[is_blind] = np.maximum(own[is_blind], np.quantile(own[own > 0], 0.25, method="lower"))
+    rounding = np.minimum(shared, _MAX_BORROWED * own)
+
+    doubt = np.where(responds, rounding, shared)
     # A few values may all round as before. If many do, a narrower type inside hid the move.
-    is_measured = any(move or values.size < 64 for _, move in moves)
-    # Otherwise f may magnify its rounding by any amount, as a softmax does.
-    return Limit(rounding, max(rounding, size * (4 * max(fits) if is_measured else 0.5)))
+    if not any(move.spacing and (move.widest or values.size < 64) for move in moves):
+        # Then f may magnify its rounding by any amount, as a softmax does.
+        doubt = np.maximum(doubt, size / 2)
+    elif max(fits) > spacing:
+        doubt = np.maximum(doubt, size * 4 * max(fits))
+    return rounding, doubt
 
 
-def limits_of(call: Call, placer: Placer, first: Output, terms: int, repeats: bool) -> list[Limit]:
-    """For each part of `first`, which is the output for `placer.x`."""
-    responses = [*_to_input(call, placer, first, repeats), *_to_torch(call, placer, repeats)]
-    responses = [each for each in responses if len(each.moves) == len(first)]
-    # Integers, such as tokens, say nothing of how much is added inside.
-    terms = max(terms, 256 if spacing_at_one(placer.seen) else 4096)
-    return [
-        _limit(part, [(each.spacing, each.moves[index]) for each in responses], terms)
-        for index, part in enumerate(first)
-    ]
+@default_environment()
+def worst_of(first: Output, apart: list[Array], responses: list[Response], terms: int) -> Size:
+    """The greatest change among the elements with the worst verdict."""
+    sizes = []
+    for index, (part, gaps) in enumerate(zip(first, apart, strict=True)):
+        if gaps.size:
+            with np.errstate(all="ignore"):
+                rounding, doubt = _limits(part, gaps, [each[index] for each in responses], terms)
+            # An infinite gap is beyond even a limit that overflows.
+            verdicts = np.where(np.isinf(gaps), 2, (gaps > rounding).astype(int) + (gaps > doubt))
+            worst = int(verdicts.max())
+            at = np.where(verdicts == worst, gaps, -1).argmax()
+            sizes.append(Size(worst == 2, worst > 0, float(gaps[at]), float(rounding[at])))
+    # Only the shape of an empty output can change.
+    return max(sizes, default=Size(True, True, math.inf, 0.0))

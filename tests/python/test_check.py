@@ -1,4 +1,8 @@
+import copy
 import itertools
+import random
+from functools import partial
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import jax.numpy as jnp
@@ -101,6 +105,168 @@ def test_the_input_is_never_handed_over_and_outputs_are_copied():
 def test_dropout_is_not_rounding(dtype):
     report = sumscope.check(torch.nn.Dropout(), torch.randn(4, 1000).to(dtype))
     assert (report.changed_by, report.rounding_sized) == (["run"], False)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill"),
+    [
+        (torch.float32, -1e9),
+        (torch.float32, torch.finfo(torch.float32).min),
+        (torch.float32, -torch.inf),
+        (torch.bfloat16, -1e4),
+    ],
+)
+def test_a_masked_logit_excuses_nothing(dtype, fill):
+    torch.manual_seed(0)
+    net, x = torch.nn.Linear(32, 10).to(dtype), torch.randn(8, 32).to(dtype)
+    mask = torch.arange(10) == 0
+    for inner in (lambda x: x - x.mean(0), torch.nn.Dropout()):
+        with pytest.raises(AssertionError, match="BEYOND"):
+            assert_invariant(
+                lambda x, inner=inner: net(inner(x)).masked_fill(mask, fill),
+                x,
+                "batch",
+                allow_rounding=True,
+            )
+
+
+def backwards_alone(x):
+    return np.cumsum(x if len(x) > 1 else x[..., ::-1], axis=-1)[..., -1]
+
+
+@pytest.mark.parametrize("scales", [[1e9, 1], [1e9] * 15 + [1], np.logspace(9, 0, 16)])
+def test_large_elements_that_round_hide_no_leak_in_small_ones(scales):
+    x = np.random.default_rng(0).standard_normal((6, len(scales), 300), np.float32)
+    scales = np.float32(scales)
+
+    def leaky(x):
+        sums = backwards_alone(x) * scales
+        sums[:, -1] -= sums[:, -1].mean()
+        return sums
+
+    assert sumscope.check(lambda x: backwards_alone(x) * scales, x, "batch")["batch"].rounding_sized
+    batch = sumscope.check(leaky, x, "batch")["batch"]
+    assert batch.rounding_sized is False
+    parts = [slice(row, row + 1) for row in (0, 1, 3, 5)]
+    assert batch.max_error == max(abs(leaky(x[rows]) - leaky(x)[rows]).max() for rows in parts)
+
+
+def test_a_clipped_or_cancelled_element_may_round_as_the_others_do():
+    x = np.random.default_rng(0).standard_normal((6, 200, 300), np.float32)
+    x[:, :20, -1] = -np.cumsum(x[:, :20, :-1], axis=-1)[..., -1]
+    for f, data in [
+        (lambda x: np.maximum(backwards_alone(x), 0), x),
+        (lambda tokens: backwards_alone(x[tokens]), np.arange(6)),
+    ]:
+        assert sumscope.check(f, data, "batch")["batch"].rounding_sized
+
+
+@pytest.mark.parametrize(
+    ("shape", "name"), [((2, 3, 4, 5), "channels_last"), ((2, 3, 4, 5, 6), "channels_last_3d")]
+)
+def test_channels_last_is_tried(shape, name):
+    layout, x = getattr(torch, name), torch.randn(shape)
+    for given in (x, x.contiguous(memory_format=layout)):
+        report = sumscope.check(
+            lambda t: t + t.is_contiguous(memory_format=layout), given, "layout"
+        )
+        assert report["layout"].changed == (name,)
+        assert ("contiguous copy" in str(report)) == (given is not x)
+
+
+def test_a_convolution_may_depend_on_channels_last():
+    conv, x = torch.nn.Conv2d(16, 32, 3), torch.randn(4, 16, 16, 16)
+    differs = not torch.equal(conv(x), conv(x.contiguous(memory_format=torch.channels_last)))
+    report = sumscope.check(conv, x, "layout")
+    assert ("channels_last" in report["layout"].changed) == differs
+    assert report.rounding_sized
+
+
+def test_the_order_in_which_x_came_is_tried():
+    x = X.reshape(6, 20, 25).swapaxes(1, 2)
+    report = sumscope.check(lambda v: v + (v.strides == x.strides), x, "layout")
+    assert report["layout"].changed == ("the order of x",)
+
+
+def test_a_thread_count_is_not_compared_with_itself():
+    x, count = torch.randn(10**6), torch.get_num_threads()
+    for threads in [(count,), (count, count)]:
+        with pytest.raises(AssertionError, match=r"(?s)threads could not be tried.*already"):
+            assert_invariant(torch.sum, x, "threads", threads=threads)
+    assert sumscope.check(np.sum, X, threads=(77,), set_threads=int)["threads"].skipped
+    assert sumscope.check(lambda _: torch.get_num_threads(), X, threads=(77,))["threads"].changed
+
+
+@pytest.mark.parametrize(
+    ("library", "draw", "seed"),
+    [
+        ("PyTorch", lambda: torch.rand(()).item(), torch.manual_seed),
+        ("NumPy", np.random.rand, np.random.seed),
+        ("Python", random.random, random.seed),
+    ],
+)
+def test_small_random_noise_is_not_rounding(library, draw, seed):
+    x = np.ones(100, np.float32)
+    report = sumscope.check(lambda x: x + np.float32(1e-6 * draw()), x)
+    assert report["run"].rounding_sized is None
+    assert [note.split("'")[0] for note in report.notes] == [library]
+
+    def seeded(x):
+        seed(0)
+        return x.sum(-1) + np.float32(draw())
+
+    assert sumscope.check(seeded, X, "layout")["layout"].rounding_sized
+
+
+def test_dropout_under_a_bf16_loss_is_not_rounding():
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Dropout(0.1), torch.nn.Linear(32, 4)).bfloat16()
+    x, labels = torch.randn(256, 32).bfloat16(), torch.arange(256) % 4
+    with pytest.raises(AssertionError, match=r"(?s)undecided.*PyTorch's random.*\.eval\(\)"):
+        assert_invariant(
+            lambda x: torch.nn.functional.cross_entropy(model(x), labels), x, allow_rounding=True
+        )
+
+
+class Counting(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("calls", torch.zeros(()))
+        self.norm = torch.nn.BatchNorm1d(500)
+
+    def forward(self, x):
+        self.calls = self.calls + 1
+        return self.norm(x)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: model.forward,
+        lambda model: partial(torch.nn.Module.__call__, model),
+        lambda model: lambda x: model(x),
+        lambda model: lambda x, owner=SimpleNamespace(models=[model]): owner.models[0](x),  # noqa: B008
+        lambda model: eval("lambda x: [model(row) for row in [x]]", {"model": model}),
+    ],
+)
+def test_a_module_keeps_its_buffers(wrap):
+    model = Counting()
+    before = copy.deepcopy(model.state_dict())
+    report = sumscope.check(wrap(model), torch.tensor(X), "batch")
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+    assert model.training
+    assert "BatchNorm1d, Counting; they were restored" in str(report)
+    assert "Counting is in training mode" in str(report)
+
+
+def test_buffers_are_kept_if_f_raises_and_nothing_is_said_if_none_changed():
+    model = torch.nn.BatchNorm1d(500)
+    with pytest.raises(ZeroDivisionError):
+        sumscope.check(lambda x: len(model(x)) / 0, torch.tensor(X))
+    assert model.num_batches_tracked == 0
+    model.running_mean[0] = torch.nan
+    assert not sumscope.check(model.eval(), torch.tensor(X), "run").notes
 
 
 def test_gradients_and_tokens():

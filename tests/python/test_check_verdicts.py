@@ -135,7 +135,7 @@ def cases(seed):
     for name, factor, f, data, *setter in [
         ("shuffled", "run", lambda v: loop(random.permutation(v.ravel())), x),
         ("shuffled float", "run", lambda v: float(loop(random.permutation(abs(v).ravel()))), x),
-        ("shuffled torch", "run", lambda v: v[torch.randperm(len(v))].sum().item(), long.abs()),
+        ("shuffled torch", "run", lambda v: v[random.permutation(len(v))].sum().item(), long.abs()),
         ("peeled", "offset", by_offset, x),
         ("peeled f64", "offset", by_offset, wide),
         ("peeled float", "offset", lambda v: float(by_offset(v)) / 3, abs(x)),
