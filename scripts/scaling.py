@@ -209,7 +209,9 @@ def check_targets(program: Path, repeats: int) -> bool:
         rows.append((f"`advise{options}`, 1,000 tensors", seconds, 2.5, "s"))
     print("| Command | Measured | Target | |\n| --- | ---: | ---: | --- |")
     for title, found, most, unit in rows:
-        print(f"| {title} | {found:.1f} {unit} | {most:g} | {'met' if found <= most else 'missed'} |")
+        print(
+            f"| {title} | {found:.1f} {unit} | {most:g} | {'met' if found <= most else 'missed'} |"
+        )
     return all(found <= most for _, found, most, _ in rows)
 
 

@@ -34,8 +34,7 @@ double left_in_group(const std::string& mount, std::string group, const char* li
     group.erase(std::min(group.rfind('/'), group.size() - 1));
     const std::string folder = mount + group + '/';
     if (const std::optional<double> limit = number_in(folder + limit_file)) {
-      left = std::min(
-          left, *limit - number_in(folder + "memory.op.is_statistic()", used_key).value_or(0));
+      left = std::min(left, *limit - number_in(folder + "memory.stat", used_key).value_or(0));
     }
   }
   return left;

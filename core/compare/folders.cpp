@@ -147,7 +147,7 @@ std::vector<step_pair> paired_steps(const side& a, const side& b) {
   return steps;
 }
 
-/// For each folder that is a step, its operand_reader's name, or nothing if it has none.
+/// For each folder that is a step, the name of its counterpart, or nothing if it has none.
 using folder_partners = std::map<std::string, std::optional<std::string>>;
 
 folder_partners partners_of_folders(const side& own, const side& other) {

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "arguments.hpp"
+#include "compare/grounds.hpp"
 #include "report/compare/compare.hpp"
 
 namespace sumscope::python {
@@ -41,11 +42,18 @@ page fingerprint(const compare::checkpoint_source& source, texts select, texts i
   return out;
 }
 
-page diff(const compare::checkpoint_source& a, const compare::checkpoint_source& b, texts select,
-          texts ignore) {
+compare::diff_report diff(const compare::checkpoint_source& a, const compare::checkpoint_source& b,
+                          texts select, texts ignore) {
+  compare::diff_report done;
+  without_gil([&](progress& monitor) { done = compare::diff(a, b, {select, ignore}, monitor); });
+  return done;
+}
+
+/// `set_aside` adds phrases for what the package did not hand over to be compared.
+page diff_page(const compare::diff_report& done, texts set_aside) {
+  std::ranges::copy(set_aside, std::back_inserter(done.because->pair.set_aside));
   page out;
-  without_gil([&](progress& monitor) {
-    const compare::diff_report done = compare::diff(a, b, {select, ignore}, monitor);
+  without_gil([&](progress&) {
     out = page_of(report::diff_document(done, false),
                   [&](const byte_sink& sink) { report::write_diff_json(done, sink); });
   });
@@ -59,7 +67,9 @@ void bind_checkpoints(nb::module_& m) {
   m.def("in_file", in_file);
   m.def("in_memory", in_memory);
   m.def("fingerprint", fingerprint);
+  const nb::class_<compare::diff_report> comparison(m, "Comparison");
   m.def("diff", diff);
+  m.def("diff_page", diff_page);
 }
 
 }  // namespace sumscope::python

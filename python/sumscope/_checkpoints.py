@@ -6,7 +6,6 @@ import json
 import os
 import re
 import tempfile
-import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -79,6 +78,15 @@ class TensorDiff:
 
 class Diff(Report):
     """What `diff` returns. For two folders it describes the first step that differs."""
+
+    def __init__(
+        self, found: _native.Comparison, notes: Sequence[str] = (), set_aside: Sequence[str] = ()
+    ) -> None:
+        super().__init__(_native.diff_page(found, list(set_aside)), notes)
+        self._comparison = found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_comparison"}
 
     @property
     def verdict(self) -> Verdict:
@@ -217,18 +225,8 @@ def fingerprint(source: Any, *, select: Names = None, ignore: Names = None) -> F
 
 
 def _setting_aside(found: Diff, parts: list[str]) -> Diff:
-    """The headline of `identical` names what was not compared, in the command's words."""
-    if not parts or not found.identical:
-        return found
-    document = found.to_dict()
-    old = document["headline"]
-    start = (
-        f"{old[:-1]};" if "Set aside:" in old else "All that was compared is the same. Set aside:"
-    )
-    document["headline"] = f"{start} {'; '.join(parts)}."
-    rest = re.sub(rf"\A(\s*\S+){{{len(old.split()) + 1}}}", "", found._text)
-    text = textwrap.fill(f"identical: {document['headline']}", 100, subsequent_indent=" " * 11)
-    return Diff((json.dumps(document, indent=2, ensure_ascii=False) + "\n", text + rest))
+    """The headline of `identical` names what was not compared."""
+    return Diff(found._comparison, set_aside=parts) if parts and found.identical else found
 
 
 def _some_of(names: Iterable[str]) -> str:

@@ -127,7 +127,12 @@ def explain(
     given = value if isinstance(x, Mapping) else {name: value}
     if not arrays or not isinstance(given, Mapping) or set(given) != set(arrays):
         raise ValueError("a dict of arrays needs a dict of values with the same keys")
-    options = {"ddof": ddof, "accumulate": accumulate, "round_to": round_to, "at": at}
+    options: dict[str, Any] = {
+        "ddof": ddof,
+        "accumulate": accumulate,
+        "round_to": round_to,
+        "at": at,
+    }
     result_type = accumulate if round_to is None else round_to
     # Several arrays share one `y`, so they cannot each be turned their own way.
     follow: Follow = "whole_too" if y is None or len(arrays) == 1 else "never"

@@ -172,7 +172,12 @@ def sweep(
         dimensions = [_dimension(*each) for each in over.items()]
     else:
         dimensions = list(names_of(over, "over"))
-    options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
+    options: dict[str, Any] = {
+        "accumulate": accumulate,
+        "round_to": round_to,
+        "at": at,
+        "backend": backend,
+    }
     asked, notes = subject(x, name, strategies, op, axis, y, "same_slices", ddof=ddof, **options)
     seconds = _amount(timing_seconds, "timing_seconds")
     return Sweep(_native.sweep(*asked, dimensions, seconds), notes)

@@ -90,7 +90,7 @@ def test_help_fits_the_page_and_its_examples_on_generators_run(command, tmp_path
         ("sum gen:normal gen:uniform", "gen:uniform"),
         ("sum gen:normal --strategy fast", "unknown strategy 'fast'"),
         ("sum gen:normal --strategy simd:offset=3", "--at offset=N"),
-        ("sum gen:normal --op max", "--op must be sum, mean, var, std or dot"),
+        ("sum gen:normal --op max", "--op must be sum, mean, var, std, dot or norm"),
         ("sum gen:normal --op sum --op mean", "--op"),
         ("sum gen:normal --axis x", "--axis must be a whole number"),
         ("sum gen:normal,shape=2x3 --axis -3", "from -2 to 1"),

@@ -1,6 +1,7 @@
 """--missing. The oracle is a mask made by NumPy, and Python's fractions."""
 
 import math
+import re
 import subprocess
 from fractions import Fraction
 
@@ -219,7 +220,10 @@ def test_analyze_points_at_a_code(tmp_path, x, codes):
     words = [saved(tmp_path, x), "--strategy", "exact"]
     entry = analysis(*words, "--op", "mean")
     assert [c["value"] for c in entry["diagnosis"]["suspect_codes"]] == codes
-    assert all(f"--missing={code}" in findings(entry)["missing_code"] for code in codes)
+    assert all(
+        re.search(f"--missing[ =]{re.escape(code)}", findings(entry)["missing_code"])
+        for code in codes
+    )
     cured = analysis(*words, *[f"--missing={code}" for code in codes])
     assert cured["skipped"] == sum(c["count"] for c in entry["diagnosis"]["suspect_codes"])
     assert "missing_code" not in findings(cured)

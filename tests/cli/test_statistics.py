@@ -240,7 +240,7 @@ def test_refusals_name_the_cause(tmp_path, words, message):
 
 @pytest.mark.parametrize("op", ["std", "dot", "norm"])
 def test_a_sweep_has_the_bits_of_sum(op):
-    data = ("gen:normal,n=3000,mean=1e4", *options(op, "gen:normal,seed=2"))
+    data = ("gen:normal,n=30000,mean=1e4", *options(op, "gen:normal,seed=2"))
     chosen = strategies("simd", "gpu-block-atomic", "exact")
     over = ("--over", "shuffle=0..2", "--over", "offset=0,1", "--over", "run=0,1")
     (entry,) = document("sweep", *data, *chosen, *over, "--no-timing")["inputs"]

@@ -1,5 +1,6 @@
 // The `cuda` backend against the models, on whichever CUDA run time is linked.
 #include "gpu_common/cases.hpp"
+#include "gpu_kernels/common/device.hpp"
 #include "model/reference.hpp"
 
 namespace sumscope::test {

@@ -46,7 +46,7 @@ class real_eigen : public testing::TestWithParam<build> {
       const slices cut = part == over::all        ? slices::whole(x.view())
                          : part == over::each_row ? slices{x.view(), rows, columns, 1}
                                                   : slices{x.view(), 1, rows, columns};
-      for (const ending end : {ending::sum, ending::mean}) {
+      for (const ending op : {ending::sum, ending::mean}) {
         std::vector<double> expected(cut.count());
         GetParam().real({x.view().data, type == dtype::f64, static_cast<long>(rows),
                          static_cast<long>(columns), part, op == ending::mean, is_tensor(),

@@ -131,10 +131,8 @@ TEST(exact_routes, a_signalling_nan_is_found_in_a_long_stretch) {
       std::vector<double> wide(narrow.size(), 1);
       narrow[at] = from_bits<float>(0x7f800001);
       wide[at] = from_bits<double>(0xfff0000000000001);
-      EXPECT_EQ(exact_bits(values::of<float>(narrow), dtype::f32, operation::sum, {simd}),
-                0x7fc00000);
-      EXPECT_EQ(exact_bits(values::of<double>(wide), dtype::f32, operation::sum, {simd}),
-                0x7fc00000);
+      EXPECT_EQ(exact_bits(values::of<float>(narrow), dtype::f32, ending::sum, {simd}), 0x7fc00000);
+      EXPECT_EQ(exact_bits(values::of<double>(wide), dtype::f32, ending::sum, {simd}), 0x7fc00000);
     }
   }
 }
@@ -177,11 +175,11 @@ TEST(exact_routes, threads_and_slices) {
   const std::vector<double> numbers = spread(random, std::size_t{600} * 503, -250, 250);
   ASSERT_TRUE(exact_everywhere(numbers, dtype::f64, 3));
   const array_buffer x = typed(numbers, dtype::f64);
-  const model_ptr oracle = reference_model({dtype::f64, dtype::f64, operation::mean});
+  const model_ptr oracle = reference_model({dtype::f64, dtype::f64, ending::mean});
   for (const slices& layout : {slices{x.view(), 600, 503, 1}, slices{x.view(), 2, 503, 300},
                                slices{x.view(), 1, 150900, 2}, slices{x.view(), 2, 50300, 3}}) {
     std::vector<double> means(layout.count());
-    exact_results(layout, dtype::f64, operation::mean, {widest_simd(), 3}, means.data());
+    exact_results(layout, dtype::f64, ending::mean, {widest_simd(), 3}, means.data());
     for (std::uint64_t slice = 1; slice < layout.count(); slice += 1 + slice / 5) {
       std::vector<double> terms(layout.length);
       for (std::size_t i = 0; i < terms.size(); ++i) {
