@@ -161,7 +161,10 @@ void measured_pair::absorb(measured_pair more, const std::string& prefix) {
   append(names, more.names);
   append_new(notes, more.notes);
   is_text |= more.is_text;
-  if (!far_line) far_line = more.far_line;
+  if (!far_line) {
+    far_line = more.far_line;
+    far_line_may_round = more.far_line_may_round;
+  }
   bytes_differ |= more.bytes_differ;
   is_log = more.is_log && (is_log || !anything_compared);
   anything_compared |= more.anything_compared;

@@ -16,7 +16,8 @@ struct measured_tensor {
   std::uint64_t imbalance = 0;
   const io::element_type* type = nullptr;
   std::optional<double> printed_limit;  ///< the least of its pairs, if either was read from text
-  bool far_number = false;  ///< whether a short printed column has a pair beyond its own limit
+  bool far_number = false;      ///< whether a short printed column has a pair beyond its own limit
+  bool clock_or_count = false;  ///< whether a printed pair, or a lone f64, may be one
 };
 
 /// Reads two tensors side by side. Either may be null.
@@ -35,6 +36,7 @@ struct measured_pair {
   bool is_log = false;  ///< compared line by line; the tensors are the first that differs
   /// The line of a log that is furthest apart, if that is beyond rounding size.
   std::optional<std::string> far_line;
+  bool far_line_may_round = false;  ///< whether decimals differ there that are no clock or count
   bool anything_compared = false;
   bool bytes_differ = false;  ///< whether some of `values` are parts that were not understood
 
@@ -75,6 +77,7 @@ std::string shortened(std::string_view text);
 struct tensor_move {
   long double a = 0, b = 0;  ///< sums of squares
   double largest = 0;        ///< of one element
+  bool known = false;        ///< whether the earlier step holds the tensor
 };
 
 /// What surrounds the first pair of two folders that differs.

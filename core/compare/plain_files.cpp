@@ -110,6 +110,7 @@ struct text_gap {
   bool only_in_decimals = true;
   std::string decimals_a, decimals_b;  ///< the doubles of the first line that differs
   std::optional<value_diff> far_line;  ///< the furthest apart, if that is beyond rounding size
+  bool far_line_may_round = false;
 };
 
 /// In limits of rounding size, and infinite for anything but two finite decimals.
@@ -118,7 +119,9 @@ double distance_of(const scanner::token& x, const scanner::token& y) {
   const double a = *x.number, b = *y.number;
   if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
   if (!std::isfinite(a) || !std::isfinite(b)) return INFINITY;
-  return std::abs(a - b) / std::max(std::abs(a), std::abs(b)) / printed_limit(a, b);
+  const double limits = std::abs(a - b) / std::max(std::abs(a), std::abs(b)) / printed_limit(a, b);
+  // Just beyond rounding size, so that a time stamp does not outrank a loss that is far apart.
+  return may_be_clock_or_count(a, b) ? limit_slack + 1 : limits;
 }
 
 /// Words that differ end the comparison, since what follows them may no longer be in step.
@@ -145,6 +148,7 @@ text_gap compare_texts(std::string_view a, std::string_view b, progress& monitor
     if (const double apart = distance_of(x, y); apart > distance) {
       distance = apart;
       furthest = {from_a, from_b};
+      out.far_line_may_round = std::isfinite(apart) && !may_be_clock_or_count(*x.number, *y.number);
     }
     if (from_a.line_number() != first) continue;
     out.only_in_decimals = x.number && y.number && !(x.whole && y.whole);
@@ -228,6 +232,7 @@ measured_pair measure_plain_files(const std::string& a, const std::string& b, pr
     out.values.push_back(found.first_line.value_or(*bytes));
     if (found.far_line) {
       out.far_line = found.far_line->name;
+      out.far_line_may_round = found.far_line_may_round;
       if (out.far_line != out.values[0].name) out.values.push_back(*found.far_line);
     }
   }

@@ -12,4 +12,8 @@ inline constexpr double limit_slack = 64;
 /// with their digits. Otherwise they are of a wider type, whose rounding moves only the last digit.
 double printed_limit(double a, double b);
 
+/// Whether two numbers that differ may be close for a reason other than rounding: both are in the
+/// range of Unix time, or both are whole and near enough to pass for an f32's rounding.
+bool may_be_clock_or_count(double a, double b);
+
 }  // namespace sumscope::compare

@@ -49,6 +49,10 @@ std::string message_of(const fs::filesystem_error& failure) {
                      failure.code().message());
 }
 
+int severity(verdict v) {
+  return v == verdict::identical ? 0 : v == verdict::rounding_sized ? 1 : 2;
+}
+
 class repeater {
  public:
   repeater(const repeat_request& asked, progress& monitor)
@@ -130,9 +134,6 @@ class repeater {
   }
 
   void compare() {
-    const auto severity = [](verdict v) {
-      return v == verdict::identical ? 0 : v == verdict::rounding_sized ? 1 : 2;
-    };
     for (std::size_t i = 1; i < runs_; ++i) {
       repeated_run& run = done_.runs[i];
       diff_report against_first = compare_runs(0, i);
@@ -158,18 +159,21 @@ class repeater {
 
   /// A race shows between two runs of one setting, where nothing else is mixed in.
   void compare_within_settings() {
+    verdict worst = verdict::identical;
     for (std::size_t i = 1; i < runs_; ++i) {
       const auto first =
           std::ranges::find(done_.runs, done_.runs[i].environment, &repeated_run::environment);
       if (&*first == &done_.runs[i]) continue;
       const bool agree = first->same_as == done_.runs[i].same_as;
-      if (!agree &&
-          std::ranges::all_of(done_.agrees_with_itself, [](auto& known) { return known.second; })) {
-        done_.compared_with = static_cast<std::size_t>(first - done_.runs.begin());
-        done_.compared = i;
-        done_.comparison = compare_runs(done_.compared_with, i);
-      }
       done_.agrees_with_itself.try_emplace(first->setting(), true).first->second &= agree;
+      if (agree || severity(worst) > severity(verdict::rounding_sized)) continue;
+      const auto earlier = static_cast<std::size_t>(first - done_.runs.begin());
+      diff_report within = compare_runs(earlier, i);
+      if (severity(within.judged) <= severity(worst)) continue;
+      worst = within.judged;
+      done_.compared_with = earlier;
+      done_.compared = i;
+      done_.comparison = std::move(within);
     }
   }
 

@@ -62,9 +62,9 @@ struct repeat_report {
   std::string watch;
   std::string kept;  ///< the folder
   std::vector<repeated_run> runs;
-  /// The runs that `comparison` is of. If runs with one setting differ, the first two such.
-  /// Otherwise the first run, and the first whose gap from it is beyond rounding size, or else the
-  /// first that differs, or else the last.
+  /// The runs that `comparison` is of. Each run is held against the first with its setting or, if
+  /// all those agree, against the first of all. This is the first such pair that is not of rounding
+  /// size, or else the first that differs, or else the last.
   std::size_t compared_with = 0;
   std::size_t compared = 1;
   diff_report comparison;                          ///< whose notes include the runs'

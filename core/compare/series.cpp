@@ -64,6 +64,7 @@ std::vector<tensor_move> moves_of(const measured_pair& now, const measured_pair&
       tensor_move& move = by_name[t.shown.name];
       (run == &from_a ? move.a : move.b) = t.sums.dd;
       move.largest = std::max(move.largest, t.sums.largest_gap);
+      move.known = true;
     }
   }
   std::vector<tensor_move> moves;

@@ -42,6 +42,14 @@ bool within_one_ulp(const measured_tensor& t) {
   return t.type->bits >= 16 && t.shown.apart.max_ulps.value_or(2) <= 1;
 }
 
+/// Whether one run has nothing where the other has something, in most elements and by more than a
+/// last bit. `a` and `b` are the sizes of the tensor's two versions, or of its two moves.
+bool is_one_sided(const measured_tensor& t, long double a, long double b) {
+  return (a == 0) != (b == 0) && t.shown.apart.share() > 0.5 && !within_one_ulp(t);
+}
+
+bool is_zero_in_one(const measured_tensor& t) { return is_one_sided(t, t.sums.aa, t.sums.bb); }
+
 long double root_mean(long double squares, std::uint64_t count) {
   return std::sqrt(squares / static_cast<long double>(std::max<std::uint64_t>(count, 1)));
 }
@@ -62,7 +70,7 @@ gap_size size_of(const measured_tensor& t, long double typical) {
   const gap& apart = t.shown.apart;
   if (!differs(t)) return gap_size::none;
   if (apart.non_finite != 0) return gap_size::larger;
-  if (t.floating && !t.far_number) {
+  if (t.floating && !t.far_number && !t.clock_or_count && !is_zero_in_one(t)) {
     const auto [limit, slack] = tolerance_of(t);
     const bool close = *apart.relative <= slack * limit &&
                        t.sums.largest_gap <= 4 * slack * limit * t.sums.largest;
@@ -141,7 +149,7 @@ class sizer {
       if (!t.floating) continue;
       const bool flat = std::ranges::count_if(t.shown.a->shape, [](auto n) { return n > 1; }) < 2;
       (flat && 8 * t.sums.count <= largest ? vectors_ : matrices_)
-          .push_back({t, i, stride_of(t, i)});
+          .push_back({t, i, stride_of(t, move_of(i)), move_of(i).known});
     }
     weigh_moves();
   }
@@ -177,7 +185,7 @@ class sizer {
     }
     out_.correlation = (floats.any ? floats : others).correlation();
     out_.why = structural ? reason::structure : decide(floats, others);
-    out_.hangs_on_vectors = matrices_close && !out_.culprits.empty();
+    out_.hangs_on_vectors &= matrices_close;
     return std::move(out_);
   }
 
@@ -186,11 +194,15 @@ class sizer {
     const measured_tensor& t;
     std::size_t index;
     stride moved;
+    bool known = false;  ///< whether `moved` is
     bool noise = false;
   };
 
-  stride stride_of(const measured_tensor& t, std::size_t i) const {
-    const tensor_move move = past_ && !past_->moves.empty() ? past_->moves[i] : tensor_move{};
+  tensor_move move_of(std::size_t i) const {
+    return past_ && !past_->moves.empty() ? past_->moves[i] : tensor_move{};
+  }
+
+  static stride stride_of(const measured_tensor& t, const tensor_move& move) {
     const std::uint64_t n = t.sums.count;
     return {root_mean(t.sums.dd, n), root_mean(move.a, n), root_mean(move.b, n),
             t.sums.largest_gap > 1.5 * move.largest};
@@ -217,17 +229,19 @@ class sizer {
       moved += p.t.sums.count * p.moved.length() * p.moved.length();
       norm += p.t.sums.square();
     }
-    if (lengths.empty()) return;
+    if (past_ == nullptr) return;
     moving_ = lengths.size();
-    std::ranges::sort(lengths);
-    step_ = lengths[lengths.size() / 2];
-    out_.gap_over_step = mean_over(matrices_, [](const stride& s) { return s.share(); });
+    out_.unmoved = moving_ == 0 && std::ranges::any_of(matrices_, &part::known);
     // Errors grow with the number of steps and with the distance covered.
-    covered_ = std::sqrt(moved / norm);
-    const bool near = covered_ <= 0.1;
+    if (moving_ != 0) covered_ = std::sqrt(moved / norm);
+    const bool near = moving_ == 0 ? out_.unmoved : covered_ <= 0.1;
     const std::uint64_t steps = past_->steps.value_or(UINT64_MAX);
     out_.few_steps =
         past_->may_be_epochs ? steps == 1 && near : steps == 1 || (steps <= 10 && near);
+    if (moving_ == 0) return;
+    std::ranges::sort(lengths);
+    step_ = lengths[lengths.size() / 2];
+    out_.gap_over_step = mean_over(matrices_, [](const stride& s) { return s.share(); });
     for (const std::vector<part>* parts : {&matrices_, &vectors_}) {
       for (const part& p : *parts) {
         if (keeps_step(p)) out_.sizes[p.index] = gap_size::rounding;
@@ -238,8 +252,13 @@ class sizer {
   /// Whether the gap is rounding of the step, which for young weights outweighs their own.
   bool keeps_step(const part& p) const {
     const double limit = p.t.type->bits <= 16 ? 0x1p-4 : limit_slack * tolerance_of(p.t).limit;
-    return out_.few_steps && differs(p.t) && p.t.shown.apart.non_finite == 0 &&
+    return out_.few_steps && moving_ != 0 && differs(p.t) && may_be_rounding(p) &&
            p.moved.length() != 0 && p.moved.share() <= limit;
+  }
+
+  static bool may_be_rounding(const part& p) {
+    return p.t.shown.apart.non_finite == 0 && !p.t.clock_or_count && !is_zero_in_one(p.t) &&
+           !is_one_sided(p.t, p.moved.a, p.moved.b);
   }
 
   void add(const part& p, pool& to) const {
@@ -296,7 +315,7 @@ class sizer {
       const bool stands_out = is_far(p) || is_doubtful(p) ||
                               (p.t.shown.apart.relative > tolerance_of(p.t).limit &&
                                !within_one_ulp(p.t) && !keeps_step(p));
-      p.noise = stands_out && p.t.shown.apart.non_finite == 0 && is_noise(p);
+      p.noise = stands_out && may_be_rounding(p) && is_noise(p);
       if (!p.noise) continue;
       ++out_.noise;
       if (is_far(p)) out_.sizes[p.index] = gap_size::negligible;
@@ -311,9 +330,36 @@ class sizer {
     return found;
   }
 
-  reason blame(const std::vector<part>& parts, reason why) {
+  reason name(const std::vector<part>& parts, reason why) {
     for (const part& p : parts) out_.culprits.push_back(p.index);
     return why;
+  }
+
+  /// As `name`, where later steps may yet show the gap to be noise.
+  reason blame(const std::vector<part>& parts, reason why) {
+    out_.hangs_on_vectors = !parts.empty();
+    return name(parts, why);
+  }
+
+  /// Those of `suspects` whose gap is far above that of the median other matrix: beside their moves
+  /// if those are known, and otherwise beside their sizes. One example fewer in a batch left the
+  /// worst matrix at up to 1.6 times the median, and a bug in one layer at hundreds of times.
+  std::vector<part> standing_apart(const std::vector<part>& suspects) const {
+    const auto gap_of = [&](const part& p) -> long double {
+      return moving_ != 0 ? p.moved.share() : p.t.shown.apart.relative.value_or(0);
+    };
+    std::vector<bool> suspected(pair_.tensors.size());
+    for (const part& p : suspects) suspected[p.index] = true;
+    std::vector<long double> rest;
+    for (const part& p : matrices_) {
+      if (!suspected[p.index] && (moving_ == 0 || p.moved.length() != 0)) rest.push_back(gap_of(p));
+    }
+    std::ranges::sort(rest);
+    const long double median = rest.empty() ? 0 : rest[rest.size() / 2];
+    std::vector<part> apart;
+    std::ranges::copy_if(suspects, std::back_inserter(apart),
+                         [&](const part& p) { return gap_of(p) >= 4 * median; });
+    return apart;
   }
 
   std::optional<reason> took_other_step() {
@@ -329,22 +375,25 @@ class sizer {
         },
         alone);
     if (astray.empty()) return std::nullopt;
-    out_.gap_over_step = mean_over(astray, [](const stride& s) { return s.share(); });
-    out_.step_cosine = mean_over(astray, [](const stride& s) { return s.cosine(); });
-    out_.step_ratio = mean_over(astray, [](const stride& s) { return s.b / s.length(); }) /
-                      mean_over(astray, [](const stride& s) { return s.a / s.length(); });
     const auto most = [&](const auto& test) {
       return !alone && 2 * static_cast<std::size_t>(std::ranges::count_if(astray, test)) > moving_;
     };
-    out_.most_moved_otherwise = most([](const part&) { return true; });
+    const bool majority = most([](const part&) { return true; });
+    const std::vector<part> named = majority ? astray : standing_apart(astray);
+    out_.widespread = majority || named.empty();
+    const std::vector<part>& judged = named.empty() ? matrices_ : named;
+    out_.gap_over_step = mean_over(judged, [](const stride& s) { return s.share(); });
+    out_.step_cosine = mean_over(judged, [](const stride& s) { return s.cosine(); });
+    out_.step_ratio = mean_over(judged, [](const stride& s) { return s.b / s.length(); }) /
+                      mean_over(judged, [](const stride& s) { return s.a / s.length(); });
     // Longer steps of about an ulp move more elements, which lowers the cosine as far as the ratio.
     if (most([](const part& p) {
           return p.moved.cosine() < 0.9 * std::min(p.moved.a, p.moved.b) / p.moved.length();
         })) {
       return reason::other_direction;
     }
-    const bool stretched = std::ranges::all_of(astray, [](auto& p) { return p.moved.stretched(); });
-    return blame(astray, stretched && std::isnormal(out_.step_ratio) ? reason::other_length
+    const bool stretched = std::ranges::all_of(judged, [](auto& p) { return p.moved.stretched(); });
+    return blame(judged, stretched && std::isnormal(out_.step_ratio) ? reason::other_length
                                                                      : reason::other_step);
   }
 
@@ -361,6 +410,27 @@ class sizer {
              (has_start ? covered_ < tolerance_of(p.t).limit / 128 : !within_one_ulp(p.t));
     };
     return parts_where(hides_step).empty() ? reason::rounding : reason::coarse;
+  }
+
+  reason judge_large(const pool& matrices) {
+    if (const auto found = parts_where([](auto& p) { return p.t.clock_or_count; });
+        !found.empty()) {
+      return name(found, reason::clock_or_count);
+    }
+    const bool is_model = !pair_.is_text && !pair_.is_log && pair_.tensors.size() > 1;
+    if (const auto found = parts_where([](auto& p) { return is_zero_in_one(p.t); });
+        is_model && !found.empty()) {
+      return name(found, reason::zero_in_one);
+    }
+    const auto far = parts_where([&](auto& p) { return out_.sizes[p.index] >= gap_size::larger; });
+    const auto close = static_cast<std::size_t>(std::ranges::count(out_.sizes, gap_size::rounding));
+    const bool only_vectors = matrices.any && matrices.small();
+    if ((2 * far.size() <= close || only_vectors) && !standing_apart(far).empty()) {
+      return blame(far, reason::outliers);
+    }
+    const auto changed = parts_where([](auto& p) { return differs(p.t); });
+    const bool confined = is_model && (changed.size() == 1 || !matrices.any);
+    return confined ? name(changed, reason::between) : reason::between;
   }
 
   reason decide(const pool& floats, const pool& others) {
@@ -382,11 +452,7 @@ class sizer {
     if (small) return judge_small();
     if (floats.imbalance == 0) return reason::rearranged;
     if (floats.uncorrelated()) return reason::uncorrelated;
-    const auto far = parts_where([&](auto& p) { return out_.sizes[p.index] >= gap_size::larger; });
-    const auto close = static_cast<std::size_t>(std::ranges::count(out_.sizes, gap_size::rounding));
-    const bool only_vectors = matrices.any && matrices.small();
-    return !far.empty() && (2 * far.size() <= close || only_vectors) ? blame(far, reason::outliers)
-                                                                     : reason::between;
+    return judge_large(matrices);
   }
 
   const measured_pair& pair_;

@@ -20,11 +20,13 @@ enum class reason : std::uint8_t {
   other_length,     ///< they moved the same way, but not as far
   other_step,       ///< some tensors moved otherwise
   rounding,
-  small_step,  ///< of rounding size beside the weights, but not beside how far they moved
-  coarse,      ///< of rounding size for weights so coarse that a whole step is too
-  outliers,    ///< a few tensors far apart, among many that differ at most in their last bits
-  far_line,    ///< a log starts to differ by rounding size, and elsewhere by more
-  not_floats,  ///< integers or strings differ, and any floats only by rounding
+  small_step,      ///< of rounding size beside the weights, but not beside how far they moved
+  coarse,          ///< of rounding size for weights so coarse that a whole step is too
+  outliers,        ///< a few tensors far apart, among many that differ at most in their last bits
+  far_line,        ///< a log starts to differ by rounding size, and elsewhere by more
+  not_floats,      ///< integers or strings differ, and any floats only by rounding
+  clock_or_count,  ///< floats differ that may be time stamps or counts
+  zero_in_one,     ///< some tensors are all zeros in one run only
   between,
 };
 
@@ -37,14 +39,15 @@ struct sizing {
   std::optional<double> correlation;
   const io::element_type* coarsest = nullptr;
   std::size_t noise = 0;  ///< vectors that `relative` leaves out as amplified rounding noise
-  /// The tensors that `other_length`, `other_step`, `small_step` or `outliers` rests on.
+  /// The tensors that `why` rests on. For `between`, those that differ, if it is one or no matrix.
   std::vector<std::size_t> culprits;
-  // With a history: means over the matrices that moved, or over `culprits` for the other steps.
+  // With a history: means over the matrices that moved, or over `culprits` that stand apart.
   std::optional<double> gap_over_step;
   double step_cosine = 1;
-  double step_ratio = 1;   ///< of the second run's move to the first's
-  bool few_steps = false;  ///< too few for a last-bit difference to grow
-  bool most_moved_otherwise = false;
+  double step_ratio = 1;    ///< of the second run's move to the first's
+  bool few_steps = false;   ///< too few for a last-bit difference to grow
+  bool unmoved = false;     ///< whether every matrix of the earlier step is as it was, in both runs
+  bool widespread = false;  ///< whether `culprits` are most matrices, or much like the rest
   bool hangs_on_vectors = false;  ///< whether `history::inert` could change the verdict
 };
 

@@ -154,6 +154,10 @@ class comparer {
         out_.far_number |= std::abs(x[i] - y[i]) > limit_slack * printed_limit(x[i], y[i]) *
                                                        std::max(std::abs(x[i]), std::abs(y[i]));
       }
+      const bool lone_double = apart_.count == 1 && type_a_.id == stored_type::f64;
+      for (std::size_t i = 0; (out_.printed_limit || lone_double) && !same && i < count; ++i) {
+        out_.clock_or_count |= may_be_clock_or_count(x[i], y[i]);
+      }
       if (retyped_) {
         find_other_values(a, b, x, y, count);
       } else if (!same) {

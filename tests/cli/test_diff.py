@@ -246,6 +246,27 @@ def test_text(tmp_path, a, b, verdict):
     judged(tmp_path / "a.txt", tmp_path / "b.txt", verdict)
 
 
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (1798722397.5, 1798722407.25),
+        (1798722397.001, 1798722397.002),
+        (1798722397001.5, 1798722397002.5),
+        (12345678.0, 12345679.0),
+    ],
+)
+@pytest.mark.parametrize("rows", [1, 40])
+def test_a_clock_or_a_count_is_not_offered_as_rounding(tmp_path, compare, a, b, rows):
+    for name, value in [("a.csv", a), ("b.csv", b)]:
+        (tmp_path / name).write_text("loss,t\n" + f"2.5,{value}\n" * rows + "2.4,0.5\n")
+    table = judged(tmp_path / "a.csv", tmp_path / "b.csv", "inconclusive")
+    stored = compare(*(weights(1) | {"t": np.array(t)} for t in (a, b)), "inconclusive")
+    for report in (table, stored):
+        assert "times or counts" in report["headline"]
+        assert "rounding" not in " ".join(report["evidence"])
+        assert "leave out 't' with --ignore" in report["try_next"][0]
+
+
 def test_bad_input(tmp_path):
     good = store(tmp_path / "a", weights(1))
     (tmp_path / "cut.npz").write_bytes(good.read_bytes()[:500])
@@ -519,6 +540,57 @@ def test_a_small_share_of_one_step_is_not_put_down_to_growth(tmp_path):
     report = judged(*two_runs(tmp_path, [first], [second]), "inconclusive")
     assert "16-bit" in words(report)
     assert "grow" not in words(report)
+
+
+@pytest.mark.parametrize("size", [0.1, 10])
+@pytest.mark.parametrize("state", ["w1", "b1"])
+def test_nor_is_a_gap_in_a_step_that_moved_no_weight(tmp_path, state, size):
+    first = START | {"state": network(1, 1)[state]}
+    second = first | {"state": noisy(first["state"], size)}
+    report = document("diff", *two_runs(tmp_path, [first], [second]), status=1)
+    assert "One step after identical weights" in words(report)
+    assert "last-bit" not in words(report)
+    assert "Save " not in words(report)
+    assert "same batches" in report["try_next"][0]
+
+
+@pytest.mark.parametrize(("rest", "named"), [(0.15, False), (0.01, True)])
+def test_a_tensor_is_named_only_if_it_stands_apart(tmp_path, rest, named):
+    first = moved(network(1, 1e-3))
+    second = {k: noisy(x, 1e-3 * (0.23 if k == "w2" else rest)) for k, x in first.items()}
+    report = judged(*two_runs(tmp_path, [first], [second]), "beyond-rounding")
+    assert ("'w2'" in words(report)) == named
+    assert ("same batches" in words(report)) != named
+
+
+def test_a_tensor_just_over_its_limit_is_no_outlier(compare):
+    second = {k: noisy(x, 7e-6 if k == "w2" else 5e-6) for k, x in START.items()}
+    assert "'w2'" not in compare(START, second, "inconclusive")["headline"]
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e-5])
+def test_a_bias_that_one_run_left_at_zero_is_not_noise(compare, size):
+    frozen = START | {"b2": np.zeros(32, np.float32)}
+    report = compare(in_last_bits(START) | {"b2": network(1, size)["b2"]}, frozen, "inconclusive")
+    assert "left 'b2' at zero" in report["headline"]
+    assert "Rounding does that" not in words(report)
+
+
+@pytest.mark.parametrize("times", [0, 0.5])
+def test_a_lone_bias_under_warm_up_is_not_put_down_to_autocast(tmp_path, times):
+    move = network(1, 1e-7)
+    for side, bias in [("a", move["b2"]), ("b", np.float32(times) * move["b2"])]:
+        store(tmp_path / side / "step0", START | {"b2": np.zeros(32, np.float32)})
+        store(tmp_path / side / "step1", moved(move) | {"b2": noisy(bias, times * 1e-6)})
+    report = judged(tmp_path / "a", tmp_path / "b", "inconclusive")
+    assert "'b2' apart" in report["try_next"][0]
+    assert "autocast" not in words(report)
+
+
+def test_a_bias_that_only_weight_decay_moves_is_not_blamed(tmp_path):
+    first = moved(network(1, 1e-3)) | {"b2": START["b2"]}
+    decayed = {k: x * np.float32(1 - 2e-5) for k, x in first.items()}
+    assert "'b2'" not in words(judged(*two_runs(tmp_path, [first], [decayed]), "inconclusive"))
 
 
 def test_slight_noise_in_a_bias_is_set_aside_but_not_in_a_matrix(tmp_path, compare):

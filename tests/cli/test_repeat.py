@@ -101,6 +101,33 @@ def test_a_slight_race_does_not_hide_a_large_gap_between_settings():
     assert report["headline"].endswith("run 2 against run 1 is inconclusive.")
 
 
+@pytest.mark.parametrize(("far", "pair"), [(5, (0, 4)), (6, (1, 5))])
+def test_the_worst_pair_within_a_setting_is_shown(far, pair):
+    script = COUNT + f"case $n in 4) echo 0.50000006;; {far}) echo 0.9;; *) echo 0.5;; esac"
+    report = repeat("--runs 8 --env V=1,2", script, 1)
+    assert (report["compared_with"], report["compared"]) == pair
+    assert report["verdict"] == "inconclusive"
+    assert "within one setting" not in report["headline"]
+
+
+@pytest.mark.parametrize("line", ["start 1798722397.00$n", "start 179872239$n.25", "n 1234567$n.0"])
+def test_a_clock_or_a_count_is_not_offered_as_rounding(line):
+    report = repeat("", COUNT + f"echo {line}; echo loss 2.302585", 1)
+    assert report["verdict"] == "inconclusive"
+    assert "times or counts" in report["headline"]
+    assert "rounding" not in " ".join(report["evidence"])
+    assert "Keep times" in report["try_next"][0]
+
+
+def test_a_clock_after_a_rounded_loss_and_before_a_far_one():
+    loss = "[ $n = 1 ] && echo loss 0.5 || echo loss 0.50000006; "
+    clock = "echo at 1798722397.00$n; "
+    report = repeat("", COUNT + loss + clock, 1)
+    assert (report["verdict"], report["values"][1]["name"]) == ("inconclusive", "line 2")
+    assert "grow" not in " ".join(report["evidence"])
+    assert repeat("", COUNT + clock + "echo acc 0.$n", 1)["values"][1]["name"] == "line 2"
+
+
 def snapshot(*paths):
     return [(p.read_bytes(), p.stat().st_ino, p.stat().st_ctime_ns) for p in paths]
 

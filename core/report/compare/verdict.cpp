@@ -27,6 +27,10 @@ constexpr const char* check_data =
 constexpr const char* compare_wider =
     "Compare the gradients, or weights kept in a wider type, which show more.";
 constexpr const char* save_start = "Save the starting weights too, and give diff the two folders.";
+constexpr const char* keep_times_out = "Keep times, paths and process ids out of what is printed.";
+constexpr const char* compare_settings =
+    "Compare the learning rate, its schedule, the optimiser's other settings and the scale of the "
+    "loss.";
 constexpr const char* one_thread =
     "Run both on one thread and the same device, with deterministic algorithms on. If the gap "
     "goes, the order of additions was the cause.";
@@ -54,6 +58,7 @@ class writer {
   void say(std::string sentence) { out_.evidence.push_back(std::move(sentence)); }
   void suggest(std::string sentence) { out_.try_next.push_back(std::move(sentence)); }
   bool started_equal() const { return past_ && !past_->previous.empty(); }
+  bool surely_few_steps() const { return sized_.few_steps && !past_->may_be_epochs; }
 
   template <class Test>
   std::vector<std::string> names_where(const Test& test) const {
@@ -69,6 +74,12 @@ class writer {
     names.reserve(sized_.culprits.size());
     for (const std::size_t i : sized_.culprits) names.push_back(named(done_.tensors[i].name));
     return some_of(names);
+  }
+
+  void suggest_culprits() {
+    suggest(fmt::format(
+        "Look at what sets {} apart: the backward pass, freezing, or a parameter group.",
+        culprits()));
   }
 
   std::string after_equal_weights() const {
@@ -107,18 +118,20 @@ class writer {
     describe_cluster();
     if (sized_.relative != 0) {
       const bool by_step = sized_.why == reason::rounding && sized_.relative > sized_.limit;
+      const bool has_limit =
+          !by_step && sized_.why != reason::clock_or_count && sized_.why != reason::zero_in_one;
       say(fmt::format(
           "The relative distance{} is {}{}.",
           sized_.noise != 0 ? ", but for " + counted(sized_.noise, "noisy vector") + ","
           : same.empty()    ? ""
                             : " of the tensors that differ",
           figure(sized_.relative),
-          by_step ? ""
-                  : fmt::format("; up to {} is of rounding size for {}", figure(sized_.limit),
-                                pair_.is_text ? "printed numbers" : sized_.coarsest->name)));
+          !has_limit ? ""
+                     : fmt::format("; up to {} is of rounding size for {}", figure(sized_.limit),
+                                   pair_.is_text ? "printed numbers" : sized_.coarsest->name)));
     }
     if (sized_.gap_over_step > 0) {
-      const bool some = done_.judged == verdict::beyond_rounding && !sized_.most_moved_otherwise;
+      const bool some = done_.judged == verdict::beyond_rounding && !sized_.widespread;
       say(fmt::format("The gap{} is {} times the distance moved since {}.",
                       some                                           ? " in " + culprits()
                       : sized_.noise != 0 || sized_.hangs_on_vectors ? " in the matrices"
@@ -186,10 +199,18 @@ class writer {
       case reason::far_line:
         out_.headline = fmt::format(
             "The first difference is of rounding size, but that on {} is not.", *pair_.far_line);
-        say("Rounding can grow to that over many steps, or it may have a cause of its own.");
-        suggest("Keep times, paths and process ids out of what is printed.");
+        if (pair_.far_line_may_round) {
+          say("Rounding can grow to that over many steps, or it may have a cause of its own.");
+        }
+        suggest(keep_times_out);
         return suggest(one_thread);
       case reason::not_floats: return conclude_not_floats();
+      case reason::clock_or_count: return conclude_clock_or_count();
+      case reason::zero_in_one:
+        out_.headline =
+            fmt::format("One run has left {} at zero, and the other has not.", culprits());
+        say("That happens to a tensor that is frozen in one run, or gets no gradient there.");
+        return suggest_culprits();
       case reason::between: return conclude_between();
     }
   }
@@ -252,6 +273,10 @@ class writer {
         sized_.correlation
             ? fmt::format(" Over all that differs, the correlation is {:.2f}.", *sized_.correlation)
             : ""));
+    if (surely_few_steps()) {
+      say(after_equal_weights() + ", this is not the initial seed.");
+      return suggest(check_data);
+    }
     if (started_equal()) {
       say("The runs were identical before, so this is not the initial seed. Over many steps, even "
           "a last-bit difference can grow as large.");
@@ -291,8 +316,20 @@ class writer {
         "draws. For labels, indices or quantised weights, compare the floats that they came from.");
   }
 
+  void conclude_clock_or_count() {
+    out_.headline = "Numbers differ that may be times or counts, so no rounding size applies.";
+    say(fmt::format("Whole numbers, or numbers in the range of Unix time, differ in {}.",
+                    pair_.is_log ? done_.tensors[sized_.culprits[0]].name : culprits()));
+    suggest(pair_.is_log
+                ? keep_times_out
+                : fmt::format("Keep times out of what is compared. To judge the rest, leave "
+                              "out {} with {}.",
+                              culprits(), option_text("ignore")));
+    suggest("If they are results, save them as an array in their own type, and compare those.");
+  }
+
   void conclude_other_step() {
-    const std::string which = sized_.most_moved_otherwise ? "the weights" : culprits();
+    const std::string which = sized_.widespread ? "the weights" : culprits();
     if (sized_.why == reason::other_direction) {
       out_.headline = after_equal_weights() +
                       ", the runs have moved in different directions, as from another shuffle or "
@@ -312,14 +349,12 @@ class writer {
       say("This takes the numbers in the names to count steps. If they count epochs, a last-bit "
           "difference has had time to grow as large.");
     }
-    if (!sized_.most_moved_otherwise) {
-      return suggest(fmt::format(
-          "Look at what sets {} apart: the backward pass, freezing, or a parameter group.", which));
+    if (!sized_.widespread) {
+      suggest_culprits();
+    } else if (sized_.why != reason::other_length) {
+      suggest(check_data);
     }
-    if (sized_.why != reason::other_length) suggest(check_data);
-    suggest(
-        "Compare the learning rate, its schedule, the optimiser's other settings and the scale of "
-        "the loss.");
+    if (sized_.widespread || sized_.why == reason::other_length) suggest(compare_settings);
   }
 
   void conclude_outliers() {
@@ -339,6 +374,27 @@ class writer {
         "stays, look at what writes to those tensors.");
   }
 
+  void explain_early_gap() {
+    if (sized_.unmoved) {
+      say(after_equal_weights() +
+          ", no weight matrix has moved, as at a learning rate of 0. What else a step writes, such "
+          "as an optimiser's state or a normalisation's statistics, differs with the data, a "
+          "setting or a bug, and slightly with 16-bit or TF32 products.");
+      suggest(check_data);
+      return suggest("Compare the settings of what writes those tensors, such as a momentum.");
+    }
+    if (!sized_.culprits.empty()) {
+      say(fmt::format("{}, the runs differ only in {}.", after_equal_weights(), culprits()));
+      suggest_culprits();
+      return suggest(one_thread);
+    }
+    say(after_equal_weights() +
+        ", this can come from a small change of data or settings, or a bug. Rounding gives it "
+        "with 16-bit or TF32 products, or where it tips a value over a threshold, as at a ReLU.");
+    suggest(check_data);
+    suggest("Run both in f32 throughout, with autocast and TF32 off, and compare again.");
+  }
+
   void conclude_between() {
     out_.headline = "The gap is beyond rounding size, but does not show unrelated values.";
     if (sized_.relative <= sized_.limit) {
@@ -348,19 +404,15 @@ class writer {
     if (pair_.is_text && sized_.limit < f32_limit && sized_.relative <= f32_limit) {
       say("These numbers have more digits than an f32. If they come from f32 results, as a mean of "
           "losses does, the gap is of rounding size for those.");
+      suggest(keep_times_out);
       return suggest("Print the results themselves, or better, save the arrays and compare those.");
     }
     if (pair_.is_log) {
       say("Printed digits hide a gap until it has grown to their size.");
-      return suggest("Print every digit, or better, save the arrays and compare those.");
+      suggest("Print every digit, or better, save the arrays and compare those.");
+      return suggest(keep_times_out);
     }
-    if (sized_.few_steps && !past_->may_be_epochs) {
-      say(after_equal_weights() +
-          ", this can come from a small change of data or settings, or a bug. Rounding gives it "
-          "with 16-bit or TF32 products, or where it tips a value over a threshold, as at a ReLU.");
-      suggest("Run both in f32 throughout, with autocast and TF32 off, and compare again.");
-      return suggest(check_data);
-    }
+    if (surely_few_steps()) return explain_early_gap();
     say("Another order of the data, another setting or a bug can give this. So can a last-bit "
         "difference that has grown over many steps.");
     if (sized_.coarsest->bits <= 16) {
