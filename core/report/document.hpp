@@ -90,6 +90,7 @@ struct bar_chart {
 /// Whole lines that must not be wrapped: code, a path, a picture in characters.
 struct verbatim {
   std::string text;
+  std::optional<table> as_table = {};  ///< the same, for a renderer that wraps no cell
 };
 
 struct section_break {};

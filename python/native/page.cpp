@@ -28,6 +28,10 @@ part part_of(const report::table& given) {
   return {"table", "", lines};
 }
 
+part part_of(const report::verbatim& given) {
+  return given.as_table ? part_of(*given.as_table) : part{"code", given.text, {}};
+}
+
 part part_of(const auto& drawn) { return {"code", report::text_of({{drawn}}), {}}; }
 
 }  // namespace

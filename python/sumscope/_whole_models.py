@@ -25,7 +25,8 @@ def whole_in(path: Any, models: dict[str, Any]) -> set[str]:
     if not marks or not os.path.isfile(path):
         return set()
     probe = _native.in_memory("", [], [(mark, "") for mark in marks])
-    page = _native.diff(_native.in_file(os.fsencode(path)), probe, tuple(marks), ())
+    found = _native.diff(_native.in_file(os.fsencode(path)), probe, tuple(marks), ())
+    page = _native.diff_page(found, [])
     held = [value["name"] for value in json.loads(page[0])["values"] if value["a"] is not None]
     return {marks[mark] for mark in held if mark in marks}
 

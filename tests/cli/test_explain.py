@@ -317,9 +317,9 @@ def test_flushed_subnormals_are_suspected():
 
 
 def test_a_correctly_rounded_result_is_no_luck_either(tmp_path):
-    x = np.random.default_rng(5).standard_normal((3, 3000))
-    paths = [saved(tmp_path, each, f"{i}.npy") for i, each in enumerate(x)]
-    found = explanation(*paths, *values(*(repr(math.fsum(each)) for each in x)))
+    x = np.random.default_rng(5).standard_normal(3000)
+    x -= x.mean() * (1 - 2**-20)
+    found = explanation(saved(tmp_path, x), *values(repr(math.fsum(x))))
     assert (found["cause"], found["chance"] < 0.05) == ("accurate_sum", True)
     assert "rounds correctly to f64" in found["headline"]
 

@@ -58,8 +58,8 @@ class real_eigen : public testing::TestWithParam<build> {
         const std::span<const double> got = work.run();
         for (std::size_t i = 0; i < got.size(); ++i) {
           ASSERT_TRUE(same_bits(got[i], expected[i]))
-              << name_of(op) << " " << i << " of " << rows << "x" << columns << " " << name_of(type)
-              << " at offset " << offset;
+              << operation(op).name() << " " << i << " of " << rows << "x" << columns << " "
+              << name_of(type) << " at offset " << offset;
         }
       }
     }

@@ -24,7 +24,7 @@ def test_it_is_the_commands(tmp_path):
     report = sumscope.explain(X, printed, op="mean")
     arguments = ("explain", saved(tmp_path, X), "--op=mean", f"--value={printed}")
     assert report.to_dict() == document(*arguments)
-    assert str(report).startswith(run(*arguments).stdout.rstrip())
+    assert str(report).startswith(run(*arguments).stdout.rstrip().replace("--json", "to_dict()"))
     assert report.verdict == "library"
     assert "numpy" in libraries(report)
     assert 0 < report.chance <= 1

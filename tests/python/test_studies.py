@@ -75,7 +75,7 @@ def test_many_outputs_are_judged_together():
     assert overall.relative_l2 == pytest.approx(np.linalg.norm(errors) / np.linalg.norm(truths))
     assert overall.max_error == pytest.approx(abs(errors).max())
     assert overall.correctly_rounded < report["exact"].overall.correctly_rounded == 1
-    assert "relative L2" in report._repr_html_()
+    assert "rel. L2" in report._repr_html_()
     assert sumscope.analyze(X, "naive")["naive"].overall is None
 
 
@@ -152,13 +152,13 @@ def test_jupyter_gets_tables_in_which_a_name_stays_text(study, x):
     page = ElementTree.fromstring(report._repr_html_())
     assert page.find(".//script") is None
     assert name in "".join(page.itertext())
-    assert "exact" in [cell.text for cell in page.iter("td")]
+    assert {"exact", "exact *"} & {cell.text for cell in page.iter("td")}
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: sumscope.analyze(X, op="median"), "op must be"),
+        (lambda: sumscope.analyze(X, op="median"), "op= must be"),
         (lambda: sumscope.analyze(X, axis=2), "axis 2"),
         (lambda: sumscope.sweep(X, {"run": range(10**12)}), "rows|values"),
         (lambda: sumscope.sweep(X, {"cores": [1]}), "cores"),

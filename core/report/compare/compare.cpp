@@ -121,12 +121,15 @@ document fingerprint_document(const fingerprint_report& done) {
     for (int k = 0; k < 3; ++k) widths[k] = std::max(widths[k], display_width(cells.back()[k]));
   }
   std::string text;
+  table shown{{{"digest"}, {"tensor"}, {"type"}, {"shape"}, {"exact sum"}}};
   for (std::size_t i = 0; i < cells.size(); ++i) {
+    shown.add({done.tensors[i].digest, cells[i][0], cells[i][1], cells[i][2],
+               done.tensors[i].sum.value_or("none")});
     text += done.tensors[i].digest + "  ";
     for (int k = 0; k < 3; ++k) text += padded(cells[i][k], std::min(widths[k], page_width)) + "  ";
     text += "sum " + done.tensors[i].sum.value_or("none") + '\n';
   }
-  return document().headline(done.digest).new_section().add(verbatim{text});
+  return document().headline(done.digest).new_section().add(verbatim{text, shown});
 }
 
 document diff_document(const diff_report& done, bool all) {
