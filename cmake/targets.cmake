@@ -11,6 +11,9 @@ function(sumscope_configure target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     # Clang 19 and later warn about libstdc++ 12's own std::stable_sort.
     list(APPEND flags -Wno-deprecated-declarations)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PROJECT_IS_TOP_LEVEL)
+    # Collecting its garbage less often saves GCC a tenth of its time, for up to 0.5 GB more.
+    list(APPEND flags --param=ggc-min-heapsize=1000000)
   endif()
   if(SUMSCOPE_WERROR)
     list(APPEND flags -Werror)

@@ -134,7 +134,7 @@ SOURCES = [
     Source("one added twice", BUG, lambda x: x.sum() + x[77]),
     Source("a tail dropped", BUG, lambda x: x[: (x.size - 2) // 32 * 32].sum()),
     Source("a mean over n - 1", BUG, lambda x: x.sum() / (x.size - 1), op="mean"),
-    Source("another ddof", BUG, lambda x: x.var(ddof=1), "--ddof 1", "var"),
+    Source("another ddof", BUG, lambda x: x.var(ddof=1), "ddof=1", "var"),
     Source("data in f16", BUG, lambda x: x.astype("f2").astype(x.dtype).sum(), "--convert f16"),
     Source("another sample", UNRELATED, lambda x: np.resize(x[::2], x.size).sum()),
 ]

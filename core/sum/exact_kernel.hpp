@@ -28,7 +28,7 @@ inline constexpr int max_levels = 7;
 struct block_sum {
   /// Exponent fields. The least is that of the non-zero terms, and may be one too low. In a block
   /// of zeros it is above the greatest.
-  int greatest_field;
+  int max_field;
   int min_field;
   /// Each level's total, in quanta.
   std::array<std::int64_t, max_levels> totals;

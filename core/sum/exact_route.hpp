@@ -19,8 +19,8 @@ struct block_span {
 
   static constexpr block_span of(const block_sum& block, dtype storage) {
     const format f = format_of(storage);
-    return {block.min_field > block.greatest_field, block.greatest_field <= 2 * f.max_exponent(),
-            std::max(block.greatest_field, 1) - f.max_exponent() + 1,
+    return {block.min_field > block.max_field, block.max_field <= 2 * f.max_exponent(),
+            std::max(block.max_field, 1) - f.max_exponent() + 1,
             f.quantum_exponent() + std::max(block.min_field, 1) - 1};
   }
 };

@@ -23,7 +23,7 @@ bool exponent_bins::open() {
 void exponent_bins::add(const double* x, std::size_t count, bool from_memory, block_sum& block) {
   kernels_->add(x, count, from_memory, table_, total_, block);
   begin_ = std::min(begin_, block.min_field);
-  end_ = std::max(end_, block.greatest_field + 1);
+  end_ = std::max(end_, block.max_field + 1);
 }
 
 void exponent_bins::flush() {

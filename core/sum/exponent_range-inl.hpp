@@ -51,14 +51,13 @@ class exponent_range {
   HWY_INLINE void report(block_sum& out) const {
     const tag d;
     constexpr int shift = format_of(dtype_of<T>).precision;
-    out.greatest_field = greatest_lane(hn::ShiftRight<shift>(hn::BitCast(d, greatest_)));
+    out.max_field = max_lane(hn::ShiftRight<shift>(hn::BitCast(d, greatest_)));
     constexpr int all_ones = (1 << format_of(dtype_of<T>).exponent_bits) - 1;
-    out.min_field =
-        all_ones - greatest_lane(hn::ShiftRight<shift>(hn::Not(hn::BitCast(d, least_))));
+    out.min_field = all_ones - max_lane(hn::ShiftRight<shift>(hn::Not(hn::BitCast(d, least_))));
   }
 
  private:
-  static HWY_INLINE int greatest_lane(hn::Vec<tag> fields) {
+  static HWY_INLINE int max_lane(hn::Vec<tag> fields) {
     const compare_tag d;
     return static_cast<int>(hn::GetLane(hn::MaxOfLanes(d, hn::BitCast(d, fields))));
   }

@@ -21,7 +21,7 @@ constexpr std::size_t terms_per_stray = 3;
 constexpr std::size_t fewest_binned = 64;
 
 // The exponent fields of the terms that `bulk` holds exactly.
-int greatest_field(route bulk) { return bulk.top + doubles.max_exponent() - 1; }
+int max_field(route bulk) { return bulk.top + doubles.max_exponent() - 1; }
 int min_field(route bulk) {
   return bulk.quantum(dtype::f64, sieve_levels - 1) - doubles.quantum_exponent() + 1;
 }
@@ -50,9 +50,8 @@ route route_for_bulk(const double* x, std::size_t count, const exact_kernels& ke
   const int highest = doubles.max_exponent() - doubles.precision + level_bits - 1;
   const route bulk{sieve_levels, level_bits,
                    std::min(*median - doubles.max_exponent() + binades_above_median, highest)};
-  const std::size_t strays = std::count_if(fields, end, [&](int field) {
-    return field < min_field(bulk) || field > greatest_field(bulk);
-  });
+  const std::size_t strays = std::count_if(
+      fields, end, [&](int field) { return field < min_field(bulk) || field > max_field(bulk); });
   return strays * terms_per_stray <= sample_size ? bulk : route{};
 }
 
@@ -68,14 +67,14 @@ void wide_adder::add(const double* x, std::size_t count, bool from_memory, block
 
 void wide_adder::sieve(const double* x, std::size_t count, bool from_memory, block_sum& block) {
   const int least = min_field(bulk_);
-  const int greatest = greatest_field(bulk_);
+  const int greatest = max_field(bulk_);
   const sieve_window window{bulk_.top, min_with_field(least), min_with_field(greatest + 1)};
   alignas(cache_line) double strays[exact_block_size];
   const std::size_t left = kernels_.sieve(x, count, window, from_memory, block, strays);
   add_levels(total_, block, bulk_, dtype::f64);
   add_singly(strays, left, false, block);
   block.min_field = std::min(block.min_field, least);
-  block.greatest_field = std::max(block.greatest_field, greatest);
+  block.max_field = std::max(block.max_field, greatest);
   if (left * terms_per_stray > count) bulk_ = {};
 }
 

@@ -184,13 +184,13 @@ template <class T>
 constexpr T min_of =
     std::is_integral_v<T> ? std::numeric_limits<T>::min() : -std::numeric_limits<T>::infinity();
 template <class T>
-constexpr T greatest_of =
+constexpr T max_of =
     std::is_integral_v<T> ? std::numeric_limits<T>::max() : std::numeric_limits<T>::infinity();
 
 /// A float is rounded as its writer's own values were: a double 1e20 marks the f32 nearest to it.
 template <class T>
 T nearest_of(wide_number x) {
-  if constexpr (std::is_integral_v<T>) x = std::clamp<wide_number>(x, min_of<T>, greatest_of<T>);
+  if constexpr (std::is_integral_v<T>) x = std::clamp<wide_number>(x, min_of<T>, max_of<T>);
   return static_cast<T>(x);
 }
 
@@ -221,7 +221,7 @@ class decoder {
   /// A stored value outside the valid range, if there is one.
   std::optional<Stored> invalid() const {
     if (low_ > min_of<Stored>) return min_of<Stored>;
-    if (high_ < greatest_of<Stored>) return greatest_of<Stored>;
+    if (high_ < max_of<Stored>) return max_of<Stored>;
     return std::nullopt;
   }
 
