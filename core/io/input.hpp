@@ -9,6 +9,7 @@
 
 #include "base/progress.hpp"
 #include "base/rational.hpp"
+#include "io/keys.hpp"
 #include "number/values.hpp"
 
 namespace sumscope::io {
@@ -21,6 +22,7 @@ struct request {
   std::optional<dtype> convert;     ///< round the values to this type after reading them
   std::string format;               ///< `npy`, `npz`, `safetensors`, `text` or `raw`; empty detects
   std::vector<std::string> missing;  ///< codes, such as -999, that stand for no value
+  std::vector<std::string> by;       ///< columns, or else other inputs, that make each row's key
 
   // Text only. What is left unset is detected.
   std::string encoding;    ///< a name that iconv knows; empty means UTF-8
@@ -115,6 +117,10 @@ class input {
   /// What the user should know about how the input was read, a sentence each, safe to print.
   /// Complete once the values have been read.
   virtual std::vector<std::string> notes() const = 0;
+
+  /// The keys that `request::by` names, once `stream` has returned or `load_each` has begun to hand
+  /// over arrays.
+  virtual std::shared_ptr<const row_keys> keys() const { return nullptr; }
 };
 
 /// `monitor` must outlive the result.
