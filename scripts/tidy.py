@@ -76,7 +76,7 @@ def units(build: Path) -> list[Unit]:
             found.setdefault(source, Unit(source, flags))
     # The tests build these in a project of their own.
     for example, library in (
-        ("main.cpp", "core/sum/api.cpp"),
+        ("main.cpp", "core/sum/simd.cpp"),
         ("gpu_main.cpp", "gpu_kernels/api.cpp"),
         ("mpi_main.cpp", "core/mpi/api.cpp"),
     ):

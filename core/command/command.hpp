@@ -48,6 +48,19 @@ struct command {
   std::function<void(std::vector<std::string>)> take_rest = {};
 };
 
+command sum_command();
+command analyze_command();
+command sweep_command();
+command advise_command();
+command explain_command();
+command fingerprint_command();
+command diff_command();
+command repeat_command();
+command drift_command();
+command generate_command();
+command list_command();
+command doctor_command();
+
 /// The table of commands, in the order of the help. Each call gives them fresh settings.
 std::vector<command> all_commands();
 

@@ -212,6 +212,7 @@ struct strided_adder : rounding_adder {
   std::uint64_t start;
   std::uint64_t step;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): orders take adders by type.
   value leaf(std::uint64_t i) const { return x[start + i * step]; }
 };
 

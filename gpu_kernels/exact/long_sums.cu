@@ -83,7 +83,7 @@ __device__ void flush(block_state<T>& state, owner_grid owners, total<T>* totals
         high += cell >> digit_bits;
       }
     }
-    for (unsigned half = team / 2; half != 0; half /= 2) {
+    for (auto half = static_cast<int>(team / 2); half != 0; half /= 2) {
       low += __shfl_xor_sync(0xffffffff, low, half);
       high += __shfl_xor_sync(0xffffffff, high, half);
     }

@@ -46,7 +46,7 @@ struct column_team {
     for (unsigned half = height / 2; half != 0; half /= 2) {
       if (member - half < half) *mine = sum;
       __syncthreads();
-      if (member < half) sum.merge(mine[half * width]);
+      if (member < half) sum.merge(mine[std::size_t{half} * width]);
     }
     return sum;
   }
@@ -76,7 +76,8 @@ struct enclosures {
 template <class T, unsigned Size>
 __global__ void __launch_bounds__(max_block, min_resident)
     exact_columns_by_teams(const T* __restrict__ x, column_tiles tiles, rounding how) {
-  constexpr unsigned batch = Size == 1 ? 16 : column_batch * 16 / sizeof(group<T, Size>);
+  constexpr unsigned batch =
+      Size == 1 ? 16 : std::size_t{column_batch} * 16 / sizeof(group<T, Size>);
   __shared__ double slots[max_column_threads * sizeof(enclosures<T, Size>) / sizeof(double)];
   const unsigned line = threadIdx.x / tiles.width;
   const unsigned own_tile = line / tiles.height;
@@ -92,8 +93,9 @@ __global__ void __launch_bounds__(max_block, min_resident)
         ((tile - slab * tiles.per_slab) * tiles.width + threadIdx.x % tiles.width) * Size;
     const bool works = own_tile < tiles.per_block && tile < tiles.count && column < tiles.inner;
     const T* const top = x + (slab * how.length + team.member) * tiles.inner + column;
-    const std::uint64_t count =
-        works ? (how.length + tiles.height - 1 - team.member) >> (__ffs(tiles.height) - 1) : 0;
+    const std::uint64_t count = works ? (how.length + tiles.height - 1 - team.member) >>
+                                            (__ffs(static_cast<int>(tiles.height)) - 1)
+                                      : 0;
 
     enclosures<T, Size> sums;
     const T* next = top;

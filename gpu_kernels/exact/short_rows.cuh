@@ -17,7 +17,7 @@ __device__ Sum exchange(Sum sum, unsigned bit) {
   unsigned words[sizeof sum / sizeof(unsigned)];
   memcpy(words, &sum, sizeof sum);
 #pragma unroll
-  for (unsigned& word : words) word = __shfl_xor_sync(0xffffffff, word, bit);
+  for (unsigned& word : words) word = __shfl_xor_sync(0xffffffff, word, static_cast<int>(bit));
   memcpy(&sum, words, sizeof sum);
   return sum;
 }
@@ -105,7 +105,8 @@ cudaError_t sum_short_rows(const row_sums& work, const rounding& how, unsigned m
   // the last wave of blocks short.
   const std::uint64_t wanted = std::bit_floor(
       std::max<std::uint64_t>(std::uint64_t{multiprocessors} * 8192 / work.rows, warp_size));
-  const std::uint64_t largest = work.rows < 2 * multiprocessors ? max_block : row_block;
+  const std::uint64_t largest =
+      work.rows < std::uint64_t{2} * multiprocessors ? max_block : row_block;
   const auto team = static_cast<unsigned>(std::min({useful, wanted, largest}));
   const bool whole_block = team > warp_size;
   const unsigned block = whole_block ? team : row_block;

@@ -127,7 +127,7 @@ TEST(conditions, cub_is_named_with_the_blocks_that_its_registers_allow) {
   EXPECT_EQ(plan_of("cub:arch=sm_90", dtype::f32, {}).where, backend::model);
 
   // More tiles than 5 x 5 x 14 blocks.
-  const array_buffer x = typed(order_sensitive(2, 400 * 4096), dtype::f32);
+  const array_buffer x = typed(order_sensitive(2, std::size_t{400} * 4096), dtype::f32);
   const double got = run_once(p, x.view());
   EXPECT_TRUE(same_bits(got, p.make_model()->result(x.view())));
   choices simulated;

@@ -21,7 +21,8 @@ TEST(shortcuts, a_chains_audit_is_that_of_each_addition) {
     std::vector<double> numbers;
     while (numbers.size() < 200) {
       const int precision = format_of(type).precision;
-      const int exponent = static_cast<int>(random.below(3 * precision)) - 3 * precision + 16;
+      const int exponent =
+          static_cast<int>(random.below(std::uint64_t{3} * precision)) - 3 * precision + 16;
       const double size = random.below(5) == 0 ? 0 : std::ldexp(1.0, exponent);
       for (std::uint64_t left = random.below(20); left != 0; --left) {
         numbers.push_back(size * (static_cast<double>(random.below(16)) - 4) / 8);

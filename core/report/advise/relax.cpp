@@ -77,7 +77,7 @@ void relax_sameness(suggestions& into, const advice& a, const advice_report& don
       named(done.wanted.same_across, done.wanted.same_in_any_batch);
   const auto dropped = [&](const candidate& c) {
     // Every demand implies `run`, so a race is admitted only if they all go.
-    if (c.moves_with.contains(condition::run)) return all;
+    if (c.moves_with.contains(condition::run)) return std::vector(all);
     condition_set asked;
     bool batch = false;
     for (const condition each : c.moves_with.members()) {

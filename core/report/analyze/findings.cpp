@@ -200,7 +200,7 @@ class findings_writer {
     return fmt::format(
         "{} splits into {} from the input, {} from accumulation{} and {} from rounding the "
         "result{}.",
-        subject, figure({*parts.input}), figure({parts.accumulation}), adding,
+        subject, figure(exact_number{parts.input}), figure({parts.accumulation}), adding,
         figure({parts.result_rounding}), to);
   }
 

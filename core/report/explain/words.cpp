@@ -123,8 +123,7 @@ class explanation_writer {
   }
 
   std::string cause_headline() const {
-    const std::string start =
-        fmt::format("{} prints {}.", capitalised(cause_title(e_)), values_text());
+    std::string start = fmt::format("{} prints {}.", capitalised(cause_title(e_)), values_text());
     const std::vector<std::string> names = library_names();
     if (names.empty()) return start;
     return fmt::format("{} So do{} {}.", start, names.size() == 1 ? "es" : "",
