@@ -40,6 +40,20 @@ class long_accumulator {
     if (++load_ >= max_load) carry();
   }
 
+  /// Adds ±a·b·2^exponent as a part.
+  void add_product(bool negative, std::uint64_t a, std::uint64_t b, int exponent) {
+    const uint128 product = uint128{a} * b;
+    add_part({negative, static_cast<std::uint64_t>(product), exponent});
+    add_part({negative, static_cast<std::uint64_t>(product >> 64), exponent + 64});
+  }
+
+  /// The same for two finite doubles.
+  void add_product(double x, double y) {
+    const scaled a = decode(bits_of(x), format_of(dtype::f64));
+    const scaled b = decode(bits_of(y), format_of(dtype::f64));
+    add_product(a.negative != b.negative, a.significand, b.significand, a.exponent + b.exponent);
+  }
+
   void note(std::uint32_t flags, std::uint64_t terms) {
     flags_ |= flags;
     count_ += terms;
@@ -52,6 +66,13 @@ class long_accumulator {
     note(other.flags_, other.count_);
     load_ += other.load_;
     if (load_ >= max_load) carry();
+  }
+
+  /// Takes away the total and the count of `other`. Flags are only ever gained.
+  void subtract(long_accumulator other) {
+    for (int i = other.begin_; i < other.end_; ++i) other.limbs_[i] = -other.limbs_[i];
+    other.count_ = 0 - other.count_;
+    merge(other);
   }
 
   void clear() {
@@ -89,6 +110,11 @@ class long_accumulator {
     magnitude total{false, limbs_};
     total.negative = to_magnitude(total.digits.data(), limb_count);
     return total;
+  }
+
+  /// Whether the finite total is 0.
+  bool is_zero() const {
+    return std::ranges::all_of(finite_total().digits, [](limb digit) { return digit == 0; });
   }
 
  private:

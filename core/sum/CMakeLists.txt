@@ -1,4 +1,5 @@
-set(kernels bin_kernel.cpp exact_kernel.cpp fixed_kernel.cpp product_kernel.cpp)
+set(kernels bin_kernel.cpp bounded_kernel.cpp exact_kernel.cpp fixed_kernel.cpp moving_kernel.cpp
+  product_kernel.cpp)
 sumscope_library(sum SOURCES ${kernels} simd.cpp)
 sumscope_kernel_sources(${kernels})
 sumscope_sources(sumscope_sum FULL *.cpp)

@@ -5,6 +5,7 @@
 
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
+#include "sum/removable_sum.hpp"
 #include "sum/serialize.hpp"
 #include "sum/threads.hpp"
 
@@ -32,12 +33,23 @@ accumulator_of<T> fixed_of(std::span<const T> x, sum_options options) {
   return convert<result>(sum);
 }
 
-long_accumulator& state_in(std::byte* storage) {
-  return *std::launder(reinterpret_cast<long_accumulator*>(storage));
+removable_sum& state_in(std::byte* storage) {
+  return *std::launder(reinterpret_cast<removable_sum*>(storage));
 }
 
-const long_accumulator& state_in(const std::byte* storage) {
-  return *std::launder(reinterpret_cast<const long_accumulator*>(storage));
+const removable_sum& state_in(const std::byte* storage) {
+  return *std::launder(reinterpret_cast<const removable_sum*>(storage));
+}
+
+template <element T>
+void remove_from(std::byte* storage, std::span<const T> terms, sum_options options = {}) {
+  removable_sum part;
+  if (terms.size() == 1) {
+    part.add(terms[0]);
+  } else {
+    part.add(values::of(terms), execution_for(options));
+  }
+  state_in(storage).remove(part);
 }
 
 }  // namespace
@@ -53,9 +65,9 @@ float fixed_sum(std::span<const f16> x, sum_options options) { return fixed_of(x
 float fixed_sum(std::span<const bf16> x, sum_options options) { return fixed_of(x, options); }
 
 exact_accumulator::exact_accumulator() noexcept {
-  static_assert(sizeof(long_accumulator) <= sizeof state_ && alignof(long_accumulator) <= 8 &&
-                std::is_trivially_copyable_v<long_accumulator>);
-  new (state_) long_accumulator;
+  static_assert(sizeof(removable_sum) <= sizeof state_ && alignof(removable_sum) <= 8 &&
+                std::is_trivially_copyable_v<removable_sum>);
+  new (state_) removable_sum;
 }
 
 void exact_accumulator::add(double term) noexcept { state_in(state_).add(term); }
@@ -64,16 +76,34 @@ void exact_accumulator::add(f16 term) noexcept { state_in(state_).add(term); }
 void exact_accumulator::add(bf16 term) noexcept { state_in(state_).add(term); }
 
 void exact_accumulator::add(std::span<const double> terms, sum_options options) {
-  exact_add(state_in(state_), values::of(terms), execution_for(options));
+  state_in(state_).add(values::of(terms), execution_for(options));
 }
 void exact_accumulator::add(std::span<const float> terms, sum_options options) {
-  exact_add(state_in(state_), values::of(terms), execution_for(options));
+  state_in(state_).add(values::of(terms), execution_for(options));
 }
 void exact_accumulator::add(std::span<const f16> terms, sum_options options) {
-  exact_add(state_in(state_), values::of(terms), execution_for(options));
+  state_in(state_).add(values::of(terms), execution_for(options));
 }
 void exact_accumulator::add(std::span<const bf16> terms, sum_options options) {
-  exact_add(state_in(state_), values::of(terms), execution_for(options));
+  state_in(state_).add(values::of(terms), execution_for(options));
+}
+
+void exact_accumulator::remove(double term) { remove_from<double>(state_, {&term, 1}); }
+void exact_accumulator::remove(float term) { remove_from<float>(state_, {&term, 1}); }
+void exact_accumulator::remove(f16 term) { remove_from<f16>(state_, {&term, 1}); }
+void exact_accumulator::remove(bf16 term) { remove_from<bf16>(state_, {&term, 1}); }
+
+void exact_accumulator::remove(std::span<const double> terms, sum_options options) {
+  remove_from(state_, terms, options);
+}
+void exact_accumulator::remove(std::span<const float> terms, sum_options options) {
+  remove_from(state_, terms, options);
+}
+void exact_accumulator::remove(std::span<const f16> terms, sum_options options) {
+  remove_from(state_, terms, options);
+}
+void exact_accumulator::remove(std::span<const bf16> terms, sum_options options) {
+  remove_from(state_, terms, options);
 }
 
 void exact_accumulator::merge(const exact_accumulator& other) noexcept {
@@ -101,11 +131,13 @@ template float exact_accumulator::mean() const noexcept;
 template f16 exact_accumulator::mean() const noexcept;
 template bf16 exact_accumulator::mean() const noexcept;
 
-std::vector<std::byte> exact_accumulator::serialize() const { return to_bytes(state_in(state_)); }
+std::vector<std::byte> exact_accumulator::serialize() const {
+  return to_bytes(state_in(state_).total());
+}
 
 exact_accumulator exact_accumulator::deserialize(std::span<const std::byte> bytes) {
   exact_accumulator restored;
-  state_in(restored.state_) = from_bytes(bytes);
+  state_in(restored.state_) = removable_sum(from_bytes(bytes));
   return restored;
 }
 

@@ -18,20 +18,13 @@ constexpr std::size_t block_size = exact_block_size / 2;
 
 // For any doubles at all.
 void add_as_integers(long_accumulator& total, const double* x, const double* y, std::size_t count) {
-  constexpr format f = format_of(dtype::f64);
   for (std::size_t i = 0; i < count; ++i) {
     if (!std::isfinite(x[i]) || !std::isfinite(y[i]) || x[i] == 0 || y[i] == 0) {
       total.add(x[i] * y[i]);
       continue;
     }
-    const scaled a = decode(bits_of(x[i]), f);
-    const scaled b = decode(bits_of(y[i]), f);
-    const uint128 product = uint128{a.significand} * b.significand;
-    const bool negative = a.negative != b.negative;
-    const int exponent = a.exponent + b.exponent;
     total.note(seen::not_minus_zero, 1);
-    total.add_part({negative, static_cast<std::uint64_t>(product), exponent});
-    total.add_part({negative, static_cast<std::uint64_t>(product >> 64), exponent + 64});
+    total.add_product(x[i], y[i]);
   }
 }
 

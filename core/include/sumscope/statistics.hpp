@@ -12,6 +12,9 @@
 
 namespace sumscope {
 
+/// What is computed for each window or key. `var` and `std` are as `exact_var` and `exact_std`.
+enum class statistic : std::uint8_t { sum, mean, var, std };
+
 /// Σ x[i]·y[i]. Throws `std::invalid_argument` if the lengths differ.
 template <class Result, class T>
 Result exact_dot(std::span<const T> x, std::span<const T> y, sum_options options = {});

@@ -52,6 +52,19 @@ class exact_accumulator {
   void add(std::span<const f16> terms, sum_options options = {});
   void add(std::span<const bf16> terms, sum_options options = {});
 
+  /// Takes back terms that were added, of which no trace is then left, but for one: if a term other
+  /// than −0 is taken back, a zero sum of those that remain is +0. Throws `std::invalid_argument`,
+  /// and changes nothing, where they plainly were not added. An infinity or a NaN that came through
+  /// `deserialize` cannot be taken back.
+  void remove(double term);
+  void remove(float term);
+  void remove(f16 term);
+  void remove(bf16 term);
+  void remove(std::span<const double> terms, sum_options options = {});
+  void remove(std::span<const float> terms, sum_options options = {});
+  void remove(std::span<const f16> terms, sum_options options = {});
+  void remove(std::span<const bf16> terms, sum_options options = {});
+
   void merge(const exact_accumulator& other) noexcept;
 
   /// The number of terms.
