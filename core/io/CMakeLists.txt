@@ -5,11 +5,12 @@ sumscope_library(io
   LINK sumscope_os sumscope_io_select sumscope_io_text nlohmann_json::nlohmann_json
     PkgConfig::libzip PkgConfig::libdeflate Threads::Threads)
 sumscope_sources(sumscope_io FULL
-  converted_input.cpp converter.cpp element_type.cpp file.cpp intake.cpp stored_codes.cpp
-  binary/array_reader.cpp binary/layout.cpp binary/netcdf_values.cpp binary/pickle_opcodes.cpp
-  binary/piece_reader.cpp generators/*.cpp)
+  converted_input.cpp converter.cpp element_type.cpp file.cpp intake.cpp key_numbering.cpp
+  stored_codes.cpp binary/array_reader.cpp binary/cell_reader.cpp binary/layout.cpp
+  binary/netcdf_values.cpp binary/pickle_opcodes.cpp binary/piece_reader.cpp generators/*.cpp)
 sumscope_sources(sumscope_io LIGHT
-  chunk_store.cpp detect.cpp document.cpp formats.cpp input.cpp share.cpp binary/*.cpp)
+  chunk_store.cpp detect.cpp document.cpp formats.cpp input.cpp key_input.cpp keyed_input.cpp
+  share.cpp binary/*.cpp)
 
 if(sumscope_with_hdf5)
   add_subdirectory(hdf5)

@@ -31,14 +31,14 @@ std::string temporary_folder() {
 
 }  // namespace
 
-void chunk_store::append(std::size_t index, values chunk) {
-  if (chunk.count == 0) return;
+void chunk_store::append(std::size_t index, std::string_view bytes) {
+  if (bytes.empty()) return;
   if (recent_.size() >= max_in_memory) spill();
   const std::uint64_t start = spilled_ + recent_.size();
   std::vector<extent>& list = extents_[index];
   if (list.empty() || list.back().start + list.back().bytes != start) list.push_back({start, 0});
-  list.back().bytes += chunk.bytes();
-  recent_.append(static_cast<const char*>(chunk.data), chunk.bytes());
+  list.back().bytes += bytes.size();
+  recent_ += bytes;
 }
 
 void chunk_store::spill() {
@@ -67,6 +67,16 @@ void chunk_store::read(std::uint64_t start, std::span<char> out) {
   }
 }
 
+byte_reader chunk_store::read_back() {
+  if (file_ && !recent_.empty()) spill();
+  return [this, done = std::uint64_t{0}](std::span<char> out) mutable {
+    out = out.first(std::min<std::uint64_t>(out.size(), spilled_ + recent_.size() - done));
+    if (!out.empty()) read(done, out);
+    done += out.size();
+    return out.size();
+  };
+}
+
 std::vector<region> chunk_store::gather(std::size_t count, progress& monitor) {
   if (file_ && !recent_.empty()) spill();
   std::vector<extent> order;   // in the store
@@ -77,7 +87,7 @@ std::vector<region> chunk_store::gather(std::size_t count, progress& monitor) {
     std::uint64_t bytes = 0;
     if (found) {
       // Any bytes will do to align the values, and the first of the store are always there.
-      for (; total % alignof(double) != 0; total += 2) order.push_back({0, 2});
+      for (; total % alignof(double) != 0; ++total) order.push_back({0, 1});
       for (const extent& piece : found.mapped()) bytes += order.emplace_back(piece).bytes;
     }
     places.push_back({total, bytes});

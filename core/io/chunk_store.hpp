@@ -12,7 +12,13 @@ namespace sumscope::io {
 /// temporary file that has no name, so nothing is left behind however the process ends.
 class chunk_store {
  public:
-  void append(std::size_t index, values chunk);
+  void append(std::size_t index, std::string_view bytes);
+  void append_values(std::size_t index, values chunk) {
+    append(index, {static_cast<const char*>(chunk.data), chunk.bytes()});
+  }
+
+  /// In place of `gather`: all the chunks in the order that they came, while this lives.
+  byte_reader read_back();
 
   /// For each index below `count`, its chunks end to end. They share one more temporary file if
   /// they are large. Call it once, after the last `append`.

@@ -54,6 +54,8 @@ class converted_input final : public input {
     return all;
   }
 
+  std::shared_ptr<const row_keys> keys() const override { return source_->keys(); }
+
  private:
   intake intake_for(dtype from) const {
     return {element_type_of(from), wanted_.convert.value_or(from), wanted_.missing,

@@ -10,6 +10,7 @@
 #include "io/converter.hpp"
 #include "io/detect.hpp"
 #include "io/generators/generated_input.hpp"
+#include "io/keyed_input.hpp"
 #include "io/names.hpp"
 
 namespace sumscope::io {
@@ -69,11 +70,14 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(const file& source, con
 }
 
 std::unique_ptr<input> open(const request& wanted, progress& monitor) {
-  auto opened = open_any(wanted, monitor);
+  request asked = wanted;
+  asked.keep_gaps = wanted.keep_gaps || !wanted.by.empty();
+  auto opened = open_any(asked, monitor);
   auto* found = std::get_if<catalogue>(&opened);
-  std::unique_ptr<input> source = found != nullptr
-                                      ? open_catalogue(std::move(*found), wanted, monitor)
-                                      : std::move(std::get<std::unique_ptr<input>>(opened));
+  std::unique_ptr<input> source =
+      found != nullptr
+          ? with_keys(std::move(*found), asked, monitor)
+          : with_keys(std::move(std::get<std::unique_ptr<input>>(opened)), asked, monitor);
   if (!wanted.convert) return source;
   return convert_input(std::move(source), *wanted.convert, monitor);
 }

@@ -55,9 +55,7 @@ intake::intake(const element_type& from, dtype to, const std::vector<std::string
       converter_(from, to, std::move(label)),
       codes_(missing, searched_as(from)),
       keep_gaps_(keep_gaps) {
-  if (codes_.empty()) return;
-  absent_.resize(searched_at_once);
-  present_.resize(searched_as(from).bytes_of(searched_at_once));
+  if (!codes_.empty()) absent_.resize(searched_at_once);
 }
 
 intake intake::of_stored(const element_type& from, const request& wanted,
@@ -83,14 +81,21 @@ bool intake::passes_whole(values all) {
   return true;
 }
 
-std::size_t intake::write_block(const std::byte* in, std::size_t count, std::byte* out) {
+std::size_t intake::write_block(const std::byte* in, std::size_t count, std::byte* out,
+                                const char* nulls) {
+  absent_.resize(searched_at_once);
+  present_.resize(searched_as(from_).bytes_of(searched_at_once));
   const bool widened = from_.bits < 8;
   if (widened) {
     converter_.run(in, count, present_.data());
     in = present_.data();
   }
-  const std::size_t found = codes_.find(in, count, absent_.data());
-  const std::span<const std::uint8_t> absent(absent_.data(), count);
+  std::size_t found = codes_.find(in, count, absent_.data());
+  const std::span<std::uint8_t> absent(absent_.data(), count);
+  if (nulls != nullptr) {
+    for (std::size_t i = 0; i < count; ++i) absent[i] |= nulls[i] != 0 ? 1 : 0;
+    found = std::accumulate(absent.begin(), absent.end(), std::size_t{0});
+  }
   skipped_ += found;
   if (found != 0) {
     copy_present(in, searched_as(from_).bits, absent, !keep_gaps_, present_.data());
@@ -106,26 +111,29 @@ std::size_t intake::write_block(const std::byte* in, std::size_t count, std::byt
   return kept;
 }
 
-std::size_t intake::write(const void* in, std::size_t count, void* out) {
+std::size_t intake::write(const void* in, std::size_t count, void* out, const char* nulls) {
+  const bool searches = !codes_.empty() || nulls != nullptr;
   std::size_t kept = 0;
-  if (codes_.empty()) {
+  if (!searches) {
     converter_.run(in, count, out);
     kept = count;
   }
-  for (std::size_t first = 0; !codes_.empty() && first < count; first += searched_at_once) {
+  for (std::size_t first = 0; searches && first < count; first += searched_at_once) {
     kept += write_block(static_cast<const std::byte*>(in) + from_.bytes_of(first),
                         std::min(searched_at_once, count - first),
-                        static_cast<std::byte*>(out) + kept * size_of(to_));
+                        static_cast<std::byte*>(out) + kept * size_of(to_),
+                        nulls == nullptr ? nullptr : nulls + first);
   }
   written_ += kept;
   return kept;
 }
 
-void intake::pass(const void* in, std::size_t count, const std::function<void(values)>& sink) {
+void intake::pass(const void* in, std::size_t count, const std::function<void(values)>& sink,
+                  const char* nulls) {
   const values as_stored{in, to_, count};
   // A NaN that looks like a gap must be changed even before the first gap is met.
   const bool usable = from_.is(to_) && reinterpret_cast<std::uintptr_t>(in) % size_of(to_) == 0 &&
-                      (codes_.empty() || !keep_gaps_);
+                      (codes_.empty() || !keep_gaps_) && nulls == nullptr;
   if (usable && passes_whole(as_stored)) return sink(as_stored);
   constexpr std::size_t most = 1 << 16;
   if (buffer_.view().count < std::min(most, count)) {
@@ -133,7 +141,8 @@ void intake::pass(const void* in, std::size_t count, const std::function<void(va
   }
   for (std::size_t first = 0; first < count; first += most) {
     const std::size_t kept = write(static_cast<const std::byte*>(in) + from_.bytes_of(first),
-                                   std::min(most, count - first), buffer_.data());
+                                   std::min(most, count - first), buffer_.data(),
+                                   nulls == nullptr ? nullptr : nulls + first);
     if (kept != 0) sink(buffer_.view().part(0, kept));
   }
 }

@@ -24,17 +24,20 @@ class intake {
 
   /// Whether `all`, the whole array, can be handed out as it is. If so, it has been taken.
   bool passes_whole(values all);
-  /// `out` has room for `count` values. Returns how many were written.
-  std::size_t write(const void* in, std::size_t count, void* out);
+  /// `out` has room for `count` values. Returns how many were written. `nulls`, if given, has a
+  /// byte for each element, which is not 0 where that is missing.
+  std::size_t write(const void* in, std::size_t count, void* out, const char* nulls = nullptr);
   /// Gives the values to `sink`, with no copy if none is needed.
-  void pass(const void* in, std::size_t count, const std::function<void(values)>& sink);
+  void pass(const void* in, std::size_t count, const std::function<void(values)>& sink,
+            const char* nulls = nullptr);
 
   /// Sets the type, the counts and the losses in `info`, and flattens its shape if values were
   /// dropped.
   void finish(description& info, std::vector<std::string>& notes);
 
  private:
-  std::size_t write_block(const std::byte* in, std::size_t count, std::byte* out);
+  std::size_t write_block(const std::byte* in, std::size_t count, std::byte* out,
+                          const char* nulls);
 
   const element_type& from_;
   dtype to_;

@@ -87,6 +87,9 @@ inline constexpr limit text_row{16 * mebibyte, "16 MiB for a cell or a row of a 
 inline constexpr limit text_columns{1 << 20, "1,048,576 columns"};
 inline constexpr limit list_item{1 << 16, "64 KiB for an item of a list"};
 
+inline constexpr limit keys{UINT32_MAX, "4,294,967,295 distinct keys"};
+inline constexpr limit key_size{text_row.most, "16 MiB for a key"};
+
 /// drift holds its images in memory, twice.
 inline constexpr limit image_values{std::uint64_t{1} << 32, "2^32 values in a file of images"};
 

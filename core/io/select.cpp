@@ -39,7 +39,9 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string suggestion(const std::vector<std::string>& names, std::string_view pattern) {
+}  // namespace
+
+std::string nearest_names(const std::vector<std::string>& names, std::string_view pattern) {
   constexpr std::size_t max_shown = 5;
   if (names.empty()) return "it has none";
   const std::string wanted = folded(pattern);
@@ -59,8 +61,6 @@ std::string suggestion(const std::vector<std::string>& names, std::string_view p
   if (all) return "it has " + join_words(shown, "and");
   return fmt::format("the nearest of its {} are {}", names.size(), join_words(shown, "and"));
 }
-
-}  // namespace
 
 // Only the latest star is ever retried, so no pattern takes more than quadratic time. fnmatch would
 // give a meaning to brackets and backslashes, which occur in names: `time [s]`.
@@ -86,24 +86,34 @@ bool name_matches(std::string_view pattern, std::string_view name) {
   return pattern.find_first_not_of('*', p) == std::string_view::npos;
 }
 
+std::vector<std::size_t> find_names(const std::vector<std::string>& names,
+                                    std::string_view pattern) {
+  const bool exact = std::ranges::find(names, pattern) != names.end();
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (exact ? names[i] == pattern : name_matches(pattern, names[i])) found.push_back(i);
+  }
+  return found;
+}
+
+void fail_to_select(const std::vector<std::string>& names, std::string_view pattern,
+                    std::string_view noun, std::string_view path) {
+  throw error(fmt::format("{}: no {} matches {}; {}", printable(path), noun,
+                          option_text("select", quote(pattern)), nearest_names(names, pattern)));
+}
+
 std::vector<std::size_t> select_names(const std::vector<std::string>& names,
                                       const std::vector<std::string>& patterns,
                                       std::string_view noun, std::string_view path) {
   std::vector<std::size_t> picked;
   std::vector<bool> taken(names.size());
   for (const std::string& pattern : patterns) {
-    const bool exact = std::find(names.begin(), names.end(), pattern) != names.end();
-    bool found = false;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      if (exact ? names[i] != pattern : !name_matches(pattern, names[i])) continue;
-      found = true;
+    const std::vector<std::size_t> found = find_names(names, pattern);
+    for (const std::size_t i : found) {
       if (!taken[i]) picked.push_back(i);
       taken[i] = true;
     }
-    if (!found) {
-      throw error(fmt::format("{}: no {} matches {}; {}", printable(path), noun,
-                              option_text("select", quote(pattern)), suggestion(names, pattern)));
-    }
+    if (found.empty()) fail_to_select(names, pattern, noun, path);
   }
   return picked;
 }

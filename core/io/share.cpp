@@ -40,6 +40,7 @@ void keep_nothing(entry& e) {
   e.shape = {0};
   e.strides.clear();
   e.offset = 0;
+  e.nulls = nullptr;
   e.source = byte_source::of(region::holding(""));
 }
 

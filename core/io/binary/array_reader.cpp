@@ -66,9 +66,17 @@ std::uint64_t array_reader::each_piece(const entry& e, const piece_sink& use) {
   const byte_source& source = *e.source;
   const bool long_pieces = !is_packed(e) || (!source.open && usable_in_place(e, *source.mapped));
   piece_reader pieces(e, sources_, long_pieces ? long_piece : short_piece);
+  const byte_reader read_nulls = e.nulls ? e.nulls->open() : nullptr;
+  std::string nulls;
   std::uint64_t total = 0;
   for (auto piece = pieces.next(); piece.count != 0; piece = pieces.next()) {
-    use(piece.bytes, piece.count);
+    if (read_nulls) {
+      nulls.resize(piece.count);
+      read_nulls(nulls);
+    }
+    // A NaN that looks like a gap must be changed even in a piece that has none.
+    const bool masked = read_nulls && (wanted_.keep_gaps || nulls.find('\1') != std::string::npos);
+    use(piece.bytes, piece.count, masked ? nulls.data() : nullptr);
     advance(piece.count);
     total += piece.count;
   }
@@ -96,8 +104,8 @@ array array_reader::load(entry e) {
   auto buffer = std::make_shared<array_buffer>(taker.type(), stored);
   taker.expect(stored);
   auto* next = static_cast<char*>(buffer->data());
-  each_piece(e, [&](const char* piece, std::size_t count) {
-    next += taker.write(piece, count, next) * size_of(taker.type());
+  each_piece(e, [&](const char* piece, std::size_t count, const char* nulls) {
+    next += taker.write(piece, count, next, nulls) * size_of(taker.type());
   });
   taker.finish(info, notes_);
   const values all = buffer->view().part(0, info.count);
@@ -108,7 +116,9 @@ description array_reader::stream(const entry& e, const std::function<void(values
   description info = describe(e, wanted_);
   intake taker = intake_for(e);
   const std::uint64_t stored =
-      each_piece(e, [&](const char* piece, std::size_t count) { taker.pass(piece, count, sink); });
+      each_piece(e, [&](const char* piece, std::size_t count, const char* nulls) {
+        taker.pass(piece, count, sink, nulls);
+      });
   if (!e.source->size) info.shape = {stored};
   taker.finish(info, notes_);
   return info;

@@ -22,7 +22,8 @@ class array_reader {
 
  private:
   /// Receives consecutive elements in their stored type and native byte order, perhaps unaligned.
-  using piece_sink = std::function<void(const char* bytes, std::size_t count)>;
+  /// `nulls` is as for `intake::write`.
+  using piece_sink = std::function<void(const char* bytes, std::size_t count, const char* nulls)>;
 
   intake intake_for(const entry& e) const;
   /// Returns the number of elements.

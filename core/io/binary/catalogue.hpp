@@ -23,7 +23,7 @@ struct running_crc {
 
 /// Bytes that hold one array or more. At least one of `mapped` and `open` is set.
 struct byte_source {
-  std::optional<std::uint64_t> size;  ///< unknown only for raw data from a pipe
+  std::optional<std::uint64_t> size;  ///< unknown only for cells, and raw data from a pipe
   std::optional<region> mapped = {};
   /// Reads from the start. Reading on to the end checks what the format lets one check, so where
   /// this is set `mapped` is not trusted until that has been done.
@@ -87,6 +87,11 @@ struct entry {
   double expansion = 0;
   /// Stored values that stand for no value, spelled as for --missing.
   std::vector<std::string> missing;
+  /// Where a table can have nulls: a byte for each element, which is 1 at a null. The element is 0.
+  std::shared_ptr<byte_source> nulls;
+  /// For a table's column of strings, dates or the like, in place of `source`: each row as text, in
+  /// the form of io/stored_cells.hpp.
+  std::shared_ptr<byte_source> cells;
   /// Where the stored elements only encode the user's numbers, those numbers, or an entry that says
   /// why they cannot be had. Sums take this; comparisons and digests take what is stored.
   std::shared_ptr<const entry> meaning;
@@ -129,6 +134,7 @@ struct catalogue {
   std::vector<plain_value> values = {};
   /// The paths of the other files that this accounts for, such as an index's shards.
   std::vector<std::string> shards = {};
+  bool is_table = false;  ///< whether the entries are columns, with their rows along the first axis
 
   /// For the formats in which a few bytes can describe many arrays.
   void add(entry e, allowance& room);

@@ -91,7 +91,10 @@ catalogue read_safetensors_index(const file& source, const request& wanted, prog
   }
   std::vector<std::size_t> picked(names.size());
   std::iota(picked.begin(), picked.end(), 0);
-  if (!wanted.select.empty()) picked = select_names(names, wanted.select, "tensor", source.label);
+  // The keys may be in any shard.
+  if (!wanted.select.empty() && wanted.by.empty()) {
+    picked = select_names(names, wanted.select, "tensor", source.label);
+  }
   // Even a shard that is not selected is part of the input.
   for (const std::string& shard : std::set<std::string>(weight_map->begin(), weight_map->end())) {
     guard_input(fs::path(folder) / shard);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "io/cell_sink.hpp"
 #include "io/text/conversion.hpp"
 #include "io/text/layout.hpp"
 #include "io/text/spelling.hpp"
@@ -166,8 +167,15 @@ class column {
 
 // Each reader starts where `detect_layout` left the source.
 
+/// A column whose cells are wanted as typed.
+struct typed_column {
+  std::size_t position;
+  cell_sink* to;
+};
+
 /// Each row's cells go to `columns` in the order of that list.
-void read_table(source& in, std::span<column> columns, const destination& to);
+void read_table(source& in, std::span<column> columns, std::span<const typed_column> typed,
+                const destination& to);
 
 /// Returns the shape of a list that is nested and rectangular.
 std::vector<std::uint64_t> read_vector(source& in, column& out, const destination& to);

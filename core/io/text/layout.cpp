@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/number_text.hpp"
+#include "io/select.hpp"
 #include "io/text/cells.hpp"
 #include "io/text/sample.hpp"
 
@@ -195,6 +197,23 @@ void name_columns(const std::vector<sample_cell>& names, layout& plan) {
   }
 }
 
+/// A key such as 1.234 is no number, so it has no say in the decimal mark, unless it is also
+/// summed.
+void plan_keys(std::vector<profile>& seen, layout& plan, const options& chosen) {
+  if (chosen.by.empty()) return;
+  std::set<std::size_t> summed;
+  for (const std::string& pattern : chosen.select) {
+    const named_columns found = find_columns(plan, pattern);
+    if (found.exactly) summed.insert(found.positions[0]);
+  }
+  for (const std::string& pattern : chosen.by) {
+    for (const std::size_t k : find_columns(plan, pattern).positions) {
+      plan.columns[k].is_key = true;
+      if (!summed.contains(k)) seen[k] = {};
+    }
+  }
+}
+
 arrangement arrangement_of(const sample& table, std::span<const sample_row> rows, bool complete) {
   if (table.width < 2 || rows.empty()) return arrangement::table;
   if (table.delimiter == blanks && rows[0][0].text == "[1]") return arrangement::wrapped_row;
@@ -256,15 +275,40 @@ void plan_table(const sample& table, const table_start& start, layout& plan, con
     seen[k] = {};
   }
   name_columns(start.names, plan);
-  plan_numbers(seen, plan, chosen, log);
-
   // A header of bare numbers could equal a row of data, unless it was known by being unlike them.
-  if (!start.header || (table.rows[*start.header].others == 0 && chosen.header)) return;
-  const sample_row& header = table.rows[*start.header];
-  for (std::size_t k = 0; k < header.filled; ++k) plan.header.emplace_back(header[k].text);
+  if (start.header && (table.rows[*start.header].others != 0 || !chosen.header)) {
+    const sample_row& header = table.rows[*start.header];
+    for (std::size_t k = 0; k < header.filled; ++k) plan.header.emplace_back(header[k].text);
+  }
+  plan_keys(seen, plan, chosen);
+  plan_numbers(seen, plan, chosen, log);
 }
 
 }  // namespace
+
+std::vector<std::string> names_of(const layout& plan) {
+  std::vector<std::string> names;
+  names.reserve(plan.columns.size());
+  for (const column_plan& c : plan.columns) names.push_back(c.name);
+  return names;
+}
+
+named_columns find_columns(const layout& plan, const std::string& pattern) {
+  const auto named = std::ranges::find(plan.columns, pattern, &column_plan::name);
+  if (named != plan.columns.end()) {
+    return {{static_cast<std::size_t>(named - plan.columns.begin())}, true};
+  }
+  // Among names such as 0, 1 and 2, a number that is none of them is a mistake.
+  const bool numbered =
+      plan.named &&
+      std::ranges::count(plan.header, "0") + std::ranges::count(plan.header, "1") != 0;
+  const std::uint64_t number =
+      std::ranges::all_of(pattern, is_digit) ? parse_count(pattern).value_or(0) : 0;
+  if (!numbered && number >= 1 && number <= plan.columns.size() - plan.first_column) {
+    return {{number - 1 + plan.first_column}, true};
+  }
+  return {find_names(names_of(plan), pattern)};
+}
 
 layout detect_layout(source& in, const options& chosen, journal& log) {
   while (in.line <= chosen.skip) {

@@ -19,6 +19,7 @@ struct column_plan {
   char decimal = '.';
   bool decimal_known = false;  ///< given or shown by some cell, and not just assumed
   bool spaces_group = true;    ///< whether 1 234 is one number
+  bool is_key = false;
   std::string unit;
   std::string example;  ///< the first cell that is no number
   std::uint64_t example_line = 0;
@@ -46,6 +47,15 @@ struct layout {
     return cells >= min_cells && filled <= columns.size();
   }
 };
+
+struct named_columns {
+  std::vector<std::size_t> positions;
+  bool exactly = false;  ///< by a name or a number, and not by a wildcard
+};
+
+std::vector<std::string> names_of(const layout& plan);
+/// What one --select stands for.
+named_columns find_columns(const layout& plan, const std::string& pattern);
 
 /// Whether the text is a list as Python, NumPy, PyTorch, JSON, C or MATLAB write it.
 bool starts_list(std::string_view text, const options& chosen);

@@ -42,7 +42,8 @@ char mark_of(std::string_view value, std::string_view option, std::string_view a
 options options_of(const request& wanted) {
   options chosen;
   static_cast<request&>(chosen) = wanted;
-  chosen.keep_gaps = wanted.keep_gaps || wanted.as_matrix;
+  chosen.keep_gaps = wanted.keep_gaps || wanted.as_matrix || !wanted.by.empty();
+  chosen.only_sums = wanted.only_sums && wanted.by.empty();
   chosen.codes = typed_codes(wanted.missing);
   if (!wanted.declared_type.empty()) {
     const std::optional<dtype> type = parse_dtype(wanted.declared_type);

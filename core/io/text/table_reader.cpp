@@ -1,6 +1,7 @@
 // Rows and columns, and the lines among them that are not data.
 
 #include <algorithm>
+#include <map>
 
 #include "base/utf8.hpp"
 #include "io/text/totals.hpp"
@@ -10,20 +11,22 @@ namespace {
 
 class table_reader {
  public:
-  table_reader(source& in, std::span<column> columns, const destination& to)
+  table_reader(source& in, std::span<column> columns, std::span<const typed_column> typed,
+               const destination& to)
       : in_(in),
         plan_(to.plan),
         chosen_(to.chosen),
         log_(to.log),
         line_(in.line),
         slots_(plan_.columns.size()),
+        typed_(typed),
         totals_(columns, to),
-
         usual_(std::ranges::all_of(columns, &column::is_usual)) {
     for (column& c : columns) {
       slots_[c.position()].out = &c;
       order_.push_back(&slots_[c.position()]);
     }
+    for (const typed_column& c : typed) slots_[c.position].typed = true;
     // A label is in the first column, or in the first run of columns of text.
     const auto is_text = [](const column_plan& c) { return c.holds == role::text; };
     if (chosen_.totals.empty() || chosen_.totals == "drop") labels_ = {plan_.first_column};
@@ -33,7 +36,8 @@ class table_reader {
       if (k != labels_[0]) labels_.push_back(k);
     }
     // A repeat of a header that is made of numbers would pass for a row.
-    may_be_bare_ = columns.size() == slots_.size() && chosen_.total_lines.empty() &&
+    const auto is_read = [](const slot& s) { return s.out != nullptr || s.typed; };
+    may_be_bare_ = std::ranges::all_of(slots_, is_read) && chosen_.total_lines.empty() &&
                    (plan_.header.empty() || !starts_number(plan_.header[0][0]));
     for (slot& s : slots_) s.closer = &s == &slots_.back() ? '\n' : plan_.delimiter;
   }
@@ -45,7 +49,8 @@ class table_reader {
       const char* at = begin;
       while (at < end) {
         if (may_be_bare_ && line_ >= next_bare_try_) {
-          at = !usual_              ? read_bare_rows<false>(at, end)
+          at = !usual_              ? read_bare_rows<false, std::dynamic_extent, true>(at, end)
+               : !typed_.empty()    ? read_bare_rows<true, std::dynamic_extent, true>(at, end)
                : slots_.size() == 1 ? read_bare_rows<true, 1>(at, end)
                                     : read_bare_rows<true>(at, end);
         }
@@ -74,7 +79,8 @@ class table_reader {
       if (s.out != nullptr) s.out->add_missing(lacking);
     }
     // A sentence with a number in it can pass for a row. Among more sentences, it is not one.
-    if (!plan_.named && order_.size() < slots_.size() && remarks_ > 2 * totals_.rows()) {
+    if (!plan_.named && order_.size() + typed_.size() < slots_.size() &&
+        remarks_ > 2 * totals_.rows()) {
       log_.fail(
           "this looks like prose, not a table; --skip and --delimiter say where a table "
           "starts and how it is cut");
@@ -87,6 +93,7 @@ class table_reader {
     std::string_view text;
     std::uint64_t bits = 0;
     bool plain = false;  ///< whether `bits` is its value
+    bool typed = false;  ///< whether its cells are wanted as typed
     char closer = 0;
     std::uint64_t rows_cut_off = 0;  ///< those that ended just before this column
   };
@@ -101,8 +108,8 @@ class table_reader {
   };
 
   /// The fast path: rows with a plain number for every column, one separator between them and
-  /// nothing else, as programs write them. Returns their end.
-  template <bool Usual, std::size_t Width = std::dynamic_extent>
+  /// nothing else, as programs write them. A key may be any run of digits. Returns their end.
+  template <bool Usual, std::size_t Width = std::dynamic_extent, bool Keyed = false>
   [[gnu::noinline]] const char* read_bare_rows(const char* at, const char* end) {
     if (totals_.watches() || gaps_ != 0) return at;
     const std::span<slot, Width> slots(slots_);
@@ -111,7 +118,9 @@ class table_reader {
     std::uint64_t rows = 0;
     const auto cut = [&](const char* next) -> const char* {
       for (slot& s : slots) {
-        const char* const stop = s.out->read_plain<Usual>(next, end, s.bits);
+        const char* const stop = Keyed && s.out == nullptr
+                                     ? after_digits(next, end)
+                                     : s.out->read_plain<Usual>(next, end, s.bits);
         if (stop == next || stop == end || *stop != s.closer) return nullptr;
         s.text = between(next, stop);
         next = stop + 1;
@@ -122,6 +131,7 @@ class table_reader {
       const char* const next = cut(at);
       if (next == nullptr) break;
       for (const slot* s : order) s->out->add_plain<Usual>(s->text, s->bits);
+      if (Keyed) send_typed(slots.size());
       at = next;
     }
     line_ += rows;
@@ -129,6 +139,21 @@ class table_reader {
     if (rows == 0) next_bare_try_ = line_ + 32;
     if (rows != 0) totals_.after_rows(rows, line_ - 1);
     return at;
+  }
+
+  static const char* after_digits(const char* at, const char* end) {
+    for (int run = word::size; run == word::size && end - at > word::size; at += run) {
+      run = word(at).leading_digits();
+    }
+    return at;
+  }
+
+  /// For a row that has so many cells.
+  void send_typed(std::size_t cells) const {
+    for (const typed_column& c : typed_) {
+      const std::string_view text = slots_[c.position].text;
+      c.to->add(c.position < cells && !text.empty() ? table_cell(text) : std::nullopt);
+    }
   }
 
   /// Returns the end of the line, or null if more text is needed to reach it.
@@ -188,7 +213,8 @@ class table_reader {
       const char* stop = nullptr;
       if (k < width && slots[k].out != nullptr) {
         const char* const first = skip_padding(at, delimiter);
-        const char* const digits = first + (*first == '+' && is_digit(first[1]) ? 1 : 0);
+        const char* const digits =
+            first + (*first == '+' && is_digit(first[1]) && !slots[k].typed ? 1 : 0);
         stop = slots[k].out->read_plain(digits, end, slots[k].bits);
         const char* const after = skip_padding(stop, delimiter);
         const bool separated =
@@ -244,6 +270,19 @@ class table_reader {
     to.plain = next.quoted && to.out != nullptr && !next.text.empty() &&
                to.out->read_plain(next.text.begin(), next.text.end(), to.bits) == next.text.end();
     if (to.plain) ++found.plain_cells;
+    if (next.quoted && to.typed && to.out == nullptr) to.text = unquoted(next.text, unescaped_[k]);
+  }
+
+  /// All that stood between the quotes, of which `text` lacks the padding.
+  static std::string_view unquoted(std::string_view text, std::string& room) {
+    const char* first = text.begin();
+    const char* last = text.end();
+    while (is_blank(first[-1])) --first;
+    while (is_blank(*last)) ++last;
+    if (text.find('"') == npos) return between(first, last);
+    room.clear();
+    for (; first != last; first += *first == '"' ? 2 : 1) room += *first;
+    return room;
   }
 
   std::span<const slot> cells_of(const row& found) const {
@@ -251,7 +290,11 @@ class table_reader {
   }
 
   void add_row(const row& found) {
-    if (gaps_ != 0) slots_[0].out->add_missing(std::exchange(gaps_, 0));
+    for (; gaps_ != 0; --gaps_) {
+      if (slots_[0].out != nullptr) slots_[0].out->add_missing(1);
+      send_typed(0);
+    }
+    send_typed(found.cells);
     const auto add = [&](const slot& s) {
       if (s.plain) return s.out->add_plain(s.text, s.bits);
       s.out->add(s.text, {line_, s.out->position() + 1});
@@ -392,6 +435,8 @@ class table_reader {
   std::uint64_t line_;
   std::vector<slot> slots_;
   std::vector<const slot*> order_;
+  std::span<const typed_column> typed_;
+  std::map<std::size_t, std::string> unescaped_;  ///< by column
   std::vector<std::size_t> labels_;  ///< the columns that may say that a row is a total
   totals totals_;
   std::size_t listed_ = 0;  ///< how many of the lines of --totals have passed
@@ -406,8 +451,9 @@ class table_reader {
 
 }  // namespace
 
-void read_table(source& in, std::span<column> columns, const destination& to) {
-  table_reader(in, columns, to).read();
+void read_table(source& in, std::span<column> columns, std::span<const typed_column> typed,
+                const destination& to) {
+  table_reader(in, columns, typed, to).read();
 }
 
 }  // namespace sumscope::io::text

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "base/array_buffer.hpp"
-#include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "io/select.hpp"
 #include "io/text/totals.hpp"
+#include "io/text_table.hpp"
 
 namespace sumscope::io::text {
 namespace {
@@ -26,14 +26,15 @@ std::string some_of(std::vector<std::string> items) {
   return join_words(items, "and");
 }
 
-class text_input final : public input {
+class text_input final : public text_table {
  public:
   text_input(byte_reader read, std::optional<std::uint64_t> size, const request& wanted,
-             progress& monitor)
+             progress& monitor, bool needs_numbers)
       : chosen_(options_of(wanted)),
         log_(wanted.path),
         in_(std::move(read), size, wanted.encoding, log_, monitor),
-        plan_(detect_layout(in_, chosen_, log_)) {
+        plan_(detect_layout(in_, chosen_, log_)),
+        needs_numbers_(needs_numbers || plan_.form != arrangement::table) {
     select(wanted.select);
     if (wanted.as_matrix) plan_matrix();
   }
@@ -66,7 +67,7 @@ class text_input final : public input {
     const std::size_t arrays = is_matrix_ ? 1 : picks_.size();
     // All the chunks together stay within 8 MiB, up to 131,072 columns.
     const std::size_t chunk_values =
-        std::clamp<std::size_t>((std::size_t{1} << 20) / arrays, 8, 8192);
+        std::clamp<std::size_t>((std::size_t{1} << 20) / std::max<std::size_t>(arrays, 1), 8, 8192);
     const destination to{chosen_, plan_, sink, log_, chunk_values};
     std::vector<output> outputs;
     std::vector<column> columns;
@@ -79,7 +80,7 @@ class text_input final : public input {
 
     std::vector<std::uint64_t> shape;
     if (plan_.form == arrangement::table) {
-      read_table(in_, columns, to);
+      read_table(in_, columns, typed_, to);
     } else if (plan_.form != arrangement::nothing) {
       shape = read_vector(in_, columns[0], to);
     }
@@ -102,6 +103,19 @@ class text_input final : public input {
 
   std::vector<std::string> notes() const override { return log_.notes(); }
 
+  std::vector<std::string> column_names() const override {
+    return plan_.form == arrangement::table ? names_of(plan_) : std::vector<std::string>();
+  }
+
+  std::vector<std::size_t> columns_named(const std::string& name) const override {
+    if (plan_.form != arrangement::table) return {};
+    return find_columns(plan_, name).positions;
+  }
+
+  void send_cells(std::size_t position, cell_sink& to) override {
+    typed_.push_back({position, &to});
+  }
+
  private:
   struct pick {
     std::size_t position;
@@ -109,14 +123,11 @@ class text_input final : public input {
   };
 
   void select(const std::vector<std::string>& patterns) {
-    std::vector<std::string> names;
-    names.reserve(plan_.columns.size());
-    for (const column_plan& c : plan_.columns) names.push_back(c.name);
-    std::vector<bool> taken(names.size());
+    std::vector<bool> taken(plan_.columns.size());
     const auto take = [&](std::size_t position, bool required) {
-      if (taken[position]) return;
-      taken[position] = true;
       const column_plan& c = plan_.columns[position];
+      if (taken[position] || (c.is_key && !required)) return;
+      taken[position] = true;
       if (c.holds == role::row_names ? required : c.holds != role::text) {
         picks_.push_back({position, required});
       } else if (required) {
@@ -125,24 +136,13 @@ class text_input final : public input {
         left_out_.push_back(position);
       }
     };
-    for (std::size_t k = 0; patterns.empty() && k < names.size(); ++k) take(k, false);
-    // Among names such as 0, 1 and 2, a number that is none of them is a mistake.
-    const bool numbered =
-        plan_.named &&
-        std::ranges::count(plan_.header, "0") + std::ranges::count(plan_.header, "1") != 0;
+    for (std::size_t k = 0; patterns.empty() && k < taken.size(); ++k) take(k, false);
     for (const std::string& pattern : patterns) {
-      const bool is_name = std::ranges::find(names, pattern) != names.end();
-      const std::uint64_t number =
-          std::ranges::all_of(pattern, is_digit) ? parse_count(pattern).value_or(0) : 0;
-      if (!is_name && !numbered && number >= 1 && number <= names.size() - plan_.first_column) {
-        take(number - 1 + plan_.first_column, true);
-        continue;
-      }
-      for (const std::size_t k : select_names(names, {pattern}, "column", log_.path())) {
-        take(k, is_name);
-      }
+      const named_columns found = find_columns(plan_, pattern);
+      if (found.positions.empty()) fail_to_select(names_of(plan_), pattern, "column", log_.path());
+      for (const std::size_t k : found.positions) take(k, found.exactly);
     }
-    if (picks_.empty()) fail_without_numbers(left_out_);
+    if (picks_.empty() && needs_numbers_) fail_without_numbers(left_out_);
   }
 
   /// Separators at the ends of the lines make columns that nobody meant, and so do Polars's boxes.
@@ -186,6 +186,9 @@ class text_input final : public input {
                 "--decimal and --skip",
                 excerpt(c.name), excerpt(c.example));
     }
+    if (picks_.empty() && std::ranges::any_of(plan_.columns, &column_plan::is_key)) {
+      log_.fail("there are no numbers to read besides the keys");
+    }
     log_.fail(
         "there are no numbers to read; check --select, --header, --missing, --comment and --skip");
   }
@@ -203,7 +206,7 @@ class text_input final : public input {
     }
     const bool empty =
         plan_.form == arrangement::nothing || (plan_.form == arrangement::list && skipped == 0);
-    if (!numbers && !empty) fail_without_numbers(left_out_);
+    if (!numbers && !empty && needs_numbers_) fail_without_numbers(left_out_);
 
     std::ranges::sort(left_out_);
     std::vector<std::string> names;
@@ -232,6 +235,8 @@ class text_input final : public input {
   journal log_;
   source in_;
   layout plan_;
+  bool needs_numbers_;
+  std::vector<typed_column> typed_;
   std::vector<pick> picks_;
   std::vector<std::size_t> left_out_;
   bool is_matrix_ = false;
@@ -245,7 +250,12 @@ namespace sumscope::io {
 
 std::unique_ptr<input> open_text(byte_reader read, std::optional<std::uint64_t> size,
                                  const request& wanted, progress& monitor) {
-  return std::make_unique<text::text_input>(std::move(read), size, wanted, monitor);
+  return std::make_unique<text::text_input>(std::move(read), size, wanted, monitor, true);
+}
+
+std::unique_ptr<text_table> open_table(byte_reader read, std::optional<std::uint64_t> size,
+                                       const request& wanted, progress& monitor) {
+  return std::make_unique<text::text_input>(std::move(read), size, wanted, monitor, false);
 }
 
 }  // namespace sumscope::io

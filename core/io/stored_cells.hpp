@@ -1,0 +1,20 @@
+// Cells of text end to end. Each is a u32, which is 0 for an absent one and otherwise 1 more than
+// its length, and then its bytes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/error.hpp"
+#include "io/cell_sink.hpp"
+
+namespace sumscope::io {
+
+inline void store_cell(std::string& out, table_cell cell) {
+  if (cell && cell->size() >= UINT32_MAX) throw error("a cell is over the limit of 4 GiB");
+  const std::uint32_t mark = cell ? static_cast<std::uint32_t>(cell->size()) + 1 : 0;
+  out.append(reinterpret_cast<const char*>(&mark), sizeof mark);
+  if (cell) out += *cell;
+}
+
+}  // namespace sumscope::io
