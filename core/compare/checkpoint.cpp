@@ -69,8 +69,7 @@ io::catalogue catalogue_of_memory(const checkpoint_source& source) {
 /// Columns arrive interleaved and of unknown length, so they go through a temporary file.
 contents contents_of_stream(io::input& source, const std::string& path, progress& monitor) {
   io::chunk_store store;
-  const auto columns =
-      source.stream([&](std::size_t i, values chunk) { store.append_values(i, chunk); });
+  const auto columns = source.stream([&](std::size_t i, values chunk) { store.append(i, chunk); });
   const std::vector<io::region> kept = store.gather(columns.size(), monitor);
   io::catalogue found{printable(path)};
   for (std::size_t i = 0; i < columns.size(); ++i) {

@@ -31,7 +31,7 @@ std::string temporary_folder() {
 
 }  // namespace
 
-void chunk_store::append(std::size_t index, std::string_view bytes) {
+void chunk_store::append_bytes(std::size_t index, std::string_view bytes) {
   if (bytes.empty()) return;
   if (recent_.size() >= max_in_memory) spill();
   const std::uint64_t start = spilled_ + recent_.size();

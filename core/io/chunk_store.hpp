@@ -12,9 +12,9 @@ namespace sumscope::io {
 /// temporary file that has no name, so nothing is left behind however the process ends.
 class chunk_store {
  public:
-  void append(std::size_t index, std::string_view bytes);
-  void append_values(std::size_t index, values chunk) {
-    append(index, {static_cast<const char*>(chunk.data), chunk.bytes()});
+  void append_bytes(std::size_t index, std::string_view bytes);
+  void append(std::size_t index, values chunk) {
+    append_bytes(index, {static_cast<const char*>(chunk.data), chunk.bytes()});
   }
 
   /// In place of `gather`: all the chunks in the order that they came, while this lives.

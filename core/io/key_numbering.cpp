@@ -81,7 +81,7 @@ void key_numbering::number_waiting() {
     found[i] = number_of(waiting_[i], {bytes.data(), length});
     bytes.remove_prefix(length);
   }
-  numbers_.append(0, {reinterpret_cast<const char*>(found.data()), waiting_.size() * 4});
+  numbers_.append_bytes(0, {reinterpret_cast<const char*>(found.data()), waiting_.size() * 4});
   waiting_.clear();
   waiting_bytes_.clear();
 }
