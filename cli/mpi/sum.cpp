@@ -35,7 +35,7 @@ std::vector<option> cluster_options(cluster_settings& settings) {
       {"op", "OP", "What to compute: sum or mean. Default: sum",
        [&](given v) {
          const std::optional<operation> op = operation::parse(v.text);
-         if (!op || op->is_statistic()) v.refuse("sum or mean");
+         if (!op || op->is_statistic() || !op->per_slice()) v.refuse("sum or mean");
          chosen.op = *op;
        }},
       {"round-to", "T", "The result's type. Default: f32 for 16-bit data, else the data's",

@@ -173,12 +173,28 @@ std::vector<option> options_for(study::question& into) {
        [&](given v) {
          const std::optional<operation> op = operation::parse(v.text);
          if (!op) v.refuse(operation_names());
-         chosen.op = {op->info(), chosen.op.ddof()};
+         chosen.op.set_row(op->info());
        }},
       {"ddof", "N",
        fmt::format("For {}: divide by n - N, so 1 gives the sample's. Default: 0",
                    operation_names(&operation::is_centred, "and")),
-       [&](given v) { chosen.op = {chosen.op.info(), v.count("a whole number, 0 or more")}; }},
+       [&](given v) { chosen.op.set_ddof(v.count("a whole number, 0 or more")); }},
+      {"window", "N",
+       fmt::format("For {}: of each run of N values, along the last axis by default",
+                   operation_names(&operation::takes_groups, "and")),
+       [&](given v) {
+         constexpr std::string_view allowed = "a whole number, 1 or more";
+         if (v.count(allowed) == 0) v.refuse(allowed);
+         chosen.op.set_window(v.count());
+       }},
+      {"by", "COLUMN|INPUT",
+       "For the same: of the rows with each key, along the first axis by default. Repeats",
+       [&](given v) {
+         if (v.text.empty()) v.refuse("a column or an input");
+         into.by.emplace_back(v.text);
+         chosen.op.set_keyed();
+       },
+       true},
       {"with", "INPUT",
        fmt::format("For {}: the other factor, of the same shape or as long as the axis",
                    operation_names(&operation::takes_two, "and")),

@@ -89,6 +89,8 @@ struct description {
   std::optional<rational> source_sum;
   /// Set where `rounded` is not zero and `convert` was not given.
   std::shared_ptr<const remainders> remainder;
+  /// Those of its rows. A study sets them, from `input::keys`.
+  std::shared_ptr<const row_keys> keys;
 };
 
 /// Values in C order, with whatever keeps them alive: a mapped file or a buffer.

@@ -174,6 +174,11 @@ model_ptr gpu_atomic_model(arithmetic types, gpu_grid grid, gpu_race race) {
   });
 }
 
+void race_elements(std::uint64_t n, gpu_grid grid, gpu_race race,
+                   const std::function<void(std::uint64_t, std::uint64_t)>& arrive) {
+  race_warps(n, grid, race, [&](term_range terms) { arrive(terms.first, terms.last); });
+}
+
 model_ptr gpu_block_atomic_model(arithmetic types, gpu_grid grid, gpu_race race) {
   const std::uint64_t resident = resident_blocks(grid, race.sms);
   return make_race_model(types, race.run, atomics::gpu, [=](auto& a, std::uint64_t n) {

@@ -6,6 +6,8 @@
 // then 8, 4, 2, 1), and the warps' sums are folded in the same way.
 #pragma once
 
+#include <functional>
+
 #include "model/model.hpp"
 
 namespace sumscope {
@@ -30,6 +32,10 @@ struct gpu_race {
 
 /// One atomic addition for each term. Warps race; the lanes of one arrive in order.
 model_ptr gpu_atomic_model(arithmetic types, gpu_grid grid, gpu_race race);
+
+/// Calls `arrive(first, last)` with the terms of each warp, in that order.
+void race_elements(std::uint64_t n, gpu_grid grid, gpu_race race,
+                   const std::function<void(std::uint64_t, std::uint64_t)>& arrive);
 
 /// One atomic addition for each block's tree.
 model_ptr gpu_block_atomic_model(arithmetic types, gpu_grid grid, gpu_race race);

@@ -46,6 +46,9 @@ struct slices {
   std::uint64_t outer = 1;
   std::uint64_t length = 0;
   std::uint64_t inner = 1;
+  /// For a keyed operation, the key of each place along the slices. Keys are below `key_count`.
+  std::span<const std::int64_t> keys = {};
+  std::uint64_t key_count = 0;
 
   static slices whole(values x) { return {x, 1, x.count, 1}; }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sumscope/running.hpp>
+
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
@@ -31,6 +33,7 @@ constexpr operation_info operation_table[] = {
      .terms = term_rule::products,
      .root = true,
      .formula = "a norm"},
+    {.name = "cumsum", .title = "prefix sum", .scope = term_scope::prefix},
 };
 
 }  // namespace
@@ -42,6 +45,26 @@ std::optional<operation> operation::parse(std::string_view name) {
     if (info.name == name) return info;
   }
   return std::nullopt;
+}
+
+statistic operation::as_statistic() const {
+  if (is_centred()) return takes_root() ? statistic::std : statistic::var;
+  return end() == ending::mean ? statistic::mean : statistic::sum;
+}
+
+slices operation::outputs_of(const slices& x) const {
+  const std::uint64_t lengths[] = {1, x.length, window_count(x.length, window_), x.key_count};
+  return {{}, x.outer, lengths[static_cast<int>(scope())], x.inner};
+}
+
+std::string op_text(std::string_view name, std::uint64_t window, bool keyed) {
+  if (window != 0) return fmt::format("rolling {} {}", window, name);
+  return fmt::format("{}{}", keyed ? "keyed " : "", name);
+}
+
+std::string_view title_of(term_scope scope) {
+  constexpr std::string_view titles[] = {"", "prefix sums", "windows", "sums by key"};
+  return titles[static_cast<int>(scope)];
 }
 
 void operation::check_operands(values x, values with) const {

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include <sumscope/statistics.hpp>
+
 #include "number/long_accumulator.hpp"
 #include "number/values.hpp"
 
@@ -18,6 +20,14 @@ enum class term_rule : std::uint8_t {
   deviations,  ///< from the mean, squared; their sum is divided by n − ddof
 };
 
+/// Which terms of a slice go into each of its outputs.
+enum class term_scope : std::uint8_t {
+  slice,   ///< all, for one output
+  prefix,  ///< all up to it
+  window,  ///< a run of one length
+  keyed,   ///< those with its key
+};
+
 struct operation_info {
   std::string_view name;
   std::string_view title;  ///< in a sentence
@@ -27,12 +37,13 @@ struct operation_info {
   bool root = false;         ///< for terms that cannot be negative
   /// What code that is written with a sum computes, where a library has a function of its own.
   std::string_view formula = {};
+  term_scope scope = term_scope::slice;  ///< a window or keys are the user's to add
 };
 
 /// The sum and the mean come first, in the order of `ending`.
 std::span<const operation_info> all_operations();
 
-/// A row of the table with its parameter.
+/// A row of the table with its parameters.
 class operation {
  public:
   operation(ending end = ending::sum) : info_(&all_operations()[static_cast<std::size_t>(end)]) {}
@@ -44,6 +55,31 @@ class operation {
   std::string_view title() const { return info_->title; }
   ending end() const { return info_->end; }
   std::uint64_t ddof() const { return ddof_; }
+
+  std::uint64_t window() const { return window_; }
+  bool has_keys() const { return keyed_; }
+
+  // Each of these keeps the other parameters.
+  void set_row(const operation_info& info) { info_ = &info; }
+  void set_ddof(std::uint64_t ddof) { ddof_ = ddof; }
+  void set_window(std::uint64_t length) { window_ = length; }
+  void set_keyed() { keyed_ = true; }
+
+  term_scope scope() const {
+    return keyed_ ? term_scope::keyed : window_ != 0 ? term_scope::window : info_->scope;
+  }
+  /// Whether a slice has one output. Otherwise it has an array of them, and no bound is given.
+  bool per_slice() const { return scope() == term_scope::slice; }
+  /// Whether its outputs follow the order of the data, which therefore cannot be shuffled.
+  bool is_ordered() const { return scope() == term_scope::prefix || scope() == term_scope::window; }
+  /// Whether its row can be had for each window or key, and as which statistic.
+  bool takes_groups() const {
+    return info_->scope == term_scope::slice && info_->terms != term_rule::products;
+  }
+  statistic as_statistic() const;
+  /// The array of its outputs for `x`, with no data. A slice's outputs lie where its terms did.
+  slices outputs_of(const slices& x) const;
+  std::uint64_t output_count(const slices& x) const { return x.count() * outputs_of(x).length; }
 
   /// Whether its terms must be computed, so that it is more than one order of additions.
   bool is_statistic() const { return info_->terms != term_rule::values; }
@@ -70,7 +106,18 @@ class operation {
  private:
   const operation_info* info_;
   std::uint64_t ddof_ = 0;
+  std::uint64_t window_ = 0;
+  bool keyed_ = false;
 };
+
+/// Its name, and `rolling 10 mean` or `keyed sum` where that is not all.
+std::string op_text(std::string_view name, std::uint64_t window, bool keyed);
+inline std::string op_text(const operation& op) {
+  return op_text(op.name(), op.window(), op.has_keys());
+}
+
+/// `prefix sums`, `windows` or `sums by key`, for a scope other than a slice.
+std::string_view title_of(term_scope scope);
 
 /// The names of those with a trait, or of all: `var or std`.
 std::string operation_names(bool (operation::*trait)() const = nullptr,

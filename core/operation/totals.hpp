@@ -20,6 +20,8 @@ struct exact_totals {
   long_accumulator products;  ///< of the operands, or of the only one with itself
 
   exact_totals() = default;
+  exact_totals(const long_accumulator& of_values, const long_accumulator& of_products)
+      : sum(of_values), products(of_products) {}
   exact_totals(const operation& op, values x, values with, execution how = {});
 
   double round(const operation& op, dtype type) const;

@@ -13,6 +13,12 @@
 
 namespace sumscope::report {
 
+std::vector<std::string> key_names(const input_report& input) {
+  std::vector<std::string> names;
+  for (const io::key_column& c : input.info.keys->columns) names.push_back(printable(c.name));
+  return names;
+}
+
 std::string input_caption(const input_report& input) {
   const io::description& info = input.info;
   std::string text = fmt::format("{}: {}", printable(info.name),
@@ -20,10 +26,10 @@ std::string input_caption(const input_report& input) {
   if (info.source_type != name_of(info.type)) text += " from " + info.source_type;
   if (info.shape.size() > 1) text += ", shape " + shape_text(info.shape);
   if (info.skipped != 0) text += fmt::format(", {} missing", info.skipped);
-  if (input.axis) {
-    const std::uint64_t slices = slices_of({nullptr, info.type, info.count}, input).count();
-    text += fmt::format(", {} along axis {}", counted(slices, input.op.title()), *input.axis);
-  }
+  if (input.has_arrays()) text += ", " + counted(output_count(input), input.op.title());
+  if (input.op.window() != 0) text += fmt::format(" of windows of {}", input.op.window());
+  if (input.op.has_keys()) text += " by " + join_words(key_names(input), "and");
+  if (input.axis) text += fmt::format(" along axis {}", *input.axis);
   if (input.op.is_centred()) text += fmt::format(", ddof {}", input.op.ddof());
   if (input.with) text += ", with " + printable(input.with->name);
   return text;
@@ -31,7 +37,7 @@ std::string input_caption(const input_report& input) {
 
 std::string guarantee_text(const plan& p) {
   const condition_set depends = p.depends_on();
-  if (depends.empty()) return "anywhere, any order";
+  if (depends.empty() && !p.op.is_ordered()) return "anywhere, any order";
   if (depends.contains(condition::run)) return "no: a race";
   std::vector<std::string> needs;
   for (const condition c : depends.members()) {
@@ -44,10 +50,9 @@ std::string guarantee_text(const plan& p) {
 std::string truth_caption(const input_report& input) {
   const std::string_view op = input.op.title();
   // An input that nothing qualifies for has slices, but no results.
-  if (slices_of({nullptr, input.info.type, input.info.count}, input).count() < 2) {
-    return std::string(op);
-  }
-  return fmt::format("{} of the worst slice, {}", op, slice_text(input.worst_slice, input));
+  if (output_count(input) < 2) return std::string(op);
+  return fmt::format("{} of the worst {}, {}", op, output_noun(input),
+                     slice_text(input.worst_slice, input));
 }
 
 document truth_line(const input_report& input) {
@@ -122,8 +127,11 @@ std::string overall_cells::note(const input_report& input) {
       "Rel. L2 is the 2-norm of the errors over that of the true results. Ulps are those of {}. "
       "Correct is the share that is correctly rounded to the row's own type.{}",
       name_of(input.ulp_type()),
-      input.diagnosed && input.diagnosed->non_finite
-          ? " A slice whose true result is not finite counts in that share, but not in rel. L2."
+      (input.located ? input.located->non_finite_terms != 0
+                     : input.diagnosed && input.diagnosed->non_finite)
+          ? fmt::format(
+                " {} whose true result is not finite counts in that share, but not in rel. L2.",
+                input.located ? "An output" : "A slice")
           : "");
 }
 

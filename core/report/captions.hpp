@@ -10,6 +10,13 @@ namespace sumscope::report {
 /// `weights: 10000 f32 values, shape 100x100, 100 sums along axis 0`. Safe to print.
 std::string input_caption(const input_report& input);
 
+/// The columns that make the keys of an input that has some. Safe to print.
+std::vector<std::string> key_names(const input_report& input);
+
+inline std::string_view output_noun(const input_report& input) {
+  return input.op.per_slice() ? "slice" : "output";
+}
+
 /// When a plan gives the same bits again: `anywhere`, `at threads=4`, ...
 std::string guarantee_text(const plan& p);
 

@@ -57,7 +57,7 @@ recorded_row row_of(const input_report& input, const result& r) {
   row.type = input.info.type;
   row.count = input.info.count;
   row.axis = input.axis;
-  row.op = input.op.name();
+  row.op = op_text(input.op);
   row.accumulate = r.what.types.accumulate;
   row.round_to = r.what.types.round_to;
   row.at = r.what.at;

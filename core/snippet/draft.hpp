@@ -21,11 +21,15 @@ std::optional<snippet_draft> draft_cpp(const plan& p);
 std::optional<snippet_draft> draft_cuda(const plan& p);
 std::optional<snippet_draft> draft_python(const plan& p);
 std::optional<snippet_draft> draft_cpp_statistic(const plan& p);
+std::optional<snippet_draft> draft_cpp_outputs(const plan& p);
 std::optional<snippet_draft> draft_cpp_sharded(const plan& p);
 std::optional<snippet_draft> draft_python_sharded(const plan& p);
 
 /// The text with its blanks filled in.
 std::string filled(const snippet_draft& draft);
+
+/// As the installed headers name it.
+std::string cpp_type(dtype type);
 
 /// Fills in $T for C++, and adds its definition to the text if it has 16 bits.
 void draft_cpp_storage(snippet_draft& into, dtype storage);

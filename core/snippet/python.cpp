@@ -36,8 +36,15 @@ std::optional<snippet_draft> draft_python(const plan& p) {
   if (info.cpu == nullptr || info.depends_on.contains(condition::offset) || info.is_oracle()) {
     return std::nullopt;
   }
-  const std::string_view data = p.op.takes_two() ? "x, y" : "x";
-  std::string arguments = fmt::format("{}, \"{}\", axis", data, p.how.text());
+  const std::string_view data = p.op.takes_two() ? "x, y" : p.op.has_keys() ? "x, keys" : "x";
+  const std::uint64_t window = p.op.window();
+  const std::string_view function = p.op.has_keys() ? "grouped"
+                                    : window != 0   ? "rolling"
+                                                    : p.op.name();
+  std::string arguments(data);
+  if (window != 0) arguments += fmt::format(", {}", window);
+  if (function != p.op.name()) arguments += fmt::format(", \"{}\"", p.op.name());
+  arguments += fmt::format(", \"{}\"{}", p.how.text(), p.op.has_keys() ? "" : ", axis");
   const unsigned threads = p.cpu_execution().threads;
   if (threads != 1) arguments += fmt::format(", threads={}", threads);
   if (p.op.ddof() != 0) arguments += fmt::format(", ddof={}", p.op.ddof());
@@ -50,8 +57,11 @@ std::optional<snippet_draft> draft_python(const plan& p) {
   }
   if (arguments.size() > 70) arguments = "\n        " + arguments + "\n    ";
   return snippet_draft{.imports = {python_import},
-                       .text = fmt::format("def $F({}, axis=None):\n    return sumscope.{}({})\n",
-                                           data, p.op.name(), arguments),
+                       .text = fmt::format("def $F({}{}):\n    return sumscope.{}({})\n", data,
+                                           p.op.has_keys() ? ""
+                                           : window != 0   ? ", axis=-1"
+                                                           : ", axis=None",
+                                           function, arguments),
                        .blanks = {},
                        .calls_library = true};
 }

@@ -20,7 +20,8 @@ constexpr const char* round_to_half = R"(// The nearest {name} value, as a float
 std::optional<snippet> finished(std::optional<snippet_draft> draft, const plan& p,
                                 language written_in) {
   if (!draft) return std::nullopt;
-  draft->blanks["F"] = fmt::format("reduce_{}", p.op.name());
+  constexpr const char* prefixes[] = {"reduce_", "", "rolling_", "grouped_"};
+  draft->blanks["F"] = fmt::format("{}{}", prefixes[static_cast<int>(p.op.scope())], p.op.name());
   std::string code;
   for (const std::string& line : draft->imports) code += line + '\n';
   code += '\n' + filled(*draft);
@@ -86,14 +87,17 @@ void draft_c_ending(snippet_draft& into, const plan& p, std::string_view count,
 }
 
 std::optional<snippet> write_snippet(const plan& p, language written_in) {
-  if (p.op.is_statistic() && written_in == language::cuda) return std::nullopt;
-  const std::array writers = {p.op.is_statistic() ? draft_cpp_statistic : draft_cpp, draft_cuda,
-                              draft_python};
+  if ((p.op.is_statistic() || !p.op.per_slice()) && written_in == language::cuda)
+    return std::nullopt;
+  const std::array writers = {!p.op.per_slice()     ? draft_cpp_outputs
+                              : p.op.is_statistic() ? draft_cpp_statistic
+                                                    : draft_cpp,
+                              draft_cuda, draft_python};
   return finished(writers[static_cast<std::size_t>(written_in)](p), p, written_in);
 }
 
 std::optional<snippet> write_sharded_snippet(const plan& p, language written_in) {
-  if (p.op.is_statistic() || written_in == language::cuda ||
+  if (p.op.is_statistic() || !p.op.per_slice() || written_in == language::cuda ||
       p.how.info().installed != installed_sum::exact)
     return std::nullopt;
   return finished(written_in == language::cpp ? draft_cpp_sharded(p) : draft_python_sharded(p), p,

@@ -36,11 +36,6 @@ $COPY  const $A mean = $A(reduce_sum(terms) / double(x.size()));
 }
 )";
 
-std::string cpp_type(dtype type) {
-  if (size_of(type) == 2) return fmt::format("sumscope::{}", name_of(type));
-  return type == dtype::f64 ? "double" : "float";
-}
-
 const char* other_parameter(const plan& p) {
   return p.op.takes_two() ? ", std::span<const $T> y" : "";
 }
@@ -78,6 +73,11 @@ void add_cpp_passes(snippet_draft& d, const plan& p) {
 }
 
 }  // namespace
+
+std::string cpp_type(dtype type) {
+  if (size_of(type) == 2) return fmt::format("sumscope::{}", name_of(type));
+  return type == dtype::f64 ? "double" : "float";
+}
 
 std::optional<snippet_draft> draft_cpp_statistic(const plan& p) {
   if (p.how.info().installed == installed_sum::exact) return exact_in_cpp(p);

@@ -7,6 +7,7 @@
 #include "model/reference.hpp"
 #include "model/sorted.hpp"
 #include "strategy/cpu_kernels.hpp"
+#include "strategy/output_orders.hpp"
 #include "strategy/rows.hpp"
 
 namespace sumscope {
@@ -41,7 +42,8 @@ strategy_info compensated_row(std::string_view name, std::string_view summary) {
                 double* results) { compensated_kernel(p, Method, x, results); },
       .variants = {"", "lanes=64"},
       .other_variants = {"lanes=2", "lanes=4", "lanes=8", "lanes=16", "lanes=32"},
-      .form = Method == compensation::kahan ? loop_form::kahan : loop_form::neumaier};
+      .form = Method == compensation::kahan ? loop_form::kahan : loop_form::neumaier,
+      .outputs = Method == compensation::kahan ? &kahan_outputs : &each_key_outputs};
 }
 
 }  // namespace
@@ -53,7 +55,8 @@ std::vector<strategy_info> cpu_strategies() {
        .obeys = {offset},
        .make_model = [](const plan& p) { return naive_model(p.types); },
        .cpu = naive_kernel,
-       .form = loop_form::chain},
+       .form = loop_form::chain,
+       .outputs = &naive_outputs},
       {.name = "sorted",
        .summary = "by rising magnitude, ties by sign",
        .depends_on = {},
@@ -69,7 +72,8 @@ std::vector<strategy_info> cpu_strategies() {
        .cpu = pairwise_kernel,
        .other_variants = {"leaf=1", "leaf=8", "leaf=16", "leaf=32", "leaf=64", "leaf=128",
                           "leaf=512", "leaf=1024"},
-       .form = loop_form::tree},
+       .form = loop_form::tree,
+       .outputs = &each_key_outputs},
       compensated_row<compensation::kahan>("kahan", "each rounding error fed into the next term"),
       compensated_row<compensation::neumaier>("neumaier", "the rounding errors summed apart"),
       {.name = "simd",
@@ -92,7 +96,8 @@ std::vector<strategy_info> cpu_strategies() {
        .make_model =
            [](const plan& p) { return chained_pieces_model(p.types, pieces(p, threads)); },
        .cpu = threads_static_kernel,
-       .form = loop_form::threads},
+       .form = loop_form::threads,
+       .outputs = &threads_static_outputs},
       {.name = "threads-atomic",
        .summary = "a chain in each thread, joined as they finish",
        .depends_on = {threads, run, shuffle},
@@ -102,7 +107,8 @@ std::vector<strategy_info> cpu_strategies() {
              return racing_pieces_model(p.types, pieces(p, threads), p.at[run]);
            },
        .cpu = threads_atomic_kernel,
-       .form = loop_form::threads},
+       .form = loop_form::threads,
+       .outputs = &threads_atomic_outputs},
       {.name = "allreduce-ring",
        .summary = "a chain in each rank, joined in a chain, in the storage type",
        .depends_on = {ranks, shuffle},
@@ -125,7 +131,8 @@ std::vector<strategy_info> reproducible_strategies() {
        .cpu = fixed_kernel,
        .cuda = gpu::kernel::fixed,
        .installed = installed_sum::fixed,
-       .form = loop_form::tree},
+       .form = loop_form::tree,
+       .outputs = &each_key_outputs},
       {.name = "exact",
        .summary = "the true sum, rounded once",
        .depends_on = {},
@@ -134,14 +141,16 @@ std::vector<strategy_info> reproducible_strategies() {
        .make_model = [](const plan& p) { return exact_model(p.types); },
        .cpu = exact_kernel,
        .cuda = gpu::kernel::exact,
-       .installed = installed_sum::exact},
+       .installed = installed_sum::exact,
+       .outputs = &exact_outputs},
       {.name = "reference",
        .summary = "the same through Boost.Multiprecision: slow, and independent of exact",
        .depends_on = {},
        .accumulator = accumulator_rule::exact,
        .make_model = [](const plan& p) { return reference_model(p.types); },
        .cpu = model_as_kernel,
-       .slow = true},
+       .slow = true,
+       .outputs = &reference_outputs},
   };
 }
 

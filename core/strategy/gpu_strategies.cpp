@@ -5,7 +5,7 @@
 #include "model/cub_order.hpp"
 #include "model/gpu_orders.hpp"
 #include "strategy/cub_setting.hpp"
-#include "strategy/plan.hpp"
+#include "strategy/output_orders.hpp"
 #include "strategy/rows.hpp"
 
 namespace sumscope {
@@ -58,7 +58,8 @@ std::vector<strategy_info> gpu_strategies() {
        .accumulator = accumulator_rule::storage,
        .make_model =
            [](const plan& p) { return gpu_atomic_model(p.types, grid_of(p), race_of(p)); },
-       .cuda = gpu::kernel::atomic},
+       .cuda = gpu::kernel::atomic,
+       .outputs = &gpu_atomic_outputs},
       {.name = "gpu-block-atomic",
        .summary = "a tree in each block, then one atomic addition for each block",
        .depends_on = {grid, block, sms, run, shuffle},

@@ -5,6 +5,7 @@
 
 #include "model/permutation.hpp"
 #include "strategy/cuda_plan.hpp"
+#include "strategy/output_orders.hpp"
 #include "strategy/statistic_job.hpp"
 #include "sum/environment.hpp"
 #include "sum/gather.hpp"
@@ -12,7 +13,7 @@
 namespace sumscope {
 
 job::job(plan p, const slices& x, values with)
-    : plan_(std::move(p)), data_(x), with_(with), results_(x.count()) {
+    : plan_(std::move(p)), data_(x), with_(with), results_(plan_.op.output_count(x)) {
   plan_.op.check_operands(x.all, with);
   if (x.count() > 1) plan_ = placed(std::move(plan_), {x.outer, x.inner});
   const std::uint64_t seed = plan_.at[condition::shuffle];
@@ -30,6 +31,13 @@ job::job(plan p, const slices& x, values with)
     with_ = with_copy_.view();
     shuffle_slices(with_copy_.data(), data_, seed);
   }
+  if (seed != 0 && plan_.op.has_keys()) {
+    // As many bytes as a double.
+    with_copy_ = array_buffer::copy_of({x.keys.data(), dtype::f64, x.length});
+    shuffle_slices(with_copy_.data(), slices::whole(with_copy_.view()), seed);
+    data_.keys = {static_cast<const std::int64_t*>(with_copy_.data()), x.length};
+  }
+  if (!plan_.op.per_slice()) return;
   if (plan_.op.is_statistic()) {
     statistic_ = std::make_shared<statistic_job>(plan_, data_, with_);
     return;
@@ -41,7 +49,9 @@ job::job(plan p, const slices& x, values with)
 
 std::span<const double> job::run() {
   const default_environment environment;
-  if (statistic_) {
+  if (!plan_.op.per_slice()) {
+    compute_outputs(plan_, data_, results_.data());
+  } else if (statistic_) {
     statistic_->run(results_.data());
   } else if (model_ && !plan_.place.alone() && data_.count() > 1) {
     plan each = plan_;
@@ -62,8 +72,17 @@ std::span<const double> job::run() {
 
 std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
   if (statistic_ && plan_.where == backend::model) return statistic_->run_each(runs);
-  const std::uint64_t count = data_.count();
+  const std::uint64_t count = results_.size();
   std::vector<double> all(runs.size() * count);
+  if (!plan_.op.per_slice()) {
+    const default_environment environment;
+    plan each = plan_;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      each.at.set(condition::run, runs[i]);
+      compute_outputs(each, data_, all.data() + i * count);
+    }
+    return all;
+  }
   if (!model_ || !plan_.place.alone()) {
     for (std::size_t i = 0; i < runs.size(); ++i) std::ranges::copy(run(), all.data() + i * count);
     return all;
@@ -87,7 +106,8 @@ std::optional<double> job::time(std::uint64_t repeats) {
 void reduce(const plan& p, const slices& x, values with, double* results) {
   p.op.check_operands(x.all, with);
   // Neither the order nor the place of the data can change these.
-  if (p.op.is_statistic() && p.never_rounds()) return exact_statistics(p, x, with, results);
+  if (p.op.per_slice() && p.op.is_statistic() && p.never_rounds())
+    return exact_statistics(p, x, with, results);
   std::ranges::copy(job(p, x, with).run(), results);
 }
 

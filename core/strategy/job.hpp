@@ -22,7 +22,7 @@ class job {
   const slices& data() const { return data_; }
   values with() const { return with_; }
 
-  /// Runs it again, and returns one result for each slice. They stay valid until the next call.
+  /// Runs it again, and returns its outputs in C order. They stay valid until the next call.
   std::span<const double> run();
 
   /// The results under each of `runs` as the `run` condition: those of all slices for the first,
@@ -46,7 +46,7 @@ class job {
   std::vector<double> results_;
 };
 
-/// Writes the result of each slice, with no job where none is needed: `exact` copies nothing but
+/// Writes the outputs, with no job where none is needed: `exact` copies nothing but
 /// strided slices.
 void reduce(const plan& p, const slices& x, values with, double* results);
 

@@ -7,6 +7,7 @@
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "strategy/output_orders.hpp"
 
 namespace sumscope {
 namespace {
@@ -47,10 +48,11 @@ std::string doubt_about_formula(const operation& op) {
 
 bool shown_by_default(const strategy& how, const choices& chosen) {
   const library_info* library = how.info().library;
+  if (!can_compute(how, chosen.op)) return false;
   if (library == nullptr) return true;
   // A library has its own accumulator, so it is no part of a study of another one.
-  return library->common && !chosen.accumulate && models_operation(*library, chosen.op) &&
-         how == strategy::parse(how.info().name);
+  return (library->common || !chosen.op.per_slice()) && !chosen.accumulate &&
+         models_operation(*library, chosen.op) && how == strategy::parse(how.info().name);
 }
 
 std::string evidence_text(const library_info& library) {
@@ -85,7 +87,8 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
   const std::string& version = p.how.setting("version");
   const axes needed = p.place.alone() ? axes::none : p.place.strided() ? axes::all : axes::last;
   std::string reason;
-  for (const confirmation& c : library->confirmed) {
+  const bool apart = !p.op.per_slice() && !library->outputs_confirmed.empty();
+  for (const confirmation& c : apart ? library->outputs_confirmed : library->confirmed) {
     if (std::ranges::none_of(c.versions, [&](auto v) { return names(version, v); })) continue;
     if (std::ranges::find(c.types, p.storage) == c.types.end()) {
       if (reason.empty()) reason = fmt::format("it was not confirmed in {}", name_of(p.storage));
@@ -97,7 +100,7 @@ std::optional<std::string> doubt_about(const plan& p, std::uint64_t length) {
         return std::nullopt;
       }
       choices usual;
-      usual.op = p.types.end;
+      usual.op = p.op.per_slice() ? p.types.end : p.op;
       const arithmetic own = placed(make_plan(p.how, p.storage, usual), p.place).types;
       if (own.accumulate == p.types.accumulate && own.round_to == p.types.round_to &&
           (p.own_accumulator || size_of(p.storage) != 2)) {

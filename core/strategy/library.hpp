@@ -75,6 +75,10 @@ struct library_info {
   unsigned max_threads = std::numeric_limits<unsigned>::max();
   /// The strategy as which it adds the elements of a NumPy array one by one, in their own type.
   std::string_view over_an_array = {};
+  /// What was confirmed of its prefix, window and keyed sums, where that is not `confirmed`.
+  std::vector<confirmation> outputs_confirmed = {};
+  /// The operations in which it adds and returns doubles, whatever the data.
+  std::optional<term_scope> in_doubles = {};
 };
 
 /// The title of a library's plan, which for one that runs on a card ends in `on` and `card`.

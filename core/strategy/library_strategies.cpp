@@ -3,6 +3,7 @@
 #include "model/compensated.hpp"
 #include "model/library_orders.hpp"
 #include "strategy/library.hpp"
+#include "strategy/output_orders.hpp"
 #include "strategy/rows.hpp"
 
 namespace sumscope {
@@ -32,21 +33,30 @@ bool adds_uncast(const plan& p) {
 strategy_info numpy_row() {
   static const library_info library{
       .title = [](const plan& p) -> std::string {
+        if (!p.op.per_slice()) return p.op.has_keys() ? "NumPy's bincount" : "NumPy's cumsum";
         return release_of(p) >= release{2, 3} ? "NumPy from 2.3" : "NumPy before 2.3";
       },
       .confirmed = {{{"1.24.2", "1.26.4", "2.2.6", "2.3.5", "2.5.4"},
                      {dtype::f16, dtype::f32, dtype::f64},
                      axes::all},
                     {{"2.3.5"}, {dtype::bf16}, axes::all}},
-      .caveat = "So are var and std, in f32 and f64. bf16 is that of ml_dtypes.",
+      .caveat =
+          "So are var and std, in f32 and f64. bf16 is that of ml_dtypes. So are cumsum and "
+          "bincount, in 2.3.5.",
+      .doubt = [](const plan& p, std::uint64_t) -> doubt {
+        return p.op.has_keys() && !p.place.alone() ? doubt("bincount takes no rows") : std::nullopt;
+      },
       .accumulator =
           [](const plan& p) {
-            const bool elementwise = p.place.strided() && p.types.end == ending::sum;
+            const bool elementwise =
+                (p.place.strided() && p.types.end == ending::sum) || !p.op.per_slice();
             return p.storage == dtype::f16 && !elementwise ? dtype::f32 : p.storage;
           },
       .two_pass_variance = true,
       .common = true,
-      .chains_across_rows = true};
+      .chains_across_rows = true,
+      .outputs_confirmed = {{{"2.3.5"}, every_type, axes::all}},
+      .in_doubles = term_scope::keyed};
   return {.name = "numpy",
           .summary = "numpy.sum: pairwise, but a chain over any axis other than the last",
           .parameters = {{"version", "2.3", "1.9 or later", version_from<1, 9>}},
@@ -64,13 +74,52 @@ strategy_info numpy_row() {
                 return numpy_model(p.types, setting);
               },
           .variants = {"", "version=2.2"},
-          .library = &library};
+          .library = &library,
+          .outputs = &numpy_outputs};
+}
+
+strategy_info pandas_row() {
+  static const library_info library{
+      .title = [](const plan& p) -> std::string {
+        return p.op.per_slice()  ? "pandas"
+               : p.op.has_keys() ? "pandas' groupby"
+                                 : "pandas' rolling";
+      },
+      .confirmed = {{{"3.1.2"}, wide_types}},
+      .caveat =
+          "That is for a Series on NumPy 2.3, and the sum and mean of rolling and groupby too. A "
+          "NaN is not skipped, as with skipna=False.",
+      .accumulator = storage_type,
+      .outputs_confirmed = {{{"3.1.2"}, wide_types, axes::all}},
+      .in_doubles = term_scope::window};
+  return {.name = "pandas",
+          .summary = "Series.sum, which is NumPy's; groupby and rolling use Kahan's step",
+          .parameters = {{"version", "3.1", "1.5 or later", version_from<1, 5>}},
+          .make_model = [](const plan& p) { return numpy_model(p.types, {}); },
+          .library = &library,
+          .outputs = &pandas_outputs};
 }
 
 strategy_info torch_row() {
-  static const library_info library{.title = [](const plan&) -> std::string { return "PyTorch"; },
-                                    .confirmed = {{{"2.10.0"}, every_type, axes::all}},
-                                    .common = true};
+  static const library_info library{
+      .title = [](const plan& p) -> std::string {
+        return p.op.per_slice()  ? "PyTorch"
+               : p.op.has_keys() ? "PyTorch's index_add_"
+                                 : "PyTorch's cumsum";
+      },
+      .confirmed = {{{"2.10.0"}, every_type, axes::all}},
+      .caveat = "So are cumsum, and index_add_ but for rows of 16-bit values.",
+      .doubt = [](const plan& p, std::uint64_t) -> doubt {
+        if (!p.op.has_keys() || p.place.alone() || size_of(p.storage) != 2) return std::nullopt;
+        return "it was not confirmed for rows of 16-bit values";
+      },
+      .accumulator =
+          [](const plan& p) {
+            if (p.op.has_keys()) return p.storage;
+            const bool widens = p.op.scope() == term_scope::prefix && p.storage == dtype::f32;
+            return widens ? dtype::f64 : default_accumulator(p.storage);
+          },
+      .common = true};
   return {.name = "torch",
           .summary = "torch.sum on a CPU: cascades in lanes, and a piece for each thread",
           .parameters = {{"version", "2.10", "2.0 or later", version_from<2, 0>}},
@@ -81,7 +130,8 @@ strategy_info torch_row() {
                 return torch_model(p.types,
                                    {adds_uncast(p) ? p.storage : cast, threads_of(p), p.place});
               },
-          .library = &library};
+          .library = &library,
+          .outputs = &torch_outputs};
 }
 
 struct tensorflow_build {
@@ -295,8 +345,9 @@ strategy_info fast_math_row() {
 }  // namespace
 
 std::vector<strategy_info> library_strategies() {
-  return {numpy_row(), torch_row(),        tensorflow_row(), tensorflow_gpu_row(), jax_row(),
-          eigen_row(), eigen_tensor_row(), python_row(),     std_reduce_row(),     fast_math_row()};
+  return {numpy_row(),      torch_row(),     tensorflow_row(),   tensorflow_gpu_row(),
+          jax_row(),        eigen_row(),     eigen_tensor_row(), python_row(),
+          std_reduce_row(), fast_math_row(), pandas_row()};
 }
 
 }  // namespace sumscope

@@ -9,6 +9,7 @@
 #include "base/option_text.hpp"
 #include "strategy/cuda_plan.hpp"
 #include "strategy/library.hpp"
+#include "strategy/output_orders.hpp"
 #include "sum/threads.hpp"
 
 namespace sumscope {
@@ -30,6 +31,8 @@ std::uint64_t default_value(condition c) {
 std::optional<std::string> cpu_obstacle(const plan& p) {
   const strategy_info& info = p.how.info();
   if (info.cpu == nullptr) return fmt::format("{} has no CPU kernel", info.name);
+  if (!has_cpu_kernel(p.how, p.op))
+    return fmt::format("{} has no CPU kernel for {}", info.name, title_of(p.op.scope()));
   const dtype accumulator = p.types.accumulate;
   if (!info.never_rounds() && (size_of(accumulator) == 2 || !holds(accumulator, p.storage))) {
     return fmt::format("no CPU kernel adds {} values in {}", name_of(p.storage),
@@ -52,6 +55,8 @@ std::string_view name_of(backend where) {
 }
 
 model_ptr plan::make_model() const {
+  if (!op.per_slice())
+    throw error(fmt::format("this is for one sum or mean, not {}", title_of(op.scope())));
   if (op.is_statistic())
     throw error("this is for a sum or a mean, not " + option_text("op", op.name()));
   return how.info().make_model(*this);
@@ -59,6 +64,9 @@ model_ptr plan::make_model() const {
 
 condition_set plan::depends_on() const {
   condition_set found = how.info().depends_on;
+  if (!op.per_slice()) {
+    for (const condition c : how.info().outputs->ignores.members()) found.erase(c);
+  }
   if (found.contains(condition::threads) && at[condition::threads] < 3) found.erase(condition::run);
   return found;
 }
@@ -86,6 +94,7 @@ execution plan::cpu_execution() const {
 std::optional<std::string> obstacle(const plan& p, backend where) {
   if (where == backend::model) return std::nullopt;
   if (where == backend::cpu) return cpu_obstacle(p);
+  if (!p.op.per_slice()) return fmt::format("the cuda backend has no {}", title_of(p.op.scope()));
   if (p.op.is_statistic()) return "no CUDA kernel computes " + option_text("op", p.op.name());
   const std::variant<plan, std::string> fitted = fit_to_card(p);
   const auto* reason = std::get_if<std::string>(&fitted);
@@ -97,13 +106,18 @@ plan placed(plan p, slice_place place) {
   if (library == nullptr) return p;
   p.place = place;
   if (p.own_accumulator && library->accumulator != nullptr) {
-    p.types.accumulate = library->accumulator(p);
+    p.types.accumulate = library->in_doubles == p.op.scope() ? dtype::f64 : library->accumulator(p);
   }
   return p;
 }
 
 plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
   const strategy_info& info = how.info();
+  require_outputs(how, chosen.op);
+  if (chosen.op.is_ordered() && chosen.at[condition::shuffle] != 0) {
+    throw error(fmt::format("shuffle is not for {}: other terms would then go into each output",
+                            title_of(chosen.op.scope())));
+  }
   const dtype accumulator = chosen.accumulate.value_or(
       info.accumulator == accumulator_rule::storage ? storage : default_accumulator(storage));
   plan p{how,
@@ -116,8 +130,9 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
   p.own_accumulator = !chosen.accumulate;
   if (info.library != nullptr && p.own_accumulator) {
     p = placed(std::move(p), {});
-    p.types.round_to =
-        chosen.round_to.value_or(info.library->returns_storage ? storage : p.types.accumulate);
+    const bool as_stored =
+        info.library->returns_storage && info.library->in_doubles != p.op.scope();
+    p.types.round_to = chosen.round_to.value_or(as_stored ? storage : p.types.accumulate);
   }
   if (!chosen.place.alone()) p = placed(std::move(p), chosen.place);
   for (const condition c : info.depends_on.members()) {
@@ -125,7 +140,7 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
     p.at.set(c, default_value(c));
     p.defaulted.insert(c);
   }
-  if (!p.op.is_statistic() &&
+  if (!p.op.is_statistic() && p.op.per_slice() &&
       (chosen.where == backend::cuda || (!chosen.where && info.cuda && info.cpu == nullptr))) {
     std::variant<plan, std::string> fitted = fit_to_card(p);
     if (auto* on_card = std::get_if<plan>(&fitted)) return std::move(*on_card);

@@ -10,6 +10,7 @@
 namespace sumscope {
 
 struct library_info;
+struct output_orders;
 struct plan;
 
 struct parameter {
@@ -69,6 +70,8 @@ struct strategy_info {
   loop_form form = loop_form::none;
   /// Whether it takes tens of nanoseconds for a value, so that a study may leave it out.
   bool slow = false;
+  /// Set if it has any prefix, window or keyed sums.
+  const output_orders* outputs = nullptr;
 
   bool never_rounds() const { return accumulator == accumulator_rule::exact; }
   /// Whether it is there to check `exact`, and for nobody to ship.

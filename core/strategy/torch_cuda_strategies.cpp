@@ -1,6 +1,8 @@
+#include "base/array_buffer.hpp"
 #include "model/cub_order.hpp"
-#include "model/torch_cuda.hpp"
+#include "model/output_orders.hpp"
 #include "strategy/library.hpp"
+#include "strategy/output_orders.hpp"
 #include "strategy/rows.hpp"
 
 namespace sumscope {
@@ -83,7 +85,20 @@ strategy_info torch_cuda_row() {
 
 const confirmation scan_templates{{"2.10.0", "2.11.0"}, every_type, axes::all};
 
+// Any `dtype=` first makes a copy.
+void scan_on_a_card(const plan& p, slices x, const torch_scan_setting& setting, double* sums) {
+  array_buffer copy(p.types.accumulate, x.all.count);
+  for (std::uint64_t i = 0; i < x.all.count; ++i) {
+    output_array{copy.data(), p.types.accumulate}.set(i, round_to(x.all[i], p.types.accumulate));
+  }
+  x.all = copy.view();
+  std::ranges::copy(torch_cuda_cumsum(x, setting), sums);
+}
+
 strategy_info cumsum_row() {
+  static const output_orders outputs{.prefix = [](const plan& p, const slices& x, double* sums) {
+    scan_on_a_card(p, x, {simulated_look_back(p.at[run])}, sums);
+  }};
   static const library_info library{
       .title = [](const plan&) -> std::string { return "PyTorch's cumsum"; },
       .confirmed = {scan_templates},
@@ -97,20 +112,24 @@ strategy_info cumsum_row() {
       .other_operation = true};
   return {
       .name = "torch-cuda-cumsum",
-      .summary = "the last prefix of torch.cumsum on CUDA, in the data's type; a lone line races",
+      .summary = "torch.cumsum on CUDA or its last prefix, in the data's type; a lone line races",
       .parameters = {torch_cuda_version},
       .depends_on = {run, shuffle},
       .make_model =
           [](const plan& p) {
             return torch_cuda_cumsum_model(p.types, {simulated_look_back(p.at[run])}, p.place);
           },
-      .library = &library};
+      .library = &library,
+      .outputs = &outputs};
 }
 
 // PyPI's builds moved to CUDA 13 with this release.
 bool has_cuda_13(const plan& p) { return release_of(p) >= release{2, 11}; }
 
 strategy_info deterministic_cumsum_row() {
+  static const output_orders outputs{.prefix = [](const plan& p, const slices& x, double* sums) {
+    scan_on_a_card(p, x, {{}, sms_of(p), has_cuda_13(p)}, sums);
+  }};
   static const library_info library{
       .title = [](const plan& p) -> std::string {
         return has_cuda_13(p) ? "PyTorch's deterministic cumsum for CUDA 13"
@@ -134,10 +153,17 @@ strategy_info deterministic_cumsum_row() {
                 return torch_cuda_cumsum_model(p.types, {{}, sms_of(p), has_cuda_13(p)}, p.place);
               },
           .variants = {"", "version=2.10"},
-          .library = &library};
+          .library = &library,
+          .outputs = &outputs};
 }
 
 strategy_info index_add_row() {
+  static const output_orders outputs{.keyed = [](const plan& p, const slices& x, double* sums) {
+    // One warp takes its terms in order.
+    const gpu_grid launch = x.length > max_indices_without_a_race ? gpu_grid{8 * p.at[sms], 128}
+                                                                  : gpu_grid{1, warp_size};
+    keyed_atomics(x, p.types.accumulate, launch, {sms_of(p), p.at[run]}, sums);
+  }};
   static const library_info library{
       .title = [](const plan&) -> std::string { return "PyTorch's index_add_"; },
       .caveat = from_source,
@@ -151,17 +177,19 @@ strategy_info index_add_row() {
           },
       .other_operation = true};
   return {.name = "torch-cuda-index-add",
-          .summary = "one index's total in index_add_ on CUDA: atomic additions in the data's type",
+          .summary = "index_add_ on CUDA or one index's total: atomic additions in the data's type",
           .parameters = {torch_cuda_version},
           .depends_on = {sms, run, shuffle},
           .make_model =
               [](const plan& p) {
                 return torch_cuda_index_add_model(p.types, {sms_of(p), p.at[run]}, p.place);
               },
-          .library = &library};
+          .library = &library,
+          .outputs = &outputs};
 }
 
 strategy_info deterministic_index_add_row() {
+  static const output_orders outputs{.keyed = sum_each_key};
   static const library_info library{
       .title = [](const plan&) -> std::string { return "PyTorch's deterministic index_add_"; },
       .caveat = from_source,
@@ -175,7 +203,8 @@ strategy_info deterministic_index_add_row() {
           .parameters = {torch_cuda_version},
           .make_model =
               [](const plan& p) { return torch_cuda_sorted_index_add_model(p.types, p.place); },
-          .library = &library};
+          .library = &library,
+          .outputs = &outputs};
 }
 
 }  // namespace

@@ -3,5 +3,6 @@ sumscope_library(study LINK sumscope_snippet sumscope_io)
 sumscope_sources(sumscope_study FULL
   closeness.cpp integer_sums.cpp operands.cpp tested_array.cpp tolerance.cpp trace.cpp
   advise/harder.cpp analyze/diagnose.cpp analyze/suspect_codes.cpp
-  explain/evidence.cpp explain/formulas.cpp)
+  explain/evidence.cpp explain/formulas.cpp
+  outputs/*.cpp)
 sumscope_sources(sumscope_study LIGHT *.cpp */*.cpp)

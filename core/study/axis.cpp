@@ -19,6 +19,8 @@ std::optional<input_report> start_report(const io::description& info, const ques
     const std::int64_t rank = std::ssize(info.shape);
     if (*asked.axis < -rank || *asked.axis >= rank) return std::nullopt;
     input.axis = *asked.axis + (*asked.axis < 0 ? rank : 0);
+  } else if (info.shape.size() > 1 && (input.op.has_keys() || input.op.window() != 0)) {
+    input.axis = input.op.has_keys() ? 0 : info.shape.size() - 1;
   }
   return input;
 }
@@ -53,9 +55,14 @@ plan formed(plan p, const io::description& info) {
 }
 
 slices slices_of(values x, const input_report& input) {
-  if (!input.axis) return slices::whole(x);
+  slices cut = slices::whole(x);
+  if (const auto& keys = input.info.keys) {
+    cut.keys = keys->numbers;
+    cut.key_count = keys->count();
+  }
+  if (!input.axis) return cut;
   const std::vector<std::uint64_t>& shape = input.info.shape;
-  slices cut{x, 1, shape[*input.axis], 1};
+  cut.length = shape[*input.axis];
   std::uint64_t count = 1;
   for (std::size_t i = 0; i < shape.size(); ++i) {
     if (i == *input.axis) continue;
@@ -70,13 +77,48 @@ slices slices_of(values x, const input_report& input) {
   return count == 0 ? slices{x, 0, cut.length, 1} : cut;
 }
 
+std::uint64_t output_count(const input_report& input) {
+  return input.op.output_count(slices_of({nullptr, input.info.type, input.info.count}, input));
+}
+
+std::vector<std::uint64_t> output_shape(const input_report& input) {
+  std::vector<std::uint64_t> shape = input.axis ? input.info.shape : std::vector{input.info.count};
+  const auto along = shape.begin() + static_cast<std::ptrdiff_t>(input.axis.value_or(0));
+  *along =
+      input.op.outputs_of({{}, 1, *along, 1, {}, input.info.keys ? input.info.keys->count() : 0})
+          .length;
+  if (input.op.per_slice()) shape.erase(along);
+  return shape;
+}
+
+std::string key_text(const io::row_keys& keys, std::uint64_t key, bool named) {
+  std::string text;
+  for (const io::key_column& column : keys.columns) {
+    if (&column != keys.columns.data()) text += ", ";
+    if (named) text += printable(column.name) + '=';
+    text += column.cells[key] ? printable(*column.cells[key]) : "(missing)";
+  }
+  return text;
+}
+
 std::string slice_text(std::uint64_t slice, const input_report& input) {
-  std::vector<std::uint64_t> shape = input.info.shape;
-  shape[*input.axis] = 1;
+  std::vector<std::uint64_t> shape = output_shape(input);
+  const std::size_t axis = input.axis.value_or(0);
+  if (input.op.per_slice()) shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);
+  const std::vector<std::uint64_t> place = coordinates(slice, shape);
   std::vector<std::string> parts;
-  for (const std::uint64_t at : coordinates(slice, shape)) parts.push_back(std::to_string(at));
-  parts[*input.axis] = ':';
-  return fmt::format("[{}]", fmt::join(parts, ", "));
+  parts.reserve(place.size());
+  for (const std::uint64_t at : place) parts.push_back(std::to_string(at));
+  switch (input.op.scope()) {
+    case term_scope::slice: parts[axis] = ':'; break;
+    case term_scope::prefix: parts[axis] = fmt::format(":{}", place[axis] + 1); break;
+    case term_scope::window:
+      parts[axis] += fmt::format(":{}", place[axis] + input.op.window());
+      break;
+    case term_scope::keyed: parts[axis] = key_text(*input.info.keys, place[axis], true);
+  }
+  return input.op.has_keys() && parts.size() == 1 ? parts[0]
+                                                  : fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
 }  // namespace sumscope::study

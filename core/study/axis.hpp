@@ -26,7 +26,15 @@ inline bool is_sliced(const input_report& input) {
   return !input.results.empty() && input.results.front().values.size() > 1;
 }
 
-/// As NumPy indexes it: `[:, 17]`. The input must have an axis.
+/// The number and the shape of the values in each of its results.
+std::uint64_t output_count(const input_report& input);
+std::vector<std::uint64_t> output_shape(const input_report& input);
+
+/// The cells of one key, as `north, 2024` or `region=north, year=2024`. Safe to print.
+std::string key_text(const io::row_keys& keys, std::uint64_t key, bool named = false);
+
+/// The terms of an output as NumPy indexes them, `[:, 17]` or `[5:15]`, or its key. The input must
+/// have arrays for results.
 std::string slice_text(std::uint64_t slice, const input_report& input);
 
 }  // namespace sumscope::study

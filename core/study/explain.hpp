@@ -12,7 +12,8 @@ struct explain_question {
   question asked;
   /// As printed, each `V` or `NAME=V`. With one input, each value gets an explanation of its own.
   /// With several, each input has one value, and one order must print them all. With an axis the
-  /// slices are the inputs, and a name is a slice's number.
+  /// slices are the inputs, and a name is a slice's number. For an operation that is not
+  /// `per_slice` a name is an output's number or key, and one order must print them all.
   std::vector<std::string> values;
   /// Tries every candidate however long the input. Otherwise the rare ones give way to a fixed
   /// amount of work.
@@ -127,6 +128,11 @@ struct value_reading {
   /// Whether the value is not finite, and an order that was not tried could overflow to it.
   bool may_overflow = false;
   std::vector<slip> slips;
+  /// For an operation that is not `per_slice`: which output it is, that one's true result, and
+  /// whether the value would instead fit the window that ends at that position.
+  std::uint64_t output = 0;
+  exact_number truth = {};
+  bool fits_window_ending_there = false;
 
   bool stands_out() const { return as_far.share() < unlikely_chance; }
 };

@@ -32,17 +32,20 @@ plan plan_for(const strategy& how, const io::description& info, choices chosen) 
 }
 
 bool gives_integers(const plan& p, const io::description& info, const choices& chosen) {
-  return info.whole && p.never_rounds() && p.op == ending::sum && !chosen.round_to &&
-         !chosen.accumulate;
+  return info.whole && p.never_rounds() && p.op.as_statistic() == statistic::sum &&
+         !p.op.is_statistic() && !chosen.round_to && !chosen.accumulate;
 }
 
 result sum_integers(const plan& p, const operands& of) {
-  result r{p, std::vector<double>(of.layout.count())};
+  result r{p, std::vector<double>(p.op.output_count(of.layout))};
   auto& found = r.long_integers.emplace();
-  for_each_total(of, {}, 0, r.values.size(), [&](std::uint64_t slice, const exact_totals& totals) {
-    r.values[slice] = from_bits<double>(totals.sum.round(dtype::f64));
-    if (!is_short_integer(r.values[slice])) found.emplace_back(slice, integer_text(totals.sum));
-  });
+  for_each_total(of, p.op, 0, r.values.size(),
+                 [&](std::uint64_t slice, const exact_totals& totals) {
+                   r.values[slice] = from_bits<double>(totals.sum.round(dtype::f64));
+                   if (!is_short_integer(r.values[slice]))
+                     found.emplace_back(slice, integer_text(totals.sum));
+                 });
+  std::ranges::sort(found);
   return r;
 }
 

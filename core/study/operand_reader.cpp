@@ -13,6 +13,7 @@
 #include "io/converter.hpp"
 #include "io/typed_codes.hpp"
 #include "study/axis.hpp"
+#include "study/outputs/gaps.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -36,6 +37,13 @@ void check_question(const question& asked) {
   }
   if (op.ddof() != 0 && !op.is_centred()) {
     throw error(option_text("ddof") + " is for " + those(&operation::is_centred));
+  }
+  if (op.has_keys() && op.window() != 0) {
+    throw error(fmt::format("give {} or {}, not both", option_text("by"), option_text("window")));
+  }
+  if ((op.has_keys() || op.window() != 0) && !op.takes_groups()) {
+    throw error(option_text(op.has_keys() ? "by" : "window") + " is for " +
+                those(&operation::takes_groups));
   }
   if (asked.with && asked.with->path.empty())
     throw error(
@@ -205,7 +213,7 @@ const io::array& operand_reader::choose(const io::description& first) {
 operands operand_reader::prepare_with_gaps(io::array data, input_report& input) {
   operands ready{std::move(data), {}, {}};
   if (input.op.takes_two()) ready.with = factor_for(ready.x, input);
-  if (ready.has_gaps() && slices_of(ready.x.data, input).count() == 1) {
+  if (ready.has_gaps() && input.op.per_slice() && slices_of(ready.x.data, input).count() == 1) {
     std::vector<std::uint64_t> shape = input.info.shape;
     close_gaps(ready.x, ready.with);
     if (input.axis) {
@@ -216,12 +224,20 @@ operands operand_reader::prepare_with_gaps(io::array data, input_report& input) 
   }
   input.info = without_parts(ready.x.info);
   ready.layout = slices_of(ready.x.data, input);
+  if (input.op.has_keys() && ready.layout.count() != 0 &&
+      ready.layout.keys.size() != ready.layout.length) {
+    throw error(fmt::format("{} gives {}, but {} has {}{}", option_text("by"),
+                            counted(input.info.keys->numbers.size(), "key"), quote(input.info.name),
+                            counted(ready.layout.length, input.axis ? "place" : "value"),
+                            input.axis ? fmt::format(" along axis {}", *input.axis) : ""));
+  }
   return ready;
 }
 
 operands operand_reader::prepare(io::array data, input_report& input) {
   operands ready = prepare_with_gaps(std::move(data), input);
   if (!ready.has_gaps()) return ready;
+  if (!input.op.per_slice()) return without_gaps(ready, input.op);
   const io::description& info = ready.x.info.has_gaps ? ready.x.info : ready.with.info;
   throw error(
       fmt::format("{} has {}, and this study needs slices with none: leave out {}, or use sumscope "
@@ -271,7 +287,11 @@ void operand_reader::add_notes(data_report& into) const {
                             input.with->rounded, input.with->count));
     }
     const std::uint64_t length = input.axis ? input.info.shape[*input.axis] : input.info.count;
-    if (input.op.is_centred() && length != 0 && length <= input.op.ddof()) {
+    if (input.op.window() > length) {
+      into.note(fmt::format("{}: a window of {} is longer than its {}, so there are no outputs",
+                            quote(input.info.name), input.op.window(), counted(length, "value")));
+    }
+    if (input.op.per_slice() && input.op.is_centred() && length != 0 && length <= input.op.ddof()) {
       into.note(fmt::format("{}: with {}, the {} of {} is nan", quote(input.info.name),
                             option_text("ddof", fmt::to_string(input.op.ddof())), input.op.title(),
                             counted(length, "value")));

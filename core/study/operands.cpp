@@ -12,6 +12,7 @@
 #include "io/gaps.hpp"
 #include "operation/totals.hpp"
 #include "strategy/job.hpp"
+#include "study/outputs/totals.hpp"
 #include "sum/exact.hpp"
 #include "sum/exact_products.hpp"
 #include "sum/gather.hpp"
@@ -19,24 +20,7 @@
 namespace sumscope::study {
 namespace {
 
-/// Arrays of one length whose elements add up to the numbers: the values, and then the remainders.
 using layers = std::span<const values>;
-
-std::vector<values> layers_of(const io::array& a, bool with_remainders) {
-  std::vector<values> all = {a.data};
-  if (!with_remainders || !a.info.remainder) return all;
-  if (!a.info.remainder->complete) {
-    throw error(
-        fmt::format("{} holds long doubles beyond the range of f64, so only its whole sum and mean "
-                    "can be exact; {} rounds them first",
-                    quote(a.info.name), option_text("convert", "f64")));
-  }
-  if (a.info.remainder->parts.empty()) throw std::logic_error("the remainders were not kept");
-  for (const std::vector<double>& part : a.info.remainder->parts) {
-    all.push_back({part.data(), dtype::f64, a.data.count});
-  }
-  return all;
-}
 
 void clear_at_gaps(values x, std::uint8_t* present) {
   with_type(x.type, [&]<class T>(T) {
@@ -129,7 +113,7 @@ void add_products_of_layers(long_accumulator& total, layers x, layers y) {
 
 /// Whether the reader's own total says all that is needed.
 bool has_source_result(const operands& of, const operation& op) {
-  return !op.is_statistic() && of.layout.count() == 1 && of.x.info.remainder &&
+  return !op.is_statistic() && op.per_slice() && of.layout.count() == 1 && of.x.info.remainder &&
          of.x.info.source_sum;
 }
 
@@ -156,9 +140,26 @@ io::array present_of(const io::array& a, const std::vector<std::uint8_t>& presen
 
 }  // namespace
 
+std::vector<values> layers_of(const io::array& a, bool with_remainders) {
+  std::vector<values> all = {a.data};
+  if (!with_remainders || !a.info.remainder) return all;
+  if (!a.info.remainder->complete) {
+    throw error(
+        fmt::format("{} holds long doubles beyond the range of f64, so only its whole sum and mean "
+                    "can be exact; {} rounds them first",
+                    quote(a.info.name), option_text("convert", "f64")));
+  }
+  if (a.info.remainder->parts.empty()) throw std::logic_error("the remainders were not kept");
+  for (const std::vector<double>& part : a.info.remainder->parts) {
+    all.push_back({part.data(), dtype::f64, a.data.count});
+  }
+  return all;
+}
+
 void for_each_total(const operands& of, const operation& op, std::uint64_t first,
                     std::uint64_t last,
                     const std::function<void(std::uint64_t, exact_totals&)>& use) {
+  if (!op.per_slice()) return output_totals(of, op).for_each(first, last, use);
   exact_totals totals;
   for_each_present(of, true, first, last, [&](std::uint64_t slice, layers x, layers y) {
     totals.sum.clear();
@@ -187,7 +188,7 @@ std::vector<double> reduce_slicewise(const plan& p, const operands& of) {
   if (p.never_rounds() && has_source_result(of, p.op)) {
     return {source_result(of.x.info, p.types.end).round_to(type)};
   }
-  std::vector<double> results(of.layout.count());
+  std::vector<double> results(p.op.output_count(of.layout));
   const bool plain_exact =
       p.how.info().installed == installed_sum::exact && p.where == backend::cpu;
   if (plain_exact || (p.never_rounds() && of.has_remainders())) {

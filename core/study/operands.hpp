@@ -17,8 +17,11 @@ struct operands {
   bool has_remainders() const { return x.info.remainder || with.info.remainder; }
 };
 
-/// Calls `use` for slices first, ..., last − 1, with the totals of the values, or the pairs, that
-/// are present. Throws `error` for long doubles beyond the range of f64.
+/// Arrays of one length whose elements add up to the numbers: the values, and then the remainders.
+std::vector<values> layers_of(const io::array& a, bool with_remainders);
+
+/// Calls `use` for outputs first, ..., last − 1, in any order, with the totals of the values, or
+/// the pairs, that are present. Throws `error` for long doubles beyond the range of f64.
 void for_each_total(const operands& of, const operation& op, std::uint64_t first,
                     std::uint64_t last,
                     const std::function<void(std::uint64_t, exact_totals&)>& use);

@@ -36,19 +36,27 @@ deviation in_ulps_of(dtype unit, const result& r) {
 
 io::request request_for(io::request wanted, const question& asked) {
   wanted.as_matrix = asked.axis.has_value();
-  wanted.keep_gaps = asked.axis || asked.chosen.op.takes_two();
+  wanted.by = asked.by;
+  wanted.keep_gaps = asked.axis || asked.chosen.op.takes_two() || !asked.chosen.op.per_slice();
   wanted.only_sums = !asked.axis && asked.chosen.op == ending::sum;
   wanted.keep_remainders = true;
   return wanted;
 }
 
-std::string result::text(std::uint64_t slice) const {
+void load_each(io::input& source, const std::function<void(io::array)>& use) {
+  source.load_each([&](io::array data) {
+    data.info.keys = source.keys();
+    use(std::move(data));
+  });
+}
+
+std::string result::text(std::uint64_t slice, double value) const {
   if (long_integers && !long_integers->empty()) {
     const auto found = std::ranges::lower_bound(*long_integers, slice, {},
                                                 [](const auto& each) { return each.first; });
     if (found != long_integers->end() && found->first == slice) return found->second;
   }
-  return shortest_text(values[slice], what.types.round_to);
+  return shortest_text(value, what.types.round_to);
 }
 
 std::vector<const result*> input_report::comparable() const {

@@ -4,6 +4,7 @@
 #include "io/input.hpp"
 #include "strategy/plan.hpp"
 #include "study/diagnosis.hpp"
+#include "study/outputs/places.hpp"
 
 namespace sumscope::study {
 
@@ -11,17 +12,23 @@ struct question {
   /// None means the command's default: `exact` to sum, and all of them to analyse.
   std::vector<strategy> strategies;
   choices chosen;
-  /// Negative counts from the last. Unset sums the whole array.
+  /// Negative counts from the last. Unset takes the whole array, but for a window its last axis and
+  /// for keys its first.
   std::optional<std::int64_t> axis;
   /// The other factor of a dot product: what to read, or else an array in memory.
   std::optional<io::request> with = {};
   std::optional<io::array> with_array = {};
   /// Whether `analyze` and `advise` do their slow parts even on a large input (study/effort.hpp).
   bool thorough = false;
+  /// As `io::request::by`. An array in memory brings its keys in its description.
+  std::vector<std::string> by = {};
 };
 
 /// `wanted`, set to keep what `asked` needs of the input. Every study reads through this.
 io::request request_for(io::request wanted, const question& asked);
+
+/// `io::input::load_each`, with the keys in each description.
+void load_each(io::input& source, const std::function<void(io::array)>& use);
 
 struct slice_error {
   std::uint64_t slice = 0;
@@ -39,7 +46,8 @@ struct time_spread {
 /// One strategy under one set of conditions.
 struct result {
   plan what;
-  std::vector<double> values;  ///< one for each slice, in C order
+  std::vector<double>
+      values;  ///< the outputs in C order: one for each slice, unless `per_slice` is false
 
   // What follows is absent where it was not asked for or does not exist.
   std::optional<slice_error> worst = {};
@@ -53,9 +61,34 @@ struct result {
   /// Set for exact sums of integers: the digits of those from 2^53 up, of which `values` has only
   /// the nearest doubles, by slice and in order.
   std::optional<std::vector<std::pair<std::uint64_t, std::string>>> long_integers = {};
+  /// Set, in place of `values`, where `sum` computes them only as they are written. Each call
+  /// starts a source that hands out the next few, which stay valid until it is called again.
+  std::function<std::function<std::span<const double>()>()> streamed = {};
 
   /// One value as it is printed.
-  std::string text(std::uint64_t slice) const;
+  std::string text(std::uint64_t slice) const { return text(slice, values[slice]); }
+  std::string text(std::uint64_t slice, double value) const;
+};
+
+/// The values of a result in turn, whether it holds them or streams them.
+class value_reader {
+ public:
+  explicit value_reader(const result& r)
+      : more_(r.streamed ? r.streamed() : nullptr), piece_(r.values) {}
+
+  /// There must be one.
+  double next() {
+    if (at_ == piece_.size()) {
+      piece_ = more_();
+      at_ = 0;
+    }
+    return piece_[at_++];
+  }
+
+ private:
+  std::function<std::span<const double>()> more_;
+  std::span<const double> piece_;
+  std::size_t at_ = 0;
 };
 
 /// The ulps of `own` at a number in [2^binade, 2^(binade+1)), in those of `unit`.
@@ -101,6 +134,11 @@ struct input_report {
   bool named = false;
   /// In a full analysis, in step with `results`.
   std::vector<comparison> compared = {};
+  /// What a full analysis has in place of `diagnosed`, unless the operation is `per_slice`.
+  std::optional<error_places> located = {};
+
+  /// Whether its results are arrays, even if of one value.
+  bool has_arrays() const { return axis || !op.per_slice(); }
 
   /// The results that add in `accumulator`, or all of them if none does. A narrower accumulator
   /// or a library's narrower result would drown their errors, so the diagnosis is about these.

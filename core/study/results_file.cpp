@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "io/document.hpp"
 #include "io/limits.hpp"
+#include "operation/operation.hpp"
 #include "operation/truth.hpp"
 #include "study/sweep/grid.hpp"
 
@@ -203,7 +204,11 @@ void read_report(results_file& into, const json& document, io::allowance room) {
     shared.type = type_at(input, "dtype");
     shared.count = count_at(input, "count");
     read_axis(shared, input);
-    if (input.contains("op")) shared.op = text_at(input, "op");
+    if (input.contains("op")) {
+      shared.op =
+          op_text(text_at(input, "op"), input.contains("window") ? count_at(input, "window") : 0,
+                  input.contains("by"));
+    }
     if (member(input, "exact").is_string()) shared.truth = text_at(input, "exact");
     for (const json& r : list_at(input, "results")) {
       room.spend(sizeof shared + shared.input.size() + shared.op.size() + shared.truth.size());

@@ -14,6 +14,7 @@
 #include "study/axis.hpp"
 #include "study/integer_sums.hpp"
 #include "study/operand_reader.hpp"
+#include "study/outputs/compute.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
 #include "sum/threads.hpp"
@@ -30,7 +31,7 @@ plan on_all_cores(plan p) {
 
 bool can_stream(const plan& p, const question& asked) {
   return p.how.info().installed != installed_sum::none && p.where == backend::cpu &&
-         !p.op.is_statistic() && !asked.axis && p.at[condition::shuffle] == 0 &&
+         !p.op.is_statistic() && p.op.per_slice() && !asked.axis && p.at[condition::shuffle] == 0 &&
          !p.at.has(condition::offset);
 }
 
@@ -94,10 +95,11 @@ class summation {
       return can_stream(make_plan(how, dtype::f32, asked_.chosen), asked_);
     });
     // A whole sum needs only their total, which comes without them.
-    if (!asked_.axis && !asked_.chosen.op.is_statistic()) wanted.keep_remainders = false;
+    if (!asked_.axis && !asked_.chosen.op.is_statistic() && asked_.chosen.op.per_slice())
+      wanted.keep_remainders = false;
     const std::unique_ptr<io::input> source = io::open(wanted, monitor_);
     if (!streams && loads_cheaply(wanted, monitor_)) {
-      source->load_each([&](const io::array& a) { finish(a, start(a.info.type, false)); });
+      load_each(*source, [&](const io::array& a) { finish(a, start(a.info.type, false)); });
     } else {
       stream(*source);
     }
@@ -145,10 +147,13 @@ class summation {
       // Moved out, so that the report can have their memory.
       rows sums = std::move(arrays[index]);
       if (!infos[index]) continue;
-      const io::description& info = *infos[index];
+      io::description info = *infos[index];
+      info.keys = source.keys();
       if (sums.empty()) sums = start(info.type, true);
       const std::span<const char> bytes = kept[index].bytes();
-      finish({info, {bytes.data(), info.type, bytes.size() / size_of(info.type)}, {}}, sums);
+      finish(
+          {info, {bytes.data(), info.type, bytes.size() / size_of(info.type)}, kept[index].owner()},
+          sums);
       kept[index].done_with(0, bytes.size());
     }
   }
@@ -156,6 +161,12 @@ class summation {
   result compute(plan p, const operands& of) {
     monitor_.report(fmt::format("{}: {}", printable(of.x.info.name), p.how.text()), -1);
     const bool integers = gives_integers(p, of.x.info, asked_.chosen);
+    if (!p.op.per_slice()) {
+      result r = compute_outputs(on_all_cores(p), of, integers);
+      r.what.at = p.at;
+      done_.note_doubt(r.what, of.layout.length);
+      return r;
+    }
     const bool with_remainders = p.never_rounds() && of.has_remainders();
     // No other kernel takes remainders.
     if (with_remainders && p.where == backend::cuda) p.where = backend::cpu;
@@ -201,7 +212,7 @@ class summation {
       }
     }
     io::description& info = input->info;
-    if (info.has_gaps) info.count -= info.skipped;
+    if (info.has_gaps && input->op.per_slice()) info.count -= info.skipped;
     if (info.whole) info.type = dtype::f64;
     note_losses(*input, of);
     done_.inputs.push_back(std::move(*input));
@@ -211,17 +222,19 @@ class summation {
     const io::description& info = input.info;
     // A failed command earlier in a pipe must not pass for data that sums to 0.
     if (info.count == 0) done_.note(quote(info.name) + " has no values");
-    if (const std::uint64_t empty = of.has_gaps() ? count_empty_slices(of) : 0; empty != 0) {
+    if (const std::uint64_t empty =
+            of.has_gaps() && input.op.per_slice() ? count_empty_slices(of) : 0;
+        empty != 0) {
       done_.note(fmt::format("{}: nothing is present in {} of {}, whose {} is therefore {}",
                              quote(info.name), empty, counted(of.layout.count(), "slice"),
                              input.op.title(), true_result(input.op, {}).text(1)));
     }
     if (info.rounded != 0 && info.source_sum && !info.remainder) {
-      const operation op = asked_.axis ? ending::sum : input.op.end();
+      const operation op = input.has_arrays() ? ending::sum : input.op.end();
       done_.note(fmt::format(
           "{}: converting to {} changed {} of {} values; before that, the true {} of {} is {}",
           quote(info.name), name_of(info.type), info.rounded, info.count, op.name(),
-          asked_.axis ? "all the finite values" : "the finite values",
+          input.has_arrays() ? "all the finite values" : "the finite values",
           sum_or_mean(*info.source_sum, info.count, op.end()).decimal(input.truth_digits())));
     }
   }

@@ -68,18 +68,28 @@ tested_array::tested_array(operands of, const operation& op, std::uint64_t offse
     of_.with.data = {};
   }
   of_.layout.all = of_.x.data;
-  if (data().count() == 1) {
-    whole_truth_ = true_result(of_, 0, op_);
-    return;
-  }
-  estimates_.reserve(data().count());
-  for_each_total(of_, op, 0, data().count(), [&](std::uint64_t, exact_totals& totals) {
-    estimates_.push_back(totals.approximate(op));
-  });
+  if (count() == 0) return;
+  if (!op.per_slice()) totals_ = std::make_shared<output_totals>(of_, op);
+  if (count() == 1) whole_truth_ = true_result(of_, 0, op_);
+  if (count() == 1 && op.per_slice()) return;
+  estimates_.resize(count());
+  const auto keep = [&](std::uint64_t slice, exact_totals& totals) {
+    estimates_[slice] = totals.approximate(op);
+  };
+  totals_ ? totals_->for_each(0, count(), keep) : for_each_total(of_, op, 0, count(), keep);
 }
 
 exact_number tested_array::truth(std::uint64_t slice) const {
-  return data().count() == 1 ? whole_truth_ : true_result(of_, slice, op_);
+  if (count() == 1) return whole_truth_;
+  return totals_ ? totals_->at(slice).truth(op_) : true_result(of_, slice, op_);
+}
+
+double tested_array::gap(std::uint64_t slice, double value, dtype type) const {
+  const auto [high, low, usable] = estimates_[slice];
+  if (usable && std::isfinite(high) && std::isfinite(value)) return std::abs(value - high - low);
+  if (usable) return same_number(value, high) ? 0 : infinity;
+  const exact_number found = deviation_of(value, truth(slice), type).absolute;
+  return found.finite ? found.finite->abs().round_up() : infinity;
 }
 
 severity tested_array::rank(std::uint64_t slice, double value, dtype type) const {
@@ -89,16 +99,16 @@ severity tested_array::rank(std::uint64_t slice, double value, dtype type) const
     const bool right = same_number(value, round_to(high, type));
     return {right ? severity::grade::ulps : severity::grade::not_finite, 0};
   }
-  const double gap = std::abs(value - high - low);
-  if (gap == 0) return {};
-  if (high == 0) return {severity::grade::missed_zero, gap};
+  const double size = std::abs(value - high - low);
+  if (size == 0) return {};
+  if (high == 0) return {severity::grade::missed_zero, size};
   const int spacing = spacing_exponent(binade_of(high, low), type);
   return {severity::grade::ulps,
-          std::min(std::ldexp(gap, -spacing), std::numeric_limits<double>::max())};
+          std::min(std::ldexp(size, -spacing), std::numeric_limits<double>::max())};
 }
 
 std::vector<std::optional<int>> tested_array::binades() const {
-  std::vector<std::optional<int>> found(data().count());
+  std::vector<std::optional<int>> found(count());
   for (std::uint64_t i = 0; i < found.size(); ++i) {
     if (estimates_.empty() || !estimates_[i].usable) {
       const exact_number right = truth(i);
@@ -178,19 +188,12 @@ result tested_array::measure(const plan& p) {
 slice_error tested_array::furthest(const result& r) const {
   if (r.values.size() == 1) return *r.worst;
   const dtype type = r.what.types.round_to;
-  const auto gap_in = [&](std::uint64_t slice) {
-    const auto [high, low, usable] = estimates_[slice];
-    const double value = r.values[slice];
-    if (usable && std::isfinite(high) && std::isfinite(value)) return std::abs(value - high - low);
-    const exact_number gap = deviation_of(value, truth(slice), type).absolute;
-    return gap.finite ? gap.finite->abs().round_up() : std::numeric_limits<double>::infinity();
-  };
   std::uint64_t found = 0;
   double widest = 0;
   for (std::uint64_t slice = 0; slice < estimates_.size(); ++slice) {
-    const double gap = gap_in(slice);
-    if (gap > widest) found = slice;
-    widest = std::max(widest, gap);
+    const double size = gap(slice, r.values[slice], type);
+    if (size > widest) found = slice;
+    widest = std::max(widest, size);
   }
   const exact_number right = truth(found);
   return {found, right, deviation_of(r.values[found], right, type)};
@@ -199,7 +202,7 @@ slice_error tested_array::furthest(const result& r) const {
 double tested_array::nearest(std::uint64_t slice, dtype type) const {
   auto [high, low, usable] = estimates_[slice];
   if (!usable) return truth(slice).round_to(type);
-  if (op_ == ending::mean && low != 0) {
+  if (op_.end() == ending::mean && low != 0) {
     const double sum = high + low;
     low -= sum - high;
     high = sum;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/array_buffer.hpp"
-#include "study/operands.hpp"
+#include "study/outputs/totals.hpp"
 
 namespace sumscope::study {
 
@@ -19,7 +19,14 @@ class tested_array {
 
   const slices& data() const { return of_.layout; }
   values with() const { return of_.with.data; }
+  /// Of the outputs, each of which is called a slice here.
+  std::uint64_t count() const { return op_.output_count(of_.layout); }
   exact_number truth(std::uint64_t slice) const;
+  /// These three need several, or an operation that is not `per_slice`. The first is the size of
+  /// the error, or infinite.
+  double gap(std::uint64_t slice, double value, dtype type) const;
+  double nearest(std::uint64_t slice, dtype type) const;
+  severity rank(std::uint64_t slice, double value, dtype type) const;
 
   /// The values and errors of a plan.
   result evaluate(const plan& p);
@@ -31,7 +38,7 @@ class tested_array {
   /// For a result with its errors, whose plan `gives_integers`: makes it what `sum` prints.
   void give_in_full(result& r) const;
   /// Whether a strategy's bound covers its error, which it does not if its input was rounded.
-  bool has_bounds() const { return !of_.has_remainders(); }
+  bool has_bounds() const { return !of_.has_remainders() && op_.per_slice(); }
   /// The errors of values that were computed elsewhere.
   void add_errors(result& r);
 
@@ -46,15 +53,14 @@ class tested_array {
 
  private:
   overall_error over_all_slices(const result& r, dtype unit) const;
-  double nearest(std::uint64_t slice, dtype type) const;
-  severity rank(std::uint64_t slice, double value, dtype type) const;
 
   operands of_;
   operation op_;
-  exact_number whole_truth_;         // with one slice
-  std::vector<estimate> estimates_;  // with several
-  std::optional<result> unrounded_;  // the latest of `take_remainders`
-  std::optional<result> last_;       // orders often agree, and then need not be ranked again
+  std::shared_ptr<output_totals> totals_;  // unless the operation is `per_slice`
+  exact_number whole_truth_;               // with one slice
+  std::vector<estimate> estimates_;        // with several
+  std::optional<result> unrounded_;        // the latest of `take_remainders`
+  std::optional<result> last_;             // orders often agree, and then need not be ranked again
   /// With one slice, by the result's type and bits: races and orders give a few values many times
   /// over, and an exact error takes microseconds.
   std::map<std::pair<dtype, std::uint64_t>, slice_error> errors_;

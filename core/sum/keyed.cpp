@@ -40,7 +40,7 @@ class keyed_summation {
 
  private:
   void sum_strip(slice_strip strip) {
-    const std::uint64_t keys = task_.keys.count;
+    const std::uint64_t keys = task_.x.key_count;
     const std::uint64_t rows = task_.x.length;
     const std::uint64_t key_bytes =
         strip.pitch() * bounded_form::of(task_.rule).parts * sizeof(double);
@@ -53,8 +53,8 @@ class keyed_summation {
       return keyed_pass(task_, how_.simd, out_, strip).run(0, keys, {0, rows}, tables, doubts_);
     }
     if (!sorted_) {
-      task_.keys.check(0, rows);
-      sorted_.emplace(task_.keys);
+      check_keys(task_.x, 0, rows);
+      sorted_.emplace(task_.x);
     }
     const std::uint64_t batch = divide_up(key_batch_bytes, key_bytes);
     std::atomic<std::uint64_t> next = 0;
@@ -73,7 +73,7 @@ class keyed_summation {
   }
 
   void write(const doubt& d, term_totals& totals) const {
-    const slices outputs{{}, task_.x.outer, task_.keys.count, task_.x.inner};
+    const slices outputs{{}, task_.x.outer, task_.x.key_count, task_.x.inner};
     const std::uint64_t place = outputs.start(d.slice) + d.key * outputs.inner;
     // An old value is never missing, so it does not go by the rule.
     if (task_.onto) {
@@ -85,13 +85,13 @@ class keyed_summation {
   }
 
   std::vector<bool> doubted_keys() const {
-    std::vector<bool> wanted(task_.keys.count);
+    std::vector<bool> wanted(task_.x.key_count);
     for (const doubt& d : doubts_) wanted[d.key] = true;
     return wanted;
   }
 
   void settle_key_by_key() {
-    if (!sorted_) sorted_.emplace(task_.keys, doubted_keys());
+    if (!sorted_) sorted_.emplace(task_.x, doubted_keys());
     term_totals totals(task_.rule);
     for (const doubt& d : doubts_) {
       const strided x = strided::of(task_.x, d.slice);
@@ -102,12 +102,12 @@ class keyed_summation {
   }
 
   void settle_in_one_pass() const {
-    std::vector<std::uint16_t> firsts(task_.keys.count, max_doubts_at_once);
+    std::vector<std::uint16_t> firsts(task_.x.key_count, max_doubts_at_once);
     for (std::size_t i = doubts_.size(); i-- > 0;) firsts[doubts_[i].key] = i;
     std::vector totals(doubts_.size(), term_totals(task_.rule));
     const std::uint64_t piece = divide_up(1 << 20, task_.x.inner);
     for (std::uint64_t row = 0; row < task_.x.length; ++row) {
-      const auto key = static_cast<std::uint64_t>(task_.keys.numbers[row]);
+      const auto key = static_cast<std::uint64_t>(task_.x.keys[row]);
       for (std::size_t i = firsts[key]; i < doubts_.size() && doubts_[i].key == key; ++i) {
         totals[i].add(strided::of(task_.x, doubts_[i].slice)[row]);
       }
@@ -127,7 +127,7 @@ class keyed_summation {
 
 void exact_keyed(const keyed_task& task, execution how, output_array out) {
   const default_environment environment;
-  if (task.keys.count == 0 || task.x.count() == 0) return task.keys.check(0, task.x.length);
+  if (task.x.key_count == 0 || task.x.count() == 0) return check_keys(task.x, 0, task.x.length);
   keyed_summation(task, how, out).run();
 }
 

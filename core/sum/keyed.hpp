@@ -9,20 +9,14 @@
 
 namespace sumscope {
 
-/// The key of each place along the slices.
-struct key_index {
-  std::span<const std::int64_t> numbers;
-  std::uint64_t count = 0;
-
-  /// Throws `std::out_of_range`, naming the first number of these rows that is no key's.
-  void check(std::uint64_t first, std::uint64_t rows) const;
-};
+/// Throws `std::out_of_range`, naming the first of these rows whose key is out of range.
+void check_keys(const slices& x, std::uint64_t first, std::uint64_t rows);
 
 /// The rows of each key, in order.
 class rows_by_key {
  public:
   /// Where `wanted` is not empty, the other keys get none.
-  explicit rows_by_key(const key_index& keys, const std::vector<bool>& wanted = {});
+  explicit rows_by_key(const slices& x, const std::vector<bool>& wanted = {});
 
   /// Those of `count` keys from `first` on.
   std::span<const std::uint64_t> of(std::uint64_t first, std::uint64_t count = 1) const {
@@ -36,7 +30,6 @@ class rows_by_key {
 
 struct keyed_task {
   slices x;
-  key_index keys;  ///< with a number for each of `x.length`
   output_rule rule;
   /// Whether each output's present value is one more term of its sum. It must have the rule's type.
   bool onto = false;
@@ -45,7 +38,7 @@ struct keyed_task {
 };
 
 /// Writes an array like `x`, with an output for each key in place of each slice. Throws as
-/// `key_index::check` does, before anything is written.
+/// `check_keys` does, before anything is written.
 void exact_keyed(const keyed_task& task, execution how, output_array out);
 
 }  // namespace sumscope

@@ -28,7 +28,7 @@ keyed_pass::keyed_pass(const keyed_task& task, unsigned simd, output_array out, 
       block_rows_(divide_up(keyed_block, pitch_)) {}
 
 std::uint64_t keyed_pass::place_of(std::uint64_t key) const {
-  const slices outputs{{}, task_.x.outer, task_.keys.count, task_.x.inner};
+  const slices outputs{{}, task_.x.outer, task_.x.key_count, task_.x.inner};
   return outputs.start(strip_.first_slice) + key * outputs.inner;
 }
 
@@ -65,9 +65,9 @@ void keyed_pass::for_each_block(row_range rows, double* present, Use use) const 
   const std::uint64_t last = rows.first + rows.count;
   for (std::uint64_t first = rows.first, reported = first; first < last;) {
     const std::size_t count = std::min(block_rows_, last - first);
-    if (rows.list == nullptr) task_.keys.check(first, count);
+    if (rows.list == nullptr) check_keys(task_.x, first, count);
     for (std::size_t i = 0; rows.list != nullptr && i < count; ++i) {
-      listed[i] = task_.keys.numbers[rows.list[first + i]];
+      listed[i] = task_.x.keys[rows.list[first + i]];
     }
     const double* ready = terms.data();
     const bool marks = task_.rule.skip.any() || task_.rule.needs_squares();
@@ -78,7 +78,7 @@ void keyed_pass::for_each_block(row_range rows, double* present, Use use) const 
     }
     if (marks) mark_skipped(task_.rule, terms.data(), count * pitch_, present);
     const std::size_t step = x.inner * size_of(x.all.type);
-    use(rows.list != nullptr ? listed : task_.keys.numbers.subspan(first), ready, count,
+    use(rows.list != nullptr ? listed : task_.x.keys.subspan(first), ready, count,
         upcoming{reinterpret_cast<std::uintptr_t>(x.all.data) + (first + count) * step, step});
     first += count;
     if (task_.passed && rows.list == nullptr &&

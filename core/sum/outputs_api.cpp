@@ -17,7 +17,7 @@ output_array array_of(std::span<Result> out) {
   return {out.data(), dtype_of<Result>};
 }
 
-void require_outputs(const char* function, std::size_t given, std::size_t needed) {
+void require_length(const char* function, std::size_t given, std::size_t needed) {
   if (given == needed) return;
   throw std::invalid_argument(std::string(function) + ": there are " + std::to_string(needed) +
                               " outputs, and out has " + std::to_string(given));
@@ -34,7 +34,7 @@ void by_index(values x, std::span<const std::int64_t> index, output_array out, s
                                 std::to_string(columns) + " columns");
   }
   rule.type = out.type;
-  exact_keyed({{x, 1, index.size(), columns}, {index, outputs / columns}, rule, onto},
+  exact_keyed({{x, 1, index.size(), columns, index, outputs / columns}, rule, onto},
               {.threads = allowed_threads(options.threads)}, out);
 }
 
@@ -42,7 +42,7 @@ void by_index(values x, std::span<const std::int64_t> index, output_array out, s
 
 template <class Result, class T>
 void exact_cumsum(std::span<const T> x, std::span<Result> out, sum_options options) {
-  require_outputs("exact_cumsum", out.size(), x.size());
+  require_length("exact_cumsum", out.size(), x.size());
   exact_prefixes(slices::whole(values::of(x)), {.type = dtype_of<Result>},
                  {.threads = allowed_threads(options.threads)}, array_of(out));
 }
@@ -51,7 +51,7 @@ template <class Result, class T>
 void exact_rolling(std::span<const T> x, std::size_t window, std::span<Result> out,
                    rolling_options options) {
   if (window == 0) throw std::invalid_argument("exact_rolling: the window must be at least 1");
-  require_outputs("exact_rolling", out.size(), window_count(x.size(), window));
+  require_length("exact_rolling", out.size(), window_count(x.size(), window));
   exact_windows(slices::whole(values::of(x)), window, {options.op, options.ddof, dtype_of<Result>},
                 {.threads = allowed_threads(options.threads)}, array_of(out));
 }

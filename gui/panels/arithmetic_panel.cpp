@@ -9,8 +9,9 @@ namespace {
 // The default has no flag.
 QList<Choice> operationChoices() {
   QList<Choice> choices;
-  for (const operation op : all_operations())
-    choices.append({op == operation() ? "" : qs(op.name()), qs(op.title())});
+  for (const operation op : all_operations()) {
+    if (op.per_slice()) choices.append({op == operation() ? "" : qs(op.name()), qs(op.title())});
+  }
   return choices;
 }
 

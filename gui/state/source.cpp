@@ -115,6 +115,10 @@ void read(Source& into, const Setup& setup, progress& monitor) {
 
 void prepare(Source& into, const Setup& setup, progress& monitor) {
   study::question asked = setup.question();
+  if (!asked.chosen.op.per_slice()) {
+    throw error(
+        "the app has no view of prefix sums: the command line's analyze and sweep take them");
+  }
   if (asked.chosen.op.takes_two()) {
     if (!setup.flags.contains("with")) {
       throw error("a dot product needs a second input: give one beside With, in the side panel");

@@ -160,7 +160,7 @@ void check_keyed(std::uint64_t seed, slices x, std::uint64_t keys, std::uint64_t
       random, rule, count, samples,
       [&](execution how, output_array out) {
         if (onto && count != 0) std::memcpy(out.data, old.view().data, old.view().bytes());
-        exact_keyed({x, {index, keys}, rule, onto}, how, out);
+        exact_keyed({{x.all, x.outer, x.length, x.inner, index, keys}, rule, onto}, how, out);
       },
       [&](std::uint64_t output) {
         const strided all = strided::of(x, output / x.inner / keys * x.inner + output % x.inner);

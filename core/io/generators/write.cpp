@@ -36,23 +36,24 @@ std::string framed(std::string_view magic, std::size_t width, std::string header
   return bytes + header;
 }
 
-std::string npy_header(const sequence& source, dtype type) {
+std::string npy_header(std::span<const std::uint64_t> shape, dtype type) {
   // NumPy has no bfloat16. This is how ml_dtypes saves it.
   constexpr std::string_view descriptions[] = {"<f2", "<V2", "<f4", "<f8"};
   return framed({"\x93NUMPY\x01\x00", 8}, 2,
                 fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                            descriptions[static_cast<int>(type)], fmt::join(source.shape(), ", "),
-                            source.shape().size() == 1 ? "," : ""),
+                            descriptions[static_cast<int>(type)], fmt::join(shape, ", "),
+                            shape.size() == 1 ? "," : ""),
                 '\n');
 }
 
-std::string safetensors_header(const sequence& source, dtype type) {
+std::string safetensors_header(std::span<const std::uint64_t> shape, std::uint64_t count,
+                               dtype type) {
   constexpr std::string_view names[] = {"F16", "BF16", "F32", "F64"};
-  return framed("", 8,
-                fmt::format(R"({{"values":{{"dtype":"{}","shape":[{}],"data_offsets":[0,{}]}}}})",
-                            names[static_cast<int>(type)], fmt::join(source.shape(), ","),
-                            source.count() * size_of(type)),
-                ' ');
+  return framed(
+      "", 8,
+      fmt::format(R"({{"values":{{"dtype":"{}","shape":[{}],"data_offsets":[0,{}]}}}})",
+                  names[static_cast<int>(type)], fmt::join(shape, ","), count * size_of(type)),
+      ' ');
 }
 
 }  // namespace
@@ -65,7 +66,7 @@ output_format choose_output_format(std::string_view name, std::string_view path)
   for (const auto& [spelling, format] : output_names) {
     if (spelling == (name.empty() ? std::string_view(extension).substr(1) : name)) return format;
   }
-  throw error(fmt::format("{}: --format can be npy, safetensors, raw, text, csv or tsv",
+  throw error(fmt::format("{}: the formats are npy, safetensors, raw, text, csv and tsv",
                           name.empty() ? "cannot write " + quote(extension) + " files"
                                        : "unknown format " + quote(name)));
 }
@@ -74,14 +75,19 @@ bool records_type(output_format format, dtype type) {
   return format == safetensors || (format == npy && type != dtype::bf16);
 }
 
+std::string array_header(output_format format, std::span<const std::uint64_t> shape,
+                         std::uint64_t count, dtype type) {
+  if (format == npy) return npy_header(shape, type);
+  return format == safetensors ? safetensors_header(shape, count, type) : "";
+}
+
 void write_generated(const sequence& source, dtype type, output_format format,
                      const byte_sink& sink, progress& monitor) {
   const bool table = format == csv || format == tsv;
   const bool binary = !table && format != text;
   const char separator = format == csv ? ',' : '\t';
   const std::uint64_t columns = table && source.shape().size() > 1 ? source.shape().back() : 1;
-  if (format == npy) sink(npy_header(source, type));
-  if (format == safetensors) sink(safetensors_header(source, type));
+  sink(array_header(format, source.shape(), source.count(), type));
 
   const std::uint64_t piece = std::uint64_t{1} << (binary ? 20 : 16);
   std::string lines;

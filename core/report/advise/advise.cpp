@@ -70,7 +70,9 @@ document candidates_table(const advice_report& done, const advice& a, bool all) 
   std::vector<std::string> notes;
   if (const std::size_t hidden = a.candidates.size() - shown.rows.size(); hidden != 0) {
     notes.push_back(fmt::format("{} {}; {} lists them.", hidden,
-                                a.by_speed ? "more are slower" : "more qualify",
+                                hidden == 1  ? (a.by_speed ? "more is slower" : "more qualifies")
+                                : a.by_speed ? "more are slower"
+                                             : "more qualify",
                                 option_text("json")));
   }
   if (std::ranges::any_of(a.candidates, [](const candidate& c) {

@@ -44,7 +44,9 @@ std::string candidate_text(const candidate& c) {
 std::string verdict_text(const candidate& c, const advice& a, const demands& wanted) {
   if (!c.moves_with.empty()) return "bits change with " + conditions_text(c.moves_with);
   if (!c.qualifies) {
-    return (c.worst.error.absolute.finite ? "over budget" : "not finite") +
+    return (!c.worst.error.absolute.finite ? "not finite"
+            : wanted.budget                ? "over budget"
+                                           : "loses over half its bits") +
            (c.worst.at.given().empty() ? "" : " at " + c.worst.at.text());
   }
   const std::string basis = wanted.budget ? fmt::format("; {}", name_of(c.basis)) : "";

@@ -39,7 +39,7 @@ void relax_budget(suggestions& into, const advice& a, const advice_report& done)
     if (!worst.error.correctly_rounded) return;
     into.push_back(result == dtype::f64
                        ? fmt::format("No type holds this result: scale the data down{}.",
-                                     done.chosen.op.is_statistic()
+                                     done.chosen.op.is_statistic() || !done.chosen.op.per_slice()
                                          ? ""
                                          : ", or use " + option_text("op", "mean"))
                        : fmt::format("Use {}: the true result overflows {}.",
@@ -58,7 +58,7 @@ void relax_budget(suggestions& into, const advice& a, const advice_report& done)
     if (!absolute) into.back() += " At 0.5, it is guaranteed for any data.";
     // Rounding to f64 errs by at most 2^-53 of the result.
     const double truth = std::abs(closest->measured.worst->truth.round_to(dtype::f64));
-    if (absolute && result != dtype::f64 && !done.input_of(a)->axis &&
+    if (absolute && result != dtype::f64 && !done.input_of(a)->has_arrays() &&
         truth * 0x1p-52 <= done.wanted.budget->limit) {
       into.emplace_back("Use " + option_text("round-to", "f64") +
                         ", which holds more of the result.");
@@ -113,7 +113,7 @@ void admit_exact(suggestions& into, const advice& a, const input_report& input,
   if (done.wanted.is_sharded() && !done.wanted.code_for(exact, done.wanted.languages().back())) {
     into.emplace_back(
         "Only exact has the same bits for any sharding, and its partial results can be merged only "
-        "for a sum or a mean, on a CPU. Otherwise gather the values on one rank, and drop ranks "
+        "for one sum or mean, on a CPU. Otherwise gather the values on one rank, and drop ranks "
         "from " +
         option_text("same-across") + ".");
   } else if (omitted == a.left_out.end() && has_code) {

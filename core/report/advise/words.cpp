@@ -132,7 +132,9 @@ class wording {
           devices);
     }
     if (depends.empty()) {
-      return fmt::format("Its bits are the same {}, in any order of the data.", devices);
+      return fmt::format(
+          "Its bits are the same {}{}.", devices,
+          p.op.is_ordered() ? ", at any thread count" : ", in any order of the data");
     }
     depends.erase(condition::shuffle);
     // A race that the demands rule out cannot happen at the thread count that was fixed.
@@ -182,7 +184,10 @@ class wording {
         fmt::format("{} in {}", worst.error.absolute.is_zero() ? "no error" : "at worst " + error,
                     worst.trials == 1 ? "its one trial" : counted(worst.trials, "trial"));
     if (!wanted_.budget) {
-      return fmt::format("{}No budget was set, so accuracy did not count. It had {}.", data, seen);
+      return fmt::format("{}No budget was set, so {}. It had {}.", data,
+                         best_->what().op.is_ordered() ? "it only had to keep half of its bits"
+                                                       : "accuracy did not count",
+                         seen);
     }
     if (best_->basis == assurance::proved) {
       return fmt::format("{}The budget is proved for this data, by its rigorous bound. It had {}.",
@@ -208,8 +213,10 @@ class wording {
         text += fmt::format("{} passed every harder input, but with no guarantee. ",
                             candidate_text(*sturdy));
       }
-    } else if (!wanted_.budget) {
+    } else if (!wanted_.budget && best_->what().op.per_slice()) {
       return "";
+    } else if (!wanted_.budget) {
+      text = best_->what().op.is_ordered() ? "Beware: each error stays in all later outputs. " : "";
     } else {
       text = best_->harder.empty() ? "The budget may hold only for this data. "
                                    : "It also held on harder inputs, but that is no guarantee. ";
@@ -244,7 +251,10 @@ class wording {
 
   std::string code_text() const {
     std::string text;
-    if (input_ != nullptr && input_->axis && input_->info.shape.size() > 1) {
+    if (input_ != nullptr && input_->op.has_keys()) {
+      if (input_->axis.value_or(0) != 0)
+        text = fmt::format("The code below takes axis {} first. ", *input_->axis);
+    } else if (input_ != nullptr && input_->axis && input_->info.shape.size() > 1) {
       text = a_.code.back().written_in == language::python && !wanted_.is_sharded()
                  ? fmt::format("Call the code below with axis={}. ", *input_->axis)
                  : fmt::format("Call the code below on each slice along axis {}. ", *input_->axis);

@@ -50,10 +50,10 @@ document results_table(const input_report& input) {
                  {"same bits"}}};
   for (const result& r : input.results) {
     const slice_cells cells(input, r);
-    add_result(
-        results, r,
-        {is_sliced(input) ? "" : types_cell(r, input), r.text(input.worst_slice), cells.error,
-         cells.bound, r.ns_per_element ? figure(*r.ns_per_element) : "-", guarantee_text(r.what)});
+    add_result(results, r,
+               {is_sliced(input) ? "" : types_cell(r, input), r.text(input.worst_slice),
+                cells.error, input.located ? "" : cells.bound,
+                r.ns_per_element ? figure(*r.ns_per_element) : "-", guarantee_text(r.what)});
   }
   const bool simulated = std::ranges::any_of(results.rows, &table_row::simulated);
   return document()
@@ -63,24 +63,24 @@ document results_table(const input_report& input) {
 }
 
 document full_analysis(const input_report& input) {
-  if (!input.diagnosed) return input_heading(input);
+  if (input.compared.empty()) return input_heading(input);
   document page;
   page.text(input_caption(input));
   if (is_sliced(input)) page.new_section().add(overall_errors(input)).new_section();
   return page.add(truth_line(input))
       .new_section()
       .add(results_table(input))
-      .add(diagnosis_document(input));
+      .add(input.located ? places_document(input) : diagnosis_document(input));
 }
 
 std::vector<std::string> summary_row(const input_report& input, int digits) {
   std::vector<std::string> row{printable(input.info.name), std::string(name_of(input.info.type)),
                                shape_text(input.info.shape)};
-  if (!input.diagnosed) {
+  if (!input.truth) {
     row.insert(row.end(), {"-", "-", "-", ""});
     return row;
   }
-  const diagnosis& d = *input.diagnosed;
+  const diagnosis d = input.diagnosed.value_or(diagnosis());
   const result& worst = *input.worst();
   const deviation error = input.error_of(worst);
   std::string cause =
@@ -89,15 +89,17 @@ std::vector<std::string> summary_row(const input_report& input, int digits) {
     cause = fmt::format("{} at {}", shortest_text(d.non_finite->first_value, input.info.type),
                         element_text(d.non_finite->first_index, input.info.shape));
   }
-  row.insert(row.end(),
-             {input.truth->text(input.is_whole() ? input.truth_digits() : digits),
-              d.condition_number ? figure(*d.condition_number) : "-", error_cell(error), cause});
+  row.insert(row.end(), {input.truth->text(input.is_whole() ? input.truth_digits() : digits),
+                         d.condition_number ? figure(*d.condition_number)
+                         : input.diagnosed  ? "-"
+                                            : "",
+                         error_cell(error), cause});
   return row;
 }
 
 // Such a result can be correctly rounded, and then does not rank as an error.
 bool is_out_of_range(const input_report& input) {
-  return input.diagnosed &&
+  return input.truth &&
          std::ranges::any_of(input.results,
                              [](const result& r) {
                                return !std::ranges::all_of(
@@ -109,9 +111,10 @@ bool is_out_of_range(const input_report& input) {
 // About the input that comes first in the table.
 std::string worst_text(const data_report& done) {
   const input_report& input = *done.worst_first().front();
-  if (!input.diagnosed) return "";
+  if (!input.truth) return "";
   const std::string name = printable(input.info.name);
-  if (input.diagnosed->non_finite) return name + " holds values that are not finite.";
+  if (input.diagnosed && input.diagnosed->non_finite)
+    return name + " holds values that are not finite.";
   const result& worst = *input.worst();
   const deviation error = input.error_of(worst);
   if (!error.rank.exceeds(0.5)) {
@@ -154,10 +157,11 @@ document summary_of(const data_report& done) {
   const bool simulated = std::ranges::any_of(
       first.results, [](const result& r) { return r.what.where == backend::model; });
   document page;
-  page.text(fmt::format("{} {}, {} {}values, worst first{}", done.inputs.size(),
-                        first.info.source_type == "text" ? "columns" : "tensors", count,
-                        one_type ? fmt::format("{} ", name_of(first.info.type)) : "",
-                        first.axis ? ", each by its worst slice" : ""));
+  page.text(fmt::format(
+      "{} {}, {} {}values, worst first{}", done.inputs.size(),
+      first.info.source_type == "text" ? "columns" : "tensors", count,
+      one_type ? fmt::format("{} ", name_of(first.info.type)) : "",
+      first.has_arrays() ? fmt::format(", each by its worst {}", output_noun(first)) : ""));
   page.headline(worst_text(done)).add(std::move(suspects)).new_section().add(std::move(inputs));
   return page.new_section().text(
       fmt::format("Ulps is the largest error among {} {}{}. {} gives a full diagnosis.", compared,

@@ -17,6 +17,11 @@ std::vector<finding> what_to_use(const input_report& input);
 /// Both of those, each under its heading.
 document diagnosis_document(const input_report& input);
 
+/// The same three for an input that is `located`.
+std::vector<finding> place_findings(const input_report& input);
+std::vector<finding> what_to_use_for_outputs(const input_report& input);
+document places_document(const input_report& input);
+
 /// About the values of a diagnosed input that look like codes for missing ones, if there are any.
 std::optional<finding> suspect_finding(const input_report& input);
 

@@ -37,9 +37,58 @@ json sensitivity_json(const sensitivity& s) {
           {"moves", s.spread != 0}};
 }
 
+json places_json(const input_report& input) {
+  const error_places& at = *input.located;
+  const result& r = input.results[at.result];
+  const auto text = [](double value) { return shortest_text(value, dtype::f64); };
+  json out = {{"strategy", r.what.how.text()},
+              {"wrong", at.wrong},
+              {"first_wrong", or_null(at.first_wrong)},
+              {"stall", nullptr},
+              {"outlier", nullptr}};
+  for (const char* key : {"positions", "worst_keys", "contention"}) out[key] = json::array();
+  if (const auto& s = at.stall) {
+    out["stall"] = {{"index", s->first}, {"terms", s->terms}, {"value", r.text(0, s->value)}};
+  }
+  if (const auto& t = at.outlier) {
+    out["outlier"] = {{"index", t->first},
+                      {"value", shortest_text(t->value, input.info.type)},
+                      {"count", t->outliers},
+                      {"max_error", text(t->largest_error)},
+                      {"max_error_without", text(t->error_without)}};
+  }
+  for (const output_stretch& s : at.stretches) {
+    out["positions"].push_back({{"first", s.first},
+                                {"count", s.count},
+                                {"max_error", text(s.largest_error)},
+                                {"wrong", s.count - s.correctly_rounded}});
+  }
+  for (const auto& [output, terms, error] : at.worst_keys) {
+    out["worst_keys"].push_back({{"slice", output},
+                                 {"terms", terms},
+                                 {"error", error.absolute.text(error_digits)},
+                                 {"error_ulp", or_null(error.ulps)}});
+  }
+  for (const contention_row& row : at.contention) {
+    out["contention"].push_back({{"strategy", input.results[*at.racer].what.how.text()},
+                                 {"runs", at.runs},
+                                 {"min_terms", row.min_terms},
+                                 {"max_terms", row.max_terms},
+                                 {"outputs", row.outputs},
+                                 {"moved", row.moved},
+                                 {"median_range", text(row.median_range)},
+                                 {"max_range", text(row.largest_range)}});
+  }
+  out["findings"] = findings_json(place_findings(input));
+  out["recommended"] = json::array({"exact"});
+  out["advice"] = findings_json(what_to_use_for_outputs(input));
+  return out;
+}
+
 }  // namespace
 
 json diagnosis_json(const input_report& input) {
+  if (input.located) return places_json(input);
   const diagnosis& d = *input.diagnosed;
   const dtype storage = input.info.type;
   json out = {{"condition_number", d.condition_number ? json(d.condition_number->text(6)) : json()},

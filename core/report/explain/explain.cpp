@@ -7,6 +7,7 @@
 #include "base/number_text.hpp"
 #include "base/option_text.hpp"
 #include "report/captions.hpp"
+#include "study/axis.hpp"
 
 namespace sumscope::report {
 namespace {
@@ -64,6 +65,28 @@ document matches_table(const explanation& e) {
             1);
 }
 
+document outputs_table(const explain_report& done) {
+  constexpr std::size_t most = 12;
+  const input_report& input = done.data.inputs.front();
+  if (input.op.per_slice()) return {};
+  const std::vector<value_reading>& readings = done.explanations.front().readings;
+  table shown{{{"output"},
+               {"printed"},
+               {fmt::format("true {}", input.op.title())},
+               {"orders that print it"}},
+              {},
+              1};
+  for (const value_reading& r : std::span(readings).first(std::min(readings.size(), most))) {
+    shown.add({slice_text(r.output, input), r.printed,
+               r.truth.text(input.accumulator == dtype::f64 ? 20 : 12),
+               fmt::format("{} of {}", r.orders.hits, r.orders.trials)});
+  }
+  return document()
+      .new_section()
+      .add(std::move(shown))
+      .text(readings.size() > most ? fmt::format("and {} more", readings.size() - most) : "", 1);
+}
+
 }  // namespace
 
 std::string settings_text(const order_match& m) {
@@ -78,7 +101,7 @@ std::string settings_text(const order_match& m) {
 document explain_document(const explain_report& done) {
   document page;
   for (std::size_t i = 0; i < done.data.inputs.size(); ++i) {
-    page.add(input_heading(done.data.inputs[i]));
+    page.add(input_heading(done.data.inputs[i])).add(outputs_table(done));
     if (done.data.inputs.size() > 1)
       page.text("printed: " + done.explanations.front().readings[i].printed);
   }

@@ -16,6 +16,7 @@ struct explanation_words {
 };
 
 explanation_words put_in_words(const explanation& e, const explain_report& done);
+explanation_words output_words(const explanation& e, const input_report& input);
 finding slip_finding(const slip& s, const value_reading& r, const input_report& input);
 /// `a plain loop in f32`. There must be a cause.
 std::string cause_title(const explanation& e);

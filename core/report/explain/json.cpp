@@ -35,13 +35,19 @@ json match_json(const order_match& m) {
           {"conditions_tried", m.settings_tried}};
 }
 
-json explanation_json(const explanation& e, const explanation_words& words) {
+json explanation_json(const explanation& e, const explanation_words& words,
+                      const input_report& first) {
   json out = {
       {"verdict", name_of(e.found)},    {"cause", e.cause ? json(name_of(*e.cause)) : json()},
       {"headline", words.headline},     {"values", json::array()},
       {"orders", tally_json(e.orders)}, {"chance", or_null(e.chance)},
       {"matches", json::array()},       {"findings", findings_json(words.findings)}};
-  for (const value_reading& r : e.readings) out["values"].push_back(reading_json(r));
+  for (const value_reading& r : e.readings) {
+    json& value = out["values"].emplace_back(reading_json(r));
+    if (first.op.per_slice()) continue;
+    value["slice"] = r.output;
+    value["exact"] = r.truth.text(first.truth_digits());
+  }
   for (const order_match& m : e.matches) out["matches"].push_back(match_json(m));
   return out;
 }
@@ -51,7 +57,8 @@ json explanation_json(const explanation& e, const explanation_words& words) {
 void write_explain_json(const explain_report& done, const byte_sink& sink) {
   json extra = {{"explained", done.explained()}, {"explanations", json::array()}};
   for (const explanation& e : done.explanations)
-    extra["explanations"].push_back(explanation_json(e, put_in_words(e, done)));
+    extra["explanations"].push_back(
+        explanation_json(e, put_in_words(e, done), done.data.inputs.front()));
   write_json(done.data, sink, {extra.dump(-1, ' ', false, json::error_handler_t::replace), {}});
 }
 

@@ -384,6 +384,7 @@ std::string cause_title(const explanation& e) {
 }
 
 explanation_words put_in_words(const explanation& e, const explain_report& done) {
+  if (!done.data.inputs.front().op.per_slice()) return output_words(e, done.data.inputs.front());
   return explanation_writer(e, done).write();
 }
 

@@ -13,7 +13,7 @@ using json = nlohmann::ordered_json;
 inline constexpr int results_schema = 1;
 
 json machine_json();
-/// The input must have been diagnosed.
+/// The input must have been diagnosed or located.
 json diagnosis_json(const input_report& input);
 
 template <class T>

@@ -7,6 +7,7 @@
 #include "gpu_kernels/common/device.hpp"
 #include "os/machine.hpp"
 #include "report/json/parts.hpp"
+#include "study/axis.hpp"
 
 namespace sumscope::report {
 namespace {
@@ -29,9 +30,14 @@ json heading_json(const input_report& input) {
               {"skipped", info.skipped},      {"op", input.op.name()},
               {"axis", or_null(input.axis)}};
   if (input.op.is_centred()) out["ddof"] = input.op.ddof();
+  if (input.op.window() != 0) out["window"] = input.op.window();
+  if (input.op.has_keys()) {
+    for (const io::key_column& c : info.keys->columns) out["by"].push_back(name_json(c.name));
+  }
+  if (!input.op.per_slice()) out["output_shape"] = output_shape(input);
   if (input.with) out["with"] = name_json(input.with->name);
   if (input.truth) out["exact"] = input.truth->text(input.truth_digits());
-  if (input.truth && input.axis) out["slice"] = input.worst_slice;
+  if (input.truth && input.has_arrays()) out["slice"] = input.worst_slice;
   if (input.truth) out["ulp_type"] = name_of(input.ulp_type());
   out["source_type"] = info.source_type;
   out["rounded"] = info.rounded;
@@ -51,7 +57,7 @@ json error_json(const slice_error& e, const input_report& input) {
   json out = {{"error", e.error.absolute.text(error_digits)},
               {"error_ulp", or_null(e.error.ulps)},
               {"correctly_rounded", e.error.correctly_rounded}};
-  if (input.axis) {
+  if (input.has_arrays()) {
     out["slice"] = e.slice;
     out["exact"] = e.truth.text(input.truth_digits());
   }
@@ -84,7 +90,7 @@ json measures_json(const result& r, const input_report& input) {
     out = error_json(*r.worst, input);
     out["bound"] = or_null(r.bound);
     out["ns_per_element"] = or_null(r.ns_per_element);
-    if (input.axis) out["typical"] = error_json(r.typical.value_or(*r.worst), input);
+    if (input.has_arrays()) out["typical"] = error_json(r.typical.value_or(*r.worst), input);
   }
   if (!input.compared.empty()) {
     out["compared"] = comparison_json(r, input.compared[&r - input.results.data()], input);
@@ -118,7 +124,8 @@ class report_writer {
         write_result(r, input);
       }
       text_ += ']';
-      if (input.diagnosed) text_ += ",\n  \"diagnosis\":" + diagnosis_json(input).dump();
+      if (input.diagnosed || input.located)
+        text_ += ",\n  \"diagnosis\":" + diagnosis_json(input).dump();
       if (extras.input) add_members(extras.input(&input - done.inputs.data()));
       text_ += '}';
     }
@@ -135,21 +142,44 @@ class report_writer {
     if (object.size() > 2) text_.append(",\n  ").append(object.substr(1, object.size() - 2));
   }
 
+  void flush() {
+    if (text_.size() < 65536) return;
+    sink_(text_);
+    text_.clear();
+  }
+
+  void write_keys(const io::row_keys& keys) {
+    const bool several = keys.columns.size() > 1;
+    text_ += ",\"keys\":[";
+    for (std::uint64_t key = 0; key < keys.count(); ++key) {
+      if (key != 0) text_ += ',';
+      for (const io::key_column& c : keys.columns) {
+        if (several) text_ += &c == keys.columns.data() ? '[' : ',';
+        const std::optional<std::string>& cell = c.cells[key];
+        text_ += !cell ? "null" : c.integers ? *cell : name_json(*cell).dump();
+      }
+      if (several) text_ += ']';
+      flush();
+    }
+    text_ += ']';
+  }
+
   void write_result(const result& r, const input_report& input) {
     text_ += members(plan_json(r.what));
     for (const bool hex : {false, true}) {
       text_ += hex ? ",\"hex\":" : ",\"value\":";
-      if (input.axis) text_ += '[';
-      for (std::size_t i = 0; i < r.values.size(); ++i) {
+      if (input.has_arrays()) text_ += '[';
+      value_reader outputs(r);
+      for (std::uint64_t i = 0, count = r.streamed ? output_count(input) : r.values.size();
+           i < count; ++i) {
         text_ += i == 0 ? "\"" : ",\"";
-        text_ += hex ? hex_text(r.values[i]) : r.text(i);
+        text_ += hex ? hex_text(outputs.next()) : r.text(i, outputs.next());
         text_ += '"';
-        if (text_.size() < 65536) continue;
-        sink_(text_);
-        text_.clear();
+        flush();
       }
-      if (input.axis) text_ += ']';
+      if (input.has_arrays()) text_ += ']';
     }
+    if (input.op.has_keys()) write_keys(*input.info.keys);
     text_ += ',' + members(measures_json(r, input)) + '}';
   }
 

@@ -26,7 +26,7 @@ std::string header() {
 std::string input_cells(const input_report& input, std::string_view cond) {
   const io::description& info = input.info;
   return fmt::format("{},{},{},{},{},{},{},{},", csv_text(info.name), name_of(info.type),
-                     shape_text(info.shape), info.count, info.skipped, input.op.name(),
+                     shape_text(info.shape), info.count, info.skipped, op_text(input.op),
                      or_empty(input.axis), cond);
 }
 
@@ -41,10 +41,11 @@ std::string row_cells(const result& r, std::uint32_t number, const input_report&
   text += fmt::format("{},{},{},", name_of(p.where), r.reused, number);
   if (r.worst) {
     const auto& [slice, truth, error] = *r.worst;
-    text += fmt::format("{},{},{},{},{},{},", input.axis ? std::to_string(slice) : "",
-                        input.axis ? truth.text(input.truth_digits()) : std::string(whole_truth),
-                        shortest_text(r.values[slice], p.types.round_to), hex_text(r.values[slice]),
-                        error.absolute.text(error_digits), or_empty(error.ulps));
+    text += fmt::format(
+        "{},{},{},{},{},{},", input.has_arrays() ? std::to_string(slice) : "",
+        input.has_arrays() ? truth.text(input.truth_digits()) : std::string(whole_truth),
+        shortest_text(r.values[slice], p.types.round_to), hex_text(r.values[slice]),
+        error.absolute.text(error_digits), or_empty(error.ulps));
   } else {
     text += ",,,,,,";
   }

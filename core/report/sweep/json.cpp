@@ -40,7 +40,7 @@ json summary_json(const strategy_summary& s, const input_report& input) {
     out["stable_digits"] = s.stable_digits;
     out["worst_error"] = worst.absolute.text(error_digits);
     if (worst.ulps) out["worst_error_ulp"] = *worst.ulps;
-    if (input.axis) out["slice"] = s.slice;
+    if (input.has_arrays()) out["slice"] = s.slice;
   }
   out["compared"] = {
       {"range_ulp", s.range_ulps ? json(*s.range_ulps * s.ulp_in_shared_ulps) : json()},

@@ -156,9 +156,10 @@ document footnotes(const sweep_report& done, const sweep_summaries& summaries, m
     text += fmt::format(" in {}", name_of(done.found.inputs[0].ulp_type()));
   text += cells.any_absolute ? ", or absolute (abs) where that is 0." : ".";
   if (sliced && tabled)
-    text +=
-        " The worst error is over all slices; the range, deviation and digits are those of the "
-        "slice that ranged most.";
+    text += fmt::format(
+        " The worst error is over all {0}s; the range, deviation and digits are those of the "
+        "{0} that ranged most.",
+        output_noun(done.found.inputs[0]));
   if (timed && tabled) text += " A table's time is that of the median cell.";
   if (reused)
     text += " Cells that differ only in what cannot reach a strategy's code share one run.";

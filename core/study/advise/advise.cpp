@@ -23,6 +23,18 @@ demands checked(demands wanted, const question& asked) {
   if (wanted.budget && (wanted.budget->limit < 0 || !std::isfinite(wanted.budget->limit))) {
     throw error("an error budget must be a finite number, and not negative");
   }
+  const operation& op = asked.chosen.op;
+  if (!op.per_slice() && (wanted.where != target::cpu || wanted.code == language::cuda)) {
+    throw error(fmt::format(
+        "advice on {} is for {}, in C++ or Python; analyze and sweep simulate the GPU orders{}",
+        title_of(op.scope()), option_text("target", "cpu"),
+        op.has_keys() ? ", and <sumscope/gpu_segments.hpp> has exact sums by index for a GPU"
+                      : ""));
+  }
+  if (op.is_ordered() && wanted.same_across.contains(condition::shuffle)) {
+    throw error(fmt::format("shuffle is not for {}: other terms would then go into each output",
+                            title_of(op.scope())));
+  }
   if (asked.chosen.op.is_statistic() &&
       (wanted.where != target::cpu || wanted.code == language::cuda)) {
     throw error(
@@ -114,8 +126,8 @@ class adviser {
     const slices& x = tested.data();
     const kept_magnitudes for_all_bounds(x.all);
     const bool abridged = is_abridged(q_.asked, x.all.count);
-    if (abridged) {
-      done_.data.note(abridged_note(how_deep == depth::full
+    if (abridged && !input->op.is_ordered()) {
+      done_.data.note(abridged_note(how_deep == depth::full && input->op.per_slice()
                                         ? "the trials of shuffles and of an f64 accumulator on "
                                           "threads, and the test tolerance"
                                         : "the trials of shuffles"));
@@ -127,7 +139,7 @@ class adviser {
     borrow_times(a, x, q_);
     judge(a, tested, q_);
     time_candidates(a, tested, how_deep, q_);
-    rank_candidates(a, x.all.count >= min_count_to_compare && (!a.non_finite || x.count() > 1),
+    rank_candidates(a, x.all.count >= min_count_to_compare && (!a.non_finite || tested.count() > 1),
                     q_.wanted.where);
     for (candidate& c : a.candidates) {
       if (c.qualifies) input->results.push_back(c.measured);
@@ -136,10 +148,11 @@ class adviser {
     if (a.best() != nullptr && a.best()->measured.worst) {
       input->worst_slice = a.best()->measured.worst->slice;
     }
-    if (x.count() != 0) input->truth = tested.truth(input->worst_slice);
+    if (tested.count() != 0) input->truth = tested.truth(input->worst_slice);
 
-    if (how_deep == depth::full && a.best() != nullptr) try_harder_inputs(a, tested, q_);
-    if (how_deep == depth::full && !abridged) {
+    const bool in_full = how_deep == depth::full && input->op.per_slice();
+    if (in_full && a.best() != nullptr) try_harder_inputs(a, tested, q_);
+    if (in_full && !abridged) {
       const dtype result = q_.asked.chosen.round_to.value_or(input->accumulator);
       a.tolerance =
           input->op.is_statistic()

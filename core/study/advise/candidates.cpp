@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "strategy/output_orders.hpp"
 #include "study/advise/steps.hpp"
 #include "study/effort.hpp"
 
@@ -81,7 +82,9 @@ void gather_candidates(advice& into, const slices& x, depth how_deep, const inqu
 
   for (const strategy& how : named ? q.asked.strategies : strategy::all()) {
     const strategy_info& info = how.info();
-    if (!has_kernels(info, q.wanted.where)) {
+    if (named) require_outputs(how, usual.op);
+    if (!has_kernels(info, q.wanted.where) ||
+        (!usual.op.per_slice() && !has_cpu_kernel(how, usual.op))) {
       if (named) leave_out(into, how.text(), {why::no_kernel});
       continue;
     }
@@ -92,8 +95,8 @@ void gather_candidates(advice& into, const slices& x, depth how_deep, const inqu
       continue;
     }
     // On short or strided slices, vector code has no such lead.
-    if (!named && rounds && is_abridged(q.asked, x.all.count) && x.inner == 1 && x.length >= 256 &&
-        adds_one_by_one(how)) {
+    if (!named && rounds && usual.op.per_slice() && is_abridged(q.asked, x.all.count) &&
+        x.inner == 1 && x.length >= 256 && adds_one_by_one(how)) {
       leave_out(into, how.text(), {why::one_by_one});
       continue;
     }

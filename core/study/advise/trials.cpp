@@ -84,9 +84,13 @@ void record(trial_error& worst, const result& r, const tested_array& tested, con
       if (r.what.at.has(c)) worst.at.set(c, r.what.at[c]);
     }
   }
-  // With no budget, only a needless overflow or NaN is out.
-  worst.holds =
-      budget ? worst.size <= budget->limit : worst.error.rank.kind != severity::grade::not_finite;
+  // With no budget, only a needless overflow or NaN is out; and a running sum that has lost half of
+  // its bits, since it never gets them back.
+  const double half_the_bits = std::ldexp(1.0, format_of(r.what.types.round_to).precision / 2);
+  worst.holds = budget ? worst.size <= budget->limit
+                : r.what.op.is_ordered() && !r.what.never_rounds()
+                    ? !worst.error.rank.exceeds(half_the_bits)
+                    : worst.error.rank.kind != severity::grade::not_finite;
 }
 
 bool bound_meets(double bound, double value, dtype type, error_budget budget) {
@@ -138,11 +142,11 @@ void try_conditions(std::span<candidate* const> tried, tested_array& tested, con
       record(c->worst, tested.evaluate(trial), tested, q);
     }
   }
-  if (tried.empty() || q.is_fixed(condition::shuffle) ||
+  if (tried.empty() || q.asked.chosen.op.is_ordered() || q.is_fixed(condition::shuffle) ||
       is_abridged(q.asked, tested.data().all.count))
     return;
   // Each slice is a trial of its own, so many slices need fewer shuffles.
-  const std::uint64_t shuffles = tested.data().count() > 10'000 ? 1 : 4;
+  const std::uint64_t shuffles = tested.count() > 10'000 ? 1 : 4;
   for (std::uint64_t seed = 1; seed <= shuffles; ++seed) {
     // Shuffled once for all the candidates.
     plan shuffler = tried[0]->what();

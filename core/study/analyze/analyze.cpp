@@ -9,11 +9,13 @@
 #include "base/text.hpp"
 #include "model/bounds.hpp"
 #include "strategy/library.hpp"
+#include "strategy/output_orders.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/axis.hpp"
 #include "study/effort.hpp"
 #include "study/integer_sums.hpp"
 #include "study/operand_reader.hpp"
+#include "study/outputs/locate.hpp"
 #include "study/tested_array.hpp"
 
 namespace sumscope::study {
@@ -50,16 +52,22 @@ class analysis {
       if (gives_integers(p, input->info, asked_.chosen)) tested.give_in_full(input->results.back());
       done_.note_doubt(input->results.back().what, tested.data().length);
     }
-    if (const result* worst = input->worst()) {
+    const result* worst = input->worst();
+    if (worst != nullptr) {
       input->worst_slice = worst->worst->slice;
       input->truth = worst->worst->truth;
+    }
+    if (worst != nullptr && how_deep == depth::full) {
+      for (const result& r : input->results) input->compared.push_back(tested.compare(r, *input));
+      if (!input->op.per_slice()) input->located = locate_errors(*input, tested, monitor_);
+    }
+    if (worst != nullptr && input->op.per_slice()) {
       input->diagnosed =
           input->op.is_statistic()
               ? diagnose_statistic(*input, tested.data(), tested.with(), asked_, how_deep, monitor_)
               : diagnose(*input, tested.data(), asked_, how_deep, monitor_);
       input->diagnosed->suspects = std::move(suspects);
       if (how_deep == depth::full) {
-        for (const result& r : input->results) input->compared.push_back(tested.compare(r, *input));
         input->diagnosed->full = true;
         input->diagnosed->recommended = recommend(*input);
         if (is_abridged(asked_, tested.data().length)) {
@@ -96,6 +104,8 @@ class analysis {
     std::string first_reason;
     for (const strategy& how : strategy::all()) {
       if (!shown_by_default(how, asked_.chosen)) continue;
+      // Summing each key as an array of its own is what nobody's code does.
+      if (!asked_.chosen.op.per_slice() && how.info().outputs == &each_key_outputs) continue;
       const std::optional<std::string> reason = obstacle(
           make_plan(how, x.all.type, simulated), asked_.chosen.where.value_or(backend::model));
       if (reason) {
@@ -105,16 +115,17 @@ class analysis {
       }
       const plan p = make_plan(how, x.all.type, asked_.chosen);
       const bool slow = how.info().slow;
-      const bool only_simulated = how.info().cpu == nullptr && p.where == backend::model;
+      const bool only_simulated = !has_cpu_kernel(how, p.op) && p.where == backend::model;
       if (how_deep == depth::summary && (slow || only_simulated)) continue;
       if (slow && is_abridged(asked_, x.all.count)) {
         too_slow.push_back(how.text());
         continue;
       }
       if (slow && how.info().never_rounds() && !asked_.thorough &&
-          x.count() > max_slices_for_an_oracle) {
-        done_.note(fmt::format("left out {}, which is slow on so many slices; {} runs it",
-                               how.text(), option_text("strategy", how.text())));
+          (p.op.per_slice() ? x.count() : x.all.count) > max_slices_for_an_oracle) {
+        done_.note(fmt::format("left out {}, which is slow on so many {}; {} runs it", how.text(),
+                               p.op.per_slice() ? "slices" : "values",
+                               option_text("strategy", how.text())));
         continue;
       }
       plans.push_back(p);
@@ -145,7 +156,7 @@ void load_to_depth(io::input& source, depth several,
   // The first array waits until it is known whether it is the only one.
   std::optional<io::array> first;
   bool any = false;
-  source.load_each([&](io::array data) {
+  load_each(source, [&](io::array data) {
     if (!std::exchange(any, true)) {
       first = std::move(data);
       return;

@@ -329,7 +329,9 @@ explain_report explain_fed(const array_feed& feed, const io::request* first,
     throw error("explain simulates every order, so it takes no backend but model");
   }
   operand_reader factors(what.asked, first, monitor);
-  explain_report done = search(pair_inputs(feed, what, factors), what, monitor).run();
+  explain_report done = what.asked.chosen.op.per_slice()
+                            ? search(pair_inputs(feed, what, factors), what, monitor).run()
+                            : explain_outputs(feed, what, factors, monitor);
   factors.add_notes(done.data);
   return done;
 }
@@ -378,7 +380,7 @@ explain_report explain(const std::vector<io::request>& wanted, const explain_que
       [&](const std::function<void(io::array)>& use) {
         for (const io::request& one : wanted) {
           const std::unique_ptr<io::input> source = io::open(request_for(one, what.asked), monitor);
-          source->load_each(use);
+          load_each(*source, use);
           for (const std::string& note : source->notes()) reading.note(note);
         }
       },

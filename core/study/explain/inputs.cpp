@@ -12,27 +12,6 @@
 namespace sumscope::study {
 namespace {
 
-struct claim {
-  std::optional<std::string> name;
-  printed_number printed;
-};
-
-std::vector<claim> read_claims(const std::vector<std::string>& values) {
-  if (values.empty())
-    throw error(option_text("value") + " is required: the number to explain, as it was printed");
-  std::vector<claim> claims;
-  for (const std::string& text : values) {
-    const std::size_t sign = text.rfind('=');
-    const bool named = sign != std::string::npos;
-    claims.push_back({named ? std::optional(text.substr(0, sign)) : std::nullopt,
-                      printed_number(named ? text.substr(sign + 1) : text)});
-    if (claims.front().name.has_value() != named) {
-      throw error("give every " + option_text("value") + " as NAME=V, or none");
-    }
-  }
-  return claims;
-}
-
 std::vector<explain_input> pair_slices(const explain_input& whole, const std::vector<claim>& claims,
                                        const question& asked) {
   const input_report cut = start_lone_report(whole.array.info, asked);
@@ -88,6 +67,22 @@ void pair_arrays(std::vector<explain_input>& inputs, const std::vector<claim>& c
 }
 
 }  // namespace
+
+std::vector<claim> read_claims(const std::vector<std::string>& values) {
+  if (values.empty())
+    throw error(option_text("value") + " is required: the number to explain, as it was printed");
+  std::vector<claim> claims;
+  for (const std::string& text : values) {
+    const std::size_t sign = text.rfind('=');
+    const bool named = sign != std::string::npos;
+    claims.push_back({named ? std::optional(text.substr(0, sign)) : std::nullopt,
+                      printed_number(named ? text.substr(sign + 1) : text)});
+    if (claims.front().name.has_value() != named) {
+      throw error("give every " + option_text("value") + " as NAME=V, or none");
+    }
+  }
+  return claims;
+}
 
 std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_question& what,
                                        operand_reader& factors) {

@@ -18,7 +18,9 @@ void add_other_operations(std::vector<slip>& slips, const explain_evidence& on,
   const operation& asked = on.asked.chosen.op;
   std::optional<slip> best;
   for (const operation_info& info : all_operations()) {
-    if (info.terms != asked.info().terms || info.operands != 1 || asked.takes_two()) continue;
+    if (info.terms != asked.info().terms || info.operands != 1 || info.scope != term_scope::slice ||
+        asked.takes_two())
+      continue;
     for (std::uint64_t ddof = 0; ddof <= (asked.is_centred() ? 1 : 0); ++ddof) {
       const operation op(info, ddof);
       if (op == asked) continue;

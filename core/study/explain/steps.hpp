@@ -21,6 +21,18 @@ struct explain_input {
 /// Hands each array to its argument.
 using array_feed = std::function<void(const std::function<void(io::array)>&)>;
 
+struct claim {
+  std::optional<std::string> name;
+  printed_number printed;
+};
+
+/// Throws `error` unless there are some, and all or none have names.
+std::vector<claim> read_claims(const std::vector<std::string>& values);
+
+/// All of `explain` for an operation that is not `per_slice`.
+explain_report explain_outputs(const array_feed& feed, const explain_question& what,
+                               operand_reader& reader, progress& monitor);
+
 /// Pairs the values with the arrays that `feed` hands over. Throws `error` if they do not pair.
 std::vector<explain_input> pair_inputs(const array_feed& feed, const explain_question& what,
                                        operand_reader& factors);

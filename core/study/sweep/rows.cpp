@@ -50,7 +50,7 @@ void row_maker::evaluate(const sweep_task& task, progress& monitor) {
   report();
   const plan what = formed(task.what, input_.info);
   job work = data_.job_for(what);
-  const std::uint64_t slice_count = work.data().count();
+  const std::uint64_t slice_count = tested_.count();
   const auto result_of = [&](std::span<const double> found) {
     result r{placed(what, work.what().place), {found.begin(), found.end()}};
     tested_.take_remainders(r);
@@ -88,7 +88,7 @@ std::vector<double> row_maker::run_batch(job& work, std::span<const std::uint64_
   const std::uint64_t shares = std::min<std::uint64_t>(
       {available_cores(), runs.size(), runs.size() * work.data().all.count / min_share});
   if (work.what().where != backend::model || shares < 2) return work.run_each(runs);
-  const std::uint64_t slice_count = work.data().count();
+  const std::uint64_t slice_count = tested_.count();
   std::vector<double> all(runs.size() * slice_count);
   run_on_threads(shares, [&](unsigned share) {
     const std::size_t first = runs.size() * share / shares;

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/option_text.hpp"
 #include "strategy/library.hpp"
+#include "strategy/output_orders.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -69,8 +70,10 @@ std::vector<strategy> default_strategies(const sweep_question& what, dtype stora
     const bool moves =
         std::ranges::any_of(swept.members(), [&](condition c) { return depends.contains(c); });
     // Shuffles, lengths and condition numbers bear on everything, so they get the serial loops.
-    const bool serial = info.cpu != nullptr && !info.slow && !depends.contains(threads);
-    const bool wanted = info.installed != installed_sum::none || (swept.empty() ? serial : moves);
+    const bool serial = has_cpu_kernel(how, p.op) && !info.slow && !depends.contains(threads);
+    const bool yardstick = p.op.per_slice() ? info.installed != installed_sum::none
+                                            : has_cpu_kernel(how, p.op) && !info.slow;
+    const bool wanted = yardstick || (swept.empty() ? serial : moves);
     if (wanted && !obstacle(p, what.asked.chosen.where.value_or(backend::model))) {
       chosen.push_back(how);
     }
@@ -134,7 +137,7 @@ sweep_schedule schedule_sweep(const sweep_question& what, dtype storage) {
 void sweep_size::add(const sweep_schedule& schedule, const slices& x) {
   const auto rows = static_cast<double>(schedule.cell_count * schedule.strategy_count);
   rows_ += rows;
-  results_ += rows * static_cast<double>(x.count());
+  results_ += rows * static_cast<double>(schedule.tasks.front().what.op.output_count(x));
   for (const auto& task : schedule.tasks) {
     const std::size_t runs = task.each_run ? schedule.runs.size() : 1;
     additions_ +=
@@ -149,9 +152,8 @@ void sweep_size::check() const {
                        size_text(additions_), size_text(rows_), size_text(max_additions)));
   }
   if (results_ > max_results) {
-    refuse(fmt::format("{} results along {} in {} rows, and the limit is {} results",
-                       size_text(results_), option_text("axis"), size_text(rows_),
-                       size_text(max_results)));
+    refuse(fmt::format("{} results in {} rows, and the limit is {} results", size_text(results_),
+                       size_text(rows_), size_text(max_results)));
   }
 }
 

@@ -7,6 +7,8 @@
 namespace sumscope::study {
 
 job staging::job_for(plan p) {
+  // Keys must move with their rows, which a job sees to.
+  if (p.op.has_keys()) return {std::move(p), original_};
   const values all = original_.all;
   const std::uint64_t seed = p.at[condition::shuffle];
   const std::uint64_t period = array_buffer::alignment / size_of(all.type);

@@ -33,7 +33,9 @@ struct by_bits {
 bool really_races(const result& r) { return r.what.where != backend::model && r.what.races(); }
 
 // An exact sum can pass from rank to rank with nothing rounded.
-bool merges_shards(const plan& p) { return p.never_rounds() && !p.op.is_statistic(); }
+bool merges_shards(const plan& p) {
+  return p.never_rounds() && !p.op.is_statistic() && p.op.per_slice();
+}
 
 /// Whether any two of the witnesses that agree in `held(row)` differ in their bits.
 template <class Witness, class Held>

@@ -54,7 +54,8 @@ class sweeper {
         operands_(what_.asked, wanted, monitor),
         size_(what_.over),
         timing_left_(what_.timing_seconds) {
-    if (by_default_) what_.over.add("shuffle=0..31");
+    if (by_default_)
+      what_.over.add(what_.asked.chosen.op.is_ordered() ? "threads=1..8" : "shuffle=0..31");
     for (const auto& [varied, settings] : what_.over.dimensions) {
       if (settings.empty())
         throw error(fmt::format("{} has no values", option_text("over", name_of(varied))));
@@ -75,7 +76,7 @@ class sweeper {
   }
 
   void schedule() {
-    if (by_default_) choose_shuffles();
+    if (by_default_) choose_default();
     for (const slices& x : layouts_) {
       const dtype type = x.all.type;
       if (!schedules_.contains(type)) schedules_[type] = schedule_sweep(what_, type);
@@ -97,7 +98,7 @@ class sweeper {
     tested_array tested(operands_.prepare(std::move(data), *started), what_.asked.chosen.op);
 
     input_report& input = done_.found.inputs.emplace_back(std::move(*started));
-    if (tested.data().count() == 1) input.truth = tested.truth(0);
+    if (tested.count() == 1) input.truth = tested.truth(0);
     input.binades = tested.binades();
     row_maker rows(what_, schedules_[input.info.type], tested, input, listener_);
     try {
@@ -143,7 +144,12 @@ class sweeper {
   }
 
  private:
-  void choose_shuffles() {
+  void choose_default() {
+    if (what_.asked.chosen.op.is_ordered()) {
+      return done_.found.note(fmt::format(
+          "swept {}{}, as there is no {}", what_.over.text(),
+          what_.timing_seconds > 0 ? " and timed only threads=1" : "", option_text("over")));
+    }
     const bool large = elements_ - static_cast<double>(inputs_left_) > max_values_in_full;
     if (large) what_.over.dimensions[0].settings.resize(8);
     done_.over = what_.over;
@@ -227,7 +233,7 @@ void sweep_generated(sweeper& work, io::request wanted, const sweep_grid& over, 
   for (const std::string& spelling : spellings) {
     wanted.path = spelling;
     const std::unique_ptr<io::input> source = io::open(wanted, monitor);
-    source->load_each([&](io::array data) { work.add(std::move(data)); });
+    load_each(*source, [&](io::array data) { work.add(std::move(data)); });
     work.note(source->notes());
   }
 }
@@ -241,7 +247,7 @@ void sweep_stored(sweeper& work, const io::request& wanted, progress& monitor) {
   std::uint64_t bytes = 0;
   bool reread = false;
   const std::unique_ptr<io::input> source = io::open(wanted, monitor);
-  source->load_each([&](io::array data) {
+  load_each(*source, [&](io::array data) {
     work.announce(data.info);
     bytes += data.data.bytes();
     held.push_back(std::move(data));
@@ -252,7 +258,7 @@ void sweep_stored(sweeper& work, const io::request& wanted, progress& monitor) {
   work.schedule();
   for (io::array& data : held) work.add(std::move(data));
   if (reread)
-    io::open(wanted, monitor)->load_each([&](io::array data) { work.add(std::move(data)); });
+    load_each(*io::open(wanted, monitor), [&](io::array data) { work.add(std::move(data)); });
 }
 
 void require_no_generator(const sweep_grid& over) {
