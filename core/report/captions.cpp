@@ -21,8 +21,9 @@ std::vector<std::string> key_names(const input_report& input) {
 
 std::string input_caption(const input_report& input) {
   const io::description& info = input.info;
-  std::string text = fmt::format("{}: {}", printable(info.name),
-                                 counted(info.count, fmt::format("{} value", name_of(info.type))));
+  std::string text =
+      fmt::format("{}: {}", printable(info.name),
+                  counted(input.present(), fmt::format("{} value", name_of(info.type))));
   if (info.source_type != name_of(info.type)) text += " from " + info.source_type;
   if (info.shape.size() > 1) text += ", shape " + shape_text(info.shape);
   if (info.skipped != 0) text += fmt::format(", {} missing", info.skipped);

@@ -137,6 +137,10 @@ struct input_report {
   /// What a full analysis has in place of `diagnosed`, unless the operation is `per_slice`.
   std::optional<error_places> located = {};
 
+  /// Gaps among many outputs keep their places, and so are part of `info.count`.
+  std::uint64_t present() const {
+    return info.count - (info.has_gaps && !op.per_slice() ? info.skipped : 0);
+  }
   /// Whether its results are arrays, even if of one value.
   bool has_arrays() const { return axis || !op.per_slice(); }
 

@@ -127,7 +127,7 @@ TEST(statistics, kernels_equal_their_models_and_a_slice_equals_itself_alone) {
         const plan kernel = make_plan(how, type, chosen);
         plan model = kernel;
         model.where = backend::model;
-        for (const slices cut : {slices{x.view(), 2, 301, 3}, slices{x.view(), 6, 301, 1}}) {
+        for (const slices& cut : {slices{x.view(), 2, 301, 3}, slices{x.view(), 6, 301, 1}}) {
           const std::vector<double> found = reduced(kernel, cut, y.view());
           std::vector<double> left;
           std::vector<double> right;

@@ -26,7 +26,7 @@ json machine_json_for(const data_report& done) {
 json heading_json(const input_report& input) {
   const io::description& info = input.info;
   json out = {{"name", name_json(info.name)}, {"dtype", name_of(info.type)},
-              {"shape", info.shape},          {"count", info.count},
+              {"shape", info.shape},          {"count", input.present()},
               {"skipped", info.skipped},      {"op", input.op.name()},
               {"axis", or_null(input.axis)}};
   if (input.op.is_centred()) out["ddof"] = input.op.ddof();

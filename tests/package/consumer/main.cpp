@@ -1,4 +1,6 @@
-// The example of docs/library.md.
+// The example of docs/library.md, and one call from each other header.
+#include <sumscope/running.hpp>
+#include <sumscope/segments.hpp>
 #include <sumscope/sum.hpp>
 
 int main() {
@@ -15,5 +17,11 @@ int main() {
   total.merge(sumscope::exact_accumulator::deserialize(message));
   const double mean = total.mean<double>();  // 3 / 4
 
-  return exact == 1 && fixed == 1 && mean == 0.75 ? 0 : 1;
+  std::vector<float> prefixes(x.size());
+  sumscope::exact_cumsum<float, float>(x, prefixes);
+  const std::vector<std::int64_t> index = {0, 1, 0};
+  std::vector<double> sums(2);
+  sumscope::exact_segment_sum<double, float>(x, index, sums);
+
+  return exact == 1 && fixed == 1 && mean == 0.75 && prefixes[2] == 1 && sums[1] == 1 ? 0 : 1;
 }
