@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <numeric>
 #include <utility>
 
 #include "io/limits.hpp"
@@ -15,6 +14,7 @@ namespace {
 
 /// Cells wait so long for their slots to reach the cache.
 constexpr std::size_t waiting_cells = 256;
+constexpr std::size_t cached_keys = 1 << 14;
 constexpr std::size_t short_cell = sizeof(std::uint64_t);
 
 /// Up to eight bytes as a number, by loads of fixed sizes that may overlap.
@@ -29,14 +29,17 @@ std::uint64_t head_of(std::string_view bytes) {
   return at(std::uint8_t{}, 0) | at(std::uint8_t{}, size / 2) | at(std::uint8_t{}, size - 1);
 }
 
-bool key_before(const std::optional<std::string>& a, const std::optional<std::string>& b,
-                bool integers) {
-  if (!a || !b) return a && !b;
-  if (!integers) return *a < *b;
-  const bool negative = a->starts_with('-');
-  if (negative != b->starts_with('-')) return negative;
-  const auto order = a->size() != b->size() ? a->size() <=> b->size() : *a <=> *b;
-  return negative ? order > 0 : order < 0;
+/// Orders keys without a visit to their text, but for those that share their first 15 bytes.
+int128 rank_of(const std::optional<std::string>& cell, bool integers) {
+  constexpr std::size_t ranked_bytes = 15;
+  if (!cell) return int128{1} << 8 * ranked_bytes;
+  if (integers)
+    return cell->starts_with('-') ? int128{std::stoll(*cell)} : int128{std::stoull(*cell)};
+  int128 rank = 0;
+  for (std::size_t i = 0; i < ranked_bytes; ++i) {
+    rank = rank << 8 | (i < cell->size() ? static_cast<unsigned char>((*cell)[i]) : 0);
+  }
+  return rank;
 }
 
 }  // namespace
@@ -73,8 +76,21 @@ void key_numbering::add(table_cell cell) {
   if (waiting_.size() == waiting_cells) number_waiting();
 }
 
+std::uint32_t key_numbering::likely_number(const slot& cell) const {
+  const std::size_t place = place_of(cell);
+  return slots_[(place + (slots_[place].head != cell.head ? 1 : 0)) & (slots_.size() - 1)].number;
+}
+
 void key_numbering::number_waiting() {
   std::array<std::uint32_t, waiting_cells> found;
+  // A long cell is two more steps from its slot, and each step's misses overlap in a loop of its
+  // own.
+  if (!waiting_bytes_.empty() && cells_.size() > cached_keys) {
+    for (const slot& cell : waiting_) __builtin_prefetch(&long_starts_[likely_number(cell)]);
+    for (const slot& cell : waiting_) {
+      __builtin_prefetch(&long_bytes_[long_starts_[likely_number(cell)]]);
+    }
+  }
   std::string_view bytes = waiting_bytes_;
   for (std::size_t i = 0; i < waiting_.size(); ++i) {
     const std::size_t length = waiting_[i].size > short_cell + 2 ? waiting_[i].size - 2 : 0;
@@ -130,14 +146,15 @@ row_keys key_numbering::finish(progress& monitor) {
   column.name = name_;
   column.integers =
       std::ranges::all_of(cells_, [](const auto& cell) { return !cell || is_integer_text(*cell); });
-  std::vector<std::uint32_t> order(cells_.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](std::uint32_t a, std::uint32_t b) {
-    return key_before(cells_[a], cells_[b], column.integers);
+  std::vector<std::pair<int128, std::uint32_t>> order;
+  order.reserve(cells_.size());
+  for (const auto& cell : cells_) order.emplace_back(rank_of(cell, column.integers), order.size());
+  std::ranges::sort(order, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first : cells_[a.second] < cells_[b.second];
   });
   std::vector<std::uint32_t> sorted(cells_.size());
   column.cells.reserve(cells_.size());
-  for (const std::uint32_t number : order) {
+  for (const auto& [rank, number] : order) {
     // Other bytes may spell the same key, as those of -0.0 and 0.0 do.
     if (column.cells.empty() || column.cells.back() != cells_[number]) {
       column.cells.push_back(std::move(cells_[number]));

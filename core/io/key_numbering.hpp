@@ -27,6 +27,7 @@ class key_numbering final : public cell_sink {
   };
 
   std::size_t place_of(const slot& cell) const;
+  std::uint32_t likely_number(const slot& cell) const;
   void number_waiting();
   std::uint32_t number_of(slot cell, std::string_view long_bytes);
   void grow();
