@@ -16,6 +16,7 @@ dependencies:
   - hdf5
   - libboost-devel
   - libdeflate
+  - libparquet>=23
   - libzip
   - nlohmann_json
   - xxhash

@@ -66,6 +66,7 @@ if(SUMSCOPE_TOOLS)
     HINTS ${hdf5_LIBRARY_DIRS})
   sumscope_optional_part(hdf5 FOUND hdf5_FOUND hdf5_library
     NEEDS "HDF5 1.10.3, to read Keras, netCDF-4 and .h5 files")
+  include(${CMAKE_CURRENT_LIST_DIR}/arrow.cmake)
 
   if(SUMSCOPE_GUI)
     find_package(Qt6 6.4 QUIET COMPONENTS Widgets Svg Test)

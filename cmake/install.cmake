@@ -34,6 +34,7 @@ function(sumscope_install_program target component)
 endfunction()
 
 sumscope_install_program(sumscope cli)
+sumscope_install_program(sumscope-arrow cli)
 sumscope_install_program(sumscope-hdf5 cli)
 sumscope_install_program(sumscope-gui gui)
 sumscope_install_program(sumscope-mpi mpi)

@@ -11,7 +11,7 @@ set(sumscope_part_default OFF)
 if(PROJECT_IS_TOP_LEVEL)
   set(sumscope_part_default AUTO)
 endif()
-foreach(part BENCHMARKS CUDA GUI HDF5 MPI PYTHON TESTS)
+foreach(part ARROW BENCHMARKS CUDA GUI HDF5 MPI PYTHON TESTS)
   set(SUMSCOPE_${part} ${sumscope_part_default} CACHE STRING "Build this part: AUTO, ON or OFF")
 endforeach()
 

@@ -56,11 +56,14 @@ function(sumscope_sources target level)
     PROPERTIES COMPILE_OPTIONS "${flag}")
 endfunction()
 
-# A program or extension that reads HDF5 looks for the helper in its own folder.
-function(sumscope_link_hdf5_helper folder)
-  if(TARGET sumscope-hdf5)
-    file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/sumscope-hdf5 ${folder}/sumscope-hdf5 SYMBOLIC)
-  endif()
+# A program or extension that reads HDF5 or Arrow looks for their helpers in its own folder.
+set(sumscope_helpers sumscope-arrow sumscope-hdf5)
+function(sumscope_link_helpers folder)
+  foreach(helper IN LISTS sumscope_helpers)
+    if(TARGET ${helper})
+      file(CREATE_LINK ${PROJECT_BINARY_DIR}/bin/${helper} ${folder}/${helper} SYMBOLIC)
+    endif()
+  endforeach()
 endfunction()
 
 # Kernels vectorise by hand. Without this, `simd=0` and the naive loop would not be scalar code.

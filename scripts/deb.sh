@@ -12,7 +12,7 @@ install_missing "${groups[@]}"
 build=build/deb
 cmake --preset release -B "$build" -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_SKIP_INSTALL_RPATH=ON \
   -UCMAKE_CUDA_ARCHITECTURES -DSUMSCOPE_CUDA_EVERY_CARD=ON \
-  -DSUMSCOPE_{GUI,HDF5,MPI}=ON -DSUMSCOPE_{BENCHMARKS,PYTHON,TESTS}=OFF "$@" >&2
+  -DSUMSCOPE_{GUI,HDF5,MPI}=ON -DSUMSCOPE_{ARROW,BENCHMARKS,PYTHON,TESTS}=OFF "$@" >&2
 cmake --build "$build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 rm -rf build/debs
 cpack --config "$build/CPackConfig.cmake" -B "$PWD/build/debs" >&2

@@ -15,7 +15,7 @@ fi
 
 install_missing build test gui sanitize
 cmake --preset sanitize -B build/fuzz -DCMAKE_CXX_FLAGS= -DSUMSCOPE_LIBFUZZER=ON -DSUMSCOPE_TESTS=ON \
-  -DSUMSCOPE_GUI=ON -DSUMSCOPE_MPI=OFF -DSUMSCOPE_PYTHON=OFF -DSUMSCOPE_HDF5=OFF >/dev/null
+  -DSUMSCOPE_GUI=ON -DSUMSCOPE_MPI=OFF -DSUMSCOPE_PYTHON=OFF -DSUMSCOPE_{ARROW,HDF5}=OFF >/dev/null
 cmake --build build/fuzz --target sumscope-fuzz -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 program=build/fuzz/tests/fuzz/sumscope-fuzz
 

@@ -18,7 +18,8 @@ peer_arch=x86-64-v3
 # build-time one ends in an empty entry, which would search the working folder.
 build=build/pack
 # shellcheck disable=SC2016
-cmake --preset release -B "$build" -DSUMSCOPE_BENCHMARKS=ON -DSUMSCOPE_{GUI,MPI,PYTHON,TESTS}=OFF \
+cmake --preset release -B "$build" -DSUMSCOPE_BENCHMARKS=ON \
+  -DSUMSCOPE_{ARROW,GUI,MPI,PYTHON,TESTS}=OFF \
   -DSUMSCOPE_PEER_ARCH="$peer_arch" -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib' \
   -UCMAKE_CUDA_ARCHITECTURES -DSUMSCOPE_CUDA_EVERY_CARD=ON \
   -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags "$@" >&2

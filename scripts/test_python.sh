@@ -34,7 +34,8 @@ site=$PWD/build/python-site
 rm -rf "$site"
 CXX=${CXX:-c++} CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} \
   "$venv/bin/pip" install -q --no-build-isolation --no-deps --target "$site" . \
-  --config-settings=build-dir=build/python --config-settings=cmake.define.SUMSCOPE_WERROR=ON
+  --config-settings=build-dir=build/python --config-settings=cmake.define.SUMSCOPE_WERROR=ON \
+  --config-settings=cmake.define.SUMSCOPE_ARROW=ON
 
 (($#)) || set -- tests/python
 PYTHONPATH=$site SUMSCOPE=$site/bin/sumscope JAX_PLATFORMS=cpu \

@@ -15,7 +15,8 @@ rm -rf "$work"
 "${PYTHON:-/usr/bin/python3}" -m venv "$work/tools"
 PATH=$work/tools/bin:$PATH
 pip install -q 'auditwheel>=6' patchelf wheel >&2
-pip wheel --no-deps -w "$work/plain" --config-settings=build-dir="$build" "$@" . >&2
+pip wheel --no-deps -w "$work/plain" --config-settings=build-dir="$build" \
+  --config-settings=cmake.define.SUMSCOPE_ARROW=OFF "$@" . >&2
 wheel unpack -d "$work/open" "$work"/plain/*.whl >&2
 open=$(echo "$work"/open/*)
 

@@ -12,7 +12,7 @@ function(sumscope_test name)
   # GoogleTest's macros are slow to optimise, and the code under test is in the libraries.
   target_compile_options(test_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   target_link_libraries(test_${name} PRIVATE sumscope_base GTest::gtest_main ${test_LINK})
-  sumscope_link_hdf5_helper(${CMAKE_CURRENT_BINARY_DIR})
+  sumscope_link_helpers(${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(test_${name} TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
     DISCOVERY_TIMEOUT 60 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -1,6 +1,7 @@
 #include "io/formats.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.hpp"
 #include "io/binary/npy.hpp"
@@ -48,6 +49,28 @@ bool is_classic_netcdf(std::string_view head) {
   return has_at(head, 0, "CDF\1") || has_at(head, 0, "CDF\2") || has_at(head, 0, "CDF\5");
 }
 
+/// A stream has only a mark and a length, as raw integers might, before its first flatbuffer. That
+/// leads to a message whose second field says that it is a schema.
+bool is_arrow_stream(std::string_view head) {
+  const auto at = [&]<class T>(T number, std::int64_t place) -> std::int64_t {
+    if (place < 0 || place + 4 > std::ssize(head)) return 0;
+    std::memcpy(&number, &head[place], sizeof number);
+    return number;
+  };
+  const std::int64_t message = 8 + at(std::int32_t{}, 8);
+  const std::int64_t fields = message - at(std::int32_t{}, message);
+  const auto field = [&](int k) {
+    return at(std::uint8_t{}, message + at(std::uint16_t{}, fields + 4 + 2 * k));
+  };
+  constexpr int version_4 = 3, version_5 = 4, schema = 1;
+  return at(std::int32_t{}, 0) == -1 && at(std::int32_t{}, 4) % 8 == 0 && fields != message &&
+         (field(0) == version_4 || field(0) == version_5) && field(1) == schema;
+}
+
+bool is_parquet_or_arrow(std::string_view head) {
+  return has_at(head, 0, "PAR1\x15") || has_at(head, 0, "ARROW1\0"sv) || is_arrow_stream(head);
+}
+
 bool is_index(std::string_view head) {
   const std::size_t start = head.find_first_not_of(" \t\r\n");
   return has_at(head, start, "{") && head.find("\"weight_map\"") != std::string_view::npos;
@@ -79,6 +102,8 @@ constexpr format_info format_table[] = {
     {file_format::hdf5, "", ".h5 .hdf5 .he5", is_hdf5, from_contents<read_hdf5>},
     {file_format::classic_netcdf, "", ".nc .nc4", is_classic_netcdf,
      from_contents<read_classic_netcdf>},
+    {file_format::arrow, "", ".parquet .pq .arrow .arrows .feather", is_parquet_or_arrow,
+     from_contents<read_arrow>},
     {file_format::safetensors_index, "", ".index.json", is_index, read_safetensors_index},
     {file_format::keras_index, "", "", nullptr, read_keras_index},
     {file_format::text, "text"},

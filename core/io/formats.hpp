@@ -17,6 +17,7 @@ enum class file_format : std::uint8_t {
   hdf5,
   keras_index,
   classic_netcdf,
+  arrow,
   raw,
   text
 };

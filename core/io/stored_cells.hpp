@@ -17,4 +17,14 @@ inline void store_cell(std::string& out, table_cell cell) {
   if (cell) out += *cell;
 }
 
+/// Takes a cell from the start of `in`.
+inline table_cell take_cell(std::string_view& in) {
+  std::uint32_t mark = 0;
+  in.remove_prefix(in.copy(reinterpret_cast<char*>(&mark), sizeof mark));
+  if (mark == 0) return std::nullopt;
+  const std::string_view cell = in.substr(0, mark - 1);
+  in.remove_prefix(cell.size());
+  return cell;
+}
+
 }  // namespace sumscope::io

@@ -103,6 +103,8 @@ TEST(detect, other_formats_are_refused_by_name) {
       {"\x1f\x8b\x08\0\0\0\0\0"s, "gzip -dc"},
       {"BZh91AY&SY", "bzip2 -dc"},
       {"PAR1\x15\x04", "Parquet"},
+      {"ARROW1\0\0"s, "Arrow"},
+      {"FEA1\0\0\0\0"s, "version 2"},
       {"\x89HDF\r\n\x1a\n", "HDF5"},
       {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9", "PyTorch"},
       {"version https://git-lfs.github.com/spec/v1\nsize 12\n", "git lfs pull"},

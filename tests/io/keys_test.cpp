@@ -169,6 +169,23 @@ TEST(keys, an_array_of_the_same_file) {
   EXPECT_TRUE(refused(keyed(path, {"idx"}), "its arrays nor a file; it has 'index' and 'rows'"));
 }
 
+#if WITH_ARROW
+TEST(keys, columns_of_parquet_and_arrow) {
+  for (const char* name : {"sales.parquet", "sales.feather", "sales.arrows"}) {
+    const auto by = [&](const char* key) {
+      return keyed_text(keyed(sample(name), {key}, {"amount"}));
+    };
+    const std::string amounts = "; amount: 1.5 _ 0.25 8";
+    EXPECT_EQ(by("town"), "town: Bern Oslo ~ = 1 0 2 1" + amounts);
+    EXPECT_EQ(by("day"), "day: 2023-12-31 2024-01-05 = 1 1 0 0" + amounts);
+    EXPECT_EQ(by("id"), "id#: 0 9007199254740993 ~ = 1 2 0 1" + amounts);
+    EXPECT_EQ(keyed_text(keyed(sample(name), {"town"}, {"pair"})),
+              "town: Bern Oslo ~ = 1 0 2 1; pair: 1 2 _ _ 3 _ 5 6");
+    EXPECT_TRUE(refused(keyed(sample(name), {"amount"}), "'amount' holds 1.5, but keys are"));
+  }
+}
+#endif
+
 TEST(keys, from_a_pipe) {
   const std::string inputs[] = {"k,x\n9,1\n4,5\n",
                                 npy_with_header("{'descr': [('k', '|u1'), ('x', '|u1')], "

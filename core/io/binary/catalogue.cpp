@@ -181,7 +181,9 @@ void keep_selected(catalogue& found, const std::vector<std::string>& patterns) {
   for (const entry& e : found.entries) names.push_back(e.name);
   std::vector<std::size_t> picked(names.size());
   std::iota(picked.begin(), picked.end(), 0);
-  if (!patterns.empty()) picked = select_names(names, patterns, "tensor", found.label);
+  if (!patterns.empty()) {
+    picked = select_names(names, patterns, found.is_table ? "column" : "tensor", found.label);
+  }
 
   std::vector<entry> kept;
   std::vector<entry> left_out;

@@ -87,11 +87,13 @@ struct entry {
   double expansion = 0;
   /// Stored values that stand for no value, spelled as for --missing.
   std::vector<std::string> missing;
-  /// Where a table can have nulls: a byte for each element, which is 1 at a null. The element is 0.
+  /// Where a table can have nulls: a byte for each element, which is 1 at a null. The element is
+  /// then 0. This and `cells` are read through `open`.
   std::shared_ptr<byte_source> nulls;
   /// For a table's column of strings, dates or the like, in place of `source`: each row as text, in
   /// the form of io/stored_cells.hpp.
   std::shared_ptr<byte_source> cells;
+  bool only_words = false;  ///< whether those cells are strings or times, and so hold no numbers
   /// Where the stored elements only encode the user's numbers, those numbers, or an entry that says
   /// why they cannot be had. Sums take this; comparisons and digests take what is stored.
   std::shared_ptr<const entry> meaning;
@@ -104,6 +106,9 @@ struct entry {
 
   bool is_numeric() const { return type != nullptr || untagged_bytes != 0; }
 };
+
+/// In Parquet and Arrow files, pandas calls an index with no name `__index_level_0__` and so on.
+inline constexpr const char* unnamed_index = "__index_level_";
 
 std::uint64_t count_of(const entry& e);
 
@@ -174,6 +179,7 @@ std::variant<catalogue, std::unique_ptr<input>> open_any(const file& source, con
 // The formats. `monitor` must outlive the result.
 
 catalogue read_hdf5(const region& bytes, const std::string& label, progress& monitor);
+catalogue read_arrow(const region& bytes, const std::string& label, progress& monitor);
 catalogue read_classic_netcdf(const region& bytes, const std::string& label, progress& monitor);
 catalogue read_keras_index(const file& source, const request& wanted, progress& monitor);
 catalogue read_safetensors(const file& source, progress& monitor);

@@ -71,10 +71,7 @@ void cell_reader::window::finish() const {
 }
 
 cell_reader::cell_reader(const entry& e, const std::string& label)
-    : data_(!e.cells          ? read_elements(e, label)
-            : e.cells->mapped ? read_region(*e.cells->mapped)
-                              : e.cells->open(),
-            label),
+    : data_(e.cells ? e.cells->open() : read_elements(e, label), label),
       is_text_(e.cells != nullptr),
       rows_left_(e.shape.empty() ? 1 : e.shape[0]),
       row_elements_(count_of(e) / std::max<std::uint64_t>(rows_left_, 1)) {

@@ -5,35 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <system_error>
 
 #include "base/text.hpp"
 #include "io/binary/element_stream.hpp"
 #include "io/limits.hpp"
 
 namespace sumscope::io {
-namespace {
-
-[[noreturn]] void fail_to_share(std::string_view label) {
-  const std::string reason = std::generic_category().message(errno);
-  throw error(fmt::format("{}: cannot share memory with sumscope-hdf5: {}", label, reason));
-}
-
-/// Bytes that are only in memory are copied to a file that is too.
-region::place_in_file shareable(const region& bytes, std::string_view label) {
-  if (const auto place = bytes.place()) return *place;
-  const auto copy = std::make_shared<descriptor>(memfd_create("sumscope", MFD_CLOEXEC));
-  for (std::string_view left = bytes.bytes(); !left.empty();) {
-    const ssize_t put = write(copy->get(), left.data(), left.size());
-    if (put < 0 && errno != EINTR) fail_to_share(label);
-    left.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(put, 0)));
-  }
-  return {copy, 0};
-}
-
-}  // namespace
-
 class hdf5_file::reader {
  public:
   reader(std::shared_ptr<hdf5_file> from, std::string path)
@@ -85,9 +62,9 @@ hdf5_file::hdf5_file(const region& bytes, std::string label, const std::string& 
     helper_->send(request, monitor_, std::array{place.source->get(), shared_memory_.get()});
     return helper_->receive(monitor_) == std::string_view(ready).substr(sizeof(std::uint64_t));
   };
-  helper_ = hdf5_process::reuse(library);
+  helper_ = helper_process::reuse("sumscope-hdf5", library);
   if (helper_ && is_ready()) return;
-  helper_ = std::make_unique<hdf5_process>(library);
+  helper_ = std::make_unique<helper_process>("sumscope-hdf5", library);
   if (is_ready()) return;
   throw error(label_ +
               ": sumscope-hdf5, which reads HDF5 files, did not start, or is of another version");
@@ -99,7 +76,7 @@ hdf5_file::~hdf5_file() {
   std::string request;
   write_message(request, hdf5_word::close);
   helper_->send(request, progress::none());
-  hdf5_process::set_aside(std::move(helper_));
+  helper_process::set_aside(std::move(helper_));
 }
 
 void hdf5_file::fail_as_crashed() {

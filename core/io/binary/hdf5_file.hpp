@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "io/binary/hdf5_messages.hpp"
-#include "io/binary/hdf5_process.hpp"
 #include "io/detect.hpp"
+#include "io/helper/process.hpp"
 
 namespace sumscope::io {
 
@@ -18,7 +18,7 @@ class hdf5_too_new : public unread_format {
 
 class hdf5_file : public std::enable_shared_from_this<hdf5_file> {
  public:
-  /// `library` is as for `hdf5_process`. `monitor` must outlive this.
+  /// `library` is a path, or empty for the one that the build found. `monitor` must outlive this.
   hdf5_file(const region& bytes, std::string label, const std::string& library, progress& monitor);
   ~hdf5_file();
 
@@ -54,7 +54,7 @@ class hdf5_file : public std::enable_shared_from_this<hdf5_file> {
   std::string label_;
   progress& monitor_;
   descriptor shared_memory_;
-  std::unique_ptr<hdf5_process> helper_;
+  std::unique_ptr<helper_process> helper_;
   bool is_sound_ = false;  // Whether the helper can be trusted with another file.
   std::mutex turn_;
   std::vector<slot> slots_;

@@ -168,6 +168,17 @@ std::string model_file_in(const std::string& folder) {
                  fmt::format("this folder holds {} {} files; give one, such as {}", found[k].size(),
                              endings[k], quote(std::ranges::min(found[k]))));
   }
+  for (fs::recursive_directory_iterator item(folder, failure), end; !failure && item != end;
+       item.increment(failure)) {
+    // Hive's partitions are named as `year=2024`.
+    if (item->path().filename().string().find('=') == npos) item.disable_recursion_pending();
+    if (item->path().extension() != ".parquet") continue;
+    refuse_model(printable(folder),
+                 fmt::format("a folder of Parquet files is not read as one table; give one file, "
+                             "such as {}, or join them, as with "
+                             "polars.scan_parquet(FOLDER).sink_parquet(FILE)",
+                             quote(item->path().lexically_relative(folder).string())));
+  }
   refuse_model(printable(folder), "this is a folder, with no model in it; give a file");
 }
 

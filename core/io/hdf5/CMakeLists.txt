@@ -1,5 +1,5 @@
 add_executable(sumscope-hdf5 library.cpp)
-sumscope_sources(sumscope-hdf5 -O1 *.cpp ../binary/attribute_text.cpp)
+sumscope_sources(sumscope-hdf5 -O1 *.cpp ../binary/attribute_text.cpp ../helper/parent_link.cpp)
 sumscope_configure(sumscope-hdf5)
 target_link_libraries(sumscope-hdf5 PRIVATE sumscope_base ${CMAKE_DL_LIBS})
 target_include_directories(sumscope-hdf5 SYSTEM PRIVATE ${hdf5_INCLUDE_DIRS})

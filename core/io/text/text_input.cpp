@@ -209,8 +209,11 @@ class text_input final : public text_table {
     if (!numbers && !empty && needs_numbers_) fail_without_numbers(left_out_);
 
     std::ranges::sort(left_out_);
+    std::vector<bool> sent(plan_.columns.size());
+    for (const typed_column& c : typed_) sent[c.position] = true;
     std::vector<std::string> names;
     for (const std::size_t k : left_out_) {
+      if (sent[k]) continue;
       const column_plan& c = plan_.columns[k];
       if (c.holds == role::row_names) {
         log_.note("Left out the first column as row names, since the header has no name for it");

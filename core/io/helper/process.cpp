@@ -1,4 +1,4 @@
-#include "io/binary/hdf5_process.hpp"
+#include "io/helper/process.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -7,6 +7,7 @@
 #include <link.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -27,7 +28,7 @@ namespace {
 
 /// `diff` has two files open at once. There is no lock, which a `fork` could copy while it is held.
 struct idle_processes {
-  std::array<std::atomic<hdf5_process*>, 2> places{};
+  std::array<std::atomic<helper_process*>, 2> places{};
 
   ~idle_processes() {
     for (auto& place : places) delete place.exchange(nullptr);
@@ -42,19 +43,36 @@ std::filesystem::path own_module() {
   return module == nullptr ? "" : module->l_name;
 }
 
-std::string helper_path() {
+}  // namespace
+
+void fail_to_share(std::string_view label) {
+  const std::string reason = std::generic_category().message(errno);
+  throw error(fmt::format("{}: cannot share memory with a helper: {}", label, reason));
+}
+
+region::place_in_file shareable(const region& bytes, std::string_view label) {
+  if (const auto place = bytes.place()) return *place;
+  const auto copy = std::make_shared<descriptor>(memfd_create("sumscope", MFD_CLOEXEC));
+  for (std::string_view left = bytes.bytes(); !left.empty();) {
+    const ssize_t put = write(copy->get(), left.data(), left.size());
+    if (put < 0 && errno != EINTR) fail_to_share(label);
+    left.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(put, 0)));
+  }
+  return {copy, 0};
+}
+
+std::string helper_path(std::string_view name) {
   std::error_code ignored;
   std::filesystem::path beside = own_module();
   if (beside.empty()) beside = std::filesystem::read_symlink("/proc/self/exe", ignored);
-  return (beside.empty() ? "/proc/self/exe" : beside).replace_filename("sumscope-hdf5").string();
+  return (beside.empty() ? "/proc/self/exe" : beside).replace_filename(name).string();
 }
 
-}  // namespace
-
-hdf5_process::hdf5_process(std::string library) : library_(std::move(library)), parent_(getpid()) {
-  std::string program = helper_path();
+helper_process::helper_process(std::string_view name, std::string argument)
+    : name_(name), argument_(std::move(argument)), parent_(getpid()) {
+  std::string program = helper_path(name);
   const auto cannot_start = [&](int reason) {
-    return error(fmt::format("cannot start {}, which reads HDF5 files for sumscope: {}",
+    return error(fmt::format("cannot start {}, which reads such files for sumscope: {}",
                              printable(program), std::generic_category().message(reason)));
   };
   std::array<int, 2> ends{};
@@ -79,7 +97,7 @@ hdf5_process::hdf5_process(std::string library) : library_(std::move(library)), 
   // In a group of its own, so that Ctrl-C does not look like a crash.
   posix_spawnattr_setflags(&settings,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-  const std::array<char*, 3> arguments = {program.data(), library_.data(), nullptr};
+  const std::array<char*, 3> arguments = {program.data(), argument_.data(), nullptr};
   // Not `fork`: it would copy the locks of other threads, and perhaps another HDF5 library's state.
   const int failure = posix_spawn(&id_, arguments[0], &files, &settings, arguments.data(), environ);
   posix_spawnattr_destroy(&settings);
@@ -87,9 +105,9 @@ hdf5_process::hdf5_process(std::string library) : library_(std::move(library)), 
   if (failure != 0) throw cannot_start(failure);
 }
 
-hdf5_process::~hdf5_process() { end(); }
+helper_process::~helper_process() { end(); }
 
-bool hdf5_process::end() {
+bool helper_process::end() {
   const pid_t id = std::exchange(id_, 0);
   if (id == 0 || parent_ != getpid()) return false;
   int status = 0;
@@ -101,21 +119,23 @@ bool hdf5_process::end() {
   return WIFSIGNALED(status) && WTERMSIG(status) == SIGVTALRM;
 }
 
-std::unique_ptr<hdf5_process> hdf5_process::reuse(const std::string& library) {
+std::unique_ptr<helper_process> helper_process::reuse(std::string_view name,
+                                                      const std::string& argument) {
   for (auto& place : idle_helpers.places) {
-    std::unique_ptr<hdf5_process> found(place.exchange(nullptr));
-    if (found && found->library_ == library && found->parent_ == getpid()) return found;
+    std::unique_ptr<helper_process> found(place.exchange(nullptr));
+    if (found && found->name_ == name && found->argument_ == argument && found->parent_ == getpid())
+      return found;
   }
   return nullptr;
 }
 
-void hdf5_process::set_aside(std::unique_ptr<hdf5_process> idle) noexcept {
+void helper_process::set_aside(std::unique_ptr<helper_process> idle) noexcept {
   for (auto& place : idle_helpers.places) {
     if (idle) idle.reset(place.exchange(idle.release()));
   }
 }
 
-bool hdf5_process::wait(short events, progress& monitor) {
+bool helper_process::wait(short events, progress& monitor) {
   constexpr int patience_ms = 50;
   pollfd socket{socket_->get(), events, 0};
   if (poll(&socket, 1, patience_ms) <= 0) monitor.report("reading", -1);
@@ -129,7 +149,8 @@ bool hdf5_process::wait(short events, progress& monitor) {
   return !hung_up_;
 }
 
-void hdf5_process::send(std::string_view message, progress& monitor, std::span<const int> passed) {
+void helper_process::send(std::string_view message, progress& monitor,
+                          std::span<const int> passed) {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
   while (!message.empty()) {
     iovec part{const_cast<char*>(message.data()), message.size()};
@@ -156,7 +177,7 @@ void hdf5_process::send(std::string_view message, progress& monitor, std::span<c
   }
 }
 
-std::optional<std::string_view> hdf5_process::receive(progress& monitor) {
+std::optional<std::string_view> helper_process::receive(progress& monitor) {
   for (;;) {
     const std::string_view left = std::string_view(received_).substr(taken_);
     std::uint64_t length = 0;
