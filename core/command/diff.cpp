@@ -34,12 +34,15 @@ command diff_command() {
       {"A", "A", "A checkpoint, any other INPUT, or a folder of checkpoints",
        [settings](given v) { settings->a = v.text; }},
       {"B", "B", "What to compare it with", [settings](given v) { settings->b = v.text; }},
+      {"key", "COLUMN", "Pair the rows of two tables by this column, not by their order. Repeats",
+       [settings](given v) { settings->wanted.keys.emplace_back(v.text); }, true},
       {"all", "", "List every tensor and step that differs, however many",
        [settings](given) { settings->all = true; }}};
   add_comparing_options(options, *settings);
   return {"diff", "Say whether two checkpoints or runs agree, and how large the gap is",
           "  sumscope diff first/model.pt second/model.pt\n"
           "  sumscope diff first/ second/\n"
+          "  sumscope diff a.parquet b.parquet --key region --key day\n"
           "  sumscope diff a.ckpt b.ckpt --ignore 'optimizer*' --json",
           options, [settings](terminal& out) { return run_diff(*settings, out); }};
 }

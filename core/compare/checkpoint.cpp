@@ -74,25 +74,15 @@ contents contents_of_stream(io::input& source, const std::string& path, progress
   io::catalogue found{printable(path)};
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (!columns[i]) continue;
-    io::entry& e = found.entries.emplace_back();
-    e.name = columns[i]->name;
-    e.unnamed = path.starts_with("gen:");
-    e.type = &io::element_type_of(columns[i]->type);
-    e.shape = columns[i]->shape;
-    e.source = io::byte_source::of(kept[i]);
+    found.entries.emplace_back(entry_of_column(*columns[i], kept[i])).unnamed =
+        path.starts_with("gen:");
   }
   *found.notes = source.notes();
   contents all = contents_of(std::move(found));
-  std::set<std::string> whole;
   for (const std::optional<io::description>& column : columns) {
-    if (column && column->whole) whole.insert(column->name);
     if (column && column->skipped != 0) all.wordy.push_back(column->name);
-    if (column && column->remainder) all.rounded.push_back(column->name);
   }
-  for (stored_tensor& t : all.tensors) {
-    t.printed = !path.starts_with("gen:");
-    t.whole = t.printed && whole.contains(t.name);
-  }
+  if (!path.starts_with("gen:")) mark_as_printed(all, columns);
   return all;
 }
 
@@ -168,6 +158,27 @@ bool naturally_before(std::string_view a, std::string_view b) {
   return x.empty() && y.empty() ? a < b : x.empty();
 }
 
+io::entry entry_of_column(const io::description& column, const io::region& values) {
+  io::entry e;
+  e.name = column.name;
+  e.type = &io::element_type_of(column.type);
+  e.shape = column.shape;
+  e.source = io::byte_source::of(values);
+  return e;
+}
+
+void mark_as_printed(contents& all, const std::vector<std::optional<io::description>>& columns) {
+  std::set<std::string> whole;
+  for (const std::optional<io::description>& column : columns) {
+    if (column && column->whole) whole.insert(column->name);
+    if (column && column->remainder) all.rounded.push_back(column->name);
+  }
+  for (stored_tensor& t : all.tensors) {
+    t.printed = true;
+    t.whole = whole.contains(t.name);
+  }
+}
+
 std::vector<std::string> contents::names() const {
   std::vector<std::string> all;
   all.reserve(tensors.size() + values.size() + unread.size());
@@ -198,6 +209,26 @@ void contents::keep(const selection& wanted) {
   std::erase_if(unread, [&](const io::entry& e) { return left_out(e.name); });
 }
 
+void contents::add_nulls_as_tensors() {
+  std::vector<stored_tensor> marks;
+  for (const stored_tensor& t : tensors) {
+    if (!t.plain.nulls) continue;
+    const io::byte_reader read = t.plain.nulls->open();
+    std::string piece(1 << 16, '\0');
+    while (piece.find('\1') == npos && read(piece) != 0) continue;
+    if (piece.find('\1') == npos) continue;
+    io::entry e;
+    e.name = t.name + " (nulls)";
+    e.type = &io::element_type_of(io::stored_type::boolean);
+    e.shape = t.form.shape;
+    e.source = t.plain.nulls;
+    marks.push_back(tensor_of(std::move(e)));
+  }
+  if (marks.empty()) return;
+  tensors.insert(tensors.end(), marks.begin(), marks.end());
+  sort_by_distinct_names(tensors);
+}
+
 void require_matches(const selection& wanted, const std::vector<std::string>& names,
                      std::string_view label) {
   io::select_names(names, wanted.select, "tensor", label);
@@ -208,6 +239,9 @@ contents contents_of(io::catalogue found) {
   std::vector<std::string> untagged;
   for (io::entry& e : found.entries) {
     if (e.derived) continue;
+    if (found.is_table) all.columns.push_back(e.name);
+    if (found.is_table && e.auxiliary && e.name.starts_with(io::unnamed_index))
+      all.unnamed_index.push_back(e.name);
     if (e.type == nullptr && !e.compound) {
       if (e.unnamed) e.name.clear();
       all.unread.push_back(std::move(e));
@@ -231,12 +265,14 @@ contents contents_of(io::catalogue found) {
   return all;
 }
 
-contents open_contents(const checkpoint_source& source, progress& monitor) {
+contents open_contents(const checkpoint_source& source, progress& monitor,
+                       const std::vector<std::string>& keys) {
   if (source.tensors) return contents_of(catalogue_of_memory(source));
   io::request wanted = source.file;
   wanted.select.clear();
   wanted.convert.reset();
   wanted.missing.clear();
+  wanted.by.clear();
   if (wanted.path.starts_with("gen:")) {
     return contents_of_stream(*io::open(wanted, monitor), wanted.path, monitor);
   }
@@ -245,6 +281,9 @@ contents open_contents(const checkpoint_source& source, progress& monitor) {
     wanted.path = io::model_file_in(wanted.path);
   }
   const io::file whole = open_whole(wanted.path, monitor);
+  if (!keys.empty() && io::choose_format(whole, wanted) == io::file_format::text) {
+    return rows_of({whole.contents(monitor), wanted}, keys, monitor);
+  }
   auto opened = io::open_any(whole, wanted, monitor);
   if (auto* found = std::get_if<io::catalogue>(&opened)) {
     io::settle_types(*found, io::parse_declared_type(wanted.declared_type), true);

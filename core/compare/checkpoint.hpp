@@ -60,6 +60,9 @@ struct checkpoint_source {
 struct selection {
   std::vector<std::string> select = {};  ///< none means all
   std::vector<std::string> ignore = {};
+  /// The names of the columns by which `diff` pairs the rows of two tables. With none, rows pair in
+  /// order.
+  std::vector<std::string> keys = {};
 };
 
 /// A tensor's type, as docs/comparing-runs.md names it, and its shape.

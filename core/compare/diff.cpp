@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "compare/folder_listing.hpp"
 #include "compare/grounds.hpp"
@@ -77,8 +78,8 @@ std::vector<const tensor_diff*> diff_report::worst_first() const {
 
 measured_pair measure(const checkpoint_source& a, const checkpoint_source& b,
                       const selection& wanted, progress& monitor) {
-  contents first = open_contents(a, monitor);
-  contents second = open_contents(b, monitor);
+  contents first = open_contents(a, monitor, wanted.keys);
+  contents second = open_contents(b, monitor, wanted.keys);
   std::vector<std::string> set_aside;
   for (const auto& [source, model] : {std::pair(&a, &first), std::pair(&b, &second)}) {
     if (!is_a(*source, fs::file_type::directory)) continue;
@@ -160,6 +161,13 @@ diff_report diff(const checkpoint_source& a, const checkpoint_source& b, const s
                  progress& monitor) {
   if (!a.tensors && !b.tensors && a.file.path == "-" && b.file.path == "-") {
     throw error("standard input can be only one of the two");
+  }
+  if (!wanted.keys.empty()) {
+    if (is_a(a, fs::file_type::directory) || is_a(b, fs::file_type::directory)) {
+      throw error(option_text("key") +
+                  " pairs the rows of two tables; give two files, not folders");
+    }
+    return judge_files(measure(a, b, wanted, monitor), a, b, wanted);
   }
   if (is_a(a, fs::file_type::directory) && is_a(b, fs::file_type::directory)) {
     return diff_folders(a, b, wanted, monitor);

@@ -65,6 +65,7 @@ struct gap {
 struct first_difference {
   std::uint64_t index = 0;  ///< in C order
   std::string a, b;         ///< the two values, or empty if they are not numbers
+  std::string key = {};     ///< of its row, where rows were paired by key; safe to print
 };
 
 struct tensor_diff {

@@ -203,8 +203,8 @@ void refuse_uncovered(const contents& all) {
 void note_omissions(const contents& all, std::vector<std::string>& notes) {
   if (!all.wordy.empty()) {
     notes.push_back(
-        all.label +
-        ": the digest covers numbers only; diff compares words and the places of empty cells too");
+        fmt::format("{}: the digest covers numbers only; diff compares {} too", all.label,
+                    all.is_text ? "words and the places of empty cells" : "strings and times"));
   }
   if (!all.values.empty()) {
     notes.push_back(fmt::format(
@@ -221,6 +221,11 @@ fingerprint_report fingerprint(const checkpoint_source& source, const selection&
   require_matches(wanted, all.names(), all.label);
   const bool had_tensors = !all.tensors.empty();
   all.keep(wanted);
+  all.add_nulls_as_tensors();
+  std::erase_if(all.unread, [&](const io::entry& e) {
+    if (e.only_words) all.wordy.push_back(e.name);
+    return e.only_words;
+  });
   if (all.tensors.empty() && std::ranges::none_of(all.values, &io::plain_value::may_hold_arrays)) {
     throw error(fmt::format("{}: {}{}", all.label,
                             had_tensors ? "no tensor is selected" : "it holds no tensors",

@@ -14,17 +14,6 @@
 namespace sumscope::compare {
 namespace {
 
-/// Calls `use` with each item of two lists in natural order, and its namesake or null.
-template <class Named, class F>
-void each_pair(const std::vector<Named>& a, const std::vector<Named>& b, F use) {
-  for (auto x = a.begin(), y = b.begin(); x != a.end() || y != b.end();) {
-    const bool take_x = y == b.end() || (x != a.end() && !naturally_before(y->name, x->name));
-    const bool take_y = x == a.end() || (y != b.end() && !naturally_before(x->name, y->name));
-    const Named* from_a = take_x ? &*x++ : nullptr;
-    use(from_a, take_y ? &*y++ : nullptr);
-  }
-}
-
 void compare_values(const io::plain_value* a, const io::plain_value* b,
                     std::vector<value_diff>& out) {
   if (a != nullptr && b != nullptr && a->text == b->text) return;
@@ -144,6 +133,11 @@ std::string shortened(std::string_view text) {
 }
 
 void measured_pair::absorb(measured_pair more, const std::string& prefix) {
+  // The order of one table's rows explains nothing about another file.
+  const auto differs = [](const measured_pair& p) {
+    return p.tensors_differ() || !p.values.empty();
+  };
+  if (differs(more)) order = differs(*this) ? std::nullopt : std::move(more.order);
   const auto rename = [&](std::string& name) {
     if (!prefix.empty()) name = name.empty() ? prefix : prefix + ':' + name;
   };
@@ -161,11 +155,13 @@ void measured_pair::absorb(measured_pair more, const std::string& prefix) {
   append(names, more.names);
   append_new(notes, more.notes);
   is_text |= more.is_text;
+  is_table |= more.is_table;
   if (!far_line) {
     far_line = more.far_line;
     far_line_may_round = more.far_line_may_round;
   }
   bytes_differ |= more.bytes_differ;
+  cells_differ |= more.cells_differ;
   is_log = more.is_log && (is_log || !anything_compared);
   anything_compared |= more.anything_compared;
 }
@@ -198,7 +194,7 @@ bool measured_pair::tensors_differ() const {
       tensors, [](const measured_tensor& t) { return t.shown.status != tensor_status::identical; });
 }
 
-measured_pair measure(contents a, contents b, const selection& wanted, progress& monitor) {
+measured_pair measure_in_place(contents a, contents b, const selection& wanted, progress& monitor) {
   measured_pair out;
   out.is_text = a.is_text || b.is_text;
   if (!wanted.select.empty()) {
@@ -209,6 +205,8 @@ measured_pair measure(contents a, contents b, const selection& wanted, progress&
   const bool b_describes = describes_objects(b);
   a.keep(wanted);
   b.keep(wanted);
+  a.add_nulls_as_tensors();
+  b.add_nulls_as_tensors();
   if (a_describes != b_describes) {
     const auto names = a_describes ? set_aside_descriptions(a, b) : set_aside_descriptions(b, a);
     if (!names.empty()) {

@@ -24,6 +24,24 @@ struct measured_tensor {
 measured_tensor measure(const stored_tensor* a, const stored_tensor* b, io::source_cache& cache_a,
                         io::source_cache& cache_b, byte_meter& meter);
 
+/// What the rows of two tables that were compared in order suggest.
+struct row_order {
+  enum class kind : std::uint8_t {
+    same_rows,   ///< in another order
+    same_keys,   ///< in another order, and other cells differ
+    other_keys,  ///< which may or may not overlap
+  };
+  kind found;
+  std::vector<std::string> keys;  ///< columns that seem to tell the rows apart, if any do
+};
+
+/// How the rows of two tables were paired. Each row is its key, safe to print.
+struct row_pairing {
+  std::vector<std::string> keys;
+  std::uint64_t paired = 0;
+  std::vector<std::string> only_in_a, only_in_b;
+};
+
 struct measured_pair {
   std::vector<measured_tensor> tensors;
   std::vector<value_diff> values;
@@ -33,12 +51,16 @@ struct measured_pair {
   std::vector<std::string> notes;
   std::vector<std::string> names;  ///< of all that could have been selected
   bool is_text = false;
-  bool is_log = false;  ///< compared line by line; the tensors are the first that differs
+  bool is_table = false;  ///< compared as rows and columns, and so not as weights
+  bool is_log = false;    ///< compared line by line; the tensors are the first that differs
   /// The line of a log that is furthest apart, if that is beyond rounding size.
   std::optional<std::string> far_line;
   bool far_line_may_round = false;  ///< whether decimals differ there that are no clock or count
   bool anything_compared = false;
   bool bytes_differ = false;  ///< whether some of `values` are parts that were not understood
+  bool cells_differ = false;  ///< whether some are a table's words, or places of missing values
+  std::optional<row_order> order;
+  std::optional<row_pairing> pairing;
 
   /// Takes over `more`, with `prefix` before each of its names.
   void absorb(measured_pair more, const std::string& prefix);
@@ -46,6 +68,9 @@ struct measured_pair {
   bool tensors_differ() const;
 };
 
+/// Tensors by name, and elements by place.
+measured_pair measure_in_place(contents a, contents b, const selection& wanted, progress& monitor);
+/// The same, but it knows the rows and the words of two tables.
 measured_pair measure(contents a, contents b, const selection& wanted, progress& monitor);
 measured_pair measure(const checkpoint_source& a, const checkpoint_source& b,
                       const selection& wanted, progress& monitor);

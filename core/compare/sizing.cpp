@@ -435,6 +435,10 @@ class sizer {
 
   reason decide(const pool& floats, const pool& others) {
     const gap all = pair_.total();
+    if (pair_.pairing && !(pair_.pairing->only_in_a.empty() && pair_.pairing->only_in_b.empty()))
+      return reason::lone_rows;
+    if (pair_.order && pair_.order->found != row_order::kind::other_keys) return reason::reordered;
+    if (pair_.cells_differ) return reason::other_cells;
     if (all.differing == 0 && !pair_.values.empty()) return reason::other_values;
     if (all.differing == 0) return pair_.unread.empty() ? reason::same_bits : reason::unreadable;
     if (all.non_finite != 0) return reason::non_finite;
@@ -479,7 +483,8 @@ std::vector<std::string> inert_vectors(const measured_pair& pair, const history&
 verdict verdict_for(reason why) {
   switch (why) {
     case reason::same_bits: return verdict::identical;
-    case reason::structure: return verdict::structural;
+    case reason::structure:
+    case reason::lone_rows: return verdict::structural;
     case reason::equal_numbers:
     case reason::rounding: return verdict::rounding_sized;
     case reason::uncorrelated:

@@ -9,6 +9,9 @@ namespace sumscope::compare {
 enum class reason : std::uint8_t {
   same_bits,
   structure,
+  lone_rows,      ///< keys that only one table has
+  reordered,      ///< the rows of two tables, which were compared in order
+  other_cells,    ///< words, or the places of missing values
   unreadable,     ///< the rest is identical
   other_values,   ///< the tensors are identical
   equal_numbers,  ///< only signs of zeros and NaNs' payloads differ

@@ -104,6 +104,11 @@ class row_cursor {
 
 }  // namespace
 
+std::size_t table_text::width(progress& monitor) const {
+  const text::layout plan = layout_of(*this, monitor);
+  return plan.form == text::arrangement::table ? plan.columns.size() : 0;
+}
+
 std::vector<std::string> table_text::word_columns(progress& monitor) const {
   std::vector<std::string> names;
   for (const text::column_plan& c : layout_of(*this, monitor).columns) {

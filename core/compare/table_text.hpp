@@ -10,6 +10,8 @@ struct table_text {
   io::region bytes;
   io::request reading;
 
+  /// 0 unless it is a table.
+  std::size_t width(progress& monitor) const;
   /// The names of those that are not of numbers.
   std::vector<std::string> word_columns(progress& monitor) const;
   /// The name of the column of numbers that pandas or R wrote for the rows, if there is one.

@@ -25,7 +25,7 @@ FLAGS = {
     " --timings --thorough",
     "explain": f"{DATA} --json --value --exhaustive",
     "fingerprint": f"{COMPARING} --short",
-    "diff": f"{COMPARING} --all",
+    "diff": f"{COMPARING} --all --key",
     "repeat": f"{COMPARING} --watch --runs --env --keep",
     "drift": "--strategy --at --against --accumulate --backend --save --json --data --images"
     " --labels --seed --steps --batch --hidden --learning-rate",

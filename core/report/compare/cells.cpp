@@ -36,8 +36,9 @@ std::string remark_on(const tensor_diff& t) {
   if (!t.b) return form_text(*t.a) + ", only in the first";
   if (!t.a) return form_text(*t.b) + ", only in the second";
   if (t.status != tensor_status::differs) return form_text(*t.a) + " became " + form_text(*t.b);
-  const std::string where =
-      t.a->shape.empty() ? "" : element_text(t.first->index, t.a->shape) + ' ';
+  const std::string where = !t.first->key.empty() ? t.first->key + ": "
+                            : t.a->shape.empty()  ? ""
+                                                  : element_text(t.first->index, t.a->shape) + ' ';
   return t.first->a.empty() ? where : fmt::format("{}{} vs {}", where, t.first->a, t.first->b);
 }
 

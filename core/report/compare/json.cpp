@@ -53,6 +53,7 @@ json tensor_json(const tensor_diff& t) {
                     {"coordinates", coordinates(t.first->index, t.a->shape)},
                     {"a", t.first->a},
                     {"b", t.first->b}};
+    if (!t.first->key.empty()) out["first"]["key"] = t.first->key;
   }
   return out;
 }
@@ -86,6 +87,15 @@ json diff_json(const diff_report& done, const verdict_words& words) {
   out["first_step"] = or_null(done.first_step);
   out["steps_only_in_a"] = all_names(done.steps_only_in_a);
   out["steps_only_in_b"] = all_names(done.steps_only_in_b);
+  const measured_pair& pair = done.because->pair;
+  out["reordered"] = done.because->sized.why == reason::reordered;
+  out["rows"] = nullptr;
+  if (pair.pairing) {
+    out["rows"] = {{"key", all_names(pair.pairing->keys)},
+                   {"paired", pair.pairing->paired},
+                   {"only_in_a", pair.pairing->only_in_a},
+                   {"only_in_b", pair.pairing->only_in_b}};
+  }
   out["notes"] = done.notes;
   return out;
 }

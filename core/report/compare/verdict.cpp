@@ -37,6 +37,11 @@ constexpr const char* one_thread =
 
 std::string named(const std::string& name) { return name.empty() ? "the array" : quote(name); }
 
+std::string all_named(std::vector<std::string> columns) {
+  for (std::string& name : columns) name = quote(name);
+  return join_words(columns, "and");
+}
+
 class writer {
  public:
   writer(const diff_report& done, bool threads_varied)
@@ -47,8 +52,10 @@ class writer {
         threads_varied_(threads_varied) {}
 
   verdict_words write() {
+    describe_pairing();
     describe_structure();
     describe_distance();
+    suggest_keys();
     conclude();
     describe_the_rest();
     return std::move(out_);
@@ -86,6 +93,46 @@ class writer {
     if (past_->may_be_epochs) return "From identical weights";
     return (past_->steps == 1U ? "One step" : counted(*past_->steps, "step")) +
            " after identical weights";
+  }
+
+  void describe_pairing() {
+    if (!pair_.pairing) return;
+    const row_pairing& rows = *pair_.pairing;
+    say(fmt::format("Paired {} by {}.", counted(rows.paired, "row"), all_named(rows.keys)));
+    for (const auto& [side, lone] :
+         {std::pair("first", &rows.only_in_a), std::pair("second", &rows.only_in_b)}) {
+      if (!lone->empty())
+        say(fmt::format("{} only in the {}: {}.", counted(lone->size(), "row"), side,
+                        some_of(*lone, 5)));
+    }
+  }
+
+  void suggest_keys() {
+    if (!pair_.order || pair_.order->keys.empty()) return;
+    std::vector<std::string> options;
+    for (const std::string& key : pair_.order->keys)
+      options.push_back(option_text("key", quote(key)));
+    suggest(fmt::format("Pair the rows by key: give diff the two tables with {}.",
+                        fmt::join(options, " ")));
+  }
+
+  void conclude_reordered() {
+    const row_order& order = *pair_.order;
+    if (order.found == row_order::kind::same_rows) {
+      out_.headline = "Both hold the same rows, but in another order.";
+    } else {
+      out_.headline =
+          fmt::format("The rows are in another order by {}, and some of their other cells differ.",
+                      all_named(order.keys));
+    }
+    say("Rows were compared by place, so these differences are between different rows.");
+    if (order.keys.empty()) {
+      suggest(fmt::format("Pair the rows with {}, on columns that tell them apart.",
+                          option_text("key")));
+    }
+    suggest(
+        "For one order in every run, sort the rows before saving them. A group-by or a join on "
+        "several threads need not keep any.");
   }
 
   void describe_structure() {
@@ -163,6 +210,17 @@ class writer {
     switch (sized_.why) {
       case reason::same_bits: out_.headline = headline_of_identical(pair_.set_aside); return;
       case reason::structure: return conclude_structure();
+      case reason::lone_rows:
+        out_.headline = "The two tables do not have the same keys.";
+        return suggest(
+            "Look for a filter or a join that differs, or for keys that are spelled in two ways.");
+      case reason::reordered: return conclude_reordered();
+      case reason::other_cells:
+        out_.headline =
+            "Cells differ to which no rounding size applies: words, missing values, or digits "
+            "beyond a float's.";
+        return suggest(fmt::format("To judge the rest, leave those columns out with {}.",
+                                   option_text("ignore")));
       case reason::unreadable:
         out_.headline = "All that can be read is identical, but not everything can be read.";
         return suggest("Save the rest as plain arrays, or leave it out with " +
@@ -293,7 +351,7 @@ class writer {
     out_.headline = "The difference is of rounding size.";
     say("Another order of additions leaves a gap like this, and so can a very small bug: the size "
         "alone does not tell them apart.");
-    if (!started_equal() && !pair_.is_text && done_.tensors.size() > 1) {
+    if (!started_equal() && !pair_.is_text && !pair_.is_table && done_.tensors.size() > 1) {
       say("Without the starting weights, it cannot be told from training on other data: under "
           "warm-up, or in 16 bits, a whole step can be this small.");
       suggest(save_start);
