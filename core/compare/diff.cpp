@@ -35,7 +35,8 @@ bool should_be_readable(const std::string& path, progress& monitor, bool may_be_
   const auto ends_with_any = [&](std::initializer_list<std::string_view> endings) {
     return std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
   };
-  if (ends_with_any({".npy", ".npz", ".safetensors", ".index.json", ".h5", ".hdf5", ".keras"})) {
+  if (ends_with_any({".npy", ".npz", ".safetensors", ".index.json", ".h5", ".hdf5", ".keras",
+                     ".parquet", ".feather", ".arrow", ".arrows"})) {
     return true;
   }
   // Plain pickles, compressed files and other frameworks' formats go by these names too, so only

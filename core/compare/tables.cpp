@@ -142,8 +142,9 @@ bool drop_columns(contents& table, const std::vector<std::string>& names) {
 /// Rows in another order leave more than rounding, or differences in words.
 bool may_be_reordered(const measured_pair& pair) {
   return !pair.values.empty() || std::ranges::any_of(pair.tensors, [](const measured_tensor& t) {
-    return t.shown.status != tensor_status::identical &&
-           !(t.floating && t.shown.apart.non_finite == 0 && t.shown.apart.relative < f32_limit);
+    const bool close =
+        t.floating && t.shown.apart.non_finite == 0 && t.shown.apart.relative < f32_limit;
+    return t.shown.status != tensor_status::identical && !close;
   });
 }
 

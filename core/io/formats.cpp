@@ -59,7 +59,7 @@ bool is_arrow_stream(std::string_view head) {
   };
   const std::int64_t message = 8 + at(std::int32_t{}, 8);
   const std::int64_t fields = message - at(std::int32_t{}, message);
-  const auto field = [&](int k) {
+  const auto field = [&](std::int64_t k) {
     return at(std::uint8_t{}, message + at(std::uint16_t{}, fields + 4 + 2 * k));
   };
   constexpr int version_4 = 3, version_5 = 4, schema = 1;

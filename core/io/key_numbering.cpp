@@ -94,7 +94,7 @@ void key_numbering::number_waiting() {
   std::string_view bytes = waiting_bytes_;
   for (std::size_t i = 0; i < waiting_.size(); ++i) {
     const std::size_t length = waiting_[i].size > short_cell + 2 ? waiting_[i].size - 2 : 0;
-    found[i] = number_of(waiting_[i], {bytes.data(), length});
+    found[i] = number_of(waiting_[i], bytes.substr(0, length));
     bytes.remove_prefix(length);
   }
   numbers_.append_bytes(0, {reinterpret_cast<const char*>(found.data()), waiting_.size() * 4});

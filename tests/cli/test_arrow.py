@@ -57,6 +57,8 @@ def test_a_file_that_is_cut_short_is_an_error(path, tmp_path):
         cut.write_bytes(path.read_bytes()[:length])
         assert "cannot read it as Parquet or Arrow" in run("sum", cut, status=2).stderr
     run("diff", cut, cut, status=2)
+    cut.write_bytes(b"")
+    assert "the file is empty" in run("diff", tmp_path, tmp_path, status=2).stderr
 
 
 @each_file

@@ -25,11 +25,16 @@ const Derived& as(const Base& x) {
 
 /// The type without its extension or dictionary.
 const arrow::DataType& plain_type(const arrow::DataType& type) {
-  if (type.id() == Type::EXTENSION)
-    return plain_type(*as<arrow::ExtensionType>(type).storage_type());
-  if (type.id() == Type::DICTIONARY)
-    return plain_type(*as<arrow::DictionaryType>(type).value_type());
-  return type;
+  const arrow::DataType* inner = &type;
+  for (;;) {
+    if (inner->id() == Type::EXTENSION) {
+      inner = as<arrow::ExtensionType>(*inner).storage_type().get();
+    } else if (inner->id() == Type::DICTIONARY) {
+      inner = as<arrow::DictionaryType>(*inner).value_type().get();
+    } else {
+      return *inner;
+    }
+  }
 }
 
 array_ptr cast(const array_ptr& x, const std::shared_ptr<arrow::DataType>& to) {
@@ -82,7 +87,7 @@ std::optional<std::string> kind_of(const arrow::DataType& stored) {
   if (arrow::is_decimal(id)) {
     return "decimals with " + std::to_string(as<arrow::DecimalType>(type).scale()) + " places";
   }
-  if (const std::string number = number_type(type); !number.empty()) return number;
+  if (std::string number = number_type(type); !number.empty()) return number;
   if (id == Type::NA) return "only nulls";
   if (id == Type::STRING || id == Type::LARGE_STRING || id == Type::STRING_VIEW) return "strings";
   if (is_bytes(id)) return "bytes";

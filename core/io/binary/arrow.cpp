@@ -29,7 +29,7 @@ entry entry_of_column(const std::shared_ptr<arrow_file>& table, std::size_t k,
   const arrow_column& column = table->listing().columns[k];
   const auto source_of = [&](arrow_part part, std::optional<std::uint64_t> size) {
     const auto open = [=]() -> byte_reader {
-      const byte_reader read = table->read(k, part);
+      byte_reader read = table->read(k, part);
       if (!size) return read;
       return read_exactly(read, *size, label, [=] {
         if (char more = 0; read({&more, 1}) == 0) return;
