@@ -123,6 +123,7 @@ def test_no_change_goes_unseen(a, b, saved):
     report = document("diff", first, saved({"c": b}, "b"), status=1)
     assert report["verdict"] == "inconclusive"
     (value,) = report["values"]
+    assert value["name"].split()[0] == "c"
     assert value["a"] != value["b"]
 
 
