@@ -99,15 +99,21 @@ void compare_words(const contents& a, const contents& b, const selection& wanted
                    measured_pair& out, progress& monitor) {
   if (a.text && b.text) {
     if (!first_differing_bytes(a.text->bytes, b.text->bytes, monitor)) return;
-    if (auto line = first_differing_row(*a.text, *b.text, wanted, monitor)) {
-      out.values.push_back(std::move(*line));
+    const auto [first, in_words] = find_differing_rows(*a.text, *b.text, wanted, monitor);
+    if (out.tensors_differ()) {
+      if (!in_words) return;
+      out.values.push_back(*in_words);
+      out.far_line = in_words->name;
+      out.far_line_has_words = true;
+    } else if (first) {
+      out.values.push_back(*first);
     } else if (wanted.select.empty() && wanted.ignore.empty()) {
       out.set_aside.emplace_back("line ends, and how numbers are spelled and padded");
     }
     return;
   }
   for (const contents* side : {&a, &b}) {
-    if (!side->wordy.empty()) {
+    if (!side->wordy.empty() && !out.tensors_differ()) {
       out.unread.push_back(fmt::format("the words and empty cells of {}", side->label));
     }
   }
@@ -159,6 +165,7 @@ void measured_pair::absorb(measured_pair more, const std::string& prefix) {
   if (!far_line) {
     far_line = more.far_line;
     far_line_may_round = more.far_line_may_round;
+    far_line_has_words = more.far_line_has_words;
   }
   bytes_differ |= more.bytes_differ;
   cells_differ |= more.cells_differ;
@@ -235,7 +242,7 @@ measured_pair measure_in_place(contents a, contents b, const selection& wanted, 
   }
   each_pair(a.values, b.values, [&](auto* x, auto* y) { compare_values(x, y, out.values); });
   each_pair(a.unread, b.unread, unread_comparer(cache_a, cache_b, out, monitor));
-  if (!out.tensors_differ()) compare_words(a, b, wanted, out, monitor);
+  compare_words(a, b, wanted, out, monitor);
   for (const contents* side : {&a, &b}) append_new(out.notes, *side->notes);
   return out;
 }

@@ -56,6 +56,7 @@ struct measured_pair {
   /// The line of a log that is furthest apart, if that is beyond rounding size.
   std::optional<std::string> far_line;
   bool far_line_may_round = false;  ///< whether decimals differ there that are no clock or count
+  bool far_line_has_words = false;  ///< whether it is a row that differs in more than its numbers
   bool anything_compared = false;
   bool bytes_differ = false;  ///< whether some of `values` are parts that were not understood
   bool cells_differ = false;  ///< whether some are a table's words, or places of missing values

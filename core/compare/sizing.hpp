@@ -26,7 +26,7 @@ enum class reason : std::uint8_t {
   small_step,      ///< of rounding size beside the weights, but not beside how far they moved
   coarse,          ///< of rounding size for weights so coarse that a whole step is too
   outliers,        ///< a few tensors far apart, among many that differ at most in their last bits
-  far_line,        ///< a log starts to differ by rounding size, and elsewhere by more
+  far_line,        ///< text differs by rounding size, and on some line by more
   not_floats,      ///< integers or strings differ, and any floats only by rounding
   clock_or_count,  ///< floats differ that may be time stamps or counts
   zero_in_one,     ///< some tensors are all zeros in one run only

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "compare/measure.hpp"
 #include "io/binary/element_stream.hpp"
 #include "io/text/cells.hpp"
@@ -27,6 +28,7 @@ text::layout layout_of(const table_text& table, progress& monitor) {
 struct compared_cell {
   std::string_view text;
   bool is_number = false;
+  bool is_index = false;
 };
 
 /// Steps through a table's lines. One that is no row is a single cell of no column, which only
@@ -80,7 +82,8 @@ class row_cursor {
       const bool is_word = plan.columns[count].holds == text::role::text;
       const bool spaced = plan.delimiter == text::blanks;
       const std::string_view raw = text::between(start, cell.last ? cell.next : cell.next - 1);
-      cells.push_back({is_word && !spaced ? raw : cell.text, !is_word});
+      cells.push_back({is_word && !spaced ? raw : cell.text, !is_word,
+                       plan.columns[count].holds == text::role::row_names});
       if (is_word && spaced && count == 0)
         cells.push_back({raw.substr(0, raw.find_first_not_of(" \t"))});
       // Such as a comment after the last number.
@@ -124,26 +127,37 @@ std::optional<std::string> table_text::index_column(progress& monitor) const {
   return std::nullopt;
 }
 
-std::optional<value_diff> first_differing_row(const table_text& a, const table_text& b,
-                                              const selection& wanted, progress& monitor) {
+differing_rows find_differing_rows(const table_text& a, const table_text& b,
+                                   const selection& wanted, progress& monitor) {
   row_cursor x(a, wanted, monitor);
   row_cursor y(b, wanted, monitor);
   if (x.plan.form != text::arrangement::table || y.plan.form != text::arrangement::table) {
-    if (!is_wanted(wanted, x.plan.columns[0].name)) return std::nullopt;
-    return first_differing_line(a.bytes, b.bytes, monitor);
+    if (!is_wanted(wanted, x.plan.columns[0].name)) return {};
+    return {first_differing_line(a.bytes, b.bytes, monitor), {}};
   }
   const auto same = [](const compared_cell& p, const compared_cell& q) {
     return p.text == q.text || (p.is_number && q.is_number && spell_one_number(p.text, q.text));
   };
-  for (;;) {
+  const auto is_measured = [](const compared_cell& c) {
+    return c.is_number && !c.is_index && std::ranges::any_of(c.text, is_digit);
+  };
+  const auto same_words = [&](const compared_cell& p, const compared_cell& q) {
+    return (is_measured(p) && is_measured(q)) || same(p, q);
+  };
+  differing_rows found;
+  while (!found.in_words) {
     const bool more_a = x.advance();
     const bool more_b = y.advance();
-    if (!more_a && !more_b) return std::nullopt;
-    if (more_a && more_b && std::ranges::equal(x.cells, y.cells, same)) continue;
-    return value_diff{fmt::format("line {}", (more_a ? x : y).line_number()),
-                      more_a ? std::optional(shortened(x.line)) : std::nullopt,
-                      more_b ? std::optional(shortened(y.line)) : std::nullopt};
+    if (!more_a && !more_b) break;
+    const bool words_agree = std::ranges::equal(x.cells, y.cells, same_words);
+    if (words_agree && (found.first || std::ranges::equal(x.cells, y.cells, same))) continue;
+    const value_diff line{fmt::format("line {}", (more_a ? x : y).line_number()),
+                          more_a ? std::optional(shortened(x.line)) : std::nullopt,
+                          more_b ? std::optional(shortened(y.line)) : std::nullopt};
+    if (!found.first) found.first = line;
+    if (!words_agree) found.in_words = line;
   }
+  return found;
 }
 
 }  // namespace sumscope::compare

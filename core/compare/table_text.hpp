@@ -18,9 +18,15 @@ struct table_text {
   std::optional<std::string> index_column(progress& monitor) const;
 };
 
-/// The first line that differs in the cells that `wanted` takes. Line ends do not count, and nor do
-/// padding and spelling in a column of numbers.
-std::optional<value_diff> first_differing_row(const table_text& a, const table_text& b,
-                                              const selection& wanted, progress& monitor);
+struct differing_rows {
+  std::optional<value_diff> first;
+  /// The first that differs in more than its numbers: in a word, an index or a missing cell.
+  std::optional<value_diff> in_words;
+};
+
+/// Of the cells that `wanted` takes. Line ends do not count, and nor do padding and spelling in a
+/// column of numbers.
+differing_rows find_differing_rows(const table_text& a, const table_text& b,
+                                   const selection& wanted, progress& monitor);
 
 }  // namespace sumscope::compare

@@ -62,6 +62,7 @@ constexpr Assigned assigned[] = {
     {"eigen-tensor", Grey, Marker::Square},
     {"std-reduce", Wine, Marker::Star},
     {"gcc-fast-math", Pink, Marker::Star},
+    {"pandas", Indigo, Marker::Square},
     {"mpfr", Sky, Marker::Diamond},
     {"tbb-deterministic", Orange, Marker::Diamond},
     {"loop", Red, Marker::TriangleDown},

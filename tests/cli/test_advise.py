@@ -139,7 +139,7 @@ def test_the_relaxed_demand_is_met(option):
         ("--strategy simd --same-across offset,threads", "Drop offset from --same-across"),
         ("--strategy simd --same-across batch,simd,sms", "Drop batch and simd from --same-across"),
         ("--strategy fixed --same-across ranks,simd", "Drop ranks from --same-across"),
-        ("--op var --same-across ranks", "only for a sum or a mean"),
+        ("--op var --same-across ranks", "only for one sum or mean"),
         ("--target gpu --same-across ranks", "there is no CUDA code for shards"),
         ("--strategy cub", "Change --target"),
         ("--target gpu --op mean --same-across shuffle", "Use --op sum"),

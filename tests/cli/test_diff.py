@@ -645,3 +645,15 @@ def test_steps_of_a_few_ulps(tmp_path):
     move = network(1, 1e-8)
     a, b = ({k: x * (abs(x) > least) for k, x in move.items()} for least in (1.5e-8, 1e-8))
     judged(*two_runs(tmp_path / "rate", [moved(a)], [moved(b)]), "beyond-rounding")
+
+
+@pytest.mark.parametrize(
+    ("last_row", "verdict"),
+    [("c,2.25,7", "rounding-sized"), ("X,2.25,7", "inconclusive")],
+)
+def test_words_count_beside_numbers_that_differ_by_rounding(tmp_path, last_row, verdict):
+    (tmp_path / "a.csv").write_text("k,v,w\na,0.30000000000000004,1\nb,1.5,2\nc,2.25,7\n")
+    (tmp_path / "b.csv").write_text(f"k,v,w\na,0.3,1\nb,1.5,2\n{last_row}\n")
+    report = document("diff", "a.csv", "b.csv", cwd=tmp_path, status=1)
+    assert report["verdict"] == verdict
+    assert (verdict == "inconclusive") == ("line 4" in [v["name"] for v in report["values"]])

@@ -16,14 +16,15 @@ FILE = "--select --dtype --format --skip --delimiter --decimal --thousands --hea
 FILE += " --encoding --totals --comment"
 QUESTION = "--strategy --op --ddof --with --with-select --axis --accumulate --round-to --at"
 DATA = f"{FILE} --convert --missing {QUESTION}"
+STUDY = f"{DATA} --window --by"
 COMPARING = f"{FILE} --ignore --json"
 FLAGS = {
-    "sum": f"{DATA} --backend --json",
-    "analyze": f"{DATA} --backend --json --thorough",
-    "sweep": f"{DATA} --backend --json --over --csv -o --output --no-timing --timing-seconds",
-    "advise": f"{DATA} --backend --json --same-across --max-ulp --max-error --target --code"
+    "sum": f"{STUDY} --backend --json -o --output",
+    "analyze": f"{STUDY} --backend --json --thorough",
+    "sweep": f"{STUDY} --backend --json --over --csv -o --output --no-timing --timing-seconds",
+    "advise": f"{STUDY} --backend --json --same-across --max-ulp --max-error --target --code"
     " --timings --thorough",
-    "explain": f"{DATA} --json --value --exhaustive",
+    "explain": f"{STUDY} --json --value --exhaustive",
     "fingerprint": f"{COMPARING} --short",
     "diff": f"{COMPARING} --all --key",
     "repeat": f"{COMPARING} --watch --runs --env --keep",

@@ -243,6 +243,8 @@ def test_one_key_or_the_last_prefix_is_the_sum_of_the_strategy(tmp_path, name, w
         name,
         "--at",
         "threads=7,run=3",
+        "--backend",
+        "model",
     )
     assert run(*asked, *words, cwd=tmp_path).stdout.split()[-1] == run(*asked).stdout.strip()
 

@@ -255,6 +255,13 @@ class writer {
         return suggest(save_start);
       case reason::outliers: return conclude_outliers();
       case reason::far_line:
+        if (pair_.far_line_has_words) {
+          out_.headline = fmt::format(
+              "The numbers differ by rounding size, but {} differs in more than its numbers.",
+              *pair_.far_line);
+          return suggest(fmt::format("Leave out a column that may differ with {}.",
+                                     option_text("ignore", "NAME")));
+        }
         out_.headline = fmt::format(
             "The first difference is of rounding size, but that on {} is not.", *pair_.far_line);
         if (pair_.far_line_may_round) {
