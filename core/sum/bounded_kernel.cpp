@@ -22,7 +22,7 @@ constexpr std::size_t lanes = vector_lanes<double>;
 
 template <template <class> class Sum, class D>
 HWY_INLINE Sum<hn::Vec<D>> load_sum(D d, const double* parts, std::size_t stride) {
-  Sum<hn::Vec<D>> sum;
+  Sum<hn::Vec<D>> sum{};
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < sum.parts; ++i) sum.at[i] = hn::LoadU(d, parts + i * stride);
   return sum;
@@ -206,15 +206,17 @@ void finish_table(const keyed_table& table, std::size_t keys, const double* coun
   const full d;
   const rounder<vector> to(rule);
   const std::size_t pitch = table.pitch;
-  alignas(64) std::int64_t places[lanes];
-  for (std::size_t i = 0; i < lanes; ++i) places[i] = static_cast<std::int64_t>(i * parts);
-  const auto apart = hn::Load(hn::RebindToSigned<full>(), places);
+  alignas(64) double turned[parts][scalar_batch];
   const double* cell = table.cells;
   for (std::size_t at = 0, column = 0; at < keys * pitch; at += lanes) {
-    Sum<vector> sum;
+    Sum<vector> sum{};
     if (pitch == 1) {
-      for (std::size_t i = 0; i < parts; ++i)
-        sum.at[i] = hn::GatherIndex(d, cell + at * parts + i, apart);
+      // Scalars lie with their parts together. Beyond the last key it repeats.
+      for (std::size_t key = 0; at % scalar_batch == 0 && key < scalar_batch; ++key) {
+        for (std::size_t i = 0; i < parts; ++i)
+          turned[i][key] = cell[std::min(at + key, keys - 1) * parts + i];
+      }
+      sum = load_sum<Sum>(d, turned[0] + at % scalar_batch, scalar_batch);
     } else {
       sum = load_sum<Sum>(d, cell + column, pitch);
       column += lanes;

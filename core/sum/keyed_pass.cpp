@@ -91,8 +91,7 @@ void keyed_pass::for_each_block(row_range rows, double* present, Use use) const 
 
 double* keyed_pass::start_table(table_memory& memory, bool onto) const {
   const std::size_t size = form_.parts * pitch_;
-  // The last vector of scalars reads past the last key.
-  const std::size_t total = (keys_ + (pitch_ == 1 ? tile_lanes : 0)) * size;
+  const std::size_t total = keys_ * size;
   double* const cells = memory.reserve(total);
   std::fill_n(cells, size, 0.0);
   std::fill_n(cells, pitch_, form_.no_term);
