@@ -1,11 +1,13 @@
 #include "arguments.hpp"
 
 #include <chrono>
+#include <stdexcept>
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
 #include "command/options.hpp"
 #include "io/intake.hpp"
+#include "study/outputs/gaps.hpp"
 #include "sum/environment.hpp"
 
 namespace sumscope::python {
@@ -39,14 +41,16 @@ class signal_watch final : public progress {
 };
 
 study::question question_of(const std::vector<std::string>& strategies, text op, std::uint64_t ddof,
-                            std::optional<std::int64_t> axis, optional_text accumulate,
-                            optional_text round_to, text at, text where) {
+                            std::uint64_t window, bool keyed, std::optional<std::int64_t> axis,
+                            optional_text accumulate, optional_text round_to, text at, text where) {
   study::question asked;
   for (text name : strategies) commands::set_option(asked, "strategy", name);
   commands::set_option(asked, "op", op);
   if (ddof != 0 && !asked.chosen.op.is_centred())
     throw error("ddof is for " + operation_names(&operation::is_centred, "and"));
   asked.chosen.op = {asked.chosen.op.info(), ddof};
+  asked.chosen.op.set_window(window);
+  if (keyed) asked.chosen.op.set_keyed();
   asked.axis = axis;
   if (accumulate) commands::set_option(asked, "accumulate", *accumulate);
   if (round_to) commands::set_option(asked, "round-to", *round_to);
@@ -87,6 +91,19 @@ values values_of(const buffer& data, const std::string& type) {
   return x;
 }
 
+slices slices_of(const buffer& data, const std::string& type) {
+  if (data.ndim() != 3) throw error("the buffer must have three axes");
+  return {values_of(data, type), data.shape(0), data.shape(1), data.shape(2)};
+}
+
+skipping skipping_named(const std::string& name, dtype type) {
+  if (name == "nans") return {.all_nans = true};
+  io::description info;
+  info.type = type;
+  info.has_gaps = name == "gaps";
+  return study::gaps_of(info);
+}
+
 io::array array_of(const buffer& data, const std::string& type, const std::string& name) {
   if (type.starts_with('>')) {
     io::array copy = array_of(data, type.substr(1), name);
@@ -123,6 +140,8 @@ void without_gil(const std::function<void(progress&)>& work) {
   } catch (const cancelled&) {
     watch.rethrow();
     throw;
+  } catch (const std::out_of_range& bad_key) {
+    throw error(bad_key.what());
   }
   // A sweep that is cancelled returns as usual.
   watch.rethrow();
@@ -130,8 +149,8 @@ void without_gil(const std::function<void(progress&)>& work) {
 
 void bind_question(nb::module_& m) {
   const nb::class_<study::question> opaque(m, "Question");
-  m.def("question", question_of, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-        nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+  m.def("question", question_of, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+        nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
   m.def("with_form", with_form, nb::keep_alive<0, 1>());
   m.def("with_factor", with_factor, nb::keep_alive<0, 2>());
 }

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/option_text.hpp"
 #include "base/text.hpp"
+#include "io/gaps.hpp"
 #include "os/machine.hpp"
 #include "sum/threads.hpp"
 
@@ -25,8 +26,10 @@ NB_MODULE(_native, m) {
   m.attr("version") = std::string(version());
   m.def("available_cores", available_cores);
   m.def("printable", [](const std::string& text) { return printable(text); });
+  m.def("gap_bits", [](const std::string& type) { return io::gap_bits(type_named(type)); });
   bind_question(m);
   bind_checkpoints(m);
   bind_sums(m);
+  bind_outputs(m);
   bind_studies(m);
 }

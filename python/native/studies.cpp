@@ -2,6 +2,7 @@
 #include "arguments.hpp"
 #include "base/error.hpp"
 #include "command/options.hpp"
+#include "io/keys.hpp"
 #include "report/advise/advise.hpp"
 #include "report/analyze/analyze.hpp"
 #include "report/explain/explain.hpp"
@@ -15,23 +16,45 @@ namespace {
 using text = const std::string&;
 using texts = const std::vector<std::string>&;
 
-page analyze(const buffer& data, text type, text name, const study::question& asked) {
+/// A column's name, whether it holds integers, and its cell for each key.
+using key_cells = std::tuple<std::string, bool, std::vector<std::optional<std::string>>>;
+
+/// `data` has `skipped` gaps.
+io::array study_input(const buffer& data, text type, text name, std::uint64_t skipped) {
+  io::array input;
+  without_gil([&](progress&) { input = array_of(data, type, name); });
+  input.info.skipped = skipped;
+  input.info.has_gaps = skipped != 0;
+  return input;
+}
+
+/// Each of `numbers` is the place of a key in `columns`.
+void set_keys(io::array& input, const index_buffer& numbers,
+              const std::vector<key_cells>& columns) {
+  const auto held = std::make_shared<index_buffer>(numbers);
+  io::row_keys keys{{}, {numbers.data(), numbers.size()}, held};
+  for (const auto& [name, integers, cells] : columns)
+    keys.columns.push_back({name, integers, cells});
+  input.info.keys = std::make_shared<io::row_keys>(std::move(keys));
+}
+
+page analyze(const io::array& input, const study::question& asked) {
   page out;
   without_gil([&](progress& monitor) {
-    const study::data_report done = study::analyze(array_of(data, type, name), asked, monitor);
+    const study::data_report done = study::analyze(input, asked, monitor);
     out = page_of(report::analysis_document(done),
                   [&](const byte_sink& sink) { report::write_json(done, sink); });
   });
   return out;
 }
 
-page sweep(const buffer& data, text type, text name, const study::question& asked, texts over,
+page sweep(const io::array& input, const study::question& asked, texts over,
            double timing_seconds) {
   study::sweep_question what{asked, {}, timing_seconds};
   for (text dimension : over) what.over.add(dimension);
   page out;
   without_gil([&](progress& monitor) {
-    const study::sweep_report done = study::sweep(array_of(data, type, name), what, {}, monitor);
+    const study::sweep_report done = study::sweep(input, what, {}, monitor);
     if (!done.complete) return;
     out = page_of(report::sweep_document(done),
                   [&](const byte_sink& sink) { report::write_sweep_json(done, sink); });
@@ -39,24 +62,20 @@ page sweep(const buffer& data, text type, text name, const study::question& aske
   return out;
 }
 
-/// Each input is its data, its type and its name.
-page explain(const std::vector<std::tuple<buffer, std::string, std::string>>& inputs,
-             const study::question& asked, texts printed, bool exhaustive) {
-  std::vector<io::array> arrays;
-  arrays.reserve(inputs.size());
-  for (const auto& [data, type, name] : inputs) arrays.push_back(array_of(data, type, name));
+page explain(const std::vector<io::array>& inputs, const study::question& asked, texts printed,
+             bool exhaustive) {
   page out;
   without_gil([&](progress& monitor) {
     const study::explain_report done =
-        study::explain(std::move(arrays), {asked, printed, exhaustive}, monitor);
+        study::explain(inputs, {asked, printed, exhaustive}, monitor);
     out = page_of(report::explain_document(done),
                   [&](const byte_sink& sink) { report::write_explain_json(done, sink); });
   });
   return out;
 }
 
-page advise(const buffer& data, text type, text name, const study::question& asked,
-            texts same_across, std::optional<double> budget, bool absolute, text target, text code,
+page advise(const io::array& input, const study::question& asked, texts same_across,
+            std::optional<double> budget, bool absolute, text target, text code,
             const std::optional<std::string>& timings) {
   study::demands wanted;
   for (text each : same_across) commands::set_option(wanted, "same-across", each);
@@ -66,8 +85,7 @@ page advise(const buffer& data, text type, text name, const study::question& ask
   page out;
   without_gil([&](progress& monitor) {
     if (timings) wanted.timings = study::read_results_file(*timings);
-    const study::advice_report done =
-        study::advise(array_of(data, type, name), asked, std::move(wanted), monitor);
+    const study::advice_report done = study::advise(input, asked, std::move(wanted), monitor);
     out = page_of(report::advice_document(done),
                   [&](const byte_sink& sink) { report::write_advice_json(done, sink); });
   });
@@ -80,10 +98,8 @@ std::tuple<std::uint64_t, std::uint64_t, std::string, std::string, double> close
     const buffer& data, text type, const buffer& results, const study::question& asked,
     bool shallow, bool rigorous) {
   const values found = values_of(results, "f64");
-  if (data.ndim() != 3 || found.count != data.shape(0) * data.shape(2)) {
-    throw error("there must be one result for each slice");
-  }
-  const slices x{values_of(data, type), data.shape(0), data.shape(1), data.shape(2)};
+  const slices x = slices_of(data, type);
+  if (found.count != x.count()) throw error("there must be one result for each slice");
   const dtype accumulator = asked.chosen.accumulate.value_or(default_accumulator(x.all.type));
   const arithmetic types{accumulator, asked.chosen.round_to.value_or(accumulator),
                          asked.chosen.op.end()};
@@ -112,10 +128,10 @@ std::vector<listing> strategies() {
 
 auto operations() {
   constexpr const char* rules[] = {"values", "products", "deviations"};
-  std::vector<std::tuple<std::string, std::string, bool, bool, bool>> all;
+  std::vector<std::tuple<std::string, std::string, bool, bool, bool, bool, bool>> all;
   for (const operation op : all_operations()) {
     all.emplace_back(op.name(), rules[static_cast<int>(op.info().terms)], op.takes_two(),
-                     op.end() == ending::mean, op.takes_root());
+                     op.end() == ending::mean, op.takes_root(), op.per_slice(), op.takes_groups());
   }
   return all;
 }
@@ -131,10 +147,12 @@ void bind_studies(nb::module_& m) {
         return asked;
       },
       nb::keep_alive<0, 1>());
+  const nb::class_<io::array> opaque(m, "Input");
+  m.def("study_input", study_input, nb::keep_alive<0, 1>());
+  m.def("set_keys", set_keys);
   m.def("analyze", analyze);
   m.def("sweep", sweep);
-  m.def("advise", advise, any, any, any, any, any, nb::arg().none(), any, any, any,
-        nb::arg().none());
+  m.def("advise", advise, any, any, any, nb::arg().none(), any, any, any, nb::arg().none());
   m.def("explain", explain);
   m.def("closeness", closeness);
   m.def("operations", operations);

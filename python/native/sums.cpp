@@ -7,8 +7,10 @@
 #include "base/number_text.hpp"
 #include "strategy/job.hpp"
 #include "strategy/library.hpp"
+#include "strategy/output_orders.hpp"
+#include "study/operands.hpp"
 #include "sum/environment.hpp"
-#include "sum/exact.hpp"
+#include "sum/removable_sum.hpp"
 #include "sum/serialize.hpp"
 
 namespace sumscope::python {
@@ -19,10 +21,9 @@ using text = const std::string&;
 /// The elements, and the NumPy type to read them as.
 using results = std::tuple<nb::bytearray, std::string>;
 
-// Rounded here, since NumPy's casts flush subnormals where the caller's flags say so. NumPy has no
-// bfloat16, so that travels in the float32 that holds it.
+// Rounded here, since NumPy's casts flush subnormals where the caller's flags say so.
 results results_of(std::span<const double> found, dtype type) {
-  if (type == dtype::bf16) type = dtype::f32;
+  type = holder_of(type);
   nb::bytearray bytes;
   bytes.resize(found.size() * size_of(type));
   with_type(type, [&]<class T>(T) {
@@ -31,15 +32,27 @@ results results_of(std::span<const double> found, dtype type) {
   return {bytes, "f" + std::to_string(size_of(type))};
 }
 
-/// Reduces the middle axis of three.
-results reduce_slices(const buffer& data, text type, const study::question& asked) {
-  if (data.ndim() != 3) throw error("the buffer must have three axes");
-  const slices x{values_of(data, type), data.shape(0), data.shape(1), data.shape(2)};
+/// Reduces the middle axis of three. Only the exact kernels can skip all NaNs.
+results reduce_slices(const buffer& data, text type, const study::question& asked, text skip) {
+  const slices x = slices_of(data, type);
   const plan p = make_plan(asked.strategies.at(0), x.all.type, asked.chosen);
   if (x.count() == 0) return results_of({}, p.types.round_to);
-  const values with = asked.with_array ? asked.with_array->data : values{};
+  const skipping rule = skipping_named(skip, x.all.type);
   std::vector<double> found(x.count());
-  without_gil([&](progress&) { reduce(p, x, with, found.data()); });
+  without_gil([&](progress&) {
+    if (!rule.any() || x.length == 0) {
+      reduce(p, x, asked.with_array ? asked.with_array->data : values{}, found.data());
+    } else if (p.how.info().installed == installed_sum::exact && p.op.takes_groups()) {
+      // A slice is a window of its own length, and the kernel for those skips as it reads.
+      plan whole = p;
+      whole.op.set_window(x.length);
+      compute_exactly(whole, x, rule, {found.data()});
+    } else {
+      study::operands of{array_of(data, type, "x"), asked.with_array.value_or(io::array()), x};
+      of.x.info.has_gaps = true;
+      found = study::reduce_slicewise(p, of);
+    }
+  });
   return results_of(found, p.types.round_to);
 }
 
@@ -68,8 +81,8 @@ class accumulator {
  public:
   void add(const buffer& data, text type, unsigned threads) {
     const values x = values_of(data, type);
-    long_accumulator part;
-    without_gil([&](progress&) { exact_add(part, x, {.threads = threads}); });
+    removable_sum part;
+    without_gil([&](progress&) { part.add(x, {.threads = threads}); });
     take(part);
   }
 
@@ -81,30 +94,36 @@ class accumulator {
     part.note(count == 0 ? 0 : seen::not_minus_zero, count);
     for (int i = 0; i < std::ssize(digits); ++i)
       part.add_part({negative, digits[i], i * digit_bits});
-    take(part);
+    take(removable_sum(part));
   }
 
   /// The whole part of the finite total, in the same form.
   std::tuple<bool, std::vector<std::uint32_t>> whole_part() const {
-    const long_accumulator::magnitude total = state().finite_total();
+    const long_accumulator::magnitude total = state().finite().finite_total();
     const auto* const units = total.digits.begin() - long_accumulator::base_exponent / digit_bits;
     return {total.negative, {units, total.digits.end()}};
   }
 
   void merge(const accumulator& other) { take(other.state()); }
 
+  void remove(const accumulator& other) {
+    const removable_sum part = other.state();
+    const std::lock_guard guard(lock_);
+    total_.remove(part);
+  }
+
   void load(const nb::bytes& bytes) {
-    take(from_bytes({static_cast<const std::byte*>(bytes.data()), bytes.size()}));
+    take(removable_sum(from_bytes({static_cast<const std::byte*>(bytes.data()), bytes.size()})));
   }
 
   nb::bytes save() const {
-    const std::vector<std::byte> bytes = to_bytes(state());
+    const std::vector<std::byte> bytes = to_bytes(state().total());
     return nb::bytes(bytes.data(), bytes.size());
   }
 
   std::uint64_t count() const { return state().count(); }
 
-  bool is_finite() const { return (state().flags() & seen::not_finite) == 0; }
+  bool is_finite() const { return state().non_finite() == 0; }
 
   results round(text type, bool mean) const {
     const dtype to = type_named(type);
@@ -113,19 +132,19 @@ class accumulator {
   }
 
  private:
-  void take(const long_accumulator& part) {
+  void take(const removable_sum& part) {
     const std::lock_guard guard(lock_);
     if (part.count() > ~total_.count()) throw error("an accumulator holds at most 2^64 - 1 terms");
     total_.merge(part);
   }
 
-  long_accumulator state() const {
+  removable_sum state() const {
     const std::lock_guard guard(lock_);
     return total_;
   }
 
   mutable std::mutex lock_;
-  long_accumulator total_;
+  removable_sum total_;
 };
 
 /// For Python's `with`, on one thread.
@@ -150,6 +169,7 @@ void bind_sums(nb::module_& m) {
       .def("whole_part", &accumulator::whole_part)
       .def("is_finite", &accumulator::is_finite)
       .def("merge", &accumulator::merge)
+      .def("remove", &accumulator::remove)
       .def("load", &accumulator::load)
       .def("save", &accumulator::save)
       .def("count", &accumulator::count)

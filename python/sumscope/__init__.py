@@ -1,7 +1,7 @@
 """Analyse floating-point sums, and make them exact or reproducible.
 
-The functions take the arrays of NumPy, PyTorch and JAX, and plain lists. `sumscope.testing` has
-assertions for tests.
+The functions take the arrays of NumPy, PyTorch and JAX, the columns and frames of pandas, Polars
+and Arrow, and plain lists. `sumscope.testing` has assertions for tests.
 """
 
 from . import _native, testing
@@ -9,6 +9,8 @@ from ._accumulator import ExactAccumulator
 from ._check import Check, Variation, check
 from ._checkpoints import Diff, Fingerprint, TensorDiff, TensorFingerprint, diff, fingerprint
 from ._explain import Explanation, Match, explain
+from ._notes import MissingValuesWarning
+from ._outputs import Grouped, cumsum, grouped, rolling, segment_sum
 from ._probe import Probe, probe
 from ._studies import advise, analyze, sweep
 from ._study_reports import Advice, Analysis, Overall, Result, Sweep
@@ -25,7 +27,9 @@ __all__ = [
     "ExactAccumulator",
     "Explanation",
     "Fingerprint",
+    "Grouped",
     "Match",
+    "MissingValuesWarning",
     "Overall",
     "Probe",
     "Result",
@@ -37,13 +41,17 @@ __all__ = [
     "advise",
     "analyze",
     "check",
+    "cumsum",
     "diff",
     "dot",
     "explain",
     "fingerprint",
+    "grouped",
     "mean",
     "norm",
     "probe",
+    "rolling",
+    "segment_sum",
     "std",
     "sum",
     "sweep",

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Array, float_type, numbers_of
+from ._arrays import Array, Tensor, float_type, numbers_and_nulls
 from ._environment import default_environment
 from ._integers import digits_of, is_whole, split, whole_sums
 from ._layout import in_memory_order, pieces
+from ._missing import count_of, tell_of
 from ._question import thread_count
 
 
@@ -25,6 +26,22 @@ def _whole_total(data: Array) -> _native.Accumulator:
     total, value = _native.Accumulator(), int(whole_sums(data, tuple(range(data.ndim))))
     total.add_integers(value < 0, digits_of(value), data.size)
     return total
+
+
+def _total_of(x: Any, threads: int) -> tuple[_native.Accumulator, bool]:
+    """Also whether there are floats in it."""
+    seen, missing = numbers_and_nulls(x)
+    if missing is not None:
+        tell_of(count_of(missing))
+        seen = Tensor(seen.data[~missing], seen.type)
+    if is_whole(seen):
+        return _whole_total(seen.data), False
+    if seen.type != "mixed":
+        return exact_total(*seen, threads), seen.data.size > 0
+    wholes, floats = split(seen)
+    total = _whole_total(wholes)
+    total.merge(exact_total(floats, "f64", threads))
+    return total, floats.size > 0
 
 
 class ExactAccumulator:
@@ -52,19 +69,26 @@ class ExactAccumulator:
             self.add(x)
 
     def add(self, x: Any, *, threads: int = 1) -> "ExactAccumulator":
-        """Adds a number, or every element of an array or a list. Returns `self`."""
-        seen = numbers_of(x)
-        if is_whole(seen):
-            part = _whole_total(seen.data)
-        elif seen.type == "mixed":
-            wholes, floats = split(seen)
-            part = _whole_total(wholes)
-            part.merge(exact_total(floats, "f64", threads))
-        else:
-            part = exact_total(*seen, threads)
-        if not is_whole(seen) and seen.data.size:
+        """Adds a number, or every element of an array or a list but nulls. Returns `self`."""
+        part, has_floats = _total_of(x, threads)
+        if has_floats:
             self._has_floats = True
         self._total.merge(part)
+        return self
+
+    def remove(self, x: Any, *, threads: int = 1) -> "ExactAccumulator":
+        """Takes back terms that were added, infinities and NaNs too. Returns `self`.
+
+        Raises `ValueError`, and changes nothing, where they plainly were not added. An infinity or
+        a NaN that came through `from_bytes`, a pickle or a copy cannot be taken back.
+
+        >>> float(ExactAccumulator([1e100, float("inf"), 1.0]).remove([float("inf"), 1e100]))
+        1.0
+        """
+        part, has_floats = _total_of(x, threads)
+        self._total.remove(part)
+        if has_floats or not self.count:
+            self._has_floats = self.count > 0
         return self
 
     def merge(self, other: "ExactAccumulator") -> "ExactAccumulator":

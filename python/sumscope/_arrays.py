@@ -3,7 +3,7 @@
 import itertools
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,10 +24,14 @@ from ._containers import (
 from ._environment import default_environment
 
 Array: TypeAlias = NDArray[Any]
+# Where it is a list, each array that can have a mask adds that, or None. Otherwise one is refused.
+_Masks: TypeAlias = list[Array | None] | None
 
 SHORT_NAMES = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 LONG_NAMES = {short: long for long, short in SHORT_NAMES.items()}
 PRECISION = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
+HELD_IN = {"f16": np.float16, "bf16": np.float32, "f32": np.float32, "f64": np.float64}
+"""The NumPy type of a result."""
 
 _NATIVE = {np.dtype(np.float16): "f16", np.dtype(np.float32): "f32", np.dtype(np.float64): "f64"}
 _INTEGERS = (int, np.integer, np.bool_)
@@ -144,25 +148,31 @@ def _from_scalars(items: list[Any], kinds: set[type]) -> Tensor:
 
 
 @default_environment()
-def _joined(parts: list[Tensor]) -> Tensor:
-    """Stacked, in a type that holds them all."""
+def _joined(parts: list[Tensor], join: Callable[[list[Array]], Array] = np.stack) -> Tensor:
+    """In a type that holds them all."""
     types = {part.type for part in parts}
     if len(types) == 1:
-        return Tensor(np.stack([part.data for part in parts]), parts[0].type)
+        return Tensor(join([part.data for part in parts]), parts[0].type)
     parts = [_as_numbers(part) for part in parts]
     if all(part.type == "integers" for part in parts):
         common = np.result_type(*{part.data.dtype for part in parts})
         common = np.dtype(object) if common.kind == "f" else common
-        return Tensor(np.stack([p.data.astype(common, copy=False) for p in parts]), common.name)
+        return Tensor(join([p.data.astype(common, copy=False) for p in parts]), common.name)
     if all(map(fits_doubles, parts)):
         common = np.dtype("f4" if types <= {"float16", "bfloat16", "float32"} else "f8")
         columns = [doubles_of(part).astype(common, copy=False) for part in parts]
-        return Tensor(np.stack(columns), common.name)
+        return Tensor(join(columns), common.name)
     columns = [doubles_of(part) if part.type in LONG_NAMES else part.data for part in parts]
-    return Tensor(np.stack([column.astype(object) for column in columns]), "object")
+    return Tensor(join([column.astype(object) for column in columns]), "object")
 
 
-def _stacked(items: list[Any], depth: int) -> Tensor:
+def concatenated(*parts: Tensor) -> Tensor:
+    """For the results of `numbers_of`, in a type that holds them all."""
+    named = [Tensor(data, LONG_NAMES.get(name, data.dtype.name)) for data, name in parts]
+    return _as_numbers(_joined(named, np.concatenate))
+
+
+def _stacked(items: list[Any], depth: int, masks: _Masks = None) -> Tensor:
     if depth > 64:
         raise ValueError("the lists are nested more than 64 deep")
     are_bare = is_bare(items[0]) and len(set(map(type, items))) == 1
@@ -172,7 +182,7 @@ def _stacked(items: list[Any], depth: int) -> Tensor:
         return _from_torch(sys.modules["torch"].stack(items))
     if len({unit_of(item) for item in items}) > 1:
         raise TypeError("the quantities have different units; convert them to one")
-    return _joined([_tensor_of(item, depth + 1) for item in items])
+    return _joined([_tensor_of(item, depth + 1, masks) for item in items])
 
 
 def _from_list(items: list[Any], depth: int) -> Tensor:
@@ -187,7 +197,17 @@ def _from_list(items: list[Any], depth: int) -> Tensor:
     return _stacked(items, depth)
 
 
-def _tensor_of(x: Any, depth: int) -> Tensor:
+def _from_columns(columns: list[Any], depth: int, masks: _Masks) -> Tensor:
+    found: _Masks = None if masks is None else []
+    # With each column in one piece, as the libraries lay them out for NumPy.
+    data, name = _stacked(columns, depth, found)
+    if masks is not None and found and any(each is not None for each in found):
+        none = np.zeros(data.shape[1:], bool)
+        masks.append(np.moveaxis(np.stack([none if m is None else m for m in found]), 0, 1))
+    return Tensor(np.moveaxis(data, 0, 1), name)
+
+
+def _tensor_of(x: Any, depth: int, masks: _Masks = None) -> Tensor:
     if is_bare(x):
         return stored_form(x)
     if type(x) is float:
@@ -205,9 +225,7 @@ def _tensor_of(x: Any, depth: int) -> Tensor:
     if (columns := columns_of(x)) == []:
         return Tensor(np.empty((len(x), 0)), "float64")
     if columns:
-        # With each column in one piece, as the libraries lay them out for NumPy.
-        data, name = _stacked([column for _, column in columns], depth)
-        return Tensor(np.moveaxis(data, 0, 1), name)
+        return _from_columns([column for _, column in columns], depth, masks)
     if hasattr(type(x), "todense"):
         raise TypeError("a sparse array has no plain values; try .todense()")
     if isinstance(x, int):
@@ -216,7 +234,7 @@ def _tensor_of(x: Any, depth: int) -> Tensor:
     if isinstance(x, Iterable) and not is_array(x) and not _has_buffer(x):
         return _from_list(x if type(x) is list else list(x), depth)
     data, missing = cells_of(x)
-    if missing is not None:
+    if missing is not None and masks is None:
         raise TypeError(
             f"the {type(x).__name__} has masked or null values; drop or fill them first, as with "
             "x.compressed(), x.dropna(), x.drop_nulls() or numpy.ma.filled(x[...], 0)"
@@ -228,6 +246,12 @@ def _tensor_of(x: Any, depth: int) -> Tensor:
             f"the integers of a {type(data).__name__} may stand for other values; dequantize it, "
             "or to sum them as they are, pass x.as_subclass(torch.Tensor)"
         )
+    if masks is not None:
+        if missing is not None:
+            # A null in a column of rows is a whole row.
+            by_rows = missing.reshape(missing.shape + (1,) * (found.data.ndim - missing.ndim))
+            missing = np.broadcast_to(by_rows, found.data.shape)
+        masks.append(missing)
     return found
 
 
@@ -280,6 +304,14 @@ def numbers_of(x: Any) -> Tensor:
     if type(x) is np.ndarray and (known := _NATIVE.get(x.dtype)) and x.flags.aligned:
         return Tensor(x, known)
     return _as_numbers(tensor_of(x))
+
+
+def numbers_and_nulls(x: Any) -> tuple[Tensor, Array | None]:
+    """As `numbers_of`, with where it is null or masked, if anywhere. Any value may lie there."""
+    if type(x) is np.ndarray:
+        return numbers_of(x), None
+    masks: list[Array | None] = []
+    return _as_numbers(_tensor_of(x, 0, masks)), masks[0] if masks else None
 
 
 def _unheld(x: Tensor) -> int | None:

@@ -94,23 +94,32 @@ def _spread_out(present: NDArray[Any], mask: Any) -> Cells:
 def _from_pandas(x: Any) -> Cells:
     if isinstance(x.dtype, np.dtype):
         return Cells(x.to_numpy())
+    if hasattr(x.dtype, "pyarrow_dtype") and getattr(x.dtype, "tz", None) is None:
+        return _from_arrow(sys.modules["pyarrow"].array(x))
     missing = np.asarray(x.isna())
+    if missing.any() and x.dtype.kind in "iuf" and hasattr(x.dtype, "numpy_dtype"):
+        return Cells(x.to_numpy(x.dtype.numpy_dtype, na_value=0), missing)
     present = x[~missing] if missing.any() else x
     if getattr(x.dtype, "tz", None) is not None:
         return _spread_out(present.to_numpy(f"datetime64[{x.dtype.unit}]"), missing)
-    if hasattr(x.dtype, "pyarrow_dtype"):
-        return _from_arrow(sys.modules["pyarrow"].array(x))
     return _spread_out(np.asarray(present), missing)
 
 
 def _from_arrow(x: Any) -> Cells:
+    types = sys.modules["pyarrow"].types
+    if x.null_count and (types.is_integer(x.type) or str(x.type) in ("float", "double")):
+        return Cells(np.asarray(x.fill_null(0)), np.asarray(x.is_null()))
     present = x.drop_null()
-    is_flat = sys.modules["pyarrow"].types.is_primitive(x.type)
+    is_flat = types.is_primitive(x.type)
     data = np.asarray(present) if is_flat else objects_of(present.to_pylist())
     return _spread_out(data, x.is_null() if x.null_count else False)
 
 
 def _from_polars(x: Any) -> Cells:
+    if (x.dtype.is_integer() or x.dtype.is_float()) and "128" not in str(x.dtype):
+        if not x.has_nulls():
+            return Cells(x.to_numpy())
+        return Cells(x.fill_null(strategy="zero").to_numpy(), x.is_null().to_numpy())
     polars, present = sys.modules["polars"], x.drop_nulls()
     if x.dtype == polars.Array and len(present) and not present.reshape((-1,)).has_nulls():
         data = _from_polars(present.reshape((-1,))).data.reshape(-1, *x.dtype.shape)

@@ -9,10 +9,11 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 import numpy as np
 
 from . import _native
-from ._arrays import LONG_NAMES, as_floats, doubles_of, float_type, numbers_of
+from ._arrays import as_floats, doubles_of, float_type, numbers_of
 from ._containers import is_array
 from ._environment import default_environment
-from ._question import Conditions, Names
+from ._outputs import Grouped
+from ._question import OPERATIONS, Conditions, Names
 from ._report import Report
 from ._studies import Follow, subject
 
@@ -81,6 +82,10 @@ def _in_full(value: float) -> str:
 
 @default_environment()
 def _printed(value: Any, result_type: str) -> list[str]:
+    if isinstance(value, Grouped):
+        value = value.values
+    if isinstance(value, Mapping):
+        return [f"{k}={text}" for k, each in value.items() for text in _printed(each, result_type)]
     if isinstance(value, list | tuple):
         return [text for each in value for text in _printed(each, result_type)]
     if is_array(value):
@@ -104,6 +109,8 @@ def explain(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    window: SupportsIndex | None = None,
+    by: Any = None,
     axis: SupportsIndex | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -118,7 +125,8 @@ def explain(
             out most chance matches.
         value: A string, which matches all that prints so, or the result itself, which is matched
             to the bit. A short float that the result's type cannot hold counts as a string. For a
-            dict, a dict with the same keys. With an axis, one for each slice.
+            dict, a dict with the same keys. With an axis, one for each slice. With `cumsum`, a
+            window or keys, all the outputs, or a dict of some by their place or key.
         exhaustive: Whether to try the rare orders too, however long the input.
 
     The other arguments are those of `analyze`, and narrow the search.
@@ -129,6 +137,8 @@ def explain(
         raise ValueError("a dict of arrays needs a dict of values with the same keys")
     options: dict[str, Any] = {
         "ddof": ddof,
+        "window": window,
+        "by": by,
         "accumulate": accumulate,
         "round_to": round_to,
         "at": at,
@@ -138,14 +148,14 @@ def explain(
     follow: Follow = "whole_too" if y is None or len(arrays) == 1 else "never"
     inputs, values, notes, questions = [], [], [], []
     for key, array in arrays.items():
-        (data, dtype, label, asked), said = subject(
+        data, asked, dtype, said = subject(
             array, str(key), strategies, op, axis, y, follow, **options
         )
-        inputs.append((data, dtype, label))
+        inputs.append(data)
         questions.append(asked)
         notes += said
-        dtype = dtype.lstrip(">") if dtype.lstrip(">") in LONG_NAMES else "f64"
         values += _printed(given[key], dtype if result_type is None else float_type(result_type))
-    if not isinstance(x, Mapping) and axis is None and len(values) != 1:
+    lone = axis is None and window is None and by is None and OPERATIONS[op].per_slice
+    if not isinstance(x, Mapping) and lone and len(values) != 1:
         raise ValueError(f"one array takes one value, not {len(values)}; explain each in turn")
     return Explanation(_native.explain(inputs, questions[0], values, exhaustive), notes)

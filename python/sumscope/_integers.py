@@ -2,16 +2,16 @@
 
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._arrays import PRECISION, Array, Tensor, doubles_of, fits_doubles
+from ._arrays import HELD_IN, PRECISION, Array, Tensor, doubles_of, fits_doubles
 from ._environment import default_environment
 from ._question import Operation
 
 _MAX_EXPONENT = {"f16": 15, "bf16": 127, "f32": 127, "f64": 1023}
-_HELD_IN = {"f16": np.float16, "bf16": np.float32, "f32": np.float32, "f64": np.float64}
 
 
 def is_whole(x: Tensor) -> bool:
@@ -43,6 +43,22 @@ def whole_sums(x: Array, axes: tuple[int, ...]) -> Array:
     return total
 
 
+def whole_outputs(x: Array, axis: int, window: int, keys: Array | None, size: int) -> Array:
+    """The same for each of `size` keys, or else each window, or else each prefix."""
+    x = np.moveaxis(x, axis, 0)
+    # Prefixes may wrap around, if their differences do not.
+    fits = x.dtype != object and _largest(x) * min(window or len(x), len(x)) < 2**63
+    x = x.astype(np.int64 if fits else object, copy=False)
+    if keys is not None:
+        sums = np.zeros((size, *x.shape[1:]), x.dtype)
+        np.add.at(sums, keys, x)
+    else:
+        sums = np.cumsum(x, 0)
+        if window:
+            sums = np.concatenate([sums[window - 1 : window], sums[window:] - sums[:-window]])
+    return np.moveaxis(sums, 0, axis)
+
+
 def _products(x: Array, y: Array) -> Array:
     if object not in (x.dtype, y.dtype) and _largest(x) * _largest(y) < 2**63:
         return np.asarray(np.multiply(x, y, dtype=np.int64, casting="unsafe"))
@@ -71,6 +87,12 @@ def signs_of(x: Tensor) -> Array:
     return np.array(signs, float).reshape(x.data.shape)
 
 
+def with_special_values(found: Array, rough: Array) -> Array:
+    """`rough` is the same operation on `signs_of` the numbers."""
+    special = ~np.isfinite(rough) | ((rough == 0) & np.signbit(rough))
+    return np.where(special, rough.astype(found.dtype), found)
+
+
 def _nearest(above: int, below: int, dtype: str, *, root: bool) -> float:
     """The quotient, or its square root, rounded once. `below` is not negative."""
     if below == 0:
@@ -92,11 +114,13 @@ def _nearest(above: int, below: int, dtype: str, *, root: bool) -> float:
     return -size if above < 0 else size
 
 
-def _rounded(above: Array, below: int, dtype: str, *, root: bool) -> Array:
-    if dtype == "f64" and not root and 0 < below <= 2**53 and _largest(above) <= 2**53:
-        return np.asarray(above.astype(float) / below)
-    found = [_nearest(each, below, dtype, root=root) for each in above.ravel().tolist()]
-    return np.array(found, _HELD_IN[dtype]).reshape(above.shape)
+def _rounded(above: Array, below: Array, dtype: str, *, root: bool) -> Array:
+    if dtype == "f64" and not root and max(_largest(below), _largest(above)) <= 2**53:
+        found = np.full(above.shape, math.nan)
+        return np.divide(above.astype(float), below.astype(float), out=found, where=below != 0)
+    pairs = zip(above.ravel().tolist(), np.broadcast_to(below, above.shape).flat, strict=True)
+    nearest = [_nearest(each, int(over), dtype, root=root) for each, over in pairs]
+    return np.array(nearest, HELD_IN[dtype]).reshape(above.shape)
 
 
 def needs_integers(op: Operation, x: Tensor, y: Tensor | None) -> bool:
@@ -109,25 +133,33 @@ def needs_integers(op: Operation, x: Tensor, y: Tensor | None) -> bool:
 
 @default_environment()
 def reduce_exactly(
-    op: Operation, x: Tensor, y: Tensor | None, axes: tuple[int, ...], ddof: int, dtype: str | None
+    op: Operation,
+    x: Tensor,
+    y: Tensor | None,
+    add: Callable[[Array], Array],
+    count: Callable[[], Array],
+    ddof: int,
+    dtype: str | None,
 ) -> Array:
-    """Whole results are integers unless there is a `dtype`. What is not finite counts as 0."""
+    """`add` gives the sum behind each output, and `count` the number of its terms.
+
+    Whole results are integers unless there is a `dtype`. What is not finite counts as 0.
+    """
     terms, below = _scaled(x)
-    count = math.prod(terms.shape[axis] for axis in axes)
     if op.terms == "products":
         factor, scale = (terms, below) if y is None else _scaled(y)
         terms, below = _products(terms, factor), below * scale
-    above = whole_sums(terms, axes)
+    above, over = add(terms), np.asarray(below, object)
     if op.terms == "deviations":
-        squares = whole_sums(_products(terms, terms), axes).astype(object)
-        above = np.asarray(count * squares - above.astype(object) ** 2, object)
-        below *= below * count * max(count - ddof, 0)
+        n, squares = count().astype(object), add(_products(terms, terms)).astype(object)
+        above = np.asarray(n * squares - above.astype(object) ** 2, object)
+        over = np.asarray(below * below * n * np.asarray(n > ddof, object) * (n - ddof), object)
     elif op.is_mean:
-        below *= count
+        over = count() if below == 1 else np.asarray(below * count().astype(object), object)
     elif dtype is None and not op.takes_root and is_whole(x) and (y is None or is_whole(y)):
         fits = above.dtype != object or all(-(2**63) <= each < 2**63 for each in above.flat)
         return above.astype(np.int64, copy=False) if fits else above
-    return _rounded(above, below, dtype or "f64", root=op.takes_root)
+    return _rounded(above, over, dtype or "f64", root=op.takes_root)
 
 
 def digits_of(total: int) -> list[int]:

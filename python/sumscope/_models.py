@@ -1,7 +1,6 @@
 """What a library's model needs besides the values: their layout, and a word where it is unsure."""
 
 import functools
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,9 @@ import numpy as np
 from . import _native
 from ._arrays import Array
 from ._layout import axes_in_memory
+from ._notes import warn
+
+SKIPPED_VALUES = "it was not confirmed with missing values"
 
 
 @functools.cache
@@ -46,10 +48,12 @@ def _layout_doubt(strategy: str, x: Array, axes: tuple[int, ...]) -> str | None:
     return None
 
 
+def warn_of(strategy: str, doubt: str | None) -> None:
+    if doubt:
+        warn(UserWarning(f"the model of {strategy} may not have the library's bits here: {doubt}"))
+
+
 def warn_of_doubt(
     strategy: str, x: Array, axes: tuple[int, ...], cut: Array, dtype: str, asked: _native.Question
 ) -> None:
-    """The command line's note, as a warning at the caller of `sum` or its like."""
-    if doubt := _layout_doubt(strategy, x, axes) or _native.doubt(cut, dtype, asked):
-        message = f"the model of {strategy} may not have the library's bits here: {doubt}"
-        warnings.warn(message, stacklevel=4)
+    warn_of(strategy, _layout_doubt(strategy, x, axes) or _native.doubt(cut, dtype, asked))

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, SupportsIndex, TypeAlias
 
 from . import _native
 from ._arrays import float_type
@@ -23,6 +23,9 @@ class Operation(NamedTuple):
     takes_two: bool
     is_mean: bool
     takes_root: bool
+    per_slice: bool
+    takes_groups: bool
+    """Whether it can be had for each window or key."""
 
 
 OPERATIONS = {row[0]: Operation(*row) for row in _native.operations()}
@@ -45,6 +48,18 @@ def label_of(f: object) -> str:
     if module in ("builtins", "__main__") or name == "<lambda>" or not hasattr(f, "__name__"):
         return name
     return f"{module}.{name}"
+
+
+def check_strategy(strategy: object) -> None:
+    if not isinstance(strategy, str):
+        raise TypeError(f"strategy must be a name, not {strategy!r}; give an axis as axis=")
+
+
+def window_length(window: SupportsIndex) -> int:
+    length = operator.index(window)
+    if length < 1:
+        raise ValueError(f"window must be 1 or more, not {length}")
+    return min(length, 2**62)  # no data is longer
 
 
 def thread_count(threads: int) -> int:
@@ -74,6 +89,8 @@ def question(
     op: str,
     *,
     ddof: int = 0,
+    window: int = 0,
+    keyed: bool = False,
     axis: int | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -86,6 +103,8 @@ def question(
         strategies,
         op,
         ddof,
+        window,
+        keyed,
         axis,
         None if accumulate is None else float_type(accumulate),
         None if round_to is None else float_type(round_to),

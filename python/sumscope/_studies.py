@@ -7,12 +7,24 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 from . import _native
-from ._arrays import LONG_NAMES, Array, Tensor, as_floats, check_factors, doubles_of, numbers_of
+from ._arrays import (
+    LONG_NAMES,
+    Array,
+    Tensor,
+    as_floats,
+    check_factors,
+    doubles_of,
+    numbers_and_nulls,
+)
+from ._containers import columns_of, held_by
+from ._keys import Keys, keys_of
 from ._layout import axes_in_memory, packed
+from ._missing import Mask, count_of, either, with_gaps, with_zeros
 from ._models import needs_copy
-from ._question import OPERATIONS, Backend, Conditions, Names, names_of, question
+from ._question import OPERATIONS, Backend, Conditions, Names, names_of, question, window_length
 from ._slices import axis_of
 from ._study_reports import Advice, Analysis, Sweep
+from ._tables import as_numpy, is_frame
 
 # When a study takes an array as it lies in memory: if that leaves each slice and their order as
 # they are, or also if there is no axis, which changes the order of the terms.
@@ -20,7 +32,9 @@ Follow: TypeAlias = Literal["never", "same_slices", "whole_too"]
 
 
 class Subject(NamedTuple):
-    arguments: tuple[Array, str, str, _native.Question]
+    input: _native.Input
+    asked: _native.Question
+    type: str
     notes: list[str]
 
 
@@ -54,11 +68,23 @@ def _turned(
     return order, name, notes
 
 
-def _beside_integers(x: Tensor) -> Tensor:
+def _beside_integers(x: Tensor, missing: Mask) -> Tensor:
     """A study takes an array of integers as it takes a file of them, which is as f64."""
-    if x.type == "integers" and x.data.dtype != object:
+    if x.type == "integers" and x.data.dtype != object and missing is None:
         return Tensor(x.data, x.data.dtype.name)
-    return Tensor(doubles_of(as_floats(x)), "f64")
+    return Tensor(doubles_of(as_floats(with_zeros(x, missing))), "f64")
+
+
+def _key_columns(keys: Keys) -> list[tuple[str, bool, list[str | None]]]:
+    columns = []
+    for name, cells in keys.labels:
+        labels = as_numpy(cells)
+        # `tolist` would turn nanoseconds into integers.
+        items = (labels.astype(str) if labels.dtype.kind in "fmM" else labels).tolist()
+        integers = all(each is None or type(each) is int for each in items)
+        texts = [None if each is None else str(each) for each in items]
+        columns.append(("key" if name is None else str(name), integers, texts))
+    return columns
 
 
 def subject(
@@ -70,27 +96,45 @@ def subject(
     y: Any,
     follow: Follow,
     thorough: bool = False,
+    *,
+    window: SupportsIndex | None,
+    by: Any,
     **options: Any,
 ) -> Subject:
     paired = [name for name, row in OPERATIONS.items() if row.takes_two]
     if (op in paired) != (y is not None):
         names = " or ".join(f"op={name!r}" for name in paired)
         raise ValueError(f"{names} needs y, its other factor, and nothing else takes one")
-    factors = [numbers_of(each) for each in ([x] if y is None else [x, y])]
+    keys = None
+    per_slice = window is None and by is None and (op not in OPERATIONS or OPERATIONS[op].per_slice)
+    if not per_slice:
+        x, follow = held_by(x), "never"
+        if by is not None:
+            x, keys = keys_of(x, by, "by")
+        if is_frame(x) and axis is None:
+            columns = columns_of(x) or []
+            x, axis = (columns[0][1], None) if len(columns) == 1 else (x, 0)
+    seen = [numbers_and_nulls(each) for each in ([x] if y is None else [x, y])]
+    factors = [factor for factor, _ in seen]
     check_factors(factors[0], factors[-1])
+    missing = either(seen[0][1], seen[-1][1])
     if any(each.type not in LONG_NAMES for each in factors):
-        factors = list(map(_beside_integers, factors))
-    data, dtype = factors[0]
+        factors = [_beside_integers(each, missing) for each in factors]
+    data, dtype = with_gaps(factors[0], missing)
     index = None if axis is None else axis_of(axis, data.ndim)
     order, name, notes = _turned(data, name, index, follow)
     index = None if index is None else order.index(index)
+    options |= {"window": 0 if window is None else window_length(window), "keyed": bool(keys)}
     asked = question(names_of(strategies, "strategies"), op, axis=index, **options)
     for factor, its_type in factors[1:]:
         asked = _native.with_factor(asked, packed(factor.transpose(order)), its_type)
     if thorough:
         asked = _native.thorough(asked)
-    dtype = f">{dtype}" if needs_copy(x) else dtype
-    return Subject((packed(data.transpose(order)), dtype, name, asked), notes)
+    stored = f">{dtype}" if needs_copy(x) else dtype
+    made = _native.study_input(packed(data.transpose(order)), stored, name, count_of(missing))
+    if keys:
+        _native.set_keys(made, keys.numbers, _key_columns(keys))
+    return Subject(made, asked, dtype if dtype in LONG_NAMES else "f64", notes)
 
 
 def _amount(value: float, argument: str) -> float:
@@ -106,6 +150,8 @@ def analyze(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    window: SupportsIndex | None = None,
+    by: Any = None,
     axis: SupportsIndex | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -119,17 +165,22 @@ def analyze(
     Args:
         strategies: One or several; by default all.
         op: What to compute. `var` and `std` take `ddof`, and `dot` takes its other factor as `y`.
-        axis: One axis, or None for the whole array.
+            `cumsum` studies the prefix sums.
+        window: Studies `op` for each run of so many values, as `rolling` gives it.
+        by: Studies `op` for each key, as `grouped` gives it.
+        axis: One axis. None is the whole array, or the axis that `rolling`, `grouped` or `cumsum`
+            would take.
         thorough: Leave nothing out to save time on a large array.
         name: What the report calls `x`.
 
     The other arguments are those of `sum`.
     """
-    options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
-    asked, notes = subject(
-        x, name, strategies, op, axis, y, "same_slices", thorough, ddof=ddof, **options
+    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
+    how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
+    data, asked, _, notes = subject(
+        x, name, strategies, op, axis, y, "same_slices", thorough, **what, **how
     )
-    return Analysis(_native.analyze(*asked), notes)
+    return Analysis(_native.analyze(data, asked), notes)
 
 
 def _dimension(name: str, values: Iterable[int] | int | str) -> str:
@@ -150,6 +201,8 @@ def sweep(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    window: SupportsIndex | None = None,
+    by: Any = None,
     axis: SupportsIndex | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -172,15 +225,11 @@ def sweep(
         dimensions = [_dimension(*each) for each in over.items()]
     else:
         dimensions = list(names_of(over, "over"))
-    options: dict[str, Any] = {
-        "accumulate": accumulate,
-        "round_to": round_to,
-        "at": at,
-        "backend": backend,
-    }
-    asked, notes = subject(x, name, strategies, op, axis, y, "same_slices", ddof=ddof, **options)
+    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
+    how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
+    data, asked, _, notes = subject(x, name, strategies, op, axis, y, "same_slices", **what, **how)
     seconds = _amount(timing_seconds, "timing_seconds")
-    return Sweep(_native.sweep(*asked, dimensions, seconds), notes)
+    return Sweep(_native.sweep(data, asked, dimensions, seconds), notes)
 
 
 def advise(
@@ -196,6 +245,8 @@ def advise(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    window: SupportsIndex | None = None,
+    by: Any = None,
     axis: SupportsIndex | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -224,13 +275,15 @@ def advise(
     if max_error is not None:
         budget = _amount(max_error, "max_error")
     steady = names_of(same_across, "same_across")
-    options = {"accumulate": accumulate, "round_to": round_to, "at": at, "backend": backend}
+    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
+    how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
     # Its code must name the caller's own axis.
-    asked, notes = subject(
-        x, name, strategies, op, axis, y, "never", thorough, ddof=ddof, **options
+    data, asked, _, notes = subject(
+        x, name, strategies, op, axis, y, "never", thorough, **what, **how
     )
     page = _native.advise(
-        *asked,
+        data,
+        asked,
         steady,
         budget,
         max_error is not None,

@@ -34,7 +34,7 @@ class Result:
     accumulate: str
     round_to: str
     value: float | Array
-    """An array of float64 if there is an axis."""
+    """An array of float64 if there is an axis, a window or keys, and for `cumsum`."""
     error: float | None
     """The value less the truth."""
     error_ulp: float | None
@@ -45,7 +45,9 @@ class Result:
     ns_per_element: float | None
     """Measured; None for a model."""
     overall: Overall | None = None
-    """From `analyze`, with several slices."""
+    """From `analyze`, with several outputs."""
+    keys: list[Any] | None = None
+    """With `by`, the key of each row of `value`: an integer, text or None, or a list of those."""
 
 
 class Study(Report):
@@ -83,7 +85,7 @@ class Study(Report):
         if isinstance(row["hex"], str):
             value = float.fromhex(row["hex"])
         else:
-            shape = [
+            shape = self._input.get("output_shape") or [
                 n for axis, n in enumerate(self._input["shape"]) if axis != self._input["axis"]
             ]
             value = np.array([float.fromhex(each) for each in row["hex"]]).reshape(shape)
@@ -107,6 +109,7 @@ class Study(Report):
             bound=row.get("bound"),
             ns_per_element=row.get("ns_per_element"),
             overall=overall,
+            keys=row.get("keys"),
         )
 
 
@@ -115,7 +118,7 @@ class Analysis(Study):
 
     @property
     def condition_number(self) -> float | None:
-        """The sum of the magnitudes over the magnitude of the sum."""
+        """The sum of magnitudes over the sum's magnitude; None for prefixes, windows and keys."""
         text = self._diagnosis.get("condition_number")
         return None if text is None else float(text)
 

@@ -1,5 +1,6 @@
 """The reductions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,45 @@ from ._arrays import (
     default_accumulator,
     factors_as_floats,
     float_type,
-    numbers_of,
+    numbers_and_nulls,
 )
-from ._integers import is_whole, needs_integers, reduce_exactly, signs_of
+from ._integers import (
+    is_whole,
+    needs_integers,
+    reduce_exactly,
+    signs_of,
+    whole_sums,
+    with_special_values,
+)
 from ._layout import in_memory_order, packed
-from ._models import follows_memory, is_model, needs_copy, warn_of_doubt
-from ._question import OPERATIONS, Backend, Conditions, Operation, question, with_threads
+from ._missing import (
+    Mask,
+    Skip,
+    count_of,
+    either,
+    kernel_skips_nans,
+    nans_of,
+    skip_rule,
+    tell_of,
+    with_gaps,
+    with_zeros,
+)
+from ._models import SKIPPED_VALUES, follows_memory, is_model, needs_copy, warn_of, warn_of_doubt
+from ._question import (
+    OPERATIONS,
+    Backend,
+    Conditions,
+    Operation,
+    check_strategy,
+    question,
+    with_threads,
+)
 from ._slices import Axis, axes_of, shape_after, slices_in_c_order, slices_of
 
 
-def run(slices: Array, dtype: str, asked: _native.Question) -> Array:
+def run(slices: Array, dtype: str, asked: _native.Question, skip: Skip = "nothing") -> Array:
     """One result for each slice along the middle axis of three."""
-    return np.frombuffer(*_native.reduce(slices, dtype, asked))
+    return np.frombuffer(*_native.reduce(slices, dtype, asked, skip))
 
 
 def _reduce(
@@ -37,16 +65,17 @@ def _reduce(
     axis: Axis,
     threads: int,
     keepdims: bool,
+    skipna: bool,
     accumulate: object,
     round_to: object,
     at: Conditions,
     backend: Backend,
     ddof: int = 0,
 ) -> Any:
-    if not isinstance(strategy, str):
-        raise TypeError(f"strategy must be a name, not {strategy!r}; give an axis as axis=")
+    check_strategy(strategy)
     op = OPERATIONS[name]
-    seen, other = numbers_of(x), numbers_of(y) if op.takes_two else None
+    seen, missing = numbers_and_nulls(x)
+    other, lacking = numbers_and_nulls(y) if op.takes_two else (None, None)
     asked = question(
         (strategy,),
         name,
@@ -59,20 +88,28 @@ def _reduce(
     any_order = strategy == "exact"
     if other:
         check_factors(seen, other)
+        missing = either(missing, lacking)
+    nans = skipna and op.takes_groups and kernel_skips_nans(seen, strategy)
+    if not skipna:
+        tell_of(count_of(missing))
+    elif not nans:
+        missing = either(either(missing, nans_of(seen)), nans_of(other) if other else None)
     if seen.type not in LONG_NAMES or (other and other.type not in LONG_NAMES):
+        seen, other = with_zeros(seen, missing), with_zeros(other, missing) if other else None
         if any_order and needs_integers(op, seen, other):
             result = accumulate if round_to is None else round_to
-            return _with_integers(op, seen, other, axis, keepdims, ddof, result, asked)
+            return _with_integers(op, seen, other, missing, axis, keepdims, ddof, result, asked)
         seen, other = factors_as_floats(seen, other) if other else (as_floats(seen), None)
-    data, dtype = seen
+    data, dtype = with_gaps(seen, missing)
+    skip = skip_rule(missing, nans)
     model = not any_order and is_model(strategy)
     if not op.takes_two and axis is None and not keepdims and not model:
         data = in_memory_order(data) if any_order else data
         plain = any_order and op.terms == "values" and at is None and backend == "auto"
-        if plain and not data.flags.c_contiguous:
+        if plain and skip == "nothing" and not data.flags.c_contiguous:
             result = accumulate if round_to is None else round_to
             return _exact_in_pieces(op, data, dtype, threads, result)
-        return run(packed(data).reshape(1, data.size, 1), dtype, asked)[0]
+        return run(packed(data).reshape(1, data.size, 1), dtype, asked, skip)[0]
     axes = axes_of(axis, data.ndim)
     any_order = any_order or follows_memory(strategy)
     if other:
@@ -82,12 +119,14 @@ def _reduce(
             data, factor = packed(data), packed(factor)
         asked = _native.with_factor(asked, slices_of(factor, axes, any_order=any_order).data, dtype)
     slices = slices_of(data, axes, any_order=any_order)
-    if model:
+    if model and missing is not None:
+        warn_of(strategy, SKIPPED_VALUES)
+    elif model:
         asked = _native.with_form(asked, [data.shape[each] for each in axes], needs_copy(x))
         warn_of_doubt(
             strategy, x if type(x) is np.ndarray else seen.data, axes, slices.data, dtype, asked
         )
-    results = slices.arranged(run(slices.data, dtype, asked), data.shape)
+    results = slices.arranged(run(slices.data, dtype, asked, skip), data.shape)
     return results.reshape(shape_after(data.shape, axes, keepdims))[()]
 
 
@@ -95,6 +134,7 @@ def _with_integers(
     op: Operation,
     x: Tensor,
     y: Tensor | None,
+    missing: Mask,
     axis: Axis,
     keepdims: bool,
     ddof: int,
@@ -105,14 +145,16 @@ def _with_integers(
     run(np.empty((0, 0, 0)), "f64", asked)  # Bad options are refused as they are for floats.
     axes = axes_of(axis, x.data.ndim)
     result = None if round_to is None else float_type(round_to)
-    found = reduce_exactly(op, x, y, axes, ddof, result)
+    length = np.asarray(math.prod(x.data.shape[each] for each in axes))
+    count = length if missing is None else np.asarray(length - missing.sum(axes))
+    found = reduce_exactly(op, x, y, lambda v: whole_sums(v, axes), lambda: count, ddof, result)
     if not all(map(is_whole, factors)):
-        cuts = [slices_in_c_order(signs_of(each), axes).data for each in factors]
+        signs = [with_gaps(Tensor(signs_of(each), "f64"), missing) for each in factors]
+        cuts = [slices_in_c_order(each.data, axes).data for each in signs]
         plain = question(("exact",), op.name)
         plain = _native.with_factor(plain, cuts[1], "f64") if y else plain
-        rough = run(cuts[0], "f64", plain).reshape(found.shape)
-        special = ~np.isfinite(rough) | ((rough == 0) & np.signbit(rough))
-        found = np.where(special, rough.astype(found.dtype), found)
+        rough = run(cuts[0], "f64", plain, skip_rule(missing, False))
+        found = with_special_values(found, rough.reshape(found.shape))
     found = found.reshape(shape_after(x.data.shape, axes, keepdims))
     return found.item() if found.ndim == 0 and found.dtype.kind != "f" else found[()]
 
@@ -129,6 +171,7 @@ def sum(
     threads: int = 1,
     *,
     keepdims: bool = False,
+    skipna: bool = False,
     accumulate: object = None,
     round_to: object = None,
     at: Conditions = None,
@@ -138,12 +181,13 @@ def sum(
 
     Args:
         x: An array of NumPy, PyTorch or JAX in float16, bfloat16, float32, float64 or any
-            integer type, a data frame, or a list.
+            integer type, a column, a data frame, or a list. Null and masked values are skipped.
         strategy: `name` or `name:key=value,...`, as `sumscope list` shows them.
         axis: An axis, several, or None for all, as in NumPy. Terms are taken in C order, except
             by the models of NumPy and PyTorch, which follow memory as those do.
         threads: The most threads to use; 0 means one for each core.
         keepdims: Whether the summed axes stay, with a size of one.
+        skipna: Whether to skip NaNs too, and to skip with no warning.
         accumulate: The accumulator's type. Mostly float32 for 16-bit data, and else that of `x`.
         round_to: The result's type; by default the accumulator's.
         at: Other conditions, such as `{"simd": 128, "offset": 3}`.
@@ -155,6 +199,7 @@ def sum(
         Python's integers if one does not fit.
 
     Warns:
+        MissingValuesWarning: With the number of null or masked values, unless `skipna` is set.
         UserWarning: If a library's model is unconfirmed for this layout, type or operation.
 
     >>> float(sum([1e100, 1.0, -1e100]))
@@ -162,9 +207,8 @@ def sum(
     >>> sum([2**64, 1])
     18446744073709551617
     """
-    return _reduce(
-        "sum", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
-    )
+    how = (strategy, axis, threads, keepdims, skipna, accumulate, round_to, at, backend)
+    return _reduce("sum", x, None, *how)
 
 
 def mean(
@@ -174,6 +218,7 @@ def mean(
     threads: int = 1,
     *,
     keepdims: bool = False,
+    skipna: bool = False,
     accumulate: object = None,
     round_to: object = None,
     at: Conditions = None,
@@ -184,9 +229,8 @@ def mean(
     >>> float(mean([0.1, 0.1, 0.1]))
     0.1
     """
-    return _reduce(
-        "mean", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
-    )
+    how = (strategy, axis, threads, keepdims, skipna, accumulate, round_to, at, backend)
+    return _reduce("mean", x, None, *how)
 
 
 def var(
@@ -197,6 +241,7 @@ def var(
     *,
     ddof: int = 0,
     keepdims: bool = False,
+    skipna: bool = False,
     accumulate: object = None,
     round_to: object = None,
     at: Conditions = None,
@@ -210,9 +255,8 @@ def var(
     >>> float(var([1e9 + 1, 1e9 + 2, 1e9 + 3], ddof=1))
     1.0
     """
-    return _reduce(
-        "var", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend, ddof
-    )
+    how = (strategy, axis, threads, keepdims, skipna, accumulate, round_to, at, backend)
+    return _reduce("var", x, None, *how, ddof)
 
 
 def std(
@@ -223,15 +267,15 @@ def std(
     *,
     ddof: int = 0,
     keepdims: bool = False,
+    skipna: bool = False,
     accumulate: object = None,
     round_to: object = None,
     at: Conditions = None,
     backend: Backend = "auto",
 ) -> Any:
     """The standard deviation, with the arguments of `var`. `exact` rounds the true root once."""
-    return _reduce(
-        "std", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend, ddof
-    )
+    how = (strategy, axis, threads, keepdims, skipna, accumulate, round_to, at, backend)
+    return _reduce("std", x, None, *how, ddof)
 
 
 def dot(
@@ -242,6 +286,7 @@ def dot(
     threads: int = 1,
     *,
     keepdims: bool = False,
+    skipna: bool = False,
     accumulate: object = None,
     round_to: object = None,
     at: Conditions = None,
@@ -255,9 +300,8 @@ def dot(
     >>> float(dot([1 + 2**-30, 1.0], [1 - 2**-30, -1.0])) == -(2**-60)
     True
     """
-    return _reduce(
-        "dot", x, y, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
-    )
+    how = (strategy, axis, threads, keepdims, skipna, accumulate, round_to, at, backend)
+    return _reduce("dot", x, y, *how)
 
 
 def norm(
@@ -267,6 +311,7 @@ def norm(
     threads: int = 1,
     *,
     keepdims: bool = False,
+    skipna: bool = False,
     accumulate: object = None,
     round_to: object = None,
     at: Conditions = None,
@@ -280,6 +325,5 @@ def norm(
     >>> float(norm([3 * 2.0**900, 4 * 2.0**900])) / 2**900
     5.0
     """
-    return _reduce(
-        "norm", x, None, strategy, axis, threads, keepdims, accumulate, round_to, at, backend
-    )
+    how = (strategy, axis, threads, keepdims, skipna, accumulate, round_to, at, backend)
+    return _reduce("norm", x, None, *how)

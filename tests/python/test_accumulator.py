@@ -59,3 +59,21 @@ def test_a_refused_input_changes_nothing():
         total.merge([1.0])
     assert repr(total) == "<ExactAccumulator: count 1, sum 1.5>"
     assert math.isnan(ExactAccumulator().mean())
+
+
+def test_removed_terms_leave_no_trace():
+    kept, gone = spread(700, np.float64), [*spread(600, seed=1), 1e300, math.inf, math.nan, 2**70]
+    total = ExactAccumulator(gone).add(kept)
+    assert math.isnan(total.sum())
+    assert total.remove(gone[::-1]).to_bytes() == ExactAccumulator(kept).to_bytes()
+    assert (float(total), total.count) == (float(true_sum(kept)), 700)
+    assert total.remove(kept).add([2**70, 3, 1]).remove(3).sum() == 2**70 + 1
+    assert ExactAccumulator([math.inf] * 2).remove(math.inf).sum() == math.inf
+
+
+@pytest.mark.parametrize("terms", [[1.0, 2.0, 0.0], [1.0, 3.0], math.inf])
+def test_what_was_plainly_not_added_cannot_be_removed(terms):
+    total = ExactAccumulator([1, 2])
+    with pytest.raises(ValueError, match="cannot remove"):
+        total.remove(terms)
+    assert repr(total) == "<ExactAccumulator: count 2, sum 3>"

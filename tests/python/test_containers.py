@@ -84,13 +84,21 @@ def assert_told_apart(make, a, b, *, by_digest=True):
         assert sumscope.fingerprint(make(a)) != sumscope.fingerprint(make(b))
 
 
-@pytest.mark.parametrize("make", MASKED.values(), ids=MASKED)
-def test_a_mask_is_never_lost(make):
-    whole, holed = [False] * 3, [False, True, False]
+@pytest.mark.parametrize("name", MASKED)
+def test_a_mask_is_never_lost(name):
+    make, whole, holed = MASKED[name], [False] * 3, [False, True, False]
     assert sumscope.sum(make([BIG, 0, 2], whole)) == BIG + 2
-    for call in (sumscope.sum, sumscope.var, sumscope.ExactAccumulator, sumscope.analyze):
-        with pytest.raises(TypeError, match="masked or null"):
-            call(make([BIG, 0, 2], holed))
+    for call, expected in [
+        (sumscope.sum, BIG + 2),
+        (sumscope.var, float(Fraction(BIG - 2, 2) ** 2)),
+        (lambda x: sumscope.ExactAccumulator(x).sum(), BIG + 2),
+    ]:
+        if name == "in a list":
+            with pytest.raises(TypeError, match="masked or null"):
+                call(make([BIG, 7, 2], holed))
+        else:
+            with pytest.warns(sumscope.MissingValuesWarning, match="skipped 1 missing value"):
+                assert call(make([BIG, 7, 2], holed)) == expected
     assert_told_apart(lambda m: make([BIG, 0, 2], m), holed, whole)
     assert_told_apart(lambda n: make([n, 0, 2], holed), BIG, BIG - 1)
 

@@ -39,7 +39,8 @@ def test_the_docstrings_examples_hold():
 
 
 def test_importing_it_imports_no_framework(tmp_path):
-    code = "import sys, sumscope; print({'torch', 'jax', 'ml_dtypes'} & set(sys.modules))"
+    others = {"torch", "jax", "ml_dtypes", "pandas", "polars", "pyarrow"}
+    code = f"import sys, sumscope; sumscope.grouped([1], ['a']); print({others} & set(sys.modules))"
     assert python("-c", code, cwd=tmp_path) == "set()\n"
 
 

@@ -13,8 +13,9 @@ MANUAL = "".join(page.read_text() for page in Path(__file__).parents[2].glob("do
 
 TYPES = "accumulate=None, round_to=None"
 REDUCING = "strategy='exact', axis=None, threads=1, *"
-HOW = f"keepdims=False, {TYPES}, at=None, backend='auto'"
-ASKED = f"op='sum', ddof=0, y=None, axis=None, {TYPES}, at=None"
+OPTIONS = f"skipna=False, {TYPES}, at=None, backend='auto'"
+HOW = f"keepdims=False, {OPTIONS}"
+ASKED = f"op='sum', ddof=0, y=None, window=None, by=None, axis=None, {TYPES}, at=None"
 TRIALS = "threads=(1, 2, 3, 4, 8), runs=8"
 SIGNATURES = {
     "sum": f"x, {REDUCING}, {HOW}",
@@ -23,6 +24,10 @@ SIGNATURES = {
     "std": f"x, {REDUCING}, ddof=0, {HOW}",
     "norm": f"x, {REDUCING}, {HOW}",
     "dot": f"x, y, {REDUCING}, {HOW}",
+    "cumsum": f"x, {REDUCING}, {OPTIONS}",
+    "rolling": f"x, window, op='sum', {REDUCING}, ddof=0, {OPTIONS}",
+    "segment_sum": f"x, index, size=None, strategy='exact', threads=1, *, initial=None, {OPTIONS}",
+    "grouped": f"x, keys, op='sum', strategy='exact', threads=1, *, ddof=0, {OPTIONS}",
     "analyze": f"x, strategies=None, *, {ASKED}, backend='auto', thorough=False, name='x'",
     "sweep": f"x, over=None, strategies=None, *, {ASKED}, backend='auto', timing_seconds=10,"
     " name='x'",
@@ -39,6 +44,7 @@ SIGNATURES = {
     f" rigorous=False, {TYPES}",
     "ExactAccumulator": "x=None",
     "ExactAccumulator.add": "self, x, *, threads=1",
+    "ExactAccumulator.remove": "self, x, *, threads=1",
     "ExactAccumulator.merge": "self, other",
     "ExactAccumulator.sum": "self, round_to=None",
     "ExactAccumulator.mean": "self, round_to='f64'",
@@ -49,12 +55,14 @@ SIGNATURES = {
 REPORT = "to_json to_dict notes"
 STUDY = f"{REPORT} exact results"
 ATTRIBUTES = {
-    "ExactAccumulator": "add merge count sum mean to_bytes from_bytes",
+    "ExactAccumulator": "add remove merge count sum mean to_bytes from_bytes",
+    "Grouped": "keys values",
+    "MissingValuesWarning": "count",
     "Analysis": f"{STUDY} condition_number findings recommended",
     "Sweep": f"{STUDY} distinct moved_by",
     "Advice": f"{STUDY} best code",
     "Result": "strategy conditions backend accumulate round_to value error error_ulp"
-    " correctly_rounded bound ns_per_element overall",
+    " correctly_rounded bound ns_per_element overall keys",
     "Overall": "relative_l2 max_error correctly_rounded",
     "Explanation": f"{REPORT} verdict matches cause chance",
     "Match": "strategy library unconfirmed accumulate round_to conditions",
@@ -94,7 +102,9 @@ def test_signature(name):
 
 @pytest.mark.parametrize("name", ATTRIBUTES)
 def test_attributes(name):
-    assert public(getattr(sumscope, name)) == set(ATTRIBUTES[name].split())
+    thing = getattr(sumscope, name)
+    builtin = next(each for each in thing.__mro__ if each.__module__ == "builtins")
+    assert public(thing) - public(builtin) == set(ATTRIBUTES[name].split())
 
 
 def test_every_name_is_in_the_manual():

@@ -166,7 +166,6 @@ def test_lists_and_other_containers():
         ({1.0: 2.0}, TypeError, "not dict"),
         (np.ones(3, np.longdouble), TypeError, "never converts"),
         (np.ones(3, complex), TypeError, "x.real"),
-        (np.ma.array([1.0, 2.0], mask=[0, 1]), TypeError, "mask"),
         ([np.ma.array([1.0, 2.0], mask=[0, 1])], TypeError, "mask"),
         ([[(1.0, np.ma.masked)]], TypeError, "mask"),
         (torch.ones(3).to(torch.float8_e5m2), TypeError, "float8_e5m2"),
