@@ -26,7 +26,8 @@ class running_chain {
       state_ = kahan_step(state_, term, [&](number p, number q) { return a.add(p, q); });
       if constexpr (Rule == chain_rule::kahan) {
         plain_ = a.add(plain_, term);
-      } else if (!std::isfinite(state_.correction)) {
+      } else if (Rule == chain_rule::pandas_kahan ? !std::isfinite(state_.correction)
+                                                  : std::isnan(state_.correction)) {
         state_.correction = 0;
       }
     }
@@ -49,8 +50,10 @@ void with_chain(values x, chain_setting chain, Use use) {
       use(a, running_chain<Adder, chain_rule::plain>(chain.from_zero));
     } else if (chain.rule == chain_rule::kahan) {
       use(a, running_chain<Adder, chain_rule::kahan>(chain.from_zero));
-    } else {
+    } else if (chain.rule == chain_rule::pandas_kahan) {
       use(a, running_chain<Adder, chain_rule::pandas_kahan>(chain.from_zero));
+    } else {
+      use(a, running_chain<Adder, chain_rule::pandas_mean>(chain.from_zero));
     }
     return 0.0;
   });

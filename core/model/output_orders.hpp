@@ -11,6 +11,7 @@ enum class chain_rule : std::uint8_t {
   plain,
   kahan,         ///< and the plain sum where that is not finite
   pandas_kahan,  ///< a correction that is not finite is dropped
+  pandas_mean,   ///< only one that is NaN is, so that an overflow becomes NaN
 };
 
 struct chain_setting {

@@ -2,6 +2,7 @@
 
 #include "model/compensated.hpp"
 #include "model/library_orders.hpp"
+#include "model/output_orders.hpp"
 #include "strategy/library.hpp"
 #include "strategy/output_orders.hpp"
 #include "strategy/rows.hpp"
@@ -78,7 +79,18 @@ strategy_info numpy_row() {
           .outputs = &numpy_outputs};
 }
 
+// groupby's mean has a loop of its own.
+void pandas_groups(const plan& p, const slices& x, double* sums) {
+  if (p.types.end != ending::mean) return pandas_outputs.keyed(p, x, sums);
+  keyed_chains(x, {p.types.accumulate, chain_rule::pandas_mean}, sums);
+}
+
 strategy_info pandas_row() {
+  static const output_orders outputs = [] {
+    output_orders orders = pandas_outputs;
+    orders.keyed = pandas_groups;
+    return orders;
+  }();
   static const library_info library{
       .title = [](const plan& p) -> std::string {
         return p.op.per_slice()  ? "pandas"
@@ -87,8 +99,14 @@ strategy_info pandas_row() {
       },
       .confirmed = {{{"3.1.2"}, wide_types}},
       .caveat =
-          "That is for a Series on NumPy 2.3, and the sum and mean of rolling and groupby too. A "
-          "NaN is not skipped, as with skipna=False.",
+          "That is for a Series of NumPy's floats on NumPy 2.3, and the sum and mean of rolling "
+          "and groupby too. A NaN is not skipped, as with skipna=False.",
+      .doubt = [](const plan& p, std::uint64_t length) -> doubt {
+        const bool divides_in_f32 =
+            p.storage == dtype::f32 && p.types.end == ending::mean && p.op.window() == 0;
+        if (!divides_in_f32 || length <= 1 << 24) return std::nullopt;
+        return "pandas rounds a count above 2^24 to f32, and the model does not";
+      },
       .accumulator = storage_type,
       .outputs_confirmed = {{{"3.1.2"}, wide_types, axes::all}},
       .in_doubles = term_scope::window};
@@ -97,7 +115,7 @@ strategy_info pandas_row() {
           .parameters = {{"version", "3.1", "1.5 or later", version_from<1, 5>}},
           .make_model = [](const plan& p) { return numpy_model(p.types, {}); },
           .library = &library,
-          .outputs = &pandas_outputs};
+          .outputs = &outputs};
 }
 
 strategy_info torch_row() {
@@ -110,8 +128,9 @@ strategy_info torch_row() {
       .confirmed = {{{"2.10.0"}, every_type, axes::all}},
       .caveat = "So are cumsum, and index_add_ but for rows of 16-bit values.",
       .doubt = [](const plan& p, std::uint64_t) -> doubt {
-        if (!p.op.has_keys() || p.place.alone() || size_of(p.storage) != 2) return std::nullopt;
-        return "it was not confirmed for rows of 16-bit values";
+        const bool is_vector = p.place.alone() && p.form.shape.size() <= 1;
+        if (!p.op.has_keys() || is_vector || size_of(p.storage) != 2) return std::nullopt;
+        return "PyTorch adds rows of 16-bit values in another way";
       },
       .accumulator =
           [](const plan& p) {

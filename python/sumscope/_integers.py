@@ -117,7 +117,8 @@ def _nearest(above: int, below: int, dtype: str, *, root: bool) -> float:
 def _rounded(above: Array, below: Array, dtype: str, *, root: bool) -> Array:
     if dtype == "f64" and not root and max(_largest(below), _largest(above)) <= 2**53:
         found = np.full(above.shape, math.nan)
-        return np.divide(above.astype(float), below.astype(float), out=found, where=below != 0)
+        np.divide(above.astype(float), below.astype(float), out=found, where=below != 0)
+        return found
     pairs = zip(above.ravel().tolist(), np.broadcast_to(below, above.shape).flat, strict=True)
     nearest = [_nearest(each, int(over), dtype, root=root) for each, over in pairs]
     return np.array(nearest, HELD_IN[dtype]).reshape(above.shape)

@@ -17,6 +17,7 @@ from ._tables import (
     check_same_rows,
     column_names,
     is_frame,
+    masked,
     name_of,
     table_library,
     without,
@@ -135,8 +136,7 @@ def _as_column(keys: Any) -> Any:
     if table_library(keys) or isinstance(keys, np.ndarray):
         return keys
     if is_array(keys):
-        data, missing = _plain_cells(keys)
-        return data if missing is None else np.ma.array(data, mask=missing)
+        return masked(*_plain_cells(keys))
     if not _is_column(keys) and not isinstance(keys, tuple):
         raise TypeError(f"keys must be a column, or the name of one if x is a frame, not {keys!r}")
     items = list(keys)

@@ -87,7 +87,8 @@ def _run(task: Task, x: Tensor, axis: int, skip: Skip, onto: Tensor | None = Non
     into = out.reshape(cut.shape[0], count, cut.shape[2])
     _native.write_outputs(cut, x.type, task.asked, task.keys, skip, bool(onto), into)
     if is_model(task.strategy):
-        warn_of(task.strategy, _native.doubt(cut, x.type, task.asked))
+        formed = _native.with_form(task.asked, list(data.shape), False)
+        warn_of(task.strategy, _native.doubt(cut, x.type, formed))
     return out.transpose(np.argsort(order)) if order != sorted(order) else out
 
 

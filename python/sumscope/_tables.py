@@ -69,13 +69,19 @@ def cells_at(column: Any, rows: Array) -> Any:
     return column.take(rows) if library else column[rows]
 
 
+def masked(data: Array, missing: Array | None) -> Array:
+    make: Any = np.ma.MaskedArray  # which older NumPy leaves untyped
+    found: Array = data if missing is None else make(data, missing)
+    return found
+
+
 def as_numpy(column: Any) -> Array:
     """Masked where it is null."""
     if isinstance(column, np.ndarray):
         return column
     data, missing = cells_of(column)
     data = stored_form(data).data
-    return data if missing is None else np.ma.array(data, mask=missing)
+    return masked(data, missing)
 
 
 def _column(library: str, cells: Any) -> Any:
@@ -86,7 +92,8 @@ def _column(library: str, cells: Any) -> Any:
     if np.ma.is_masked(cells) or cells.dtype == object:
         cells = cells.tolist()
         if library == "pandas":
-            return module.array(cells)
+            # Only pandas' own arrays hold a null among integers.
+            return module.array(cells) if {int, type(None)} == set(map(type, cells)) else cells
         if any(type(each) is int and not -(2**63) <= each < 2**63 for each in cells):
             if library == "polars":
                 return module.Series(cells, dtype=module.Int128)

@@ -1,6 +1,7 @@
 import doctest
 import importlib
 import pkgutil
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,15 @@ def test_example(path, tmp_path):
 def test_the_benchmark_runs(tmp_path):
     text = python(ROOT / "bench/python_sums.py", "--sizes=1000", "--rounds=1", cwd=tmp_path)
     assert "math.fsum" in text
+
+
+def test_the_benchmark_of_outputs_runs(monkeypatch, capsys):
+    # In this process, which has already paid for importing PyTorch.
+    monkeypatch.setattr(sys, "argv", ["", "--size=400", "--rounds=1"])
+    monkeypatch.setattr("torch.set_num_threads", lambda count: None)
+    monkeypatch.setenv("POLARS_MAX_THREADS", "1")
+    runpy.run_path(ROOT / "bench/python_outputs.py")["main"]()
+    assert capsys.readouterr().out.count("rolling std, 100 ") == 2
 
 
 def test_the_docstrings_examples_hold():

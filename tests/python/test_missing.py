@@ -54,7 +54,7 @@ def test_only_the_values_that_are_present_count(call, op, name):
 def test_whole_arrays_and_prefixes(strategy):
     x = np.array([math.nan, 1, 2, math.nan, 6])
     same(sumscope.cumsum(x, strategy, skipna=True), [0.0, 1, 3, 3, 9])
-    same(sumscope.sum(x[::-2], strategy, skipna=True), 6.0)
+    same(sumscope.sum(x[::-2], strategy, skipna=True), 8.0)
     same(sumscope.mean(x, strategy, skipna=True), 3.0)
     same(sumscope.var(x[:3], strategy, skipna=True, ddof=1), 0.5)
     same(sumscope.sum(x[:1], strategy, skipna=True), 0.0)

@@ -110,6 +110,22 @@ def test_torch_index_add(name, row, torch_threads):
 
 
 @pytest.mark.parametrize("name", WIDE)
+@pytest.mark.parametrize(("shape", "axis"), [((4, 90, 20), 1), ((4, 90, 1), 1), ((3, 2, 90), 2)])
+def test_torch_index_add_along_a_later_axis(name, shape, axis):
+    keys = keys_for(range(90), 6)
+    for x in cases(name, shape):
+        start = tensor(np.zeros_like(x.take(range(6), axis)))
+        expected = start.index_add_(axis, torch.from_numpy(keys), tensor(x)).double()
+        report = sumscope.sweep(x, "threads=1", "torch", by=keys, axis=axis, timing_seconds=0)
+        same(report["torch"].value, expected)
+
+
+def test_pandas_is_unconfirmed_where_it_rounds_the_count():
+    with pytest.warns(UserWarning, match="rounds a count above 2.24"):
+        sumscope.mean(np.zeros(2**24 + 1, np.float32), "pandas")
+
+
+@pytest.mark.parametrize("name", WIDE)
 @pytest.mark.parametrize("op", ["sum", "mean"])
 def test_pandas_series(name, op):
     for length in 1, 7, 129, 1000, 20_001:
