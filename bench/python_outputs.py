@@ -67,8 +67,6 @@ def cases(dtype: Any, n: int, random: np.random.Generator) -> Iterator[Case]:
         index = random.integers(0, size, len(rows))
         peers = {"index_add_": index_add(rows, index, size)}
         yield Case(f"rows, {size:,} keys", 3, rows, by_index(index, size), peers)
-    # The peers take ten times as long for a window as for the rest.
-    x = x[: n // 4]
     for op in STATISTICS:
         ddof = int(op in ("var", "std"))
         for window in 10, 100, 10_000:

@@ -17,7 +17,7 @@ assert len(exact) == 1
 
 # The results have pandas' labels, so they can be assigned back.
 days = pd.date_range("2024-01-01", periods=7)
-prices = pd.DataFrame({"price": [1e9, 0.1, 0.2, 0.4, 0.3, 0.3, 0.3]}, index=days)
+prices = pd.DataFrame({"price": [90.0, 0.1, 0.2, 0.4, 0.3, 0.3, 0.3]}, index=days)
 prices["pandas"] = prices["price"].rolling(3).std()
 prices["exact"] = sumscope.rolling(prices["price"], 3, "std", ddof=1)
 print(prices.to_string(float_format="{:.17g}".format))

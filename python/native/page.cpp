@@ -65,6 +65,9 @@ std::string keyword_spelling(std::string_view key, std::string_view value) {
   } else if (std::ranges::count(keywords, key) == 0) {
     return "the command line's " + command_line_spelling(key, value);
   }
+  if (const std::size_t cut = value.find('='); key == "value" && cut != std::string_view::npos) {
+    return fmt::format("value={{{}: {}}}", value.substr(0, cut), value.substr(cut + 1));
+  }
   // A number stands bare, and so does a word in capitals, which stands for a value.
   const bool bare = std::ranges::none_of(value, [](char c) { return c >= 'a' && c != 'e'; });
   return bare ? name.append(value) : fmt::format("{}'{}'", name, value);

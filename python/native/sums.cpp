@@ -32,6 +32,21 @@ results results_of(std::span<const double> found, dtype type) {
   return {bytes, "f" + std::to_string(size_of(type))};
 }
 
+/// By the kernels that skip as they read: a slice is one window, or the rows of one key. A window
+/// takes 250 ns to start, so many short slices side by side go by key.
+void reduce_skipping(plan p, slices x, skipping rule, output_array out) {
+  const bool by_key = x.inner > x.length;
+  const std::vector<std::int64_t> zeros(by_key ? x.length : 0);
+  if (by_key) {
+    p.op.set_keyed();
+    x.keys = zeros;
+    x.key_count = 1;
+  } else {
+    p.op.set_window(x.length);
+  }
+  compute_exactly(p, x, rule, out);
+}
+
 /// Reduces the middle axis of three. Only the exact kernels can skip all NaNs.
 results reduce_slices(const buffer& data, text type, const study::question& asked, text skip) {
   const slices x = slices_of(data, type);
@@ -43,10 +58,7 @@ results reduce_slices(const buffer& data, text type, const study::question& aske
     if (!rule.any() || x.length == 0) {
       reduce(p, x, asked.with_array ? asked.with_array->data : values{}, found.data());
     } else if (p.how.info().installed == installed_sum::exact && p.op.takes_groups()) {
-      // A slice is a window of its own length, and the kernel for those skips as it reads.
-      plan whole = p;
-      whole.op.set_window(x.length);
-      compute_exactly(whole, x, rule, {found.data()});
+      reduce_skipping(p, x, rule, {found.data()});
     } else {
       study::operands of{array_of(data, type, "x"), asked.with_array.value_or(io::array()), x};
       of.x.info.has_gaps = true;

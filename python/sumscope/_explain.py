@@ -13,7 +13,7 @@ from ._arrays import as_floats, doubles_of, float_type, numbers_of
 from ._containers import is_array
 from ._environment import default_environment
 from ._outputs import Grouped
-from ._question import OPERATIONS, Conditions, Names
+from ._question import Conditions, Names, has_many_outputs
 from ._report import Report
 from ._studies import Follow, subject
 
@@ -135,6 +135,9 @@ def explain(
     given = value if isinstance(x, Mapping) else {name: value}
     if not arrays or not isinstance(given, Mapping) or set(given) != set(arrays):
         raise ValueError("a dict of arrays needs a dict of values with the same keys")
+    many = has_many_outputs(op, window, by)
+    if many and len(arrays) > 1:
+        raise ValueError("prefixes, windows and keys are explained for one array at a time")
     options: dict[str, Any] = {
         "ddof": ddof,
         "window": window,
@@ -155,7 +158,6 @@ def explain(
         questions.append(asked)
         notes += said
         values += _printed(given[key], dtype if result_type is None else float_type(result_type))
-    lone = axis is None and window is None and by is None and OPERATIONS[op].per_slice
-    if not isinstance(x, Mapping) and lone and len(values) != 1:
+    if not isinstance(x, Mapping) and axis is None and not many and len(values) != 1:
         raise ValueError(f"one array takes one value, not {len(values)}; explain each in turn")
     return Explanation(_native.explain(inputs, questions[0], values, exhaustive), notes)

@@ -156,6 +156,8 @@ def _named_columns(x: Any, keys: Any, argument: str) -> tuple[Any, list[tuple[An
     keys = held_by(keys)
     if isinstance(keys, Mapping):
         return x, list(keys.items())
+    if is_instance(keys, "pandas", "MultiIndex"):
+        return x, [(name, keys.get_level_values(i)) for i, name in enumerate(keys.names)]
     if is_frame(keys):
         return x, columns_of(keys) or []
     several = isinstance(keys, list | tuple)

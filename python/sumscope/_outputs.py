@@ -212,7 +212,7 @@ def segment_sum(
     x, numbers = index_of(held_by(x), index)
     if size is None and initial is not None:
         initial = held_by(initial)
-        size = len(initial) if hasattr(initial, "__len__") else 0
+        size = len(initial) if hasattr(initial, "__len__") else None
     count = int(numbers.max(initial=-1)) + 1 if size is None else operator.index(size)
     if count < 0:
         raise ValueError(f"size must be 0 or more, not {size}")

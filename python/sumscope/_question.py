@@ -31,6 +31,12 @@ class Operation(NamedTuple):
 OPERATIONS = {row[0]: Operation(*row) for row in _native.operations()}
 
 
+def has_many_outputs(op: str, window: object, by: object) -> bool:
+    """Along its axis. An unknown `op` is left for `question` to refuse."""
+    is_prefix = op in OPERATIONS and not OPERATIONS[op].per_slice
+    return is_prefix or window is not None or by is not None
+
+
 def names_of(names: Names, argument: str) -> tuple[str, ...]:
     """One name or several, with none twice."""
     if names is None:

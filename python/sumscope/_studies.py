@@ -21,7 +21,16 @@ from ._keys import Keys, keys_of
 from ._layout import axes_in_memory, packed
 from ._missing import Mask, count_of, either, with_gaps, with_zeros
 from ._models import needs_copy
-from ._question import OPERATIONS, Backend, Conditions, Names, names_of, question, window_length
+from ._question import (
+    OPERATIONS,
+    Backend,
+    Conditions,
+    Names,
+    has_many_outputs,
+    names_of,
+    question,
+    window_length,
+)
 from ._slices import axis_of
 from ._study_reports import Advice, Analysis, Sweep
 from ._tables import as_numpy, is_frame
@@ -106,8 +115,7 @@ def subject(
         names = " or ".join(f"op={name!r}" for name in paired)
         raise ValueError(f"{names} needs y, its other factor, and nothing else takes one")
     keys = None
-    per_slice = window is None and by is None and (op not in OPERATIONS or OPERATIONS[op].per_slice)
-    if not per_slice:
+    if has_many_outputs(op, window, by):
         x, follow = held_by(x), "never"
         if by is not None:
             x, keys = keys_of(x, by, "by")

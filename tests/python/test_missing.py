@@ -65,6 +65,16 @@ def test_whole_arrays_and_prefixes(strategy):
     same(sumscope.grouped(x, [0, 1, 1, 1, 2], "mean", strategy, skipna=True)[1], [math.nan, 1.5, 6])
 
 
+@pytest.mark.parametrize("op", STATISTICS)
+def test_many_short_slices_side_by_side(op):
+    x = spread((2, 3, 70))
+    x[spread(x.shape, seed=1) > 0] = math.nan
+    x[0, :, 0], x[0, :, 1] = (-0.0, math.nan, -0.0), (1, math.inf, math.nan)
+    expected = along(np.ma.array(x, mask=np.isnan(x)), 1, lambda terms: [terms], op, "f32")
+    expected[0, 0, 0] = -0.0 if op in ("sum", "mean") else 0.0  # a fraction has one zero
+    same(getattr(sumscope, op)(x, axis=1, keepdims=True, skipna=True), expected)
+
+
 def test_a_nan_is_no_null_whatever_its_payload():
     x = (np.arange(64, dtype=np.uint64) | 0x7FF8 << 48).view(float)
     rows = np.ma.array(np.stack([x, x]), mask=[[False] * 64, [True] * 64])

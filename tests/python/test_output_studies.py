@@ -72,7 +72,7 @@ def libraries(report):
 def test_explain_names_the_library():
     x = spread(200, np.float64)
     totals = np.cumsum(x)
-    for value in totals, {199: totals[-1], 150: totals[150]}:
+    for value in totals, {-1: totals[-1], 150: totals[150]}:
         assert "NumPy's cumsum" in libraries(sumscope.explain(x, value, op="cumsum"))
     means = pd.Series(x).rolling(9).mean()[8:]
     assert libraries(sumscope.explain(x, means, op="mean", window=9)) == ["pandas' rolling"]
@@ -80,6 +80,13 @@ def test_explain_names_the_library():
     sums = frame.groupby("k")["x"].sum()
     for value in sums, sums.to_dict(), sumscope.grouped(x, frame["k"], "sum", "pandas"):
         assert "pandas' groupby" in libraries(sumscope.explain(frame, value, by="k"))
+
+
+def test_explain_says_what_it_needs():
+    with pytest.raises(ValueError, match=r"as in value=\{17: V\}"):
+        sumscope.explain(X, 1.0, op="cumsum")
+    with pytest.raises(ValueError, match="one array at a time"):
+        sumscope.explain({"a": X, "b": X}, {"a": {0: 1}, "b": {0: 1}}, op="cumsum")
 
 
 def test_a_frame_is_studied_down_its_rows_with_its_keys():

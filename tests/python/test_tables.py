@@ -140,6 +140,8 @@ def test_pandas_gives_the_same_labels_for_its_own_groups():
     for keys in ["a", "b"], ["a", x["b"].rename("c")]:
         expected = x.groupby(keys, dropna=False).sum(skipna=False)
         pd.testing.assert_frame_equal(sumscope.grouped(x, keys), expected)
+    levels = x.set_index(["a", 1])[0]
+    pd.testing.assert_series_equal(sumscope.grouped(levels, levels.index), levels.sort_index())
     numbers = x[[0, 1]]
     for keys in 1, list("xyx"):
         pd.testing.assert_frame_equal(sumscope.grouped(numbers, keys), numbers.groupby(keys).sum())
