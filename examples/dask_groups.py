@@ -29,9 +29,7 @@ def exact_totals(frame: Any, by: str, column: str) -> dict[Any, float]:
 if __name__ == "__main__":
     random = np.random.default_rng(0)
     amounts = random.standard_normal(30_000) * 10.0 ** random.integers(0, 9, 30_000)
-    amounts[15_000:] = (
-        1 - amounts[:15_000]
-    )  # refunds, so that the totals are small beside the terms
+    amounts[15_000:] = 1 - amounts[:15_000]  # refunds, which nearly cancel the rest
     sales = pd.DataFrame({"region": ["east", "west"] * 15_000, "paid": amounts})
     for partitions in 1, 3, 16:
         frame = dd.from_pandas(sales, npartitions=partitions)

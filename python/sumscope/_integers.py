@@ -152,9 +152,10 @@ def reduce_exactly(
         terms, below = _products(terms, factor), below * scale
     above, over = add(terms), np.asarray(below, object)
     if op.terms == "deviations":
-        n, squares = count().astype(object), add(_products(terms, terms)).astype(object)
+        counts, squares = count(), add(_products(terms, terms)).astype(object)
+        n, free = counts.astype(object), np.maximum(counts - min(ddof, 2**62), 0)
         above = np.asarray(n * squares - above.astype(object) ** 2, object)
-        over = np.asarray(below * below * n * np.asarray(n > ddof, object) * (n - ddof), object)
+        over = np.asarray(below * below * n * np.asarray(free).astype(object), object)
     elif op.is_mean:
         over = count() if below == 1 else np.asarray(below * count().astype(object), object)
     elif dtype is None and not op.takes_root and is_whole(x) and (y is None or is_whole(y)):

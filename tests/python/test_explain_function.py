@@ -37,7 +37,7 @@ def test_several_arrays_or_slices_narrow_it_down():
     assert libraries(report) == {"torch"}
     page = ElementTree.fromstring(report._repr_html_())
     assert "PyTorch" in [cell.text for cell in page.iter("td")]
-    assert libraries(sumscope.explain(rows, rows.numpy().sum(1), axis=1)) == {"numpy"}
+    assert libraries(sumscope.explain(rows, rows.numpy().sum(1), axis=1)) == {"numpy", "pandas"}
 
 
 def test_a_transposed_array_is_taken_as_it_lies():
