@@ -55,15 +55,18 @@ std::string keyword_spelling(std::string_view key, std::string_view value) {
       {"thorough", "thorough=True"},
       {"with", "y="}};
   constexpr std::string_view keywords[] = {
-      "accumulate", "at",   "axis", "backend",  "code",        "ddof",   "ignore", "max-error",
-      "max-ulp",    "op",   "over", "round-to", "same-across", "select", "target", "timing-seconds",
-      "timings",    "value"};
+      "accumulate", "at",        "axis",           "backend", "by",    "code",     "ddof",
+      "ignore",     "max-error", "max-ulp",        "op",      "over",  "round-to", "same-across",
+      "select",     "target",    "timing-seconds", "timings", "value", "window"};
   std::string name = std::string(key) + '=';
   std::ranges::replace(name, '-', '_');
   if (const auto other = others.find(key); other != others.end()) {
     name = other->second;
   } else if (std::ranges::count(keywords, key) == 0) {
     return "the command line's " + command_line_spelling(key, value);
+  }
+  if (const std::size_t cut = value.find('='); key == "value" && cut != std::string_view::npos) {
+    return fmt::format("value={{{}: {}}}", value.substr(0, cut), value.substr(cut + 1));
   }
   // A number stands bare, and so does a word in capitals, which stands for a value.
   const bool bare = std::ranges::none_of(value, [](char c) { return c >= 'a' && c != 'e'; });

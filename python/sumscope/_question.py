@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, SupportsIndex, TypeAlias
 
 from . import _native
 from ._arrays import float_type
@@ -23,9 +23,18 @@ class Operation(NamedTuple):
     takes_two: bool
     is_mean: bool
     takes_root: bool
+    per_slice: bool
+    takes_groups: bool
+    """Whether it can be had for each window or key."""
 
 
 OPERATIONS = {row[0]: Operation(*row) for row in _native.operations()}
+
+
+def has_many_outputs(op: str, window: object, by: object) -> bool:
+    """Along its axis. An unknown `op` is left for `question` to refuse."""
+    is_prefix = op in OPERATIONS and not OPERATIONS[op].per_slice
+    return is_prefix or window is not None or by is not None
 
 
 def names_of(names: Names, argument: str) -> tuple[str, ...]:
@@ -45,6 +54,18 @@ def label_of(f: object) -> str:
     if module in ("builtins", "__main__") or name == "<lambda>" or not hasattr(f, "__name__"):
         return name
     return f"{module}.{name}"
+
+
+def check_strategy(strategy: object) -> None:
+    if not isinstance(strategy, str):
+        raise TypeError(f"strategy must be a name, not {strategy!r}; give an axis as axis=")
+
+
+def window_length(window: SupportsIndex) -> int:
+    length = operator.index(window)
+    if length < 1:
+        raise ValueError(f"window must be 1 or more, not {length}")
+    return min(length, 2**62)  # no data is longer
 
 
 def thread_count(threads: int) -> int:
@@ -74,6 +95,8 @@ def question(
     op: str,
     *,
     ddof: int = 0,
+    window: int = 0,
+    keyed: bool = False,
     axis: int | None = None,
     accumulate: object = None,
     round_to: object = None,
@@ -86,6 +109,8 @@ def question(
         strategies,
         op,
         ddof,
+        window,
+        keyed,
         axis,
         None if accumulate is None else float_type(accumulate),
         None if round_to is None else float_type(round_to),

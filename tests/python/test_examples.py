@@ -1,6 +1,7 @@
 import doctest
 import importlib
 import pkgutil
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -31,6 +32,15 @@ def test_the_benchmark_runs(tmp_path):
     assert "math.fsum" in text
 
 
+def test_the_benchmark_of_outputs_runs(monkeypatch, capsys):
+    # In this process, which has already paid for importing PyTorch.
+    monkeypatch.setattr(sys, "argv", ["", "--size=400", "--rounds=1"])
+    monkeypatch.setattr("torch.set_num_threads", lambda count: None)
+    monkeypatch.setenv("POLARS_MAX_THREADS", "1")
+    runpy.run_path(ROOT / "bench/python_outputs.py")["main"]()
+    assert capsys.readouterr().out.count("rolling std, 100 ") == 2
+
+
 def test_the_docstrings_examples_hold():
     names = [f"sumscope.{module.name}" for module in pkgutil.iter_modules(sumscope.__path__)]
     results = [doctest.testmod(importlib.import_module(name)) for name in ["sumscope", *names]]
@@ -39,7 +49,8 @@ def test_the_docstrings_examples_hold():
 
 
 def test_importing_it_imports_no_framework(tmp_path):
-    code = "import sys, sumscope; print({'torch', 'jax', 'ml_dtypes'} & set(sys.modules))"
+    others = {"torch", "jax", "ml_dtypes", "pandas", "polars", "pyarrow"}
+    code = f"import sys, sumscope; sumscope.grouped([1], ['a']); print({others} & set(sys.modules))"
     assert python("-c", code, cwd=tmp_path) == "set()\n"
 
 
