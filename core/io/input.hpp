@@ -43,6 +43,9 @@ struct request {
   /// Whether a missing value keeps its place, as a gap (io/gaps.hpp), so that slices and pairs stay
   /// aligned. Otherwise it is dropped, and an array that had one is flat.
   bool keep_gaps = false;
+  /// Whether the outputs go by the rows. Blank lines that end a lone column of text are then rows
+  /// if it has a header, and an array that is no mapped file passes through a temporary one.
+  bool by_rows = false;
   /// Whether only the sum of each whole array is wanted, which one more zero would not change.
   bool only_sums = false;
   /// Whether to fill `remainders::parts`, which are held in memory even when streaming.

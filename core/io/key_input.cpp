@@ -63,7 +63,17 @@ key_input keys_of_text(const file& source, request wanted, progress& monitor) {
   key_numbering numbering(source.stem);
   table->send_cells(0, numbering);
   table->stream([](std::size_t, values) {});
-  return {numbering.finish(monitor), true};
+  return {numbering.finish(monitor), true, table->blank_lines_at_end()};
+}
+
+bool starts_with_lone_word(const row_keys& lines, progress& monitor) {
+  if (lines.numbers.empty()) return false;
+  const std::optional<std::string>& first = lines.columns[0].cells[lines.numbers[0]];
+  if (!first || is_integer_text(*first)) return false;
+  for (std::size_t row = 1; row < lines.numbers.size(); ++row) {
+    if (number_at(lines, row, monitor) == lines.numbers[0]) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -103,31 +113,49 @@ key_input read_key_input(const std::string& path, const std::string& encoding, p
   return {keys_of_entry(found.entries[0], found.label, monitor)};
 }
 
-std::optional<std::string> settle_header(row_keys& lines, std::uint64_t rows, progress& monitor) {
-  const auto& cells = lines.columns[0].cells;
-  if (lines.numbers.empty()) return std::nullopt;
-  const std::optional<std::string> first = cells[lines.numbers[0]];
-  if (!first || is_integer_text(*first)) return std::nullopt;
-  for (std::size_t row = 1; row < lines.numbers.size(); ++row) {
-    if (number_at(lines, row, monitor) == lines.numbers[0]) return std::nullopt;
+std::optional<std::string> settle_lines(key_input& lines, std::uint64_t rows,
+                                        std::uint64_t doubtful, progress& monitor) {
+  row_keys& keys = lines.keys;
+  const auto& cells = keys.columns[0].cells;
+  const std::uint64_t count = keys.numbers.size();
+  const auto may_fit = [&](std::uint64_t n) {
+    return n <= rows + doubtful && rows <= n + lines.blank_at_end + doubtful;
+  };
+  std::string name = keys.columns[0].name;
+  std::optional<std::string> note;
+  bool headed = false;
+  if (starts_with_lone_word(keys, monitor)) {
+    const std::string first = cells[keys.numbers[0]].value_or("");
+    headed = cells.size() > 1 && std::ranges::all_of(cells, [&](const auto& cell) {
+               return !cell || cell == first || is_integer_text(*cell);
+             });
+    if (!headed && may_fit(count) && may_fit(count - 1)) {
+      throw error(fmt::format(
+          "{} may be a key or the header of the keys, since blank lines at the end of a file may "
+          "be empty cells or nothing; remove them, or write \"\" for each empty cell",
+          quote(first)));
+    }
+    if (!headed && may_fit(count)) {
+      note =
+          fmt::format("Took {} as a key and not as a header, since there is a line for each row.",
+                      quote(first));
+    } else if (!headed && may_fit(count - 1)) {
+      note = fmt::format("Took {} as the header of the keys, since a line for each row follows it.",
+                         quote(first));
+      headed = true;
+    }
+    if (headed) name = first;
   }
-  const bool above_integers =
-      cells.size() > 1 && std::ranges::all_of(cells, [&](const std::optional<std::string>& cell) {
-        return !cell || cell == first || is_integer_text(*cell);
-      });
-  if (!above_integers && lines.numbers.size() != rows + 1) {
-    if (lines.numbers.size() != rows) return std::nullopt;
-    return fmt::format("Took {} as a key and not as a header, since there is a line for each row.",
-                       quote(*first));
+  const std::uint64_t own = count - (headed ? 1 : 0);
+  const std::uint64_t lacking = own < rows && rows - own <= lines.blank_at_end ? rows - own : 0;
+  if (!headed && lacking == 0) return note;
+  key_numbering rest(name);
+  for (std::size_t row = count - own; row < count; ++row) {
+    rest.add(cells[number_at(keys, row, monitor)]);
   }
-  key_numbering rest(*first);
-  for (std::size_t row = 1; row < lines.numbers.size(); ++row) {
-    rest.add(cells[number_at(lines, row, monitor)]);
-  }
-  lines = rest.finish(monitor);
-  if (above_integers) return std::nullopt;
-  return fmt::format("Took {} as the header of the keys, since a line for each row follows it.",
-                     quote(*first));
+  for (std::uint64_t k = 0; k < lacking; ++k) rest.add(std::nullopt);
+  keys = rest.finish(monitor);
+  return note;
 }
 
 }  // namespace sumscope::io

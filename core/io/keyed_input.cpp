@@ -55,11 +55,14 @@ class keyed_input final : public input {
     if (keys_) return;
     std::optional<row_keys> all;
     for (key_part& part : parts_) {
-      row_keys next = part.pending ? part.pending->finish(monitor_) : std::move(part.read.keys);
       if (part.read.lines) {
         const std::uint64_t rows = first.shape.empty() ? 1 : first.shape[0];
-        if (auto note = settle_header(next, rows, monitor_)) notes_.push_back(std::move(*note));
+        const auto* const table = dynamic_cast<const text_table*>(source_.get());
+        const std::uint64_t doubtful = table != nullptr ? table->blank_lines_at_end() : 0;
+        if (auto note = settle_lines(part.read, rows, doubtful, monitor_))
+          notes_.push_back(std::move(*note));
       }
+      row_keys next = part.pending ? part.pending->finish(monitor_) : std::move(part.read.keys);
       if (all && all->numbers.size() != next.numbers.size()) {
         throw error(fmt::format("the keys {} have {}, but {} have {}", quote(all->columns[0].name),
                                 counted(all->numbers.size(), "row"), quote(next.columns[0].name),

@@ -14,6 +14,8 @@ class text_table : public input {
   virtual std::vector<std::size_t> columns_named(const std::string& name) const = 0;
   /// While the values are read, `to` gets the column's cells without their quotes and padding.
   virtual void send_cells(std::size_t column, cell_sink& to) = 0;
+  /// Once a lone column has been read. They may be empty cells, or nothing.
+  virtual std::uint64_t blank_lines_at_end() const = 0;
 };
 
 /// As `open_text`, but a table need not have any numbers.

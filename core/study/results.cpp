@@ -37,7 +37,8 @@ deviation in_ulps_of(dtype unit, const result& r) {
 io::request request_for(io::request wanted, const question& asked) {
   wanted.as_matrix = asked.axis.has_value();
   wanted.by = asked.by;
-  wanted.keep_gaps = asked.axis || asked.chosen.op.takes_two() || !asked.chosen.op.per_slice();
+  wanted.by_rows = !asked.chosen.op.per_slice();
+  wanted.keep_gaps = asked.axis || asked.chosen.op.takes_two() || wanted.by_rows;
   wanted.only_sums = !asked.axis && asked.chosen.op == ending::sum;
   wanted.keep_remainders = true;
   return wanted;

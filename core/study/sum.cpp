@@ -68,7 +68,7 @@ class running_sum {
 // Whether loading it maps a file, or at least needs no more memory than one array.
 bool loads_cheaply(const io::request& wanted, progress& monitor) {
   std::error_code ignored;
-  if (wanted.path == "-") return false;
+  if (wanted.path == "-" || (wanted.by_rows && wanted.convert)) return false;
   if (wanted.path.starts_with("gen:") || std::filesystem::is_directory(wanted.path, ignored)) {
     return true;
   }

@@ -4,6 +4,7 @@
 
 #include "base/array_buffer.hpp"
 #include "io/binary/layout.hpp"
+#include "io/chunk_store.hpp"
 
 namespace sumscope::io {
 namespace {
@@ -17,6 +18,8 @@ constexpr std::uint64_t long_piece = 1 << 20;
 bool is_aligned(const char* bytes, dtype type) {
   return reinterpret_cast<std::uintptr_t>(bytes) % size_of(type) == 0;
 }
+
+constexpr std::uint64_t most_rows_in_memory = 1 << 22;
 
 bool usable_in_place(const entry& e, const region& bytes) {
   const dtype type = e.type->widened;
@@ -100,6 +103,13 @@ array array_reader::load(entry e) {
       taker.finish(info, notes_);
       return {std::move(info), all, bytes.owner()};
     }
+  }
+  if (wanted_.by_rows && stored > most_rows_in_memory) {
+    chunk_store store;
+    info = stream(e, [&](values chunk) { store.append(0, chunk); });
+    const region kept = store.gather(1, monitor_)[0];
+    const values all{kept.bytes().data(), info.type, info.count};
+    return {std::move(info), all, kept.owner()};
   }
   auto buffer = std::make_shared<array_buffer>(taker.type(), stored);
   taker.expect(stored);

@@ -1,6 +1,8 @@
 // Generated data as the bytes of a file.
 #pragma once
 
+#include <span>
+
 #include "base/progress.hpp"
 #include "io/generators/sequence.hpp"
 #include "os/output_file.hpp"

@@ -173,9 +173,10 @@ struct typed_column {
   cell_sink* to;
 };
 
-/// Each row's cells go to `columns` in the order of that list.
-void read_table(source& in, std::span<column> columns, std::span<const typed_column> typed,
-                const destination& to);
+/// Each row's cells go to `columns` in the order of that list. Returns how many blank lines end a
+/// lone column whose gaps are kept.
+std::uint64_t read_table(source& in, std::span<column> columns, std::span<const typed_column> typed,
+                         const destination& to);
 
 /// Returns the shape of a list that is nested and rectangular.
 std::vector<std::uint64_t> read_vector(source& in, column& out, const destination& to);

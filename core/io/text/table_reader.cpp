@@ -42,7 +42,7 @@ class table_reader {
     for (slot& s : slots_) s.closer = &s == &slots_.back() ? '\n' : plan_.delimiter;
   }
 
-  void read() {
+  std::uint64_t read() {
     for (;;) {
       const char* const begin = in_.text().data();
       const char* const end = begin + in_.text().size();
@@ -67,6 +67,11 @@ class table_reader {
                 "the row is {}; look for a quote that is not closed, or check --delimiter",
                 limits::text_row.excess());
     }
+    const std::uint64_t blank_at_end = gaps_;
+    if (gaps_ != 0 && chosen_.by_rows && !plan_.header.empty()) {
+      log_.note(fmt::format("Counted {} at the end as missing", counted(gaps_, "blank line")));
+      add_gaps();
+    }
     totals_.finish();
     if (listed_ < chosen_.total_lines.size()) {
       log_.fail({chosen_.total_lines[listed_]},
@@ -85,6 +90,7 @@ class table_reader {
           "this looks like prose, not a table; --skip and --delimiter say where a table "
           "starts and how it is cut");
     }
+    return blank_at_end;
   }
 
  private:
@@ -165,7 +171,10 @@ class table_reader {
       if (words.end() == end && !in_.ended()) return nullptr;
       if (words.empty()) blank_line_ = line_;
       // So a spreadsheet writes the empty cells of a lone column. Pairs must not slip past them.
-      if (words.empty() && chosen_.keep_gaps && slots_.size() == 1 && totals_.rows() != 0) ++gaps_;
+      if (words.empty() && first != end && chosen_.keep_gaps && slots_.size() == 1 &&
+          (totals_.rows() != 0 || !plan_.header.empty())) {
+        ++gaps_;
+      }
       if (words.empty() || is_comment(words)) {
         ++line_;
         return words.end();
@@ -289,11 +298,15 @@ class table_reader {
     return std::span(slots_).first(std::min(found.cells, slots_.size()));
   }
 
-  void add_row(const row& found) {
+  void add_gaps() {
     for (; gaps_ != 0; --gaps_) {
       if (slots_[0].out != nullptr) slots_[0].out->add_missing(1);
       send_typed(0);
     }
+  }
+
+  void add_row(const row& found) {
+    add_gaps();
     send_typed(found.cells);
     const auto add = [&](const slot& s) {
       if (s.plain) return s.out->add_plain(s.text, s.bits);
@@ -451,9 +464,9 @@ class table_reader {
 
 }  // namespace
 
-void read_table(source& in, std::span<column> columns, std::span<const typed_column> typed,
-                const destination& to) {
-  table_reader(in, columns, typed, to).read();
+std::uint64_t read_table(source& in, std::span<column> columns, std::span<const typed_column> typed,
+                         const destination& to) {
+  return table_reader(in, columns, typed, to).read();
 }
 
 }  // namespace sumscope::io::text

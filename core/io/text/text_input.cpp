@@ -80,7 +80,7 @@ class text_input final : public text_table {
 
     std::vector<std::uint64_t> shape;
     if (plan_.form == arrangement::table) {
-      read_table(in_, columns, typed_, to);
+      blank_at_end_ = read_table(in_, columns, typed_, to);
     } else if (plan_.form != arrangement::nothing) {
       shape = read_vector(in_, columns[0], to);
     }
@@ -111,6 +111,8 @@ class text_input final : public text_table {
     if (plan_.form != arrangement::table) return {};
     return find_columns(plan_, name).positions;
   }
+
+  std::uint64_t blank_lines_at_end() const override { return blank_at_end_; }
 
   void send_cells(std::size_t position, cell_sink& to) override {
     typed_.push_back({position, &to});
@@ -242,6 +244,7 @@ class text_input final : public text_table {
   std::vector<typed_column> typed_;
   std::vector<pick> picks_;
   std::vector<std::size_t> left_out_;
+  std::uint64_t blank_at_end_ = 0;
   bool is_matrix_ = false;
   bool used_ = false;
 };
