@@ -14,8 +14,9 @@ struct stored_tensor {
   std::uint64_t parts = 1;
   bool compound = false;
   bool numeric = true;
-  bool printed = false;  ///< read from text
-  bool whole = false;    ///< written there as integers
+  bool printed = false;    ///< read from text
+  bool whole = false;      ///< written there as integers
+  bool is_column = false;  ///< of a table
 
   std::uint64_t bytes() const { return plain.type->bytes_of(form.count * parts); }
 };

@@ -16,8 +16,8 @@ struct measured_tensor {
   std::uint64_t imbalance = 0;
   const io::element_type* type = nullptr;
   std::optional<double> printed_limit;  ///< the least of its pairs, if either was read from text
-  bool far_number = false;      ///< whether a short printed column has a pair beyond its own limit
-  bool clock_or_count = false;  ///< whether a printed pair, or a lone f64, may be one
+  bool far_number = false;              ///< whether a column has a pair beyond its own limit
+  bool clock_or_count = false;          ///< whether a printed pair, or a lone f64, may be one
 };
 
 /// Reads two tensors side by side. Either may be null.

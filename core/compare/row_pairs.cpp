@@ -18,6 +18,27 @@ namespace {
 
 using row_list = std::shared_ptr<const std::vector<std::uint64_t>>;
 
+/// Without what a writer of text leaves out or spells otherwise: `True`, or a time's last zeros.
+std::string plainly(std::string key) {
+  if (key == "True" || key == "TRUE") return "true";
+  if (key == "False" || key == "FALSE") return "false";
+  if (key.size() < 19 || key[4] != '-' || key[7] != '-' || key[13] != ':' || key[16] != ':')
+    return key;
+  if (key[10] == 'T') key[10] = ' ';
+  std::string zone;
+  for (const std::string_view utc : {"Z", "+00:00", "+0000"}) {
+    if (!key.ends_with(utc)) continue;
+    key.resize(key.size() - utc.size());
+    zone = "Z";
+  }
+  if (key.size() > 19 && key[19] == '.' && key.find_first_not_of("0123456789", 20) == npos) {
+    key.resize(key.find_last_not_of('0') + 1);
+    if (key.ends_with('.')) key.pop_back();
+  }
+  if (key.ends_with(" 00:00:00")) key.resize(10);
+  return key + zone;
+}
+
 /// For each row, the cells of its key as io/stored_cells.hpp joins them.
 std::vector<std::string> keys_of_rows(const contents& table, const std::vector<std::string>& keys,
                                       progress& monitor) {
@@ -43,7 +64,9 @@ std::vector<std::string> keys_of_rows(const contents& table, const std::vector<s
       if (row % (1 << 16) == 0) monitor.report("pairing", -1);
       const io::table_cell cell = cells.next();
       if (row == rows.size()) rows.emplace_back();
-      io::store_cell(rows[row], cell ? spell(*cell) : std::nullopt);
+      std::optional<std::string> key = cell ? spell(*cell) : std::nullopt;
+      if (key) key = plainly(std::move(*key));
+      io::store_cell(rows[row], key);
     }
   }
   return rows;

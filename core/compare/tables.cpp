@@ -128,7 +128,10 @@ contents take_cells(contents& table) {
   contents cells = table;
   std::erase_if(cells.unread, [](const io::entry& e) { return !e.cells; });
   std::erase_if(table.unread, [](const io::entry& e) { return e.cells != nullptr; });
-  for (stored_tensor& t : table.tensors) t.plain.nulls = nullptr;
+  for (stored_tensor& t : table.tensors) {
+    t.plain.nulls = nullptr;
+    t.is_column = true;
+  }
   table.text.reset();
   return cells;
 }

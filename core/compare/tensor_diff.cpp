@@ -111,6 +111,7 @@ class comparer {
         numeric_(a.numeric),
         retyped_(a.form.type != b.form.type),
         has_ulps_(!retyped_ && out.floating && type_a_.bits <= 64),
+        has_rows_(out.floating && type_a_.bits >= 32 && (out.printed_limit || a.is_column)),
         out_(out),
         apart_(out.shown.apart) {}
 
@@ -129,6 +130,11 @@ class comparer {
       }
     }
     if (!numeric_) return;
+    // A short column may list unlike things, such as a total and an accuracy. In a long one, a sum
+    // whose terms nearly cancel errs as much as the usual one does.
+    const bool is_short = apart_.count <= 32 || sized_rows_ == 0;
+    out_.far_number = least_fitting_size_ >
+                      (is_short ? 0 : std::exp2(exponents_ / static_cast<double>(sized_rows_) + 1));
     const moments& m = out_.sums;
     apart_.relative = m.dd == 0 ? 0 : static_cast<double>(std::sqrt(m.dd / m.square()));
     out_.shown.max_absolute = m.largest_gap;
@@ -139,6 +145,23 @@ class comparer {
   }
 
  private:
+  /// Each row is a result of its own, which a far larger one must not excuse.
+  void weigh_rows(const double* x, const double* y, std::size_t count) {
+    const auto is_single = [](double value) { return static_cast<float>(value) == value; };
+    for (std::size_t i = 0; i < count; ++i) {
+      const double size = std::max(std::abs(x[i]), std::abs(y[i]));
+      if (size == 0 || !std::isfinite(x[i]) || !std::isfinite(y[i])) continue;
+      exponents_ += std::ilogb(size);
+      ++sized_rows_;
+      if (x[i] == y[i]) continue;
+      const double limit = out_.printed_limit                   ? printed_limit(x[i], y[i])
+                           : is_single(x[i]) && is_single(y[i]) ? f32_limit
+                                                                : f64_limit;
+      const double fitting = std::abs(x[i] - y[i]) / (limit_slack * limit);
+      if (fitting > size) least_fitting_size_ = std::max(least_fitting_size_, fitting);
+    }
+  }
+
   void add_block(const char* a, const char* b, std::size_t count) {
     const bool same = !retyped_ && std::memcmp(a, b, type_a_.bytes_of(count)) == 0;
     if (numeric_ || !same) {
@@ -149,11 +172,7 @@ class comparer {
         if (x[i] != y[i])
           out_.printed_limit = std::min(*out_.printed_limit, printed_limit(x[i], y[i]));
       }
-      // A short column may list unlike things, such as a total and an accuracy.
-      for (std::size_t i = 0; out_.printed_limit && apart_.count <= 32 && i < count; ++i) {
-        out_.far_number |= std::abs(x[i] - y[i]) > limit_slack * printed_limit(x[i], y[i]) *
-                                                       std::max(std::abs(x[i]), std::abs(y[i]));
-      }
+      if (has_rows_ && !same) weigh_rows(x, y, count);
       const bool lone_double = apart_.count == 1 && type_a_.id == stored_type::f64;
       for (std::size_t i = 0; (out_.printed_limit || lone_double) && !same && i < count; ++i) {
         out_.clock_or_count |= may_be_clock_or_count(x[i], y[i]);
@@ -260,6 +279,10 @@ class comparer {
   bool numeric_;
   bool retyped_;
   bool has_ulps_;
+  bool has_rows_;
+  double exponents_ = 0;  // the sum of those of `sized_rows_`
+  std::uint64_t sized_rows_ = 0;
+  double least_fitting_size_ = 0;  // that would excuse the gap of each row beyond its own limit
   measured_tensor& out_;
   gap& apart_;
   std::uint64_t done_ = 0;             // parts

@@ -43,6 +43,7 @@ class CompareView : public View {
     addPathField("Second", "b", "what to compare it with", PathField::FilesAndFolders);
     addField("Only", "select", "", 70)->setPlaceholderText("fc*");
     addField("Ignore", "ignore", "", 70)->setPlaceholderText("optim*");
+    addField("Key", "key", "", 60)->setToolTip("The columns that pair the rows of two tables");
     addField("dtype", "dtype", "", 44)->setToolTip("The type of text, raw or untagged data");
     auto* plots = new QHBoxLayout;
     plots->addWidget(m_gaps, 3);
@@ -79,7 +80,7 @@ class CompareView : public View {
   QString command() const override {
     QStringList words{"diff", option("a"), option("b")};
     words += flagWords(reading(), {});
-    for (const char* key : {"select", "ignore"}) {
+    for (const char* key : {"select", "ignore", "key"}) {
       for (const QString& pattern : patterns(key)) words << QString("--") + key + '=' + pattern;
     }
     return commandLine(words);
@@ -128,6 +129,7 @@ class CompareView : public View {
     compare::selection wanted;
     for (const QString& text : patterns("select")) wanted.select.push_back(text.toStdString());
     for (const QString& text : patterns("ignore")) wanted.ignore.push_back(text.toStdString());
+    for (const QString& text : patterns("key")) wanted.keys.push_back(text.toStdString());
     compare::checkpoint_source a{reading().request()};
     compare::checkpoint_source b = a;
     a.file.path = option("a").toStdString();

@@ -43,9 +43,10 @@ page fingerprint(const compare::checkpoint_source& source, texts select, texts i
 }
 
 compare::diff_report diff(const compare::checkpoint_source& a, const compare::checkpoint_source& b,
-                          texts select, texts ignore) {
+                          texts select, texts ignore, texts keys) {
   compare::diff_report done;
-  without_gil([&](progress& monitor) { done = compare::diff(a, b, {select, ignore}, monitor); });
+  without_gil(
+      [&](progress& monitor) { done = compare::diff(a, b, {select, ignore, keys}, monitor); });
   return done;
 }
 
@@ -68,7 +69,7 @@ void bind_checkpoints(nb::module_& m) {
   m.def("in_memory", in_memory);
   m.def("fingerprint", fingerprint);
   const nb::class_<compare::diff_report> comparison(m, "Comparison");
-  m.def("diff", diff);
+  m.def("diff", diff, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = nb::tuple());
   m.def("diff_page", diff_page);
 }
 

@@ -285,13 +285,20 @@ def _diff_rest(found: Diff, a: State, b: State, is_wanted: Callable[[str], bool]
     return _setting_aside(found, aside)
 
 
-def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None) -> Diff:
+def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None, key: Names = None) -> Diff:
     """Whether two checkpoints have the same bits and, if not, how large the gap is.
 
     Takes what `fingerprint` takes, in any mix, or two folders of checkpoints. A state dict shares
     its tensors with the model, so copy one that you mean to compare after more training.
+
+    `key` names the columns that pair the rows of two files of tables.
     """
     patterns = names_of(select, "select"), names_of(ignore, "ignore")
+    if keys := names_of(key, "key"):
+        if not _is_path(a) or not _is_path(b):
+            raise TypeError("key= pairs the rows of two files: save each table as CSV")
+        first, second = (_native.in_file(os.fsencode(path)) for path in (a, b))
+        return Diff(_native.diff(first, second, *patterns, keys))
     is_wanted = _chooser(*patterns)
     if is_script(a) and is_script(b):
         with _saved(a, "a") as one, _saved(b, "b") as other:

@@ -154,3 +154,22 @@ def test_standard_input_and_folders(tmp_path):
     piped = document("diff", tmp_path / "a/sums.csv", "-", *KEYS, stdin=text_of(rows[::-1]))
     assert piped["verdict"] == "identical"
     assert document("diff", tmp_path / "a", tmp_path / "b", status=1)["reordered"]
+
+
+@pytest.mark.parametrize("options", [(), ("--key", "k")])
+def test_a_large_row_does_not_excuse_a_small_one(diff, options):
+    def table(seventh, near_zero):
+        rows = [[f"c{i}", 100.25 + i] for i in range(40)]
+        rows[0][1], rows[7][1], rows[9][1] = 250000000.57, seventh, near_zero
+        return text_of(rows, "k,total")
+
+    report = diff(table(367.45, 1e-5), table(667.45, 1e-5), "inconclusive", *options)
+    assert "weights" not in report["shown"] or not options
+    diff(table(367.45, 1e-5), table(367.45, 1.1e-5), "rounding-sized", *options)
+
+
+def test_keys_pair_however_their_writers_spell_times_and_booleans(diff):
+    ours = [["2024-01-01", "True", 1.5], ["2024-01-01 10:00:00.5", "False", 2.5]]
+    theirs = [["2024-01-01T10:00:00.500", "false", 2.5], ["2024-01-01 00:00:00.000", "true", 1.5]]
+    tables = (text_of(rows, "day,paid,total") for rows in (ours, theirs))
+    assert diff(*tables, "identical", "--key", "day", "--key", "paid")["rows"]["paired"] == 2

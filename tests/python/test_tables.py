@@ -214,3 +214,13 @@ def test_pandas_rows_are_never_paired_against_their_labels():
     for function in sumscope.grouped, sumscope.segment_sum:
         with pytest.raises(ValueError, match="different indexes"):
             function(x, pd.Series([0, 1], [1, 0]))
+
+
+def test_diff_pairs_the_rows_of_two_files(tmp_path):
+    a, b = tmp_path / "a.csv", tmp_path / "b.csv"
+    a.write_text("shop,paid\nnorth,1.5\nsouth,2.25\n")
+    b.write_text("shop,paid\nsouth,2.25\nnorth,1.5\n")
+    assert not sumscope.diff(a, b).identical
+    assert sumscope.diff(a, b, key="shop").identical
+    with pytest.raises(TypeError, match="two files"):
+        sumscope.diff(a, {}, key="shop")

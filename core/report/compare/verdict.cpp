@@ -477,6 +477,11 @@ class writer {
       suggest("Print every digit, or better, save the arrays and compare those.");
       return suggest(keep_times_out);
     }
+    if (pair_.is_table) {
+      say("Other rows in a group, another setting or a bug can give this. So can rounding in a sum "
+          "whose terms nearly cancel.");
+      return suggest("Take exact sums of the data behind each table, and compare those.");
+    }
     if (surely_few_steps()) return explain_early_gap();
     say("Another order of the data, another setting or a bug can give this. So can a last-bit "
         "difference that has grown over many steps.");
