@@ -2,7 +2,6 @@
 
 #include "model/compensated.hpp"
 #include "model/library_orders.hpp"
-#include "model/output_orders.hpp"
 #include "strategy/library.hpp"
 #include "strategy/output_orders.hpp"
 #include "strategy/rows.hpp"
@@ -79,18 +78,7 @@ strategy_info numpy_row() {
           .outputs = &numpy_outputs};
 }
 
-// groupby's mean has a loop of its own.
-void pandas_groups(const plan& p, const slices& x, double* sums) {
-  if (p.types.end != ending::mean) return pandas_outputs.keyed(p, x, sums);
-  keyed_chains(x, {p.types.accumulate, chain_rule::pandas_mean}, sums);
-}
-
 strategy_info pandas_row() {
-  static const output_orders outputs = [] {
-    output_orders orders = pandas_outputs;
-    orders.keyed = pandas_groups;
-    return orders;
-  }();
   static const library_info library{
       .title = [](const plan& p) -> std::string {
         return p.op.per_slice()  ? "pandas"
@@ -100,7 +88,8 @@ strategy_info pandas_row() {
       .confirmed = {{{"3.1.2"}, wide_types}},
       .caveat =
           "That is for a Series of NumPy's floats on NumPy 2.3, and the sum and mean of rolling "
-          "and groupby too. A NaN is not skipped, as with skipna=False.",
+          "and groupby too. A NaN is not skipped, as with skipna=False. A window with missing "
+          "values has a sum, as with min_periods=0.",
       .doubt = [](const plan& p, std::uint64_t length) -> doubt {
         const bool divides_in_f32 =
             p.storage == dtype::f32 && p.types.end == ending::mean && p.op.window() == 0;
@@ -115,7 +104,7 @@ strategy_info pandas_row() {
           .parameters = {{"version", "3.1", "1.5 or later", version_from<1, 5>}},
           .make_model = [](const plan& p) { return numpy_model(p.types, {}); },
           .library = &library,
-          .outputs = &outputs};
+          .outputs = &pandas_outputs};
 }
 
 strategy_info torch_row() {

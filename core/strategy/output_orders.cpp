@@ -102,7 +102,12 @@ const output_orders torch_outputs{.prefix = chain_of_prefixes<chain_rule::plain>
 const output_orders pandas_outputs{
     .window = [](const plan& p, const slices& x,
                  double* results) { pandas_windows(x, p.op.window(), p.types.end, results); },
-    .keyed = chains_of_keys<chain_rule::pandas_kahan>,
+    .keyed =
+        [](const plan& p, const slices& x, double* sums) {
+          if (p.types.end == ending::mean)
+            return chains_of_keys<chain_rule::pandas_mean>(p, x, sums);
+          chains_of_keys<chain_rule::pandas_kahan>(p, x, sums);
+        },
     .most = statistic::mean,
     .finishes_windows = true};
 

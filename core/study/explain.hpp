@@ -133,6 +133,7 @@ struct value_reading {
   std::uint64_t output = 0;
   exact_number truth = {};
   bool fits_window_ending_there = false;
+  bool is_far = false;  ///< whether it lacks half the bits of `truth`, whatever the cause
 
   bool stands_out() const { return as_far.share() < unlikely_chance; }
 };

@@ -7,6 +7,7 @@
 #include <QPushButton>
 #include <QSplitter>
 
+#include "base/number_text.hpp"
 #include "plot/canvas.hpp"
 #include "report/advise/advise.hpp"
 #include "strings.hpp"

@@ -360,3 +360,70 @@ def test_the_code_to_paste_compiles_and_the_loops_have_their_bits(tmp_path):
     )
     printed = subprocess.run([tmp_path / "a"], capture_output=True, text=True, check=True).stdout
     assert list(map(exactly, printed.split())) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "prefixes"),
+    [
+        ("x\n\n\n1.5\n\n2.5\n\n", [0, 0, 1.5, 1.5, 4, 4]),
+        ("x\r\n\r\n1.5\r\n2.5\r\n", [0, 1.5, 4]),
+        ("x\n1.5\n2.5", [1.5, 4]),
+        ("# a remark\n\n1.5\n\n2.5\n\n", [1.5, 1.5, 4]),
+    ],
+)
+def test_blank_lines_below_the_header_of_a_lone_column_are_rows(text, prefixes):
+    assert outputs("-", "--op", "cumsum", stdin=text)[0].tolist() == prefixes
+
+
+@pytest.mark.parametrize(
+    ("values", "keys", "sums"),
+    [
+        ("1\n20\n300\n", "k\na\nb\na\n\n", "a 301 b 20"),
+        ("1\n20\n300\n", "a\na\n\n", "a 21 (missing) 300"),
+        ("1\n20\n300\n", 'k\na\nb\n""\n', "a 1 b 20 (missing) 300"),
+        ("1\n20\n300\n", "k\n7\n8\n\n", "7 1 8 20 (missing) 300"),
+        ("1\n20\n300\n", "k\na\nb\n\n", None),
+        ("v\n1\n20\n300\n\n", "x\na\nb\na\n", None),
+    ],
+)
+def test_blank_lines_at_the_end_never_shift_the_keys(tmp_path, values, keys, sums):
+    (tmp_path / "k.txt").write_text(keys)
+    done = run("sum", "-", "--by", tmp_path / "k.txt", stdin=values, status=0 if sums else 2)
+    assert done.stdout.split() == (sums or "").split()
+    assert sums or "may be a key or the header" in done.stderr
+
+
+def test_a_long_array_that_is_converted_keeps_its_rows(tmp_path):
+    x = np.arange(4_200_000, dtype=np.int16) % 3
+    out = tmp_path / "out.npy"
+    run("sum", saved(tmp_path, x), "--convert", "f32", "--op", "cumsum", "-o", out)
+    assert np.load(out).tobytes() == np.cumsum(x).astype(np.float32).tobytes()
+
+
+def test_explain_after_an_outlier_and_with_nans(tmp_path):
+    x = np.random.default_rng(3).standard_normal(400) + 100
+    x[50] = 1e12
+    path = saved(tmp_path, x)
+
+    def explained(op, *values):
+        words = [word for value in values for word in ("--value", value)]
+        return document("explain", path, *op, *words, status=(0, 1))["explanations"]
+
+    spread_of = ("--window", 20, "--op", "std")
+    for place in (100, 200, 300):
+        near = float(np.std(x[place : place + 20])) * (1 + 1e-12)
+        (found,) = explained(spread_of, f"{place}:{place + 20}={near!r}")
+        assert "rounding size" in found["headline"]
+    (found,) = explained(("--window", 20, "--op", "var"), f"300={float(np.var(x[281:301]))!r}")
+    assert "rounding size" not in found["headline"]
+    assert "position" in findings({"diagnosis": found})
+
+    chained, right = float(np.cumsum(x)[-1]), float(true_sum(x))
+    assert chained != right
+    both = explained(("--op", "cumsum"), f"399={chained:.20g}", f"[:400]={right:.20g}")
+    assert ["naive" in {m["strategy"] for m in e["matches"]} for e in both] == [True, False]
+
+    x[7] = np.nan
+    path = saved(tmp_path, x)
+    (found,) = explained(("--op", "cumsum"), "20=2000.5")
+    assert "slip" in findings({"diagnosis": found})

@@ -255,6 +255,7 @@ TEST(outputs, keys_may_be_strings_and_bad_indices_write_nothing) {
   const std::vector<double> x = {1e100, 2, 1, 4, -1e100};
   auto [keys, index] = number_keys<std::string>(names);
   EXPECT_EQ(keys, (std::vector<std::string>{"a", "b", "c"}));
+  EXPECT_THROW(number_keys<double>(std::vector{1.0, std::nan("")}), std::invalid_argument);
   std::vector<double> out = {10, 20, 30};
   exact_segment_add<double, double>(x, index, out);
   EXPECT_EQ(out, (std::vector<double>{12, 21, 34}));

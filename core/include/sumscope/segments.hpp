@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <stdexcept>
 #include <unordered_map>
 #include <vector>
 
@@ -52,6 +53,8 @@ numbered_keys<Key> number_keys(std::span<const Key> keys) {
   found.index.reserve(keys.size());
   for (const Key& key : keys) {
     const auto [known, is_new] = arrivals.try_emplace(key, std::ssize(found.keys));
+    if (!(known->first == key))
+      throw std::invalid_argument("a key, such as NaN, is unequal to itself");
     if (is_new) found.keys.push_back(key);
     found.index.push_back(known->second);
   }

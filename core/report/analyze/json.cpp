@@ -1,5 +1,6 @@
 // The diagnosis in JSON, which docs/command-line.md defines.
 #include "base/number_text.hpp"
+#include "report/analyze/analyze.hpp"
 #include "report/json/parts.hpp"
 #include "report/json/results.hpp"
 #include "study/axis.hpp"

@@ -69,7 +69,9 @@ document outputs_table(const explain_report& done) {
   constexpr std::size_t most = 12;
   const input_report& input = done.data.inputs.front();
   if (input.op.per_slice()) return {};
-  const std::vector<value_reading>& readings = done.explanations.front().readings;
+  std::vector<value_reading> readings;
+  for (const explanation& e : done.explanations)
+    readings.insert(readings.end(), e.readings.begin(), e.readings.end());
   table shown{{{"output"},
                {"printed"},
                {fmt::format("true {}", input.op.title())},

@@ -2,8 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/exact_number.hpp"
+#include "base/option_text.hpp"
 #include "base/text.hpp"
 #include "report/explain/explain.hpp"
 #include "study/axis.hpp"
@@ -13,12 +15,20 @@ namespace {
 
 bool is_exact_match(const order_match& m) { return m.plans.front().never_rounds(); }
 
+bool is_far(const explanation& e) {
+  return std::ranges::any_of(e.readings, &value_reading::is_far);
+}
+
 std::string output_headline(const explanation& e) {
   const std::size_t count = e.readings.size();
   const std::string values = count == 1   ? e.readings[0].printed
                              : count == 2 ? "both values"
                                           : fmt::format("all {} values", count);
   if (e.matches.empty()) {
+    if (e.found == explain_verdict::rounding_size && is_far(e)) {
+      return fmt::format(
+          "No order tried prints {}. That is far off, but so are some of the orders.", values);
+    }
     if (e.found == explain_verdict::rounding_size) {
       return fmt::format("No order tried prints {}, but {} off only by an amount of rounding size.",
                          values, count == 1 ? "it is" : "each is");
@@ -74,6 +84,10 @@ explanation_words output_words(const explanation& e, const input_report& input) 
                       place, figure({r.error.absolute.finite->abs()}), input.op.title(),
                       figure(r.usual_error)));
     }
+    if (!r.truth.finite && std::isnan(r.truth.special)) {
+      say("slip", fmt::format("{}: the true {} is NaN. pandas leaves NaNs out: try {}.", place,
+                              input.op.title(), option_text("missing", "nan")));
+    }
     if (r.fits_window_ending_there) {
       say("position",
           fmt::format(
@@ -82,7 +96,11 @@ explanation_words output_words(const explanation& e, const input_report& input) 
               place, input.op.window() - 1));
     }
   }
-  if (e.found == explain_verdict::rounding_size) {
+  if (e.found == explain_verdict::rounding_size && is_far(e)) {
+    say("size",
+        "Rounding can do that here, as after an outlier or where terms cancel, and so can other "
+        "data. An analysis shows where the orders go wrong.");
+  } else if (e.found == explain_verdict::rounding_size) {
     say("last_bits",
         "A race gives such values, and so does an order that is not modelled, or data that differs "
         "in its last bits.");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/number_text.hpp"
@@ -48,6 +49,14 @@ std::uint64_t output_named(std::string_view name, const input_report& input, con
     }
     return outputs.start(*slice) + key_named(name.substr(0, colon), *input.info.keys) * x.inner;
   }
+  // As reports name it.
+  if (const std::size_t colon = name.find(':'); colon != npos && x.count() == 1) {
+    const std::uint64_t end =
+        parse_count(name.substr(colon + 1, name.find(']') - colon - 1)).value_or(0);
+    const std::uint64_t output = end - std::max<std::uint64_t>(input.op.window(), 1);
+    const std::string label = name.starts_with('[') ? std::string(name) : fmt::format("[{}]", name);
+    if (output < count && slice_text(output, input) == label) return output;
+  }
   const bool from_end = name.starts_with('-');
   const std::uint64_t number = parse_count(name.substr(from_end ? 1 : 0)).value_or(count + 1);
   const std::uint64_t output = from_end ? count - number : number;
@@ -79,7 +88,8 @@ std::vector<conditions> settings_for(const plan& p, const conditions& given) {
   return all;
 }
 
-std::vector<output_candidate> output_candidates(const question& asked, const slices& x) {
+std::vector<output_candidate> output_candidates(const question& asked, const operands& of) {
+  const slices& x = of.layout;
   const dtype storage = x.all.type;
   std::vector<strategy> strategies = asked.strategies;
   for (const strategy& how : asked.strategies.empty() ? strategy::all() : std::vector<strategy>()) {
@@ -92,7 +102,8 @@ std::vector<output_candidate> output_candidates(const question& asked, const sli
     const plan own = make_plan(how, storage, chosen);
     for (const conditions& at : settings_for(own, asked.chosen.at)) {
       chosen.at = at;
-      all.push_back({placed(make_plan(how, storage, chosen), {x.outer, x.inner}), true});
+      all.push_back(
+          {placed(formed(make_plan(how, storage, chosen), of.x.info), {x.outer, x.inner}), true});
     }
     if (chosen.accumulate || chosen.round_to || !has_cpu_kernel(how, chosen.op)) continue;
     for (const dtype accumulator : {storage, dtype::f32, dtype::f64}) {
@@ -127,9 +138,13 @@ class output_search {
     read_outputs();
     try_candidates(monitor);
     for (std::size_t k = 0; k < claims_.size(); ++k) judge(k);
-    list_matches();
+    // Two values of one output come from two runs.
+    std::set<std::uint64_t> outputs;
+    for (const value_reading& r : readings_) outputs.insert(r.output);
+    const std::size_t together = outputs.size() == readings_.size() ? readings_.size() : 1;
+    for (std::size_t k = 0; k < readings_.size(); k += together)
+      done_.explanations.push_back(explanation_of(k, together));
     done_.data.inputs.push_back(std::move(input_));
-    done_.explanations.push_back(std::move(found_));
     return std::move(done_);
   }
 
@@ -142,7 +157,7 @@ class output_search {
                               option_text("value", input_.op.has_keys() ? "KEY=V" : "17=V")));
     }
     for (std::size_t k = 0; k < claims_.size(); ++k) {
-      value_reading& r = found_.readings.emplace_back();
+      value_reading& r = readings_.emplace_back();
       r.printed = claims_[k].printed.text();
       r.output = claims_[k].name ? output_named(*claims_[k].name, input_, of_.layout) : k;
       r.truth = totals_.at(r.output).truth(input_.op);
@@ -151,7 +166,7 @@ class output_search {
 
   void try_candidates(progress& monitor) {
     const slices& x = of_.layout;
-    candidates_ = output_candidates(what_.asked, x);
+    candidates_ = output_candidates(what_.asked, of_);
     const std::uint64_t most =
         std::max<std::uint64_t>(work_for_output_orders / (x.all.count + 1), 12);
     if (!what_.exhaustive && candidates_.size() > most) {
@@ -167,7 +182,7 @@ class output_search {
           std::optional<job> work;
           const std::span<const double> outputs =
               c.what.never_rounds() ? std::span<const double>() : work.emplace(c.what, x).run();
-          for (const value_reading& r : found_.readings) {
+          for (const value_reading& r : readings_) {
             c.values.push_back(work ? outputs[r.output] : r.truth.round_to(c.what.types.round_to));
           }
         });
@@ -178,7 +193,7 @@ class output_search {
   }
 
   void judge(std::size_t k) {
-    value_reading& r = found_.readings[k];
+    value_reading& r = readings_[k];
     const printed_number& printed = claims_[k].printed;
     const dtype usual = input_.accumulator;
     const double truth = nearest(r.truth);
@@ -191,7 +206,9 @@ class output_search {
         r.alone = std::min(r.alone, c.what.how.info().library != nullptr ? explain_verdict::library
                                                                          : explain_verdict::order);
       }
-      const double gap = std::abs(c.values[k] - truth);
+      // The root of a variance that came out below zero is no nearer than zero is.
+      const bool no_root = std::isnan(c.values[k]) && input_.op.as_statistic() == statistic::std;
+      const double gap = std::abs((no_root ? 0 : c.values[k]) - truth);
       const bool is_usual = c.own_types || holds(c.what.types.accumulate, usual);
       if (is_usual && std::isfinite(gap)) r.usual_error = std::max(r.usual_error, gap);
     }
@@ -202,31 +219,39 @@ class output_search {
       return printed.distance(value) <= error_margin * std::max(r.usual_error, ulp);
     };
     if (is_near(truth)) r.alone = std::min(r.alone, explain_verdict::rounding_size);
+    const auto shares_half_its_bits = [&](double value) {
+      return printed.distance(value) <=
+             std::abs(value) * std::sqrt(std::ldexp(1, spacing_exponent(0, usual)));
+    };
+    r.is_far = !shares_half_its_bits(truth);
     // pandas and Polars number a window by its last term.
     const std::uint64_t back = (input_.op.window() - 1) * of_.layout.inner;
-    if (r.alone == explain_verdict::too_far && input_.op.window() > 1 && of_.layout.outer == 1 &&
-        r.output >= back) {
-      r.fits_window_ending_there = is_near(nearest(totals_.at(r.output - back).truth(input_.op)));
+    if (r.is_far && input_.op.window() > 1 && of_.layout.outer == 1 && r.output >= back) {
+      const double earlier = nearest(totals_.at(r.output - back).truth(input_.op));
+      r.fits_window_ending_there = shares_half_its_bits(earlier) ||
+                                   (r.alone == explain_verdict::too_far && is_near(earlier));
     }
   }
 
-  void list_matches() {
-    found_.found = explain_verdict::rounding_size;
-    for (const value_reading& r : found_.readings) found_.found = std::max(found_.found, r.alone);
-    found_.orders.trials = candidates_.size();
+  explanation explanation_of(std::size_t first, std::size_t count) const {
+    explanation found;
+    for (std::size_t k = first; k < first + count; ++k) found.readings.push_back(readings_[k]);
+    found.found = explain_verdict::rounding_size;
+    for (const value_reading& r : found.readings) found.found = std::max(found.found, r.alone);
+    found.orders.trials = candidates_.size();
     for (const output_candidate& c : candidates_) {
       bool all = true;
-      for (std::size_t k = 0; k < claims_.size(); ++k) all = all && prints(c, k);
+      for (std::size_t k = first; k < first + count; ++k) all = all && prints(c, k);
       if (!all) continue;
-      ++found_.orders.hits;
+      ++found.orders.hits;
       const auto is_alike = [&](const plan& p) {
         return p.how == c.what.how && p.types.accumulate == c.what.types.accumulate &&
                p.types.round_to == c.what.types.round_to;
       };
       auto match = std::ranges::find_if(
-          found_.matches, [&](const order_match& m) { return is_alike(m.plans.front()); });
-      if (match == found_.matches.end()) {
-        match = found_.matches.emplace(match);
+          found.matches, [&](const order_match& m) { return is_alike(m.plans.front()); });
+      if (match == found.matches.end()) {
+        match = found.matches.emplace(match);
         match->library = match->family = library_title(c.what);
         match->doubt = doubt_about(c.what, of_.layout.length);
         match->settings_tried =
@@ -238,9 +263,10 @@ class output_search {
       }
       match->plans.push_back(c.what);
     }
-    if (found_.matches.empty()) return;
-    found_.found =
-        found_.matches.front().library.empty() ? explain_verdict::order : explain_verdict::library;
+    if (found.matches.empty()) return found;
+    found.found =
+        found.matches.front().library.empty() ? explain_verdict::order : explain_verdict::library;
+    return found;
   }
 
   const explain_question& what_;
@@ -249,7 +275,7 @@ class output_search {
   operands of_;
   output_totals totals_;
   std::vector<output_candidate> candidates_;
-  explanation found_;
+  std::vector<value_reading> readings_;
   explain_report done_;
 };
 
