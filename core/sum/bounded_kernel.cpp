@@ -107,12 +107,15 @@ constexpr std::size_t scalar_batch = 64;
 
 // Adds a batch of terms to one part of their keys' sums. Only that addition goes key by key: what
 // each dropped is found afterwards in vectors. Returns whether any dropped something.
-template <std::size_t Parts>
+// With `Ahead`, it fetches the next batch's sums, evenly: all at once took half as long again.
+template <std::size_t Parts, bool Ahead = false>
 HWY_INLINE bool add_to_part(double* part, const std::int64_t* keys, const double* terms,
                             double* lost) {
   alignas(64) double before[scalar_batch];
+  const upcoming later{reinterpret_cast<std::uintptr_t>(part), Parts * sizeof(double)};
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < scalar_batch; ++i) {
+    if (Ahead) later.fetch<3>(keys[i + scalar_batch]);
     double& sum = part[keys[i] * Parts];
     const double old = sum;
     sum = old + terms[i];
@@ -145,16 +148,19 @@ void scatter_scalars(const keyed_table& table, std::span<const std::int64_t> all
       next_keys.fetch(i);
       next_terms.fetch(i);
     }
-    if (table.is_large && row + 2 * scalar_batch <= all_keys.size()) {
-      for (std::size_t i = scalar_batch; i < 2 * scalar_batch; ++i) second_part.fetch(keys[i]);
-    }
+    const bool ahead = table.is_large && row + 2 * scalar_batch <= all_keys.size();
     if constexpr (parts > wide_sum<vector>::parts) {
+      for (std::size_t i = 0; ahead && i < scalar_batch; ++i)
+        second_part.fetch(keys[i + scalar_batch]);
       for (std::size_t i = 0; i < scalar_batch; ++i)
         add_to_cell<Sum>(single(), cells + keys[i] * parts, 1, terms + row + i);
     } else {
       alignas(64) double lost[scalar_batch];
-      bool more = add_to_part<parts>(cells, keys, terms + row, lost);
-      if (parts == 3 && more) more = add_to_part<parts>(cells + 1, keys, lost, lost);
+      bool more = ahead ? add_to_part<parts, true>(cells, keys, terms + row, lost)
+                        : add_to_part<parts>(cells, keys, terms + row, lost);
+      if (parts == 3 && more)
+        more = ahead ? add_to_part<parts, true>(cells + 1, keys, lost, lost)
+                     : add_to_part<parts>(cells + 1, keys, lost, lost);
       // Only its error can show that a sum has had a −0.
       auto zeros = hn::FirstN(full(), 0);
       for (std::size_t i = 0; i < scalar_batch; i += lanes)

@@ -39,9 +39,10 @@ struct upcoming {
   std::uintptr_t start = 0;
   std::size_t step = 0;
 
+  template <int Locality = 2>
   [[gnu::always_inline]] void fetch(std::size_t row) const {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the array.
-    __builtin_prefetch(reinterpret_cast<const void*>(start + row * step), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void*>(start + row * step), 0, Locality);
   }
 };
 

@@ -35,7 +35,7 @@ SIGNATURES = {
     f" timings=None, strategies=None, {ASKED}, backend='auto', thorough=False, name='x'",
     "explain": f"x, value, strategies=None, *, {ASKED}, exhaustive=False, name='x'",
     "fingerprint": "source, *, select=None, ignore=None",
-    "diff": "a, b, *, select=None, ignore=None",
+    "diff": "a, b, *, select=None, ignore=None, key=None",
     "probe": "f, n, dtype='f32', *, array=None, label=None",
     "check": f"f, x, across=None, *, {TRIALS}, label=None, set_threads=None",
     "testing.assert_invariant": f"f, x, across=None, *, allow_rounding=False, {TRIALS},"
