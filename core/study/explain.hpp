@@ -18,6 +18,8 @@ struct explain_question {
   /// Tries every candidate however long the input. Otherwise the rare ones give way to a fixed
   /// amount of work.
   bool exhaustive = false;
+  /// Whether the outputs of a keyed operation are named by their numbers too.
+  bool by_number = false;
 };
 
 /// From the best answer to the worst.

@@ -55,9 +55,9 @@ std::string keyword_spelling(std::string_view key, std::string_view value) {
       {"thorough", "thorough=True"},
       {"with", "y="}};
   constexpr std::string_view keywords[] = {
-      "accumulate", "at",        "axis",           "backend", "by",    "code",     "ddof",
-      "ignore",     "max-error", "max-ulp",        "op",      "over",  "round-to", "same-across",
-      "select",     "target",    "timing-seconds", "timings", "value", "window"};
+      "accumulate",  "at",     "axis",      "backend",        "by",      "code",  "ddof",
+      "ignore",      "key",    "max-error", "max-ulp",        "op",      "over",  "round-to",
+      "same-across", "select", "target",    "timing-seconds", "timings", "value", "window"};
   std::string name = std::string(key) + '=';
   std::ranges::replace(name, '-', '_');
   if (const auto other = others.find(key); other != others.end()) {

@@ -63,11 +63,11 @@ page sweep(const io::array& input, const study::question& asked, texts over,
 }
 
 page explain(const std::vector<io::array>& inputs, const study::question& asked, texts printed,
-             bool exhaustive) {
+             bool exhaustive, bool by_number) {
   page out;
   without_gil([&](progress& monitor) {
     const study::explain_report done =
-        study::explain(inputs, {asked, printed, exhaustive}, monitor);
+        study::explain(inputs, {asked, printed, exhaustive, by_number}, monitor);
     out = page_of(report::explain_document(done),
                   [&](const byte_sink& sink) { report::write_explain_json(done, sink); });
   });

@@ -13,13 +13,13 @@ from . import _native
 from ._containers import (
     cells_of,
     columns_of,
-    held_by,
     is_array,
     is_bare,
     is_instance,
     is_pandas_like,
     library_of,
     unit_of,
+    without_stored_index,
 )
 from ._environment import default_environment
 
@@ -212,7 +212,7 @@ def _tensor_of(x: Any, depth: int, masks: _Masks = None) -> Tensor:
         return stored_form(x)
     if type(x) is float:
         return Tensor(np.array(x), "float64")
-    x = held_by(x)
+    x = without_stored_index(x)
     if isinstance(x, str | bytes | bytearray | Mapping) or x is None:
         raise TypeError(f"expected an array or a list of numbers, not {type(x).__name__}")
     if (

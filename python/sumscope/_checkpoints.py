@@ -296,7 +296,7 @@ def diff(a: Any, b: Any, *, select: Names = None, ignore: Names = None, key: Nam
     patterns = names_of(select, "select"), names_of(ignore, "ignore")
     if keys := names_of(key, "key"):
         if not _is_path(a) or not _is_path(b):
-            raise TypeError("key= pairs the rows of two files: save each table as CSV")
+            raise TypeError("key= pairs the rows of two files: save each table first")
         first, second = (_native.in_file(os.fsencode(path)) for path in (a, b))
         return Diff(_native.diff(first, second, *patterns, keys))
     is_wanted = _chooser(*patterns)

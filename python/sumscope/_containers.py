@@ -64,6 +64,15 @@ def columns_of(x: Any) -> list[tuple[Any, Any]] | None:
     return None
 
 
+def without_stored_index(x: Any) -> Any:
+    """`held_by`, less the columns in which an Arrow table keeps an index of pandas with no name."""
+    x = held_by(x)
+    if not is_instance(x, "pyarrow", "Table", "RecordBatch"):
+        return x
+    names = enumerate(x.schema.names)
+    return x.select([i for i, name in names if not name.startswith("__index_level_")])
+
+
 def unit_of(x: object) -> str | None:
     """That of a quantity of astropy or Pint."""
     if is_instance(x, "astropy.units", "Quantity") or is_instance(x, "astropy.table", "Column"):

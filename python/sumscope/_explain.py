@@ -12,6 +12,7 @@ from . import _native
 from ._arrays import as_floats, doubles_of, float_type, numbers_of
 from ._containers import is_array
 from ._environment import default_environment
+from ._labelled_values import placed
 from ._outputs import Grouped
 from ._question import Conditions, Names, has_many_outputs
 from ._report import Report
@@ -151,13 +152,20 @@ def explain(
     follow: Follow = "whole_too" if y is None or len(arrays) == 1 else "never"
     inputs, values, notes, questions = [], [], [], []
     for key, array in arrays.items():
-        data, asked, dtype, said = subject(
+        data, asked, dtype, said, outputs = subject(
             array, str(key), strategies, op, axis, y, follow, **options
         )
         inputs.append(data)
         questions.append(asked)
         notes += said
-        values += _printed(given[key], dtype if result_type is None else float_type(result_type))
+        kind = dtype if result_type is None else float_type(result_type)
+        seen, rows = placed(given[key], outputs) if many else (given[key], None)
+        if rows is None:
+            values += _printed(seen, kind)
+        for first, row in (rows or {}).items():
+            values += [f"{place}={text}" for place, text in enumerate(_printed(row, kind), first)]
     if not isinstance(x, Mapping) and axis is None and not many and len(values) != 1:
         raise ValueError(f"one array takes one value, not {len(values)}; explain each in turn")
-    return Explanation(_native.explain(inputs, questions[0], values, exhaustive), notes)
+    return Explanation(
+        _native.explain(inputs, questions[0], values, exhaustive, rows is not None), notes
+    )

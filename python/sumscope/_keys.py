@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,7 +137,7 @@ def _as_column(keys: Any) -> Any:
         return keys
     if is_array(keys):
         return masked(*_plain_cells(keys))
-    if not _is_column(keys) and not isinstance(keys, tuple):
+    if isinstance(keys, Set) or not (_is_column(keys) or isinstance(keys, tuple)):
         raise TypeError(f"keys must be a column, or the name of one if x is a frame, not {keys!r}")
     items = list(keys)
     return (
@@ -169,6 +169,8 @@ def _named_columns(x: Any, keys: Any, argument: str) -> tuple[Any, list[tuple[An
         stray = next((i for i, k in enumerate(given) if not (_is_column(k) or k in known)), None)
         if stray is None:
             names = [each for each in given if not _is_column(each)]
+            if twice := [name for name in names if known.count(name) > 1]:
+                raise ValueError(f"{argument}: x has several columns named {twice[0]!r}")
             return without(x, names), [
                 (name_of(each), each) if _is_column(each) else held[known.index(each)]
                 for each in given
@@ -187,6 +189,9 @@ def keys_of(x: Any, keys: Any, argument: str) -> tuple[Any, Keys]:
         raise ValueError(f"{argument} has no columns")
     for _, column in named:
         check_same_rows(x, column, argument)
+    indexes = [column.index for _, column in named if table_library(column) == "pandas"]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ValueError(f"the columns of {argument} have different indexes: align them first")
     columns = [_as_column(column) for _, column in named]
     ranks = _rank(columns[0])
     for column in columns[1:]:

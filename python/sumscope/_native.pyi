@@ -102,9 +102,14 @@ def fingerprint(
     source: Checkpoint, select: tuple[str, ...], ignore: tuple[str, ...], /
 ) -> _Page: ...
 def diff(
-    a: Checkpoint, b: Checkpoint, select: tuple[str, ...], ignore: tuple[str, ...], keys: tuple[str, ...] = (), /
+    a: Checkpoint,
+    b: Checkpoint,
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    keys: tuple[str, ...] = (),
+    /,
 ) -> Comparison: ...
 def diff_page(found: Comparison, set_aside: list[str], /) -> _Page: ...
 def explain(
-    inputs: list[Input], asked: Question, values: list[str], exhaustive: bool, /
+    inputs: list[Input], asked: Question, values: list[str], exhaustive: bool, by_number: bool, /
 ) -> _Page: ...

@@ -4,7 +4,7 @@ import operator
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 from ._arrays import Array, Tensor, float_type, numbers_and_nulls, numbers_of
-from ._containers import columns_of, held_by
+from ._containers import columns_of, held_by, without_stored_index
 from ._keys import index_of, keys_of
 from ._missing import Mask, count_of, tell_of
 from ._output_task import Task, compute
@@ -18,7 +18,7 @@ from ._question import (
     with_threads,
 )
 from ._slices import axis_of
-from ._tables import as_numpy, column_names, is_frame, labelled, table_library
+from ._tables import as_numpy, check_lost_labels, column_names, is_frame, labelled, table_library
 
 Statistic: TypeAlias = Literal["sum", "mean", "var", "std"]
 
@@ -111,11 +111,12 @@ def _of_columns(task: Task, x: Any, initial: Any = None) -> list[Array]:
 
 
 def _in_order(task: Task, x: Any, axis: SupportsIndex | None, usual: int | None) -> Any:
-    x = held_by(x)
+    x = without_stored_index(x)
     if not table_library(x):
         return _of_array(task, x, usual if axis is None else axis)
     lost = max(task.window - 1, 0)
     if axis is None or axis_of(axis, 2 if is_frame(x) else 1) == 0:
+        check_lost_labels(x, lost)
         return labelled(x, _of_columns(task, x), first_row=lost)
     return labelled(x, list(_of_array(task, x, 1).T), first_row=0, first_column=lost)
 
@@ -209,7 +210,9 @@ def segment_sum(
     [1.0, 0.0, 5.0]
     """
     task = _task("sum", strategy, threads, skipna, accumulate, round_to, at, backend, keyed=True)
-    x, numbers = index_of(held_by(x), index)
+    x, numbers = index_of(without_stored_index(x), index)
+    if table_library(initial) == "pandas" and list(initial.index) != list(range(len(initial))):
+        raise ValueError("initial's index must be 0, 1, 2 and so on: sort it, or pass its values")
     if size is None and initial is not None:
         initial = held_by(initial)
         size = len(initial) if hasattr(initial, "__len__") else None
@@ -256,7 +259,7 @@ def grouped(
     """
     options = (strategy, threads, skipna, accumulate, round_to, at, backend)
     task = _task(op, *options, ddof=ddof, keyed=True)
-    x, found = keys_of(held_by(x), keys, "keys")
+    x, found = keys_of(without_stored_index(x), keys, "keys")
     task = task._replace(keys=found.numbers, key_count=found.size)
     if table_library(x):
         return labelled(x, _of_columns(task, x), keys=found.labels)

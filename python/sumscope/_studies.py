@@ -16,8 +16,9 @@ from ._arrays import (
     doubles_of,
     numbers_and_nulls,
 )
-from ._containers import columns_of, held_by
+from ._containers import columns_of, without_stored_index
 from ._keys import Keys, keys_of
+from ._labelled_values import Outputs
 from ._layout import axes_in_memory, packed
 from ._missing import Mask, count_of, either, with_gaps, with_zeros
 from ._models import needs_copy
@@ -45,6 +46,7 @@ class Subject(NamedTuple):
     asked: _native.Question
     type: str
     notes: list[str]
+    outputs: Outputs
 
 
 def _turned(
@@ -96,6 +98,17 @@ def _key_columns(keys: Keys) -> list[tuple[str, bool, list[str | None]]]:
     return columns
 
 
+def _check_one_type(frame: Any) -> None:
+    """Each column is computed in its own type, and a study has but one."""
+    types = {}
+    for name, column in columns_of(frame) or []:
+        found = numbers_and_nulls(column)[0].type
+        types[found if found in LONG_NAMES else "f64"] = name
+    if len(types) > 1:
+        kinds = " and ".join(f"{name!r} in {kind}" for kind, name in types.items())
+        raise TypeError(f"the frame computes {kinds}: study the columns of one type at a time")
+
+
 def subject(
     x: Any,
     name: str,
@@ -114,11 +127,14 @@ def subject(
     if (op in paired) != (y is not None):
         names = " or ".join(f"op={name!r}" for name in paired)
         raise ValueError(f"{names} needs y, its other factor, and nothing else takes one")
-    keys = None
+    keys, table = None, None
     if has_many_outputs(op, window, by):
-        x, follow = held_by(x), "never"
+        x, follow = without_stored_index(x), "never"
         if by is not None:
             x, keys = keys_of(x, by, "by")
+        table = x
+        if is_frame(x) and (axis is None or axis_of(axis, 2) == 0):
+            _check_one_type(x)
         if is_frame(x) and axis is None:
             columns = columns_of(x) or []
             x, axis = (columns[0][1], None) if len(columns) == 1 else (x, 0)
@@ -142,7 +158,9 @@ def subject(
     made = _native.study_input(packed(data.transpose(order)), stored, name, count_of(missing))
     if keys:
         _native.set_keys(made, keys.numbers, _key_columns(keys))
-    return Subject(made, asked, dtype if dtype in LONG_NAMES else "f64", notes)
+    along = index if index is not None else 0 if keys or data.ndim == 1 else None
+    outputs = Outputs(table, keys, data.shape if along == 0 else None, options["window"])
+    return Subject(made, asked, dtype if dtype in LONG_NAMES else "f64", notes, outputs)
 
 
 def _amount(value: float, argument: str) -> float:
@@ -185,7 +203,7 @@ def analyze(
     """
     what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
     how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
-    data, asked, _, notes = subject(
+    data, asked, _, notes, _ = subject(
         x, name, strategies, op, axis, y, "same_slices", thorough, **what, **how
     )
     return Analysis(_native.analyze(data, asked), notes)
@@ -235,7 +253,9 @@ def sweep(
         dimensions = list(names_of(over, "over"))
     what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
     how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
-    data, asked, _, notes = subject(x, name, strategies, op, axis, y, "same_slices", **what, **how)
+    data, asked, _, notes, _ = subject(
+        x, name, strategies, op, axis, y, "same_slices", **what, **how
+    )
     seconds = _amount(timing_seconds, "timing_seconds")
     return Sweep(_native.sweep(data, asked, dimensions, seconds), notes)
 
@@ -286,7 +306,7 @@ def advise(
     what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
     how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
     # Its code must name the caller's own axis.
-    data, asked, _, notes = subject(
+    data, asked, _, notes, _ = subject(
         x, name, strategies, op, axis, y, "never", thorough, **what, **how
     )
     page = _native.advise(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import Array, stored_form
-from ._containers import cells_of, is_instance
+from ._containers import cells_of, is_instance, objects_of
 
 _CLASSES = {
     "pandas": (["DataFrame"], ["Series"]),
@@ -61,6 +61,17 @@ def check_same_rows(x: Any, other: Any, argument: str) -> None:
         )
 
 
+def check_lost_labels(x: Any, lost: int) -> None:
+    """Assigned back, a result would fill the first rows too, if later ones have their labels."""
+    if table_library(x) != "pandas" or x.index.is_unique:
+        return
+    if x.index[lost:].is_unique and x.index[:lost].isin(x.index[lost:]).any():
+        raise ValueError(
+            "the index of x repeats labels, so pandas would put windows in the wrong rows: "
+            "use x.reset_index(drop=True) or x.to_numpy()"
+        )
+
+
 def cells_at(column: Any, rows: Array) -> Any:
     """In the column's own type."""
     library = table_library(column)
@@ -79,6 +90,10 @@ def as_numpy(column: Any) -> Array:
     """Masked where it is null."""
     if isinstance(column, np.ndarray):
         return column
+    kind = getattr(column, "type" if table_library(column) == "pyarrow" else "dtype", None)
+    if getattr(kind, "tz", None) or getattr(kind, "time_zone", None):  # NumPy's times have no zone
+        times = column.to_pylist() if table_library(column) == "pyarrow" else column.to_list()
+        return objects_of([each if each == each else None for each in times])
     data, missing = cells_of(column)
     data = stored_form(data).data
     return masked(data, missing)

@@ -124,3 +124,45 @@ def test_bad_questions(asked, message):
 def test_the_assertion_refuses_cumsum():
     with pytest.raises(ValueError, match="op must be 'sum' or 'mean'"):
         sumscope.testing.assert_close_to_exact(np.cumsum(X), X, op="cumsum")
+
+
+def test_columns_of_two_types_are_not_studied_as_one():
+    x = pd.DataFrame({"a": X[:, 0], "n": np.arange(200)})
+    with pytest.raises(TypeError, match="'a' in f32 and 'n' in f64"):
+        sumscope.advise(x, op="cumsum", max_ulp=1)
+
+
+DAYS = pd.to_datetime(["2024-03-02", "2024-03-01", None, "2024-02-01", "2023-01-01"])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["b", "a,b", None, "None", "c"], [7, 3, 9, 1, 0], DAYS, DAYS.tz_localize("Asia/Tokyo")],
+    ids=["words", "integers", "days", "zoned"],
+)
+def test_explain_pairs_values_by_their_keys(labels):
+    x = pd.DataFrame(X[:, :2].astype(float) / 3, columns=["a", "b"])
+    x["k"] = pd.Series(labels).take(KEYS + 2).reset_index(drop=True)
+    sums = x.groupby("k", sort=False, dropna=False).sum()
+    assert "pandas' groupby" in libraries(sumscope.explain(x, sums[["b", "a"]], by="k"))
+    for value in sums["a"], sums["a"].to_dict(), sums["a"].reset_index():
+        assert "pandas' groupby" in libraries(sumscope.explain(x[["k", "a"]], value, by="k"))
+    other = pl.from_pandas(x)
+    found = sumscope.explain(other, sumscope.grouped(other, "k").reverse(), by="k")
+    assert "exact" in [match.strategy for match in found.matches]
+    with pytest.raises(ValueError, match="is no key"):
+        sumscope.explain(x, sums.rename(index=lambda _: "stray"), by="k")
+
+
+def test_explain_takes_a_rolling_result_as_its_library_gives_it():
+    x = pd.DataFrame(X[:, :2].astype(float) / 3, columns=["a", "b"])
+    sums = x.rolling(5).sum()
+    assert libraries(sumscope.explain(x, sums[["b", "a"]], window=5)) == ["pandas' rolling"]
+    with pytest.raises(ValueError, match="different indexes"):
+        sumscope.explain(x, sums[4:].iloc[::-1], window=5)
+    for seed in range(6):
+        y = np.random.default_rng(seed).standard_normal(2000)
+        for value in pd.Series(y).rolling(50).std(), pl.Series(y).rolling_std(50):
+            found = sumscope.explain(y, value, op="std", window=50, ddof=1)
+            assert found.verdict == "rounding_size"
+        assert sumscope.explain(y, value, op="std", window=50).verdict == "too_far"

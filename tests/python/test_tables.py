@@ -224,3 +224,37 @@ def test_diff_pairs_the_rows_of_two_files(tmp_path):
     assert sumscope.diff(a, b, key="shop").identical
     with pytest.raises(TypeError, match="two files"):
         sumscope.diff(a, {}, key="shop")
+
+
+def test_labels_that_would_misplace_a_result_are_refused():
+    values = pd.Series([1.0, 2, 4, 8], [0, 1, 0, 1])
+    keys = pd.Series([0, 0, 1, 1])
+    twice = pd.DataFrame([[1, 10, 3]], columns=["k", "k", "v"])
+    for call, cause in [
+        (lambda: sumscope.rolling(values, 3), "repeats labels"),
+        (lambda: sumscope.segment_sum(keys, keys, initial=pd.Series([1, 2], [1, 0])), "must be 0"),
+        (lambda: sumscope.grouped(twice, "k"), "several columns named 'k'"),
+        (lambda: sumscope.grouped(np.ones(4), [keys, keys.iloc[::-1]]), "different indexes"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()
+    with pytest.raises(TypeError, match="must be a column"):
+        sumscope.grouped([1.0, 2.0], {"a", "b"})
+
+
+def test_times_keep_their_zone_in_another_library():
+    days = pd.Series(pd.to_datetime(["2024-01-01", "2024-01-02"]).tz_localize("Asia/Tokyo"))
+    values = [1.0, 2.0]
+    for keys in (
+        sumscope.grouped(pl.Series(values), days)["key"].to_list(),
+        sumscope.grouped(pa.array(values), days)["key"].to_pylist(),
+        sumscope.grouped(pd.Series(values), pl.from_pandas(days)).index,
+        sumscope.grouped(values, pa.array(days)).keys,
+    ):
+        assert [each.isoformat() for each in keys] == [each.isoformat() for each in days]
+
+
+def test_the_index_in_an_arrow_table_is_no_data():
+    table = pa.Table.from_pandas(pd.DataFrame({"v": [1.0, 2, 4]}, index=[10, 30, 5]))
+    assert sumscope.sum(table) == 7
+    assert sumscope.cumsum(table).to_pydict() == {"v": [1, 3, 7]}

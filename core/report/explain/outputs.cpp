@@ -76,7 +76,8 @@ explanation_words output_words(const explanation& e, const input_report& input) 
     return words;
   }
   for (const value_reading& r : e.readings) {
-    if (r.alone <= explain_verdict::order || words.findings.size() >= most) continue;
+    if (r.alone <= explain_verdict::order || r.alone < e.found || words.findings.size() >= most)
+      continue;
     const std::string place = slice_text(r.output, input);
     if (r.error.absolute.finite) {
       say("size",

@@ -35,10 +35,11 @@ std::uint64_t key_named(std::string_view name, const io::row_keys& keys) {
 
 // A number in C order, which counts from the end if it is negative. Or a key, and after a colon the
 // number of the slice if there are several.
-std::uint64_t output_named(std::string_view name, const input_report& input, const slices& x) {
+std::uint64_t output_named(std::string_view name, const input_report& input, const slices& x,
+                           bool by_number) {
   const slices outputs = input.op.outputs_of(x);
   const std::uint64_t count = input.op.output_count(x);
-  if (input.op.has_keys()) {
+  if (input.op.has_keys() && !by_number) {
     if (x.count() == 1) return key_named(name, *input.info.keys);
     const std::size_t colon = name.rfind(':');
     const std::optional<std::uint64_t> slice =
@@ -152,14 +153,15 @@ class output_search {
   void read_outputs() {
     const std::uint64_t count = input_.op.output_count(of_.layout);
     if (!claims_.front().name && claims_.size() != count) {
-      throw error(fmt::format("{} has {}: say which a value is, as in {}", quote(input_.info.name),
-                              counted(count, "output"),
+      throw error(fmt::format("{} has {}, not {}: say which a value is, as in {}",
+                              quote(input_.info.name), counted(count, "output"), claims_.size(),
                               option_text("value", input_.op.has_keys() ? "KEY=V" : "17=V")));
     }
     for (std::size_t k = 0; k < claims_.size(); ++k) {
       value_reading& r = readings_.emplace_back();
       r.printed = claims_[k].printed.text();
-      r.output = claims_[k].name ? output_named(*claims_[k].name, input_, of_.layout) : k;
+      r.output =
+          claims_[k].name ? output_named(*claims_[k].name, input_, of_.layout, what_.by_number) : k;
       r.truth = totals_.at(r.output).truth(input_.op);
     }
   }
@@ -212,11 +214,14 @@ class output_search {
       const bool is_usual = c.own_types || holds(c.what.types.accumulate, usual);
       if (is_usual && std::isfinite(gap)) r.usual_error = std::max(r.usual_error, gap);
     }
+    // A running window's error is a random walk, which the few orders may all have near zero here.
+    const std::uint64_t row = r.output / of_.layout.inner % input_.op.outputs_of(of_.layout).length;
+    const double steps = input_.op.window() == 0 ? 1 : std::sqrt(row + input_.op.window());
     const auto is_near = [&](double value) {
       const double ulp = value == 0 || !std::isfinite(value)
                              ? 0
                              : std::ldexp(1, spacing_exponent(std::ilogb(value), usual));
-      return printed.distance(value) <= error_margin * std::max(r.usual_error, ulp);
+      return printed.distance(value) <= error_margin * std::max(r.usual_error, steps * ulp);
     };
     if (is_near(truth)) r.alone = std::min(r.alone, explain_verdict::rounding_size);
     const auto shares_half_its_bits = [&](double value) {
