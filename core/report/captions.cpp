@@ -9,6 +9,7 @@
 #include "base/exact_number.hpp"
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "strategy/library.hpp"
 #include "study/axis.hpp"
 
 namespace sumscope::report {
@@ -44,6 +45,11 @@ std::string guarantee_text(const plan& p) {
   for (const condition c : depends.members()) {
     if (c == condition::shuffle) continue;
     needs.push_back(fmt::format("{}={}", name_of(c), p.at[c]));
+  }
+  const library_info* library = p.how.info().library;
+  if (library != nullptr && (library->launch != nullptr || !p.place.alone())) {
+    return needs.empty() ? "in this shape"
+                         : fmt::format("in this shape, at {}", fmt::join(needs, " "));
   }
   return needs.empty() ? "anywhere" : fmt::format("at {}", fmt::join(needs, " "));
 }

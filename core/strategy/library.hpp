@@ -19,6 +19,7 @@ struct release {
 /// Checks a `version` parameter.
 template <unsigned First, unsigned Second>
 std::optional<std::string> version_from(std::string_view text) {
+  text = text.substr(0, text.find('+'));  // PyTorch's has its build: 2.10.0+cu128
   const std::optional<release> parsed = release::parse(text);
   return parsed && *parsed >= release{First, Second} ? std::optional(std::string(text))
                                                      : std::nullopt;

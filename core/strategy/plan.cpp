@@ -68,6 +68,17 @@ condition_set plan::depends_on() const {
     for (const condition c : how.info().outputs->ignores.members()) found.erase(c);
   }
   if (found.contains(condition::threads) && at[condition::threads] < 3) found.erase(condition::run);
+  const library_info* library = how.info().library;
+  if (found.contains(condition::run) && library != nullptr && library->launch != nullptr &&
+      !form.shape.empty()) {
+    std::uint64_t length = 1;
+    for (const std::uint64_t size : form.shape) length *= size;
+    length /= std::max<std::uint64_t>(place.outer * place.inner, 1);
+    plan again = *this;
+    again.at.set(condition::run, at[condition::run] + 1);
+    if (library->launch(again, length) == library->launch(*this, length))
+      found.erase(condition::run);
+  }
   return found;
 }
 

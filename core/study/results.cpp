@@ -9,7 +9,7 @@
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
-#include "strategy/library.hpp"
+#include "study/explain/steps.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -136,7 +136,7 @@ void data_report::note(std::string text) {
 }
 
 void data_report::note_doubt(const plan& p, std::uint64_t length) {
-  if (const std::optional<std::string> doubt = doubt_about(p, length)) {
+  if (const std::optional<std::string> doubt = library_doubt(p, length)) {
     note("the model of " + p.how.text() + " is unconfirmed here: " + *doubt);
   }
 }

@@ -89,3 +89,50 @@ def test_a_sweep_over_the_offset_shows_it():
 )
 def test_what_has_no_model_is_refused(strategy, message):
     assert message in run("sum", SHORT[0], "--strategy", strategy, status=2).stderr
+
+
+def test_explain_tries_and_names_the_cards_for_prefixes():
+    source, scan = "gen:normal,n=1000000,seed=3", "torch-cuda-cumsum-det"
+    last = {sms: printed(source, scan, "--at", f"sms={sms}") for sms in (132, 108, 58)}
+    assert last[132] == last[108] != last[58]
+    for words in [], ["--op", "cumsum"]:
+        named = "-1=" if words else ""
+        for sms, cards in (58, "an L4"), (132, "an H100 or 9 other cards"):
+            value = f"--value={named}{last[sms]}"
+            report = document("explain", source, *words, "--strategy", scan, value)
+            assert report["explanations"][0]["matches"][0]["library"].endswith(f" on {cards}")
+
+
+def test_a_race_names_no_card():
+    race = "torch-cuda-index-add"
+    found = explained(["gen:normal,n=200000"], race, ["--at", "run=3"], ["--strategy", race])
+    assert found["matches"][0]["library"].endswith(" on a GPU")
+
+
+@pytest.mark.parametrize(
+    ("source", "words", "guarantee"),
+    [
+        ("n=4000", ["torch-cuda"], "in this shape, at offset=0 sms=132"),
+        ("n=4000", ["torch-cuda-index-add-det"], "in this shape"),
+        ("n=10", ["torch-cuda-index-add"], "in this shape, at sms=132"),
+        ("n=17", ["torch-cuda-index-add"], "no: a race"),
+        ("shape=2x9000", ["torch-cuda-cumsum", "--axis", 1, "--op", "cumsum"], "in this shape"),
+        ("n=9000", ["torch-cuda-cumsum", "--op", "cumsum"], "no: a race"),
+    ],
+)
+def test_the_guarantee_is_for_one_shape(source, words, guarantee):
+    shown = run("analyze", f"gen:normal,{source}", "--strategy", *words).stdout
+    assert guarantee in " ".join(shown.split())
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "kind"), [("50x6", 1, "row"), ("50x6", 0, "column"), ("4x50x6", 1, "axis")]
+)
+def test_advise_names_the_function_for_the_axis(shape, axis, kind):
+    words = ["--axis", axis, "--target", "gpu", "--strategy", "exact"]
+    assert f"exact_{kind}_sums" in run("advise", f"gen:normal,shape={shape}", *words).stdout
+
+
+def test_the_version_as_pytorch_prints_it():
+    plain, built = (printed(SHORT[0], f"torch-cuda:version=2.9.1{end}") for end in ("", "+cu128"))
+    assert plain == built

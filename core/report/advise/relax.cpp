@@ -144,9 +144,14 @@ finding relaxations(const advice_report& done, const advice& failed) {
   relax_sameness(found, failed, done);
   if (failed.candidates.empty() && input.named &&
       failed.left_out.front().reason.what == omission_reason::kind::no_kernel) {
-    found.push_back(fmt::format("Change {}: for {}, {}.", option_text("target"),
-                                join_words(failed.left_out.front().strategies, "and"),
-                                reason_text(failed.left_out.front().reason, done.wanted.where)));
+    const bool is_model =
+        strategy::parse(failed.left_out.front().strategies.front()).info().library != nullptr;
+    found.push_back(
+        is_model ? fmt::format("Change {}: a library's model is never recommended.",
+                               option_text("strategy"))
+                 : fmt::format("Change {}: for {}, {}.", option_text("target"),
+                               join_words(failed.left_out.front().strategies, "and"),
+                               reason_text(failed.left_out.front().reason, done.wanted.where)));
   }
   admit_exact(found, failed, input, done);
   return {"relax",

@@ -260,10 +260,15 @@ class wording {
                  : fmt::format("Call the code below on each slice along axis {}. ", *input_->axis);
       const strategy_info& info = best_->what().how.info();
       if (a_.code.back().written_in == language::cuda && info.installed != installed_sum::none) {
-        text += fmt::format("sumscope::gpu::{}_row_sums takes all the rows of a matrix at once. ",
-                            info.name);
+        const slices cut = slices_of({nullptr, input_->info.type, input_->info.count}, *input_);
+        text += fmt::format("sumscope::gpu::{}_{}_sums takes all the slices at once. ", info.name,
+                            cut.inner == 1   ? "row"
+                            : cut.outer == 1 ? "column"
+                                             : "axis");
       }
     }
+    if (wanted_.where == target::gpu && a_.code.back().written_in != language::cuda)
+      text += fmt::format("The {} below runs on the CPU. ", title_of(a_.code.back().written_in));
     if (a_.by_speed && !best_->calls_library) {
       text += fmt::format(
           "The time is that of sumscope's own kernel. The {} below has its bits, "

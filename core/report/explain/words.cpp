@@ -73,6 +73,9 @@ class explanation_writer {
     if (!e_.matches.empty()) {
       chance();
       doubt();
+      const library_info* library = e_.matches.front().plans.front().how.info().library;
+      if (library != nullptr && library->launch != nullptr)
+        say("coverage", "The models of PyTorch on a GPU have not been compared with a real card.");
       digits();
     }
     for (const value_reading& r : e_.readings) {

@@ -117,6 +117,18 @@ std::vector<std::string> cards_like(const explain_candidate& c,
   return names;
 }
 
+launch_key launch_on(const known_card& card, plan p, std::uint64_t length) {
+  p.at.set(sms, card.sms);
+  return p.how.info().library->launch(p, length);
+}
+
+std::string title_on(const plan& p, std::vector<std::string> names) {
+  if (names.size() == std::size(cards)) return title_of(p);
+  if (names.empty()) return title_of(p, fmt::format("a GPU of {} multiprocessors", p.at[sms]));
+  if (names.size() > 2) names = {names.front(), fmt::format("{} other cards", names.size() - 1)};
+  return title_of(p, join_words(names, "or"));
+}
+
 bool launch_races(explain_candidate c, std::span<const explain_input> inputs) {
   const std::vector<launch_key> own = launches(c, inputs);
   c.chosen.at.set(run, c.chosen.at[run] + 1);
@@ -351,14 +363,42 @@ std::string library_title(const plan& p) {
   return p.how.info().library != nullptr ? title_of(p) : "";
 }
 
-std::string library_title(const explain_candidate& c, std::span<const explain_input> inputs) {
-  const plan p = c.plan_for(inputs.front());
-  if (!runs_on_a_card(c.how)) return library_title(p);
-  std::vector<std::string> names = cards_like(c, inputs);
-  if (names.size() == std::size(cards)) return title_of(p);
-  if (names.empty()) return title_of(p, fmt::format("a GPU of {} multiprocessors", p.at[sms]));
-  if (names.size() > 2) names = {names.front(), fmt::format("{} other cards", names.size() - 1)};
-  return title_of(p, join_words(names, "or"));
+std::string library_title(std::span<const explain_candidate> matched,
+                          std::span<const explain_input> inputs) {
+  const explain_candidate& first = matched.front();
+  const plan p = first.plan_for(inputs.front());
+  // Which simulated run of a race matched says nothing of the card.
+  if (!runs_on_a_card(first.how) || launch_races(first, inputs)) return library_title(p);
+  std::vector<std::string> names;
+  for (const explain_candidate& c : matched) {
+    for (std::string& name : cards_like(c, inputs)) {
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
+  }
+  return title_on(p, std::move(names));
+}
+
+std::vector<std::uint64_t> distinct_sms(const plan& p, std::uint64_t length) {
+  std::set<launch_key> seen;
+  std::vector<std::uint64_t> counts;
+  for (const known_card& card : cards) {
+    if (!runs_on_a_card(p.how) ? card.met == usual : seen.insert(launch_on(card, p, length)).second)
+      counts.push_back(card.sms);
+  }
+  return counts;
+}
+
+std::string library_title(std::span<const plan> matched, std::uint64_t length) {
+  const plan& first = matched.front();
+  if (!runs_on_a_card(first.how) || first.races()) return library_title(first);
+  std::vector<std::string> names;
+  for (const known_card& card : cards) {
+    const auto is_alike = [&](const plan& p) {
+      return p.how.info().library->launch(p, length) == launch_on(card, p, length);
+    };
+    if (std::ranges::any_of(matched, is_alike)) names.emplace_back(card.name);
+  }
+  return title_on(first, std::move(names));
 }
 
 condition_set settled_conditions(const explain_candidate& c, std::span<const explain_input> inputs,

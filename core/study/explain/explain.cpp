@@ -100,7 +100,7 @@ class search {
       if (!candidates_[i].is_library() || candidates_[i].met != rarity::usual) continue;
       const plan p = candidates_[i].plan_for(on.input);
       const std::string title =
-          label_library(library_title(candidates_[i], {&on.input, 1}),
+          label_library(library_title({&candidates_[i], 1}, {&on.input, 1}),
                         library_doubt(p, on.input.array.data.count).has_value());
       if (std::ranges::count(o.libraries, title) == 0) o.libraries.push_back(title);
     }
@@ -143,16 +143,29 @@ class search {
     return groups;
   }
 
-  order_match match_of(const std::vector<std::size_t>& group) const {
+  order_match match_of(const std::vector<std::size_t>& group,
+                       const std::vector<std::vector<std::size_t>>& all) const {
     const explain_candidate& first = candidates_[group.front()];
     order_match m;
     for (const std::size_t i : group) m.plans.push_back(candidates_[i].plan_for(inputs_.front()));
     m.settings_tried = std::ranges::count_if(
         candidates_, [&](const explain_candidate& c) { return alike(c, first); });
-    m.library = library_title(first, inputs_);
+    m.family = library_title(m.plans.front());
+    // Cards of other architectures are in groups of their own.
+    std::vector<explain_candidate> kin = {first};
+    for (const std::vector<std::size_t>& other : all) {
+      const explain_candidate& c = candidates_[other.front()];
+      if (m.family.empty() || c.own_types != first.own_types ||
+          library_title(c.plan_for(inputs_.front())) != m.family)
+        continue;
+      for (const std::size_t i : other) {
+        if (candidates_[i].chosen.at[condition::offset] == first.chosen.at[condition::offset])
+          kin.push_back(candidates_[i]);
+      }
+    }
+    m.library = library_title(kin, inputs_);
     m.doubt = doubt_in(first);
     m.other_operation = first.kind == explain_candidate::family::other_operation;
-    m.family = library_title(m.plans.front());
     m.settled = settled_conditions(first, inputs_, asked_.chosen.at.given());
     m.own_types = first.own_types;
     return m;
@@ -299,7 +312,7 @@ class search {
       for (const std::vector<std::size_t>& group : groups) list_as_results(input, group);
     }
     for (const std::vector<std::size_t>& group : groups) {
-      e.matches.push_back(match_of(group));
+      e.matches.push_back(match_of(group, groups));
       e.orders.hits += group.size();
     }
     if (groups.empty()) {

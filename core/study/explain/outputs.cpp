@@ -73,9 +73,9 @@ struct output_candidate {
 };
 
 // Each condition that it depends on and the user left free, at its usual settings.
-std::vector<conditions> settings_for(const plan& p, const conditions& given) {
+std::vector<conditions> settings_for(const plan& p, const conditions& given, std::uint64_t length) {
   std::vector<conditions> all = {given};
-  const auto vary = [&](condition c, std::initializer_list<std::uint64_t> settings) {
+  const auto vary = [&](condition c, const std::vector<std::uint64_t>& settings) {
     if (given.has(c)) return;
     std::vector<conditions> finer;
     for (const conditions& at : all) {
@@ -85,7 +85,7 @@ std::vector<conditions> settings_for(const plan& p, const conditions& given) {
   };
   const condition_set depends = p.depends_on();
   if (depends.contains(condition::threads)) vary(condition::threads, {4, 2, 8, 16, 3, 6, 12, 32});
-  if (depends.contains(condition::sms) && !p.races()) vary(condition::sms, {132, 108});
+  if (depends.contains(condition::sms) && !p.races()) vary(condition::sms, distinct_sms(p, length));
   return all;
 }
 
@@ -101,7 +101,8 @@ std::vector<output_candidate> output_candidates(const question& asked, const ope
     choices chosen = asked.chosen;
     chosen.where = backend::model;
     const plan own = make_plan(how, storage, chosen);
-    for (const conditions& at : settings_for(own, asked.chosen.at)) {
+    for (const conditions& at :
+         settings_for(placed(own, {x.outer, x.inner}), asked.chosen.at, x.length)) {
       chosen.at = at;
       all.push_back(
           {placed(formed(make_plan(how, storage, chosen), of.x.info), {x.outer, x.inner}), true});
@@ -257,7 +258,7 @@ class output_search {
           found.matches, [&](const order_match& m) { return is_alike(m.plans.front()); });
       if (match == found.matches.end()) {
         match = found.matches.emplace(match);
-        match->library = match->family = library_title(c.what);
+        match->family = library_title(c.what);
         match->doubt = doubt_about(c.what, of_.layout.length);
         match->settings_tried =
             std::ranges::count_if(candidates_, is_alike, &output_candidate::what);
@@ -267,6 +268,11 @@ class output_search {
           match->settled.insert(ignored);
       }
       match->plans.push_back(c.what);
+    }
+    for (order_match& m : found.matches) {
+      m.library = library_title(m.plans, of_.layout.length);
+      if (m.library == m.family && m.plans.front().how.info().library != nullptr)
+        m.settled.insert(condition::sms);
     }
     if (found.matches.empty()) return found;
     found.found =

@@ -66,8 +66,13 @@ std::vector<explain_candidate> explain_candidates(const std::vector<explain_inpu
 /// `NumPy from 2.3`; empty for a plan that is no library's.
 std::string library_title(const plan& p);
 
-/// The same, naming the cards on which a library adds all these inputs as the candidate does.
-std::string library_title(const explain_candidate& c, std::span<const explain_input> inputs);
+/// The same, naming the cards on which a library adds all these inputs as one that matched does.
+std::string library_title(std::span<const explain_candidate> matched,
+                          std::span<const explain_input> inputs);
+std::string library_title(std::span<const plan> matched, std::uint64_t length);
+
+/// The multiprocessors of known cards, with one count for each way that they add such slices.
+std::vector<std::uint64_t> distinct_sms(const plan& p, std::uint64_t length);
 
 /// Those that need no mention: `chosen`, and any that a card's launch for these inputs ignores.
 condition_set settled_conditions(const explain_candidate& c, std::span<const explain_input> inputs,
