@@ -10,7 +10,7 @@ namespace {
 
 using axis_sizes = std::vector<std::uint64_t>;
 
-constexpr std::uint64_t window = 32;
+constexpr std::uint64_t xla_window = 32;
 constexpr std::uint64_t block_length = 1024;
 constexpr std::uint64_t bytes_for_a_thread = 128 << 10;
 constexpr std::size_t max_jax_lanes = 16;
@@ -55,13 +55,13 @@ std::vector<value_of<Adder>> window_sums(Adder& a, dtype type,
   axis_sizes counts;
   bool padded = false;
   for (const std::uint64_t size : axes) {
-    const std::uint64_t count = divide_up(size, window);
-    const std::uint64_t padding = count == 1 ? 0 : count * window - size;
+    const std::uint64_t count = divide_up(size, xla_window);
+    const std::uint64_t padding = count == 1 ? 0 : count * xla_window - size;
     padded = padded || padding != 0;
     axis_sizes finer;
     for (const std::uint64_t outer : window_of) {
       for (std::uint64_t i = 0; i < size; ++i) {
-        finer.push_back(outer * count + (padding / 2 + i) / window);
+        finer.push_back(outer * count + (padding / 2 + i) / xla_window);
       }
     }
     window_of = std::move(finer);
@@ -70,11 +70,11 @@ std::vector<value_of<Adder>> window_sums(Adder& a, dtype type,
   std::vector<std::vector<value_of<Adder>>> windows(window_of.back() + 1);
   for (std::size_t i = 0; i < terms.size(); ++i) windows[window_of[i]].push_back(terms[i]);
   const bool matrix = axes.size() > 1 && !padded;
-  const std::uint64_t rows = matrix ? std::min(axes[axes.size() - 2], window) : 1;
+  const std::uint64_t rows = matrix ? std::min(axes[axes.size() - 2], xla_window) : 1;
   std::vector<value_of<Adder>> sums;
   sums.reserve(windows.size());
   for (const std::vector<value_of<Adder>>& each : windows) {
-    const std::uint64_t columns = matrix ? std::min(axes.back(), window) : each.size();
+    const std::uint64_t columns = matrix ? std::min(axes.back(), xla_window) : each.size();
     sums.push_back(window_sum(a, each, rows, columns, lanes_for_rows(rows, columns, type)));
   }
   axes = std::move(counts);
