@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "sum/output_rule.hpp"
@@ -107,7 +108,7 @@ inline void mark_skipped(const output_rule& rule, double* terms, std::size_t cou
   const double no_term = bounded_form::of(rule).no_term;
   if (present != nullptr) std::fill_n(present, count, 1.0);
   for (std::size_t i = 0; i < count; ++i) {
-    if (terms[i] == terms[i]) [[likely]] {
+    if (!std::isnan(terms[i])) [[likely]] {
       continue;
     }
     const bool skipped = rule.skip(terms[i]);

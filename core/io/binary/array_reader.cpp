@@ -108,7 +108,8 @@ array array_reader::load(entry e) {
     chunk_store store;
     info = stream(e, [&](values chunk) { store.append(0, chunk); });
     const region kept = store.gather(1, monitor_)[0];
-    const values all{kept.bytes().data(), info.type, info.count};
+    const std::span<const char> bytes = kept.bytes();
+    const values all{bytes.data(), info.type, info.count};
     return {std::move(info), all, kept.owner()};
   }
   auto buffer = std::make_shared<array_buffer>(taker.type(), stored);
