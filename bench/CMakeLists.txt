@@ -19,6 +19,15 @@ set_target_properties(sumscope-bench-statistics PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_link_libraries(sumscope-bench-statistics PRIVATE sumscope_io sumscope_sum Eigen3::Eigen)
 
+if(openblas_FOUND)
+  add_executable(sumscope-bench-matmul matmul.cpp)
+  sumscope_configure(sumscope-bench-matmul)
+  target_compile_options(sumscope-bench-matmul PRIVATE -O1)
+  set_target_properties(sumscope-bench-matmul PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_link_libraries(sumscope-bench-matmul PRIVATE sumscope_io sumscope_sum PkgConfig::openblas)
+endif()
+
 if(sumscope_with_gui)
   add_executable(sumscope-bench-app app_latency.cpp)
   sumscope_configure(sumscope-bench-app)

@@ -10,6 +10,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,16 +63,39 @@ def seconds(call: Call) -> float:
     return spent / repeats
 
 
+def values(n: int, dtype: Any, is_wide: bool) -> NDArray[Any]:
+    random = np.random.default_rng(1)
+    reach = (100 if dtype == np.float32 else 300) * is_wide
+    x: NDArray[Any] = random.standard_normal(n) * np.exp2(random.uniform(-reach, reach, n))
+    return x.astype(dtype)
+
+
+def print_columns(dtype: Any, rounds: int) -> None:
+    x = values(1 << 24, dtype, is_wide=False)
+    for columns in (2, 64, 4096, 65536):
+        whole, by_column = (
+            partial(sumscope.sum, x.reshape(-1, columns), axis=a) for a in (None, 0)
+        )
+        ratio = statistics.median(seconds(by_column) / seconds(whole) for _ in range(rounds))
+        print(f"{dtype.__name__}, 2^24 values in {columns} columns: axis 0 / whole {ratio:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", default="1e3,1e6,1e7", help="lengths (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=15, help="default: %(default)s")
+    parser.add_argument("--wide", action="store_true", help="values over hundreds of binades")
+    parser.add_argument("--columns", action="store_true", help="time axis 0 over the whole sum")
     arguments = parser.parse_args()
+    if arguments.columns:
+        for dtype in (np.float32, np.float64):
+            print_columns(dtype, arguments.rounds)
+        return
 
     print(f"{'type':9}{'n':>10}  {'function':22}{'ns/value':>9}{'time / ' + EXACT:>21}")
     for dtype in (np.float32, np.float64):
         for n in (int(float(size)) for size in arguments.sizes.split(",")):
-            calls = contenders(np.random.default_rng(1).standard_normal(n).astype(dtype))
+            calls = contenders(values(n, dtype, arguments.wide))
             rounds = [
                 {name: seconds(call) for name, call in calls.items()}
                 for _ in range(arguments.rounds)

@@ -71,7 +71,7 @@ std::vector<section> sections() {
   constexpr std::uint64_t n = std::uint64_t{4096} * 4096;
   for (const dtype type : column_types) {
     short_sum.ratios.push_back({{"exact_sum", type, 100}, {"loop", type, 100}, 2});
-    columns.ratios.push_back({{"exact", type, n, "normal", 0}, {"exact", type, n}, 5});
+    columns.ratios.push_back({{"exact", type, n, "normal", 0}, {"exact", type, n}, 2});
     for (const int axis : {0, 1}) {
       axes[axis].ratios.push_back({{"fixed", type, n, "normal", axis}, {"fixed", type, n}, 2});
     }

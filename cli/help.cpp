@@ -41,7 +41,7 @@ std::string help_of(const program& about, const command& chosen) {
       fmt::format("{}\nUsage: {} {} [OPTIONS]", chosen.summary, about.name, chosen.name);
   for (const option& o : chosen.options) {
     if (o.is_positional()) {
-      text += ' ' + names_of(o);
+      text += ' ' + usage_of(o);
       sections[0].second += help_entry(names_of(o), o.help);
       continue;
     }

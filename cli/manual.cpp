@@ -40,7 +40,7 @@ std::string page_of(const command& c) {
   std::string usage = "sumscope " + c.name + " [OPTIONS]";
   std::vector<std::pair<std::string, std::string>> groups;
   for (const option& o : c.options) {
-    if (o.is_positional()) usage += ' ' + o.key;
+    if (o.is_positional()) usage += ' ' + usage_of(o);
     const std::string title = o.is_positional() ? "Arguments" : o.group;
     auto group = std::ranges::find(groups, title, [](const auto& each) { return each.first; });
     if (group == groups.end()) group = groups.emplace(group, title, "");

@@ -28,7 +28,7 @@ CLI::Option* declare(CLI::App& app, const option& o) {
   CLI::Option* added = app.add_option(names_of(o))->type_name(o.placeholder);
   if (o.repeats) added->take_all();
   if (o.repeats && o.is_positional()) added->allow_extra_args();
-  if (value_is_optional(o)) added->expected(0, 1);
+  if (value_is_optional(o) && !o.is_positional()) added->expected(0, 1);
   return added;
 }
 
@@ -37,7 +37,7 @@ using declarations = std::vector<std::pair<CLI::Option*, const option*>>;
 // In `sweep --csv data.npy`, the word that --csv took is the missing argument.
 void require_argument(const declarations& declared) {
   for (const auto& [argument, a] : declared) {
-    if (!a->is_positional() || argument->count() != 0) continue;
+    if (!a->is_positional() || value_is_optional(*a) || argument->count() != 0) continue;
     for (const auto& [parsed, o] : declared) {
       if (!value_is_optional(*o) || parsed->count() == 0 || parsed->results()[0].empty()) continue;
       argument->add_result(parsed->results()[0]);
@@ -77,6 +77,8 @@ std::string names_of(const option& o) {
   if (o.is_positional()) return o.key;
   return (o.letter != 0 ? std::string{'-', o.letter, ','} : "") + "--" + o.key;
 }
+
+std::string usage_of(const option& o) { return value_is_optional(o) ? o.placeholder : o.key; }
 
 invocation parse(std::span<const command> commands, int argc, const char* const* argv,
                  const program& about) {

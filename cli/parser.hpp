@@ -27,6 +27,8 @@ extern const program sumscope_program;
 
 /// `-o,--output`, or the name of a positional argument.
 std::string names_of(const option& o);
+/// A positional argument, as the line of usage shows it.
+std::string usage_of(const option& o);
 
 /// Throws `error` for bad usage.
 invocation parse(std::span<const command> commands, int argc, const char* const* argv,

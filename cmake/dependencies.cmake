@@ -80,6 +80,7 @@ if(SUMSCOPE_TOOLS)
   find_package(Eigen3 QUIET NO_MODULE)
   find_package(TBB QUIET)
   pkg_check_modules(mpfr QUIET IMPORTED_TARGET mpfr)
+  pkg_check_modules(openblas QUIET IMPORTED_TARGET openblas)
   sumscope_optional_part(benchmarks FOUND benchmark_FOUND Eigen3_FOUND TBB_FOUND mpfr_FOUND
     NEEDS "Google Benchmark, Eigen, oneTBB and MPFR")
 endif()

@@ -23,9 +23,10 @@ struct given {
 };
 
 struct option {
-  std::string key;  ///< `round-to`, or in capitals for a required positional argument
+  std::string key;  ///< `round-to`, or in capitals for a positional argument
   /// For its value in the help. Empty for a flag, which takes none. In brackets if the value may be
   /// left out; the next word is then taken for it only where the command has its argument besides.
+  /// A positional argument that has one, in brackets, may itself be left out.
   std::string placeholder;
   std::string help;
   /// Called with each value, or with an empty one for a flag. May throw `error`.
@@ -56,6 +57,7 @@ command explain_command();
 command fingerprint_command();
 command diff_command();
 command repeat_command();
+command locate_command();
 command drift_command();
 command generate_command();
 command list_command();

@@ -23,14 +23,15 @@ std::vector<option> options_of(explain_settings& settings) {
   input.help += ". Several narrow the answer down";
   input.take = [&](given v) { settings.paths.emplace_back(v.text); };
   input.repeats = true;
-  all.insert(all.begin() + 1,
-             {{"value", "V|NAME=V",
-               "The number as it was printed. Repeats: for one input each is explained apart, and "
-               "several inputs take one each. With cumsum, --window or --by, NAME is an output's "
-               "number or key, and one order must print all the outputs",
-               [&](given v) { settings.what.values.emplace_back(v.text); }, true},
-              {"exhaustive", "", "Try the rare orders too, however long the input",
-               [&](given) { settings.what.exhaustive = true; }}});
+  all.insert(
+      all.begin() + 1,
+      {{"value", "V|NAME=V",
+        "The number as it was printed. Repeats: for one input each is explained apart, and "
+        "several inputs take one each. With cumsum, --window or --by, NAME is an output's "
+        "number or key, and with matmul an entry such as 3,17; one order must print them all",
+        [&](given v) { settings.what.values.emplace_back(v.text); }, true},
+       {"exhaustive", "", "Try the rare orders too, however long the input",
+        [&](given) { settings.what.exhaustive = true; }}});
   return all;
 }
 

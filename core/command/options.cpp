@@ -70,6 +70,11 @@ io::request& second_input(study::question& asked) {
   return asked.with ? *asked.with : asked.with.emplace();
 }
 
+io::request& bias_input(study::question& asked) {
+  asked.chosen.op.set_biased();
+  return asked.bias ? *asked.bias : asked.bias.emplace();
+}
+
 void add_same_across(study::demands& into, given value) {
   if (value.text.empty()) value.refuse("conditions such as threads,grid");
   for (const std::string_view name : split(value.text, ',')) {
@@ -196,12 +201,20 @@ std::vector<option> options_for(study::question& into) {
        },
        true},
       {"with", "INPUT",
-       fmt::format("For {}: the other factor, of the same shape or as long as the axis",
-                   operation_names(&operation::takes_two, "and")),
+       "The other factor: for dot, of the same shape or as long as the axis; for matmul, the one "
+       "on the right",
        [&](given v) { second_input(into).path = v.text; }},
       {"with-select", "NAME",
        "Its tensor or column. Default: its only one, or that of the same name",
        [&](given v) { second_input(into).select = {std::string(v.text)}; }},
+      {"transposed", "", "For matmul: swap the last two axes of INPUT",
+       [&](given) { into.transposed = true; }},
+      {"with-transposed", "", "The same for the other factor, such as a linear layer's weights",
+       [&](given) { into.with_transposed = true; }},
+      {"bias", "INPUT", "For matmul: one more term of each entry, broadcast to the result's shape",
+       [&](given v) { bias_input(into).path = v.text; }},
+      {"bias-select", "NAME", "Its tensor or column",
+       [&](given v) { bias_input(into).select = {std::string(v.text)}; }},
       {"axis", "K", "Reduce along one axis; -1 is the last. Default: the whole array",
        [&](given v) { into.axis = read_number<std::int64_t>(v, "a whole number"); }},
       {"accumulate", "T", "The accumulator's type. Default: f32 for 16-bit data, else the data's",

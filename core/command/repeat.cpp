@@ -43,12 +43,8 @@ command repeat_command() {
          if (v.text.empty()) v.refuse("a path");
          asked.watch = v.text == "-" ? "" : v.text;
        }},
-      {"runs", "N", "How many runs in all. Default: one for each value of --env, or 2",
-       [&](given v) { asked.runs = v.count("a number"); }},
-      {"env", "NAME=A,B,...",
-       "Give the runs these values of an environment variable in turn. Repeats",
-       [&](given v) { asked.environment.push_back(compare::varied_variable::parse(v.text)); },
-       true},
+      runs_option(asked),
+      environment_option(asked),
       {"keep", "FOLDER", "A new or empty folder for the outputs. Default: a new sumscope-runs-N",
        [&](given v) { asked.keep = v.text; }}};
   add_comparing_options(options, *settings);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "compare/repeat.hpp"
+
 namespace sumscope::commands {
 
 option json_option(bool& json) {
@@ -33,6 +35,18 @@ std::vector<option> shared_options(shared_settings& settings, std::string_view s
   std::erase_if(all, [&](const option& o) { return o.key == "thorough" && !abridges; });
   add_group(all, "Reading", options_for(settings.input));
   return all;
+}
+
+option runs_option(compare::repeat_request& asked) {
+  return {"runs", "N", "How many runs in all. Default: one for each value of --env, or 2",
+          [&](given v) { asked.runs = v.count("a number"); }};
+}
+
+option environment_option(compare::repeat_request& asked) {
+  return {"env", "NAME=A,B,...",
+          "Give the runs these values of an environment variable in turn. Repeats",
+          [&](given v) { asked.environment.push_back(compare::varied_variable::parse(v.text)); },
+          true};
 }
 
 void add_comparing_options(std::vector<option>& options, comparing_settings& settings) {

@@ -5,6 +5,10 @@
 #include "command/options.hpp"
 #include "compare/checkpoint.hpp"
 
+namespace sumscope::compare {
+struct repeat_request;
+}  // namespace sumscope::compare
+
 namespace sumscope::commands {
 
 option json_option(bool& json);
@@ -24,6 +28,10 @@ struct shared_settings {
 /// none is named. A command that `abridges` its work on a large input also gets --thorough.
 std::vector<option> shared_options(shared_settings& settings, std::string_view strategies,
                                    bool abridges = false);
+
+/// For repeat and locate. They write to `asked`.
+option runs_option(compare::repeat_request& asked);
+option environment_option(compare::repeat_request& asked);
 
 /// For fingerprint, diff and repeat.
 struct comparing_settings {

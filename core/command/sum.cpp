@@ -68,6 +68,7 @@ command sum_command() {
       "  sumscope sum prices.csv --select total\n"
       "  sumscope sum batch.npy --axis -1 --op mean --strategy fixed\n"
       "  sumscope sum prices.csv --select count --op dot --with prices.csv --with-select price\n"
+      "  sumscope sum x.npy --op matmul --with w.npy --with-transposed -o y.npy\n"
       "  sumscope sum sales.csv --by region --by year -o totals.csv\n"
       "  sumscope sum signal.npy --op std --window 50 -o spread.npy\n"
       "  sumscope sum gen:normal,n=1e6 --strategy simd --at simd=128,offset=3\n"

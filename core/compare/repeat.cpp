@@ -21,29 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t max_runs = 10'000;
 
-std::size_t settle_runs(const repeat_request& asked) {
-  if (asked.command.empty())
-    throw error("give the command after --, as in: repeat -- python train.py");
-  std::size_t values = 2;
-  std::set<std::string> names;
-  for (const varied_variable& variable : asked.environment) {
-    values = std::max(values, variable.values.size());
-    if (variable.name == run_folder_variable) {
-      throw error(fmt::format("--env cannot set {}, which repeat sets", run_folder_variable));
-    }
-    if (!names.insert(variable.name).second) {
-      throw error(
-          fmt::format("--env names {} twice; list its values with commas", quote(variable.name)));
-    }
-  }
-  const std::uint64_t runs = asked.runs.value_or(values);
-  if (runs < values || runs > max_runs) {
-    throw error(fmt::format("--runs must be from {} to {}{}", values, max_runs,
-                            values > 2 ? ", to try every value of --env" : ""));
-  }
-  return runs;
-}
-
 std::string message_of(const fs::filesystem_error& failure) {
   return fmt::format("cannot use {}: {}", quote(failure.path1().string()),
                      failure.code().message());
@@ -56,7 +33,7 @@ int severity(verdict v) {
 class repeater {
  public:
   repeater(const repeat_request& asked, progress& monitor)
-      : asked_(asked), monitor_(monitor), runs_(settle_runs(asked)), outputs_(asked, monitor) {}
+      : asked_(asked), monitor_(monitor), runs_(run_count(asked)), outputs_(asked, monitor) {}
 
   repeat_report run_and_compare() {
     try {
@@ -219,7 +196,30 @@ varied_variable varied_variable::parse(std::string_view text) {
   return variable;
 }
 
+std::size_t run_count(const repeat_request& asked) {
+  std::size_t values = 2;
+  std::set<std::string> names;
+  for (const varied_variable& variable : asked.environment) {
+    values = std::max(values, variable.values.size());
+    if (variable.name == run_folder_variable) {
+      throw error(fmt::format("--env cannot set {}, which sumscope sets", run_folder_variable));
+    }
+    if (!names.insert(variable.name).second) {
+      throw error(
+          fmt::format("--env names {} twice; list its values with commas", quote(variable.name)));
+    }
+  }
+  const std::uint64_t runs = asked.runs.value_or(values);
+  if (runs < values || runs > max_runs) {
+    throw error(fmt::format("--runs must be from {} to {}{}", values, max_runs,
+                            values > 2 ? ", to try every value of --env" : ""));
+  }
+  return runs;
+}
+
 repeat_report repeat(const repeat_request& asked, progress& monitor) {
+  if (asked.command.empty())
+    throw error("give the command after --, as in: repeat -- python train.py");
   try {
     return repeater(asked, monitor).run_and_compare();
   } catch (const fs::filesystem_error& failure) {

@@ -35,6 +35,9 @@ struct repeat_request {
   std::function<void(const std::string&)> announce;
 };
 
+/// How many runs there will be. Throws `error` if `runs` and `environment` do not fit together.
+std::size_t run_count(const repeat_request& asked);
+
 struct repeated_run {
   std::vector<std::pair<std::string, std::string>> environment;
   std::string output;  ///< the path of the kept file or folder

@@ -5,6 +5,7 @@
 #include "base/number_text.hpp"
 #include "io/generator.hpp"
 #include "strategy/job.hpp"
+#include "strategy/product_job.hpp"
 
 namespace sumscope::doctor {
 namespace {
@@ -44,6 +45,33 @@ void check_kernel(const strategy& how, values data, kernel_check& found) {
   }
 }
 
+// One row and several, against a second factor that lies each way.
+void check_product(const strategy& how, values data, kernel_check& found) {
+  constexpr std::size_t depth = 37;
+  constexpr std::size_t columns = 67;
+  choices chosen{{}, {}, *operation::parse("matmul"), {}, backend::model};
+  for (const auto& [rows, by_columns] : {std::pair(1U, false), {1U, true}, {13U, true}}) {
+    strided_array b{data.part(1000, 0).data, data.type, {depth, columns}};
+    if (by_columns) b.strides = {1, depth};
+    const product_terms terms({data.data, data.type, {rows, depth}}, b, {});
+    const auto product = [&](const choices& with) {
+      const plan p = make_plan(how, data.type, with);
+      array_buffer out(p.types.round_to, terms.entries.total());
+      multiply(p, terms, out.data());
+      return std::string(static_cast<const char*>(out.data()), out.view().bytes());
+    };
+    const std::string expected = product(chosen);
+    for (const unsigned width : simd_widths()) {
+      ++found.cases;
+      const conditions at = conditions().set(condition::simd, width);
+      if (product({{}, {}, chosen.op, at, backend::cpu}) == expected) continue;
+      found.mismatches.push_back(
+          fmt::format("{}x{}x{} in {} at {}: the kernel differs from the model", rows, depth,
+                      columns, name_of(data.type), at.text()));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<kernel_check> check_kernels(std::span<const strategy> strategies, progress& monitor) {
@@ -58,6 +86,12 @@ std::vector<kernel_check> check_kernels(std::span<const strategy> strategies, pr
     kernel_check found{how.text(), backend::cpu, 0, {}};
     for (const array_buffer& sample : samples) check_kernel(how, sample.view(), found);
     if (found.cases != 0) checks.push_back(std::move(found));
+  }
+  for (const char* name : {"fused", "exact"}) {
+    kernel_check& found =
+        checks.emplace_back(kernel_check{fmt::format("{} matmul", name), backend::cpu, 0, {}});
+    for (const array_buffer& sample : samples)
+      check_product(strategy::parse(name), sample.view(), found);
   }
   return checks;
 }

@@ -39,6 +39,8 @@ struct values {
   }
 };
 
+class product_terms;
+
 /// An array in C order seen as outer × length × inner, to be summed over the middle axis. There are
 /// outer · inner slices, numbered in C order. A whole array is one slice.
 struct slices {
@@ -49,6 +51,8 @@ struct slices {
   /// For a keyed operation, the key of each place along the slices. Keys are below `key_count`.
   std::span<const std::int64_t> keys = {};
   std::uint64_t key_count = 0;
+  /// Set if the slices are the factors of entries of this matrix product, in their own order.
+  const product_terms* product = nullptr;
 
   static slices whole(values x) { return {x, 1, x.count, 1}; }
 

@@ -34,6 +34,12 @@ constexpr operation_info operation_table[] = {
      .root = true,
      .formula = "a norm"},
     {.name = "cumsum", .title = "prefix sum", .scope = term_scope::prefix},
+    {.name = "matmul",
+     .title = "dot product",
+     .terms = term_rule::products,
+     .operands = 2,
+     .formula = "a dot product",
+     .matrix = true},
 };
 
 }  // namespace

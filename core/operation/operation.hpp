@@ -38,6 +38,7 @@ struct operation_info {
   /// What code that is written with a sum computes, where a library has a function of its own.
   std::string_view formula = {};
   term_scope scope = term_scope::slice;  ///< a window or keys are the user's to add
+  bool matrix = false;  ///< whether each slice is a row and a column of its operands
 };
 
 /// The sum and the mean come first, in the order of `ending`.
@@ -58,12 +59,15 @@ class operation {
 
   std::uint64_t window() const { return window_; }
   bool has_keys() const { return keyed_; }
+  /// For a matrix product, whether the first term of each entry is a bias.
+  bool has_bias() const { return biased_; }
 
   // Each of these keeps the other parameters.
   void set_row(const operation_info& info) { info_ = &info; }
   void set_ddof(std::uint64_t ddof) { ddof_ = ddof; }
   void set_window(std::uint64_t length) { window_ = length; }
   void set_keyed() { keyed_ = true; }
+  void set_biased() { biased_ = true; }
 
   term_scope scope() const {
     return keyed_ ? term_scope::keyed : window_ != 0 ? term_scope::window : info_->scope;
@@ -85,6 +89,7 @@ class operation {
   bool is_statistic() const { return info_->terms != term_rule::values; }
   bool is_centred() const { return info_->terms == term_rule::deviations; }
   bool takes_two() const { return info_->operands == 2; }
+  bool is_matrix() const { return info_->matrix; }
   bool takes_root() const { return info_->root; }
   /// Whether the sum of its terms is only a step, and stays in the accumulator's type.
   bool rounds_again() const { return is_centred() || takes_root(); }
@@ -108,6 +113,7 @@ class operation {
   std::uint64_t ddof_ = 0;
   std::uint64_t window_ = 0;
   bool keyed_ = false;
+  bool biased_ = false;
 };
 
 /// Its name, and `rolling 10 mean` or `keyed sum` where that is not all.

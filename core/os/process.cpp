@@ -188,4 +188,10 @@ process_result run_process(const std::vector<std::string>& command,
   return {*failure, std::chrono::duration<double>(ended - began).count(), running.group_lives()};
 }
 
+void become(std::vector<std::string> command) {
+  execvp(command[0].c_str(), pointers_to(command).data());
+  const std::string cause = std::generic_category().message(errno);
+  throw error(fmt::format("cannot run {}: {}", quote(command[0]), cause));
+}
+
 }  // namespace sumscope

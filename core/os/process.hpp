@@ -22,4 +22,7 @@ process_result run_process(const std::vector<std::string>& command,
                            const std::vector<std::pair<std::string, std::string>>& environment,
                            const std::string& output, progress& monitor);
 
+/// Replaces this process with `command`. Throws `error` if that cannot be started.
+[[noreturn]] void become(std::vector<std::string> command);
+
 }  // namespace sumscope

@@ -13,6 +13,23 @@
 #include "study/axis.hpp"
 
 namespace sumscope::report {
+namespace {
+
+std::string product_caption(const input_report& input) {
+  const auto factor = [](const io::description& info, bool transposed) {
+    return fmt::format("{} ({}{})", printable(info.name), shape_text(info.shape),
+                       transposed ? ", transposed" : "");
+  };
+  const product_entries& entries = *input.entries;
+  return fmt::format("{} times {}{}: {}{} of {} each", factor(input.info, input.transposed[0]),
+                     factor(*input.with, input.transposed[1]),
+                     input.bias ? ", plus " + printable(*input.bias) : "",
+                     entries.studied ? fmt::format("{} of ", entries.count()) : "",
+                     counted(entries.total(), "dot product"),
+                     counted(entries.length, fmt::format("{} term", name_of(input.info.type))));
+}
+
+}  // namespace
 
 std::vector<std::string> key_names(const input_report& input) {
   std::vector<std::string> names;
@@ -22,6 +39,7 @@ std::vector<std::string> key_names(const input_report& input) {
 
 std::string input_caption(const input_report& input) {
   const io::description& info = input.info;
+  if (input.entries) return product_caption(input);
   std::string text =
       fmt::format("{}: {}", printable(info.name),
                   counted(input.present(), fmt::format("{} value", name_of(info.type))));
@@ -138,7 +156,9 @@ std::string overall_cells::note(const input_report& input) {
                      : input.diagnosed && input.diagnosed->non_finite)
           ? fmt::format(
                 " {} whose true result is not finite counts in that share, but not in rel. L2.",
-                input.located ? "An output" : "A slice")
+                input.located   ? "An output"
+                : input.entries ? "An entry"
+                                : "A slice")
           : "");
 }
 

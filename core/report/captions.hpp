@@ -14,7 +14,7 @@ std::string input_caption(const input_report& input);
 std::vector<std::string> key_names(const input_report& input);
 
 inline std::string_view output_noun(const input_report& input) {
-  return input.op.per_slice() ? "slice" : "output";
+  return input.entries ? "entry" : input.op.per_slice() ? "slice" : "output";
 }
 
 /// When a plan gives the same bits again: `anywhere`, `at threads=4`, ...

@@ -67,7 +67,8 @@ recorded_row row_of(const input_report& input, const result& r) {
   row.bound = r.bound;
   for (const double value : r.values) row.digest = mixed(row.digest, bits_of(value));
   if (r.ns_per_element) {
-    row.time = speed{*r.ns_per_element, r.timing ? r.timing->relative * *r.ns_per_element / 2 : 0};
+    row.time = speed{*r.ns_per_element, r.timing ? r.timing->relative * *r.ns_per_element / 2 : 0,
+                     r.timing && r.timing->noisy};
   }
   if (!r.worst) return row;
   const auto& [slice, truth, error] = *r.worst;

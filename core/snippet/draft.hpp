@@ -21,6 +21,7 @@ std::optional<snippet_draft> draft_cpp(const plan& p);
 std::optional<snippet_draft> draft_cuda(const plan& p);
 std::optional<snippet_draft> draft_python(const plan& p);
 std::optional<snippet_draft> draft_cpp_statistic(const plan& p);
+std::optional<snippet_draft> draft_cpp_product(const plan& p);
 std::optional<snippet_draft> draft_cpp_outputs(const plan& p);
 std::optional<snippet_draft> draft_cpp_sharded(const plan& p);
 std::optional<snippet_draft> draft_python_sharded(const plan& p);

@@ -4,6 +4,7 @@
 
 #include "base/number_text.hpp"
 #include "snippet/draft.hpp"
+#include "strategy/output_orders.hpp"
 
 namespace sumscope {
 namespace {
@@ -33,7 +34,8 @@ std::optional<snippet_draft> draft_python_sharded(const plan& p) {
 std::optional<snippet_draft> draft_python(const plan& p) {
   const strategy_info& info = p.how.info();
   // The package would copy an array to put it at an offset, and so lose the speed.
-  if (info.cpu == nullptr || info.depends_on.contains(condition::offset) || info.is_oracle()) {
+  if (!has_cpu_kernel(p.how, p.op) || info.depends_on.contains(condition::offset) ||
+      info.is_oracle()) {
     return std::nullopt;
   }
   const std::string_view data = p.op.takes_two() ? "x, y" : p.op.has_keys() ? "x, keys" : "x";
@@ -44,11 +46,14 @@ std::optional<snippet_draft> draft_python(const plan& p) {
   std::string arguments(data);
   if (window != 0) arguments += fmt::format(", {}", window);
   if (function != p.op.name()) arguments += fmt::format(", \"{}\"", p.op.name());
-  arguments += fmt::format(", \"{}\"{}", p.how.text(), p.op.has_keys() ? "" : ", axis");
+  arguments += fmt::format(", \"{}\"{}", p.how.text(),
+                           p.op.is_matrix()  ? ", bias=bias"
+                           : p.op.has_keys() ? ""
+                                             : ", axis");
   const unsigned threads = p.cpu_execution().threads;
   if (threads != 1) arguments += fmt::format(", threads={}", threads);
   if (p.op.ddof() != 0) arguments += fmt::format(", ddof={}", p.op.ddof());
-  const plan usual = make_plan(p.how, p.storage);
+  const plan usual = make_plan(p.how, p.storage, {{}, {}, p.op, {}, backend::model});
   if (p.types.accumulate != usual.types.accumulate) {
     arguments += fmt::format(", accumulate=\"{}\"", name_of(p.types.accumulate));
   }
@@ -58,9 +63,10 @@ std::optional<snippet_draft> draft_python(const plan& p) {
   if (arguments.size() > 70) arguments = "\n        " + arguments + "\n    ";
   return snippet_draft{.imports = {python_import},
                        .text = fmt::format("def $F({}{}):\n    return sumscope.{}({})\n", data,
-                                           p.op.has_keys() ? ""
-                                           : window != 0   ? ", axis=-1"
-                                                           : ", axis=None",
+                                           p.op.is_matrix()  ? ", bias=None"
+                                           : p.op.has_keys() ? ""
+                                           : window != 0     ? ", axis=-1"
+                                                             : ", axis=None",
                                            function, arguments),
                        .blanks = {},
                        .calls_library = true};

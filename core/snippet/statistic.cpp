@@ -80,6 +80,7 @@ std::string cpp_type(dtype type) {
 }
 
 std::optional<snippet_draft> draft_cpp_statistic(const plan& p) {
+  if (p.op.is_matrix() || p.how.info().products != nullptr) return draft_cpp_product(p);
   if (p.how.info().installed == installed_sum::exact) return exact_in_cpp(p);
   plan sum = p.computing(ending::sum);
   sum.storage = sum.types.round_to = p.types.accumulate;

@@ -6,21 +6,23 @@
 #include "model/permutation.hpp"
 #include "strategy/cuda_plan.hpp"
 #include "strategy/output_orders.hpp"
+#include "strategy/product_job.hpp"
 #include "strategy/statistic_job.hpp"
 #include "sum/environment.hpp"
 #include "sum/gather.hpp"
 
 namespace sumscope {
 
-job::job(plan p, const slices& x, values with)
+job::job(plan p, const slices& x, values with, bool alone)
     : plan_(std::move(p)), data_(x), with_(with), results_(plan_.op.output_count(x)) {
   plan_.op.check_operands(x.all, with);
-  if (x.count() > 1) plan_ = placed(std::move(plan_), {x.outer, x.inner});
+  if (x.count() > 1 && !alone) plan_ = placed(std::move(plan_), {x.outer, x.inner});
   const std::uint64_t seed = plan_.at[condition::shuffle];
   const std::uint64_t offset = plan_.at[condition::offset];
   const bool misplaced =
       plan_.where == backend::cpu && plan_.at.has(condition::offset) &&
       offset_of(x.all) != offset % (array_buffer::alignment / size_of(x.all.type));
+  if (seed != 0 || offset != 0) data_.product = nullptr;
   if (seed != 0 || misplaced) {
     copy_ = array_buffer::copy_of(x.all, offset);
     data_.all = copy_.view();
@@ -51,6 +53,13 @@ std::span<const double> job::run() {
   const default_environment environment;
   if (!plan_.op.per_slice()) {
     compute_outputs(plan_, data_, results_.data());
+  } else if (plan_.op.is_matrix() && has_time()) {
+    const product_entries& entries = data_.product->entries;
+    if (whole_product_.data() == nullptr)
+      whole_product_ = array_buffer(plan_.types.round_to, entries.total());
+    multiply(plan_, *data_.product, whole_product_.data());
+    for (std::size_t i = 0; i < results_.size(); ++i)
+      results_[i] = whole_product_.view()[entries.entry(i)];
   } else if (statistic_) {
     statistic_->run(results_.data());
   } else if (model_ && !plan_.place.alone() && data_.count() > 1) {
@@ -96,11 +105,16 @@ std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
 }
 
 std::optional<double> job::time(std::uint64_t repeats) {
-  if (plan_.where == backend::model) return std::nullopt;
+  if (!has_time()) return std::nullopt;
   if (device_) return device_->time(repeats);
   const auto start = std::chrono::steady_clock::now();
   for (std::uint64_t i = 0; i < repeats; ++i) run();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double timed_terms(const slices& x) {
+  if (x.product == nullptr) return static_cast<double>(x.all.count);
+  return static_cast<double>(x.product->entries.total()) * static_cast<double>(x.length);
 }
 
 void reduce(const plan& p, const slices& x, values with, double* results) {

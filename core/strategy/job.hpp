@@ -14,7 +14,8 @@ class statistic_job;
 class job {
  public:
   /// The data must outlive the job. `with` is the other factor of a dot product, laid out as `x`.
-  job(plan p, const slices& x, values with = {});
+  /// With `alone`, a library too sums each slice as a vector of its own.
+  job(plan p, const slices& x, values with = {}, bool alone = false);
 
   const plan& what() const { return plan_; }
 
@@ -30,8 +31,13 @@ class job {
   /// race.
   std::vector<double> run_each(std::span<const std::uint64_t> runs);
 
-  /// The seconds that `repeats` runs took together. Nothing for a model, which has no time, or for
-  /// a device that cannot tell it.
+  /// False for a model, and for entries of a matrix product that are taken one by one.
+  bool has_time() const {
+    return plan_.where != backend::model && (!plan_.op.is_matrix() || data_.product != nullptr);
+  }
+
+  /// The seconds that `repeats` runs took together, of `timed_terms` each. Nothing unless it
+  /// `has_time`, or for a device that cannot tell it.
   std::optional<double> time(std::uint64_t repeats);
 
  private:
@@ -40,11 +46,15 @@ class job {
   values with_;
   array_buffer copy_;
   array_buffer with_copy_;
+  array_buffer whole_product_;
   std::shared_ptr<statistic_job> statistic_;
   model_ptr model_;
   std::shared_ptr<device_job> device_;
   std::vector<double> results_;
 };
+
+/// The terms that a kernel takes for `x`. That of a matrix product finds every entry.
+double timed_terms(const slices& x);
 
 /// Writes the outputs, with no job where none is needed: `exact` copies nothing but
 /// strided slices.

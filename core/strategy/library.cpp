@@ -49,6 +49,12 @@ std::string doubt_about_formula(const operation& op) {
 bool shown_by_default(const strategy& how, const choices& chosen) {
   const library_info* library = how.info().library;
   if (!can_compute(how, chosen.op)) return false;
+  if (how.info().products != nullptr)
+    return chosen.op.is_matrix() || how.info().installed == installed_sum::fused;
+  // No kernel of a matrix product is built like a long sum.
+  if (chosen.op.is_matrix()) {
+    return how.info().installed != installed_sum::none || how.info().form == loop_form::chain;
+  }
   if (library == nullptr) return true;
   // A library has its own accumulator, so it is no part of a study of another one.
   return (library->common || !chosen.op.per_slice()) && !chosen.accumulate &&

@@ -134,6 +134,7 @@ void sum_each_key(const plan& p, const slices& x, double* sums) {
 }
 
 bool can_compute(const strategy& how, const operation& op) {
+  if (how.info().products != nullptr) return op.takes_two();
   if (op.per_slice()) return true;
   const output_orders* orders = how.info().outputs;
   if (orders == nullptr || op.as_statistic() > orders->most || orders->of(op) == nullptr)
@@ -143,12 +144,19 @@ bool can_compute(const strategy& how, const operation& op) {
 }
 
 bool has_cpu_kernel(const strategy& how, const operation& op) {
+  const installed_sum installed = how.info().installed;
+  if (installed == installed_sum::fused) return true;
+  if (op.is_matrix()) return installed == installed_sum::exact;
   if (op.per_slice()) return how.info().cpu != nullptr;
   return can_compute(how, op) && how.info().outputs->are_kernels;
 }
 
 void require_outputs(const strategy& how, const operation& op) {
   if (can_compute(how, op)) return;
+  if (how.info().products != nullptr) {
+    throw error(fmt::format("{} orders the products of two factors, so it is only for {}",
+                            how.info().name, operation_names(&operation::takes_two, "and")));
+  }
   std::vector<std::string> able;
   for (const strategy_info& info : all_strategies()) {
     if (can_compute(strategy::parse(info.name), op)) able.emplace_back(info.name);

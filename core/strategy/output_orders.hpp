@@ -45,7 +45,6 @@ extern const output_orders pandas_outputs;
 
 void sum_each_key(const plan& p, const slices& x, double* sums);
 
-/// Always true for an operation with one output in a slice.
 bool can_compute(const strategy& how, const operation& op);
 bool has_cpu_kernel(const strategy& how, const operation& op);
 

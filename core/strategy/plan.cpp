@@ -30,9 +30,11 @@ std::uint64_t default_value(condition c) {
 
 std::optional<std::string> cpu_obstacle(const plan& p) {
   const strategy_info& info = p.how.info();
-  if (info.cpu == nullptr) return fmt::format("{} has no CPU kernel", info.name);
-  if (!has_cpu_kernel(p.how, p.op))
-    return fmt::format("{} has no CPU kernel for {}", info.name, title_of(p.op.scope()));
+  if (!has_cpu_kernel(p.how, p.op)) {
+    if (info.cpu == nullptr) return fmt::format("{} has no CPU kernel", info.name);
+    return fmt::format("{} has no CPU kernel for {}", info.name,
+                       p.op.is_matrix() ? "matrix products" : title_of(p.op.scope()));
+  }
   const dtype accumulator = p.types.accumulate;
   if (!info.never_rounds() && (size_of(accumulator) == 2 || !holds(accumulator, p.storage))) {
     return fmt::format("no CPU kernel adds {} values in {}", name_of(p.storage),
@@ -115,7 +117,8 @@ std::optional<std::string> obstacle(const plan& p, backend where) {
 plan placed(plan p, slice_place place) {
   const library_info* library = p.how.info().library;
   if (library == nullptr) return p;
-  p.place = place;
+  // An entry of a matrix product is the sum of a vector, however many others are studied.
+  if (!p.op.is_matrix()) p.place = place;
   if (p.own_accumulator && library->accumulator != nullptr) {
     p.types.accumulate = library->in_doubles == p.op.scope() ? dtype::f64 : library->accumulator(p);
   }
@@ -137,7 +140,7 @@ plan make_plan(const strategy& how, dtype storage, const choices& chosen) {
          chosen.at,
          backend::model};
   p.op = chosen.op;
-  if (info.library != nullptr) p.form = chosen.form;
+  if (info.library != nullptr && !p.op.is_matrix()) p.form = chosen.form;
   p.own_accumulator = !chosen.accumulate;
   if (info.library != nullptr && p.own_accumulator) {
     p = placed(std::move(p), {});

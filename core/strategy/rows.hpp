@@ -20,6 +20,9 @@ std::vector<strategy_info> library_strategies();
 /// Those of PyTorch on CUDA.
 std::vector<strategy_info> torch_cuda_strategies();
 
+/// `fused`, and what other kernels of dot and matrix products do.
+std::vector<strategy_info> product_strategies();
+
 /// `fixed`, `exact` and `reference`.
 std::vector<strategy_info> reproducible_strategies();
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "model/bounds.hpp"
+#include "model/product_orders.hpp"
 #include "strategy/statistic_job.hpp"
 
 namespace sumscope {
@@ -61,6 +62,7 @@ std::optional<double> statistic_bound(const plan& p, values x, values with, doub
   if (p.never_rounds()) {
     return half_spacing(value, p.types.round_to);
   }
+  if (p.how.info().products != nullptr) return p.how.info().products(p).bound(x, with, value);
   if (!holds(p.types.accumulate, x.type)) return std::nullopt;
   if (p.op.rounds_again() && p.races()) return std::nullopt;
   // A kernel has the model's bits, and is faster.

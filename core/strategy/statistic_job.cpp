@@ -7,6 +7,7 @@
 #include "number/kernel_types.hpp"
 #include "number/pieces.hpp"
 #include "operation/totals.hpp"
+#include "strategy/product_job.hpp"
 #include "sum/environment.hpp"
 #include "sum/pairs.hpp"
 #include "sum/threads.hpp"
@@ -106,14 +107,15 @@ struct term_maker {
 
 statistic_job::statistic_job(const plan& p, const slices& x, values with)
     : plan_(p), data_(x), with_(with) {
-  if (p.never_rounds()) return;
+  if (p.never_rounds() || p.how.info().products != nullptr) return;
   const dtype accumulator = p.types.accumulate;
   if (p.op.is_centred()) averaging_.emplace(pass_of(p, p.storage, accumulator, ending::mean), x);
   terms_ = array_buffer(accumulator, x.all.count, p.at[condition::offset]);
   plan last =
       pass_of(p, accumulator, p.op.rounds_again() ? accumulator : p.types.round_to, ending::sum);
   last.form.needs_copy = false;  // The terms are a new array.
-  summing_.emplace(std::move(last), slices{terms_.view(), x.outer, x.length, x.inner});
+  summing_.emplace(std::move(last), slices{terms_.view(), x.outer, x.length, x.inner}, values{},
+                   /*alone=*/p.op.is_matrix());
 }
 
 void statistic_job::make_terms() {
@@ -130,8 +132,9 @@ void statistic_job::make_terms() {
 }
 
 void statistic_job::run(double* results) {
-  if (!summing_) return exact_statistics(plan_, data_, with_, results);
   const default_environment environment;
+  if (plan_.how.info().products != nullptr) return multiply_slices(plan_, data_, with_, results);
+  if (!summing_) return exact_statistics(plan_, data_, with_, results);
   if (averaging_) means_ = averaging_->run();
   make_terms();
   for (const double sum : summing_->run()) {
@@ -158,9 +161,11 @@ std::vector<double> statistic_job::run_each(std::span<const std::uint64_t> runs)
 }
 
 void exact_statistics(const plan& p, const slices& x, values with, double* results) {
-  const bool fast = p.where == backend::cpu && !p.how.info().slow;
+  // The model of an exact matrix product is the exact dot product.
+  const bool fast = (p.where == backend::cpu || p.op.is_matrix()) && !p.how.info().slow;
   const dtype type = p.types.round_to;
-  map_pairs(x, p.op.takes_two() ? with : values{}, fast ? p.cpu_execution() : execution{}, results,
+  map_pairs(x, p.op.takes_two() ? with : values{},
+            fast && p.where == backend::cpu ? p.cpu_execution() : execution{}, results,
             [&](values terms, values others, execution how) {
               return fast ? exact_statistic(p.op, terms, others, type, how)
                           : reference_statistic(p.op, terms, others, type);

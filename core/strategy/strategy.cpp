@@ -24,6 +24,7 @@ const strategy_info& find_strategy(std::string_view name) {
 std::vector<strategy> each_of(std::vector<std::string_view> strategy_info::* variants) {
   std::vector<strategy> found;
   for (const strategy_info& info : all_strategies()) {
+    if (info.products != nullptr) continue;
     for (const std::string_view variant : info.*variants) {
       found.push_back(strategy::parse(fmt::format("{}:{}", info.name, variant)));
     }
@@ -36,8 +37,9 @@ std::vector<strategy> each_of(std::vector<std::string_view> strategy_info::* var
 std::span<const strategy_info> all_strategies() {
   static const std::vector<strategy_info> table = [] {
     std::vector<strategy_info> rows;
-    for (const auto& family : {cpu_strategies(), gpu_strategies(), library_strategies(),
-                               torch_cuda_strategies(), reproducible_strategies()}) {
+    for (const auto& family :
+         {cpu_strategies(), gpu_strategies(), library_strategies(), torch_cuda_strategies(),
+          product_strategies(), reproducible_strategies()}) {
       rows.insert(rows.end(), family.begin(), family.end());
     }
     return rows;

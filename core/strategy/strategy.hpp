@@ -12,6 +12,7 @@ namespace sumscope {
 struct library_info;
 struct output_orders;
 struct plan;
+struct product_order;
 
 struct parameter {
   std::string_view key;
@@ -29,8 +30,8 @@ enum class accumulator_rule : std::uint8_t {
           ///< type
 };
 
-/// The sums of the installed headers, which also take their input in pieces.
-enum class installed_sum : std::uint8_t { none, fixed, exact };
+/// Those of the installed headers. `fixed` and `exact` also take their input in pieces.
+enum class installed_sum : std::uint8_t { none, fixed, exact, fused };
 
 /// How an order is spelled out as code for a CPU.
 enum class loop_form : std::uint8_t {
@@ -72,6 +73,8 @@ struct strategy_info {
   bool slow = false;
   /// Set if it has any prefix, window or keyed sums.
   const output_orders* outputs = nullptr;
+  /// Set, in place of `make_model`, if it is only for dot and matrix products.
+  product_order (*products)(const plan&) = nullptr;
 
   bool never_rounds() const { return accumulator == accumulator_rule::exact; }
   /// Whether it is there to check `exact`, and for nobody to ship.
@@ -88,7 +91,7 @@ class strategy {
   /// Reads `name` or `name:key=value,key=value`. Throws `error`.
   static strategy parse(std::string_view text);
 
-  /// Every variant of every strategy, in the order of the table.
+  /// Every variant of every strategy that can sum, in the order of the table.
   static std::vector<strategy> all();
   /// The same for `other_variants`.
   static std::vector<strategy> all_others();

@@ -21,7 +21,14 @@ void load_to_depth(io::input& source, depth several,
 data_report analyze(io::request wanted, const question& asked, depth several = depth::full,
                     progress& monitor = progress::none());
 
-/// The same for an array in memory.
+/// Hands over the summary of each array of `source`, which `wanted` opened, as soon as it is known.
+/// Returns the notes.
+std::vector<std::string> summarize_each(io::input& source, const io::request& wanted,
+                                        const question& asked,
+                                        const std::function<void(const input_report&)>& use,
+                                        progress& monitor = progress::none());
+
+/// The same as the first for an array in memory.
 data_report analyze(io::array data, const question& asked, progress& monitor = progress::none());
 
 }  // namespace sumscope::study

@@ -15,7 +15,7 @@ std::optional<input_report> start_report(const io::description& info, const ques
   input.op = asked.chosen.op;
   input.named = !asked.strategies.empty();
   input.accumulator = asked.chosen.accumulate.value_or(default_accumulator(info.type));
-  if (asked.axis) {
+  if (asked.axis && !input.op.is_matrix()) {
     const std::int64_t rank = std::ssize(info.shape);
     if (*asked.axis < -rank || *asked.axis >= rank) return std::nullopt;
     input.axis = *asked.axis + (*asked.axis < 0 ? rank : 0);
@@ -50,11 +50,13 @@ input_report start_lone_report(const io::description& info, const question& aske
 }
 
 plan formed(plan p, const io::description& info) {
-  if (p.how.info().library != nullptr) p.form = {info.shape, info.needs_copy, info.transposed};
+  if (p.how.info().library != nullptr && !p.op.is_matrix())
+    p.form = {info.shape, info.needs_copy, info.transposed};
   return p;
 }
 
 slices slices_of(values x, const input_report& input) {
+  if (input.entries) return {x, input.entries->count(), input.entries->length, 1};
   slices cut = slices::whole(x);
   if (const auto& keys = input.info.keys) {
     cut.keys = keys->numbers;
@@ -82,6 +84,7 @@ std::uint64_t output_count(const input_report& input) {
 }
 
 std::vector<std::uint64_t> output_shape(const input_report& input) {
+  if (input.entries) return input.entries->shape;
   std::vector<std::uint64_t> shape = input.axis ? input.info.shape : std::vector{input.info.count};
   const auto along = shape.begin() + static_cast<std::ptrdiff_t>(input.axis.value_or(0));
   *along =
@@ -102,6 +105,7 @@ std::string key_text(const io::row_keys& keys, std::uint64_t key, bool named) {
 }
 
 std::string slice_text(std::uint64_t slice, const input_report& input) {
+  if (input.entries) return element_text(input.entries->entry(slice), input.entries->shape);
   std::vector<std::uint64_t> shape = output_shape(input);
   const std::size_t axis = input.axis.value_or(0);
   if (input.op.per_slice()) shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);

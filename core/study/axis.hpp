@@ -26,7 +26,8 @@ inline bool is_sliced(const input_report& input) {
   return !input.results.empty() && input.results.front().values.size() > 1;
 }
 
-/// The number and the shape of the values in each of its results.
+/// The number and the shape of the values in each of its results. A study of a matrix product may
+/// have fewer than that shape.
 std::uint64_t output_count(const input_report& input);
 std::vector<std::uint64_t> output_shape(const input_report& input);
 

@@ -132,6 +132,8 @@ struct statistic_error {
   double mean = 0;        ///< as a variance found it
   rational true_mean = {};
   std::optional<stall> stalled = {};
+  /// Whether the strategy is one for products. `from_terms` is then from rounding the factors.
+  bool orders_products = false;
 
   rational total() const { return from_mean + from_terms + from_summing; }
 };
@@ -144,6 +146,9 @@ struct statistic_diagnosis {
   std::vector<std::string> overflowed;  ///< strategies, although the result is in range
   std::optional<statistic_error> largest;
   bool all_correct = false;  ///< whether every comparable result is correctly rounded
+  /// For a matrix product, the entries in which its comparable strategies for products disagree.
+  /// Absent if there are none.
+  std::optional<std::uint64_t> kernels_differ;
 };
 
 /// What to use, as places in the input's results.

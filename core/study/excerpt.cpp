@@ -22,6 +22,12 @@ void shorten(io::array& data, std::uint64_t count) {
 
 excerpt prepare_excerpt(io::array data, question asked, const io::request& first,
                         progress& monitor) {
+  if (asked.chosen.op.is_matrix()) {
+    for (std::optional<io::request>* other : {&asked.with, &asked.bias}) {
+      if (*other) *other = read_like(**other, first);
+    }
+    return {std::move(data), std::move(asked)};
+  }
   input_report input = start_lone_report(data.info, asked);
   operands ready = operand_reader(asked, &first, monitor).prepare(std::move(data), input);
   asked.with.reset();
@@ -87,7 +93,7 @@ input_report outline(excerpt whole, progress& monitor) {
   whole.asked.chosen.at = {};
   whole.asked.chosen.where.reset();
   input_report input = evaluate_once(whole, monitor);
-  if (input.truth && !input.op.is_statistic()) {
+  if (input.truth && input.op.per_slice() && !input.op.is_statistic()) {
     input.diagnosed =
         diagnose(input, slices_of(whole.data.data, input), whole.asked, depth::summary, monitor);
   }

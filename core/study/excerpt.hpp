@@ -12,7 +12,8 @@ struct excerpt {
 };
 
 /// Closes the gaps of `data`, reads the other factor that `asked.with` names, and lays it out in
-/// the same way. `first` is how `data` was read. Throws `error` if that cannot be done.
+/// the same way. `first` is how `data` was read. Throws `error` if that cannot be done. The other
+/// operands of a matrix product stay requests.
 excerpt prepare_excerpt(io::array data, question asked, const io::request& first,
                         progress& monitor = progress::none());
 

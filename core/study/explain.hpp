@@ -39,6 +39,9 @@ enum class explain_cause : std::uint8_t {
   accurate_sum,       ///< any that gives the correctly rounded result
   compensated_loop,   ///< as in the textbooks, with no guard against infinities
   one_pass_variance,  ///< E[x²] − E[x]²
+  fused_rounding,
+  narrow_split_k,  ///< parts that are stored in fewer bits than they were added in
+  tf32_factors,
 };
 
 std::string_view name_of(explain_cause c);
@@ -93,6 +96,7 @@ struct slip {
     missing_value,       ///< the `value` at `index` was left out
     narrower_result,     ///< the true result was rounded to `type`
     narrower_data,       ///< the data was, and then gives `value`
+    tf32_data,           ///< the same for TF32
     narrow_accumulator,  ///< orders that add in `type` err by up to `value`
     without_nans,        ///< which gives `value`
     flushed_subnormals,  ///< which gives `value`
@@ -140,12 +144,21 @@ struct value_reading {
   bool stands_out() const { return as_far.share() < unlikely_chance; }
 };
 
+/// How the best match of a dot or matrix product rounds, whether or not luck could give a match.
+struct product_rounding {
+  /// Unset where it rounds each product before adding it.
+  std::optional<explain_cause> kind;
+  bool shared = false;  ///< by every match
+  double if_fused = 0;  ///< what `fused` gives for the first input, where `kind` is unset
+};
+
 struct explanation {
   std::vector<value_reading> readings;
   explain_verdict found = explain_verdict::different_data;
   std::vector<order_match> matches;  ///< real libraries first
-  /// Set where the evidence singles one out. The last two are no orders, and so have no `matches`.
+  /// Set where the evidence singles one out. A formula is no order, and so has no `matches`.
   std::optional<explain_cause> cause;
+  std::optional<product_rounding> rounding;
   /// The orders tried, and those that print every reading.
   hit_count orders;
   /// Roughly how often luck alone gives a match that ranks as high as the best.

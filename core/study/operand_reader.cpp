@@ -14,6 +14,7 @@
 #include "io/typed_codes.hpp"
 #include "study/axis.hpp"
 #include "study/outputs/gaps.hpp"
+#include "study/products.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -45,33 +46,24 @@ void check_question(const question& asked) {
     throw error(option_text(op.has_keys() ? "by" : "window") + " is for " +
                 those(&operation::takes_groups));
   }
+  const std::pair<const char*, bool> only_for_matrices[] = {
+      {"bias", op.has_bias()},
+      {"transposed", asked.transposed},
+      {"with-transposed", asked.with_transposed}};
+  for (const auto& [key, given] : only_for_matrices) {
+    if (given && !op.is_matrix())
+      throw error(option_text(key) + " is for " + those(&operation::is_matrix));
+  }
+  if (asked.axis && op.is_matrix()) {
+    throw error(fmt::format("{} sums over the last axis of the first factor, and takes no {}",
+                            option_text("op", op.name()), option_text("axis")));
+  }
+  if (asked.bias && asked.bias->path.empty())
+    throw error(
+        fmt::format("{} needs {}", option_text("bias-select"), option_text("bias", "INPUT")));
   if (asked.with && asked.with->path.empty())
     throw error(
         fmt::format("{} needs {}", option_text("with-select"), option_text("with", "INPUT")));
-}
-
-io::request read_like(io::request second, const io::request& first) {
-  if (second.path == "-" && first.path == "-") {
-    throw error("INPUT and " + option_text("with") + " cannot both be standard input");
-  }
-  const auto extension = [](const io::request& r) {
-    return r.path.starts_with("gen:") ? "gen:" : std::filesystem::path(r.path).extension().string();
-  };
-  if (extension(second) == extension(first)) {
-    io::request alike = first;
-    alike.path = std::move(second.path);
-    alike.select = std::move(second.select);
-    alike.sum_as_typed = false;
-    return alike;
-  }
-  if (second.declared_type.empty()) second.declared_type = first.declared_type;
-  if (!second.convert) second.convert = first.convert;
-  // A word is for the first input's text.
-  std::ranges::copy_if(
-      first.missing, std::back_inserter(second.missing),
-      [](const std::string& code) { return io::typed_number::parse(code).has_value(); });
-  second.narrow_integers = first.narrow_integers;
-  return second;
 }
 
 bool has_size(std::string_view generator) {
@@ -111,7 +103,7 @@ bool retype(io::array& a, dtype to) {
 }
 
 /// Integers count as f64 in the first place, and in the second take the other's type if they fit.
-void give_one_type(io::array& first, io::array& second) {
+void give_one_type(io::array& first, io::array& second, const operation& op) {
   if (first.data.type == second.data.type) return;
   if (is_stored_as_integers(first.info)) {
     for (io::array* a : {&first, &second}) {
@@ -122,7 +114,7 @@ void give_one_type(io::array& first, io::array& second) {
         "{} is {} and {} is {}, but {} needs one type: add {}", quote(first.info.name),
         name_of(first.data.type), quote(second.info.name),
         second.info.whole ? second.info.source_type : name_of(second.data.type),
-        option_text("op", "dot"),
+        option_text("op", op.name()),
         option_text("convert",
                     fmt::to_string(first.data.type == dtype::f64 || second.data.type == dtype::f64
                                        ? "f64"
@@ -167,50 +159,109 @@ io::description without_parts(io::description info) {
 
 }  // namespace
 
+io::request read_like(io::request second, const io::request& first) {
+  const auto extension = [](const io::request& r) {
+    return r.path.starts_with("gen:") ? "gen:" : std::filesystem::path(r.path).extension().string();
+  };
+  if (extension(second) == extension(first)) {
+    io::request alike = first;
+    alike.path = std::move(second.path);
+    alike.select = std::move(second.select);
+    alike.sum_as_typed = false;
+    return alike;
+  }
+  if (second.declared_type.empty()) second.declared_type = first.declared_type;
+  if (!second.convert) second.convert = first.convert;
+  // A word is for the first input's text.
+  std::ranges::copy_if(
+      first.missing, std::back_inserter(second.missing),
+      [](const std::string& code) { return io::typed_number::parse(code).has_value(); });
+  second.narrow_integers = first.narrow_integers;
+  return second;
+}
+
 operand_reader::operand_reader(const question& asked, const io::request* first, progress& monitor)
-    : monitor_(monitor), aligned_(asked.with_array.has_value()) {
+    : asked_(asked), monitor_(monitor) {
   check_question(asked);
+  const auto is_piped = [](const auto& wanted) { return wanted && wanted->path == "-" ? 1 : 0; };
+  if (is_piped(first) + is_piped(asked.with) + is_piped(asked.bias) > 1) {
+    throw error(fmt::format("{} and {} cannot both be standard input",
+                            is_piped(first) != 0 ? "INPUT" : option_text("bias"),
+                            option_text(is_piped(asked.with) != 0 ? "with" : "bias")));
+  }
   if (asked.with_array) {
-    arrays_ = {*asked.with_array};
+    with_.arrays = {*asked.with_array};
   } else if (asked.with) {
-    io::request wanted =
-        request_for(first != nullptr ? read_like(*asked.with, *first) : *asked.with, asked);
-    if (wanted.path.starts_with("gen:")) {
-      generator_ = std::move(wanted);
-    } else {
-      load(wanted);
-    }
+    open(with_, *asked.with, first);
+  }
+  if (asked.bias_array) {
+    bias_.arrays = {*asked.bias_array};
+  } else if (asked.bias) {
+    open(bias_, *asked.bias, first);
   }
 }
 
-void operand_reader::load(const io::request& wanted) {
-  arrays_.clear();
-  const std::unique_ptr<io::input> source = io::open(wanted, monitor_);
-  source->load_each([&](io::array data) { arrays_.push_back(std::move(data)); });
-  notes_ = source->notes();
-  if (arrays_.empty())
-    throw error(fmt::format("{} has no arrays", option_text("with", quote(wanted.path))));
+void operand_reader::open(other_input& into, const io::request& wanted, const io::request* first) {
+  io::request reading = request_for(first != nullptr ? read_like(wanted, *first) : wanted, asked_);
+  if (reading.path.starts_with("gen:")) {
+    into.generator = std::move(reading);
+  } else {
+    load(into, reading);
+  }
 }
 
-const io::array& operand_reader::choose(const io::description& first) {
-  if (generator_) {
-    io::request wanted = *generator_;
+void operand_reader::load(other_input& into, const io::request& wanted) {
+  into.arrays.clear();
+  const std::unique_ptr<io::input> source = io::open(wanted, monitor_);
+  source->load_each([&](io::array data) { into.arrays.push_back(std::move(data)); });
+  into.notes = source->notes();
+  if (into.arrays.empty())
+    throw error(fmt::format("{} has no arrays", option_text(into.key, quote(wanted.path))));
+}
+
+const io::array& operand_reader::choose(other_input& from, const io::description& first,
+                                        std::uint64_t count) {
+  if (from.generator) {
+    io::request wanted = *from.generator;
     if (wanted.declared_type.empty() && !wanted.convert) {
       wanted.declared_type = name_of(first.whole ? dtype::f64 : first.type);
     }
-    if (!has_size(wanted.path)) wanted.path += fmt::format(",n={}", first.count);
-    load(wanted);
+    if (!has_size(wanted.path)) wanted.path += fmt::format(",n={}", count);
+    load(from, wanted);
   }
-  if (arrays_.size() == 1) return arrays_.front();
-  for (const io::array& second : arrays_) {
+  if (from.arrays.size() == 1) return from.arrays.front();
+  for (const io::array& second : from.arrays) {
     if (second.info.name == first.name) return second;
   }
   throw error(fmt::format("{} has {} arrays, and none is named {}; choose one with {}, such as {}",
-                          option_text("with"), arrays_.size(), quote(first.name),
-                          option_text("with-select"), quote(arrays_.front().info.name)));
+                          option_text(from.key), from.arrays.size(), quote(first.name),
+                          option_text(fmt::format("{}-select", from.key)),
+                          quote(from.arrays.front().info.name)));
+}
+
+operands operand_reader::product_for(io::array data, input_report& input) {
+  const std::vector<std::uint64_t>& shape = data.info.shape;
+  const std::uint64_t depth =
+      shape.empty() ? 1 : shape.end()[asked_.transposed && shape.size() > 1 ? -2 : -1];
+  io::array with = choose(with_, data.info, depth);
+  give_one_type(data, with, input.op);
+  io::array bias;
+  if (input.op.has_bias()) {
+    bias = choose(bias_, data.info, 1);
+    give_one_type(data, bias, input.op);
+    give_one_type(data, with, input.op);
+    input.bias = bias.info.name;
+  }
+  operands ready = product_operands(std::move(data), std::move(with), std::move(bias), asked_);
+  input.info = ready.x.info;
+  input.with = ready.with.info;
+  input.transposed = {asked_.transposed, asked_.with_transposed};
+  input.entries = ready.product->entries;
+  return ready;
 }
 
 operands operand_reader::prepare_with_gaps(io::array data, input_report& input) {
+  if (input.op.is_matrix()) return product_for(std::move(data), input);
   operands ready{std::move(data), {}, {}};
   if (input.op.takes_two()) ready.with = factor_for(ready.x, input);
   if (ready.has_gaps() && input.op.per_slice() && slices_of(ready.x.data, input).count() == 1) {
@@ -236,6 +287,10 @@ operands operand_reader::prepare_with_gaps(io::array data, input_report& input) 
 
 operands operand_reader::prepare(io::array data, input_report& input) {
   operands ready = prepare_with_gaps(std::move(data), input);
+  if (ready.product) {
+    lay_out_entries(ready, entries_to_study(ready, asked_, monitor_));
+    input.entries = ready.product->entries;
+  }
   if (!ready.has_gaps()) return ready;
   if (!input.op.per_slice()) return without_gaps(ready, input.op);
   const io::description& info = ready.x.info.has_gaps ? ready.x.info : ready.with.info;
@@ -246,12 +301,13 @@ operands operand_reader::prepare(io::array data, input_report& input) {
 }
 
 io::array operand_reader::factor_for(io::array& data, input_report& input) {
-  io::array found = choose(data.info);
-  if (!aligned_) {
+  io::array found = choose(with_, data.info, data.info.count);
+  // A caller that paired the two in memory kept their places.
+  if (!asked_.with_array) {
     refuse_closed_gaps(data.info);
     refuse_closed_gaps(found.info);
   }
-  give_one_type(data, found);
+  give_one_type(data, found, input.op);
   const io::description& first = data.info;
   const io::description& second = found.info;
   input.with = without_parts(second);
@@ -279,8 +335,17 @@ io::array operand_reader::factor_for(io::array& data, input_report& input) {
 
 void operand_reader::add_notes(data_report& into) const {
   into.note_inputs();
-  for (const std::string& text : notes_) into.note(option_text("with") + ": " + text);
+  for (const other_input* other : {&with_, &bias_}) {
+    for (const std::string& text : other->notes) into.note(option_text(other->key) + ": " + text);
+  }
   for (const input_report& input : into.inputs) {
+    if (input.entries && input.entries->studied) {
+      into.note(fmt::format(
+          "studied {} of the {} entries, spread evenly and with those in which fused errs most; "
+          "another strategy may err more elsewhere{}",
+          input.entries->count(), input.entries->total(),
+          asked_.thorough ? "" : ", and " + option_text("thorough") + " studies more"));
+    }
     if (input.with && input.with->rounded != 0 && !input.with->remainder) {
       into.note(fmt::format("{}: converting to {} changed {} of {} values",
                             option_text("with", quote(input.with->name)), name_of(input.with->type),

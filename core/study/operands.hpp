@@ -12,6 +12,8 @@ struct operands {
   io::array x;
   io::array with;
   slices layout;  ///< of `x.data`
+  /// Set for a matrix product. Once its entries are laid out, `x` and `with` hold their factors.
+  std::shared_ptr<product_terms> product = {};
 
   bool has_gaps() const { return x.info.has_gaps || with.info.has_gaps; }
   bool has_remainders() const { return x.info.remainder || with.info.remainder; }

@@ -9,6 +9,7 @@
 
 #include "base/number_text.hpp"
 #include "base/text.hpp"
+#include "strategy/product_job.hpp"
 #include "study/explain/steps.hpp"
 
 namespace sumscope::study {
@@ -35,7 +36,7 @@ deviation in_ulps_of(dtype unit, const result& r) {
 }
 
 io::request request_for(io::request wanted, const question& asked) {
-  wanted.as_matrix = asked.axis.has_value();
+  wanted.as_matrix = asked.axis || asked.chosen.op.is_matrix();
   wanted.by = asked.by;
   wanted.by_rows = !asked.chosen.op.per_slice();
   wanted.keep_gaps = asked.axis || asked.chosen.op.takes_two() || wanted.by_rows;
@@ -65,7 +66,7 @@ std::vector<const result*> input_report::comparable() const {
   std::vector<const result*> alike;
   for (const result& r : results) {
     all.push_back(&r);
-    if (r.what.types.accumulate == accumulator) alike.push_back(&r);
+    if (r.what.types.accumulate == accumulator && !narrows(r.what)) alike.push_back(&r);
   }
   const auto is_library = [](const result* r) { return r->what.how.info().library != nullptr; };
   if (const auto plain = std::ranges::find_if_not(alike, is_library); plain != alike.end()) {
@@ -182,17 +183,18 @@ void data_report::note_inputs() {
                    skipping.size() > 1 ? fmt::format(" and {} more", skipping.size() - 1) : ""));
 }
 
+std::pair<bool, severity> input_report::urgency() const {
+  const result* found = worst();
+  return {diagnosed && diagnosed->non_finite,
+          found != nullptr ? in_ulps_of(ulp_type(), *found).rank : severity{}};
+}
+
 std::vector<const input_report*> data_report::worst_first() const {
   std::vector<const input_report*> order;
   order.reserve(inputs.size());
   for (const input_report& input : inputs) order.push_back(&input);
-  const auto key = [](const input_report* input) {
-    const result* worst = input->worst();
-    return std::pair(input->diagnosed && input->diagnosed->non_finite,
-                     worst != nullptr ? in_ulps_of(input->ulp_type(), *worst).rank : severity{});
-  };
-  std::ranges::sort(order, [&](const input_report* a, const input_report* b) {
-    return key(a) == key(b) ? a < b : key(a) > key(b);
+  std::ranges::sort(order, [](const input_report* a, const input_report* b) {
+    return std::pair(a->urgency(), b) > std::pair(b->urgency(), a);
   });
   return order;
 }

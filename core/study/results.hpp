@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/input.hpp"
+#include "operation/product_terms.hpp"
 #include "strategy/plan.hpp"
 #include "study/diagnosis.hpp"
 #include "study/outputs/places.hpp"
@@ -22,6 +23,12 @@ struct question {
   bool thorough = false;
   /// As `io::request::by`. An array in memory brings its keys in its description.
   std::vector<std::string> by = {};
+  /// For a matrix product: its bias, as `with` is given, and whether the last two axes of each
+  /// factor are swapped.
+  std::optional<io::request> bias = {};
+  std::optional<io::array> bias_array = {};
+  bool transposed = false;
+  bool with_transposed = false;
 };
 
 /// `wanted`, set to keep what `asked` needs of the input. Every study reads through this.
@@ -137,18 +144,24 @@ struct input_report {
   /// What a full analysis has in place of `diagnosed`, unless the operation is `per_slice`.
   std::optional<error_places> located = {};
 
+  std::optional<product_entries> entries = {};  ///< of a matrix product, which are its slices
+  std::optional<std::string> bias = {};         ///< the name of its bias
+  std::array<bool, 2> transposed = {};          ///< each of its factors
+
   /// Gaps among many outputs keep their places, and so are part of `info.count`.
   std::uint64_t present() const {
     return info.count - (info.has_gaps && !op.per_slice() ? info.skipped : 0);
   }
   /// Whether its results are arrays, even if of one value.
-  bool has_arrays() const { return axis || !op.per_slice(); }
+  bool has_arrays() const { return axis || entries || !op.per_slice(); }
 
   /// The results that add in `accumulator`, or all of them if none does. A narrower accumulator
   /// or a library's narrower result would drown their errors, so the diagnosis is about these.
   std::vector<const result*> comparable() const;
   /// The first with the greatest error, or null: of all that were named, and otherwise of those.
   const result* worst() const;
+  /// Whether it holds NaNs or infinities, and its greatest error.
+  std::pair<bool, severity> urgency() const;
   /// The type in whose ulps the results are shown together: theirs, or if they have several, the
   /// data's usual accumulator.
   dtype ulp_type() const;
@@ -177,7 +190,7 @@ struct data_report {
   void note_doubt(const plan& p, std::uint64_t length);
   /// Notes the values that were skipped in binary inputs, and those that f64 cannot hold.
   void note_inputs();
-  /// Inputs that hold NaNs or infinities, and then the others by their greatest error.
+  /// By their urgency.
   std::vector<const input_report*> worst_first() const;
 };
 

@@ -8,8 +8,9 @@ namespace sumscope::study {
 
 /// A measured time for each element.
 struct speed {
-  double ns = 0;     ///< the median
-  double noise = 0;  ///< how far samples typically lie from it; 0 if there was only one
+  double ns = 0;           ///< the median
+  double noise = 0;        ///< how far samples typically lie from it; 0 if there was only one
+  bool disturbed = false;  ///< as `time_spread::noisy`, where that is known
 };
 
 /// One strategy or peer on one input under one set of conditions. Its text is safe to print.

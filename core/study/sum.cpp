@@ -15,6 +15,7 @@
 #include "study/integer_sums.hpp"
 #include "study/operand_reader.hpp"
 #include "study/outputs/compute.hpp"
+#include "study/products.hpp"
 #include "sum/exact.hpp"
 #include "sum/fixed.hpp"
 #include "sum/threads.hpp"
@@ -160,6 +161,12 @@ class summation {
 
   result compute(plan p, const operands& of) {
     monitor_.report(fmt::format("{}: {}", printable(of.x.info.name), p.how.text()), -1);
+    if (of.product) {
+      result r = compute_product(on_all_cores(p), of, monitor_);
+      r.what.at = p.at;
+      done_.note_doubt(r.what, of.product->entries.length);
+      return r;
+    }
     const bool integers = gives_integers(p, of.x.info, asked_.chosen);
     if (!p.op.per_slice()) {
       result r = compute_outputs(on_all_cores(p), of, integers);

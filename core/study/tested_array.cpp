@@ -84,6 +84,17 @@ exact_number tested_array::truth(std::uint64_t slice) const {
   return totals_ ? totals_->at(slice).truth(op_) : true_result(of_, slice, op_);
 }
 
+void tested_array::find_truths(std::map<std::uint64_t, exact_number>& wanted) const {
+  if (!totals_) {
+    for (auto& [slice, found] : wanted) found = truth(slice);
+    return;
+  }
+  totals_->for_each(0, count(), [&](std::uint64_t slice, exact_totals& totals) {
+    if (const auto found = wanted.find(slice); found != wanted.end())
+      found->second = totals.truth(op_);
+  });
+}
+
 double tested_array::gap(std::uint64_t slice, double value, dtype type) const {
   const auto [high, low, usable] = estimates_[slice];
   if (usable && std::isfinite(high) && std::isfinite(value)) return std::abs(value - high - low);
@@ -179,7 +190,7 @@ result tested_array::measure(const plan& p) {
   result r{work.what(), std::move(done.values)};
   add_errors(r);
   if (done.seconds && data().all.count != 0) {
-    r.ns_per_element = *done.seconds * 1e9 / static_cast<double>(data().all.count);
+    r.ns_per_element = *done.seconds * 1e9 / timed_terms(data());
   }
   if (has_bounds()) r.bound = bound_of(r, work.data(), work.with());
   return r;

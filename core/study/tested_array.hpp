@@ -22,6 +22,8 @@ class tested_array {
   /// Of the outputs, each of which is called a slice here.
   std::uint64_t count() const { return op_.output_count(of_.layout); }
   exact_number truth(std::uint64_t slice) const;
+  /// Fills in that of each key. For prefixes it takes one pass, where `truth` takes one for each.
+  void find_truths(std::map<std::uint64_t, exact_number>& wanted) const;
   /// These three need several, or an operation that is not `per_slice`. The first is the size of
   /// the error, or infinite.
   double gap(std::uint64_t slice, double value, dtype type) const;

@@ -10,7 +10,7 @@ timed_run run_timed(job& work, double budget) {
   const std::span<const double> values = work.run();
   const std::chrono::duration<double> first = std::chrono::steady_clock::now() - start;
   timed_run done{{values.begin(), values.end()}, std::nullopt};
-  if (work.what().where == backend::model) return done;
+  if (!work.has_time()) return done;
   if (first.count() > budget && work.what().where == backend::cpu) {
     done.seconds = first.count();
     return done;

@@ -4,54 +4,95 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "base/error.hpp"
-#include "base/number_text.hpp"
 #include "model/adders.hpp"
 #include "number/compensation.hpp"
 #include "number/pieces.hpp"
 #include "strategy/job.hpp"
+#include "sum/output_rule.hpp"
 
 namespace sumscope::study {
 namespace {
 
+// Nothing else stops a model's loop.
+struct enough_steps : std::exception {};
+
 class step_list final : public trace_sink {
  public:
-  explicit step_list(addition_tree& into) : into_(into) {}
+  explicit step_list(addition_tree& into, std::uint64_t first = 0, std::uint64_t end = UINT64_MAX,
+                     progress& monitor = progress::none())
+      : into_(into), first_(first), end_(end), monitor_(monitor) {}
 
   void record(const trace_step& step) override {
+    if (seen_ == end_) throw enough_steps();
+    if (++seen_ % (1 << 18) == 0)
+      monitor_.report("tracing", static_cast<double>(seen_) / static_cast<double>(end_));
+    if (seen_ <= first_) return;
     into_.steps.push_back(step);
     into_.errors.push_back(error_of(step));
   }
 
  private:
   addition_tree& into_;
+  std::uint64_t first_;
+  std::uint64_t end_;
+  std::uint64_t seen_ = 0;
+  progress& monitor_;
 };
+
+double total_of(compensated<double> sum) {
+  return std::isfinite(sum.sum) ? sum.sum + sum.correction : sum.sum;
+}
 
 class error_buckets final : public trace_sink {
  public:
-  error_buckets(std::uint64_t count, std::uint64_t width, std::string activity, progress& monitor)
-      : sums(divide_up(count, width)),
-        count_(count),
-        width_(width),
-        activity_(std::move(activity)),
+  error_buckets(std::uint64_t count, std::size_t samples, progress& monitor)
+      : count_(count),
+        width_(divide_up(count, samples)),
+        buckets_(divide_up(count, width_)),
         monitor_(monitor) {}
 
   void record(const trace_step& step) override {
-    compensated<double>& sum = sums[step.result.last_term / width_];
-    sum = neumaier_step(sum, error_of(step));
-    if (++steps_ % (1 << 18) != 0) return;
-    monitor_.report(activity_,
-                    std::min(1.0, static_cast<double>(steps_) / static_cast<double>(count_)));
+    const double made = error_of(step);
+    const double size = std::isnan(made) ? HUGE_VAL : std::abs(made);
+    bucket& own = buckets_[step.result.last_term / width_];
+    own.sum = neumaier_step(own.sum, made);
+    if (!own.step || size > own.largest) own = {own.sum, size, found_.steps};
+    if (size > largest_) std::tie(largest_, found_.worst) = std::pair(size, found_.steps);
+    if (size != 0 && !found_.first_lost && step.right.node != traced::no_node &&
+        step.left.sum != 0 && step.right.sum != 0 &&
+        (step.result.sum == step.left.sum || step.result.sum == step.right.sum)) {
+      found_.first_lost = found_.steps;
+    }
+    if (++found_.steps % (1 << 18) != 0) return;
+    monitor_.report("tracing",
+                    std::min(1.0, static_cast<double>(found_.steps) / static_cast<double>(count_)));
   }
 
-  std::vector<compensated<double>> sums;
+  error_history finish() {
+    compensated<double> total{0, 0};
+    for (const bucket& each : buckets_) {
+      total = neumaier_step(total, total_of(each.sum));
+      found_.curve.push_back(
+          {std::min(count_, (found_.curve.size() + 1) * width_), total_of(total), each.step});
+    }
+    return std::move(found_);
+  }
 
  private:
+  struct bucket {
+    compensated<double> sum{0, 0};
+    double largest = 0;
+    std::optional<std::uint64_t> step;
+  };
+
   std::uint64_t count_;
   std::uint64_t width_;
-  std::uint64_t steps_ = 0;
-  std::string activity_;
+  std::vector<bucket> buckets_;
+  double largest_ = 0;
+  error_history found_;
   progress& monitor_;
 };
 
@@ -67,22 +108,76 @@ void add_result(addition_tree& tree, double value, values x) {
   tree.error = deviation_of(value, tree.truth, tree.round_to);
 }
 
-double total_of(compensated<double> sum) {
-  return std::isfinite(sum.sum) ? sum.sum + sum.correction : sum.sum;
-}
-
-}  // namespace
-
-addition_tree trace_tree(const plan& p, values x) {
+addition_tree trace_range(const plan& p, values x, std::uint64_t first, std::uint64_t end,
+                          progress& monitor) {
   job work(simulated_sum(p), slices::whole(x));
   addition_tree tree;
   tree.label = p.how.text();
   tree.accumulator = p.types.accumulate;
   tree.round_to = p.types.round_to;
-  step_list steps(tree);
-  tree.root = work.what().make_model()->trace(work.data().all, steps);
+  if (tree.label.find("kahan") != std::string::npos) tree.method = compensation::kahan;
+  if (tree.label.find("neumaier") != std::string::npos) tree.method = compensation::neumaier;
+  step_list steps(tree, first, end, monitor);
+  try {
+    tree.root = work.what().make_model()->trace(work.data().all, steps);
+  } catch (const enough_steps&) {
+    tree.root.reset();
+  }
   add_result(tree, work.run()[0], x);
   return tree;
+}
+
+}  // namespace
+
+std::optional<std::size_t> addition_tree::find(std::int64_t node) const {
+  const auto found = std::ranges::lower_bound(
+      steps, node, {}, [](const trace_step& step) { return step.result.node; });
+  if (found == steps.end() || found->result.node != node) return std::nullopt;
+  return found - steps.begin();
+}
+
+addition_tree trace_tree(const plan& p, values x) {
+  return trace_range(p, x, 0, UINT64_MAX, progress::none());
+}
+
+addition_tree trace_steps(const plan& p, values x, std::uint64_t first, std::uint64_t count,
+                          progress& monitor) {
+  addition_tree run = trace_range(p, x, first, first + count, monitor);
+  run.root.reset();
+  return run;
+}
+
+addition_tree part_around(const addition_tree& run, std::uint64_t step, std::size_t count) {
+  std::vector<std::optional<std::size_t>> users(run.steps.size());
+  for (std::size_t i = 0; i < run.steps.size(); ++i) {
+    for (const traced& operand : {run.steps[i].left, run.steps[i].right}) {
+      if (const auto made = run.find(operand.node)) users[*made] = i;
+    }
+  }
+  std::vector<std::size_t> taken;
+  std::vector<bool> is_taken(run.steps.size());
+  const auto take = [&](std::optional<std::size_t> i) {
+    if (!i || is_taken[*i] || taken.size() == count) return;
+    is_taken[*i] = true;
+    taken.push_back(*i);
+  };
+  take(run.find(static_cast<std::int64_t>(run.count + step)));
+  for (std::size_t done = 0; done < taken.size();) {
+    const std::size_t i = taken[done++];
+    for (const auto near :
+         {run.find(run.steps[i].left.node), run.find(run.steps[i].right.node), users[i]})
+      take(near);
+  }
+  std::ranges::sort(taken);
+  addition_tree part = run;
+  part.steps.clear();
+  part.errors.clear();
+  for (const std::size_t i : taken) {
+    part.steps.push_back(run.steps[i]);
+    part.errors.push_back(run.errors[i]);
+    part.root = run.steps[i].result;
+  }
+  return part;
 }
 
 addition_tree trace_tree(const tree_file& order, values x) {
@@ -122,61 +217,27 @@ double error_of(const trace_step& step) {
   return total_of(total);
 }
 
-bool bit_at(double value, int place) {
-  const scaled parts = decode(bits_of(value), format_of(dtype::f64));
-  const int position = place - parts.exponent;
-  return position >= 0 && position < 64 && (parts.significand >> position & 1) != 0;
-}
-
-std::optional<bit_places> places_of(double value, dtype type) {
-  if (!std::isfinite(value) || value == 0) return std::nullopt;
-  const int highest = std::ilogb(value);
-  int lowest = spacing_exponent(highest, type);
-  for (int place = lowest - 1; place > highest - format_of(dtype::f64).precision; --place) {
-    if (bit_at(value, place)) lowest = place;
-  }
-  return bit_places{highest, lowest};
-}
-
-step_loss loss_in(const trace_step& step, dtype accumulator) {
-  const auto& [left, right, result] = step;
-  step_loss loss;
-  if (!std::isfinite(result.sum)) return loss;
-  const int last = result.sum == 0 ? format_of(accumulator).quantum_exponent()
-                                   : spacing_exponent(std::ilogb(result.sum), accumulator);
-  loss.last_place = last;
-  loss.swallowed =
-      left.sum != 0 && right.sum != 0 && (result.sum == left.sum || result.sum == right.sum);
-  loss.error_ulps = std::ldexp(error_of(step), -last);
-  for (const double operand : {left.sum, right.sum}) {
-    const std::optional<bit_places> places = places_of(operand, accumulator);
-    if (!places) continue;
-    for (int place = places->lowest; place <= std::min(places->highest, last - 1); ++place) {
-      loss.bits_lost += bit_at(operand, place) ? 1 : 0;
-    }
-  }
-  return loss;
-}
-
-std::string operand_text(double value, dtype accumulator) {
-  const bool fits = same_number(round_to(value, accumulator), value);
-  return shortest_text(value, fits ? accumulator : dtype::f64);
-}
-
-std::vector<error_so_far> running_error(const plan& p, values x, std::size_t samples,
-                                        progress& monitor) {
+error_history running_error(const plan& p, values x, std::size_t samples, progress& monitor) {
   if (x.count == 0) return {};
   const job work(simulated_sum(p), slices::whole(x));
-  const std::uint64_t width = divide_up(x.count, samples);
-  error_buckets buckets(x.count, width, "tracing " + p.how.text(), monitor);
+  error_buckets buckets(x.count, samples, monitor);
   if (!work.what().make_model()->trace(work.data().all, buckets)) return {};
-  std::vector<error_so_far> curve;
-  compensated<double> total{0, 0};
-  for (const compensated<double>& bucket : buckets.sums) {
-    total = neumaier_step(total, total_of(bucket));
-    curve.push_back({std::min(x.count, (curve.size() + 1) * width), total_of(total)});
-  }
-  return curve;
+  return buckets.finish();
+}
+
+error_history running_error(const addition_tree& whole) {
+  if (whole.steps.empty()) return {};
+  error_buckets buckets(whole.count, 1, progress::none());
+  for (const trace_step& step : whole.steps) buckets.record(step);
+  return buckets.finish();
+}
+
+array_buffer rounded_products(values x, values with, dtype type) {
+  array_buffer products(type, x.count);
+  const output_array out{products.data(), type};
+  // A double holds the product of two narrower numbers, so each is rounded once.
+  for (std::uint64_t i = 0; i < x.count; ++i) out.set(i, round_to(x[i] * with[i], type));
+  return products;
 }
 
 }  // namespace sumscope::study

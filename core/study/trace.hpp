@@ -1,7 +1,9 @@
 // Where in a sum its error was made: addition by addition, or against position for a long one.
 #pragma once
 
+#include "base/array_buffer.hpp"
 #include "base/progress.hpp"
+#include "number/compensation.hpp"
 #include "operation/truth.hpp"
 #include "strategy/plan.hpp"
 
@@ -13,7 +15,8 @@ inline constexpr std::uint64_t max_traced_terms = 1 << 16;
 struct addition_tree {
   std::string label;  ///< safe to print
   dtype accumulator = dtype::f64;
-  std::uint64_t count = 0;
+  std::optional<compensation> method;
+  std::uint64_t count = 0;  ///< of the whole sum's terms
   std::vector<trace_step> steps;
   /// What each step added to the error. They sum to the accumulator's.
   std::vector<double> errors;
@@ -24,6 +27,9 @@ struct addition_tree {
   dtype round_to = dtype::f64;
   exact_number truth;
   deviation error;
+
+  /// Where the step that made `node` is in `steps`, if it is there.
+  std::optional<std::size_t> find(std::int64_t node) const;
 };
 
 /// The model's additions for the sum of `x`, whatever the plan's operation. A race is one simulated
@@ -49,40 +55,36 @@ addition_tree trace_tree(const tree_file& order, values x);
 /// is the first to leave the finite numbers, and 0 after that.
 double error_of(const trace_step& step);
 
-/// Whether the bit of weight 2^place is set in a finite |value|.
-bool bit_at(double value, int place);
+/// The steps [first, first + count) of that sum, or those that it has, and no `root`.
+addition_tree trace_steps(const plan& p, values x, std::uint64_t first, std::uint64_t count,
+                          progress& monitor = progress::none());
 
-/// Places are powers of two.
-struct bit_places {
-  int highest = 0;
-  int lowest = 0;
-};
-
-/// Those of a value's significand in `type`, and any lower set bits of a term that is wider.
-/// Nothing for a zero, or for what is not finite.
-std::optional<bit_places> places_of(double value, dtype type);
-
-/// What one step did to the bits of its operands.
-struct step_loss {
-  std::optional<int> last_place;  ///< of the result, unless that is not finite
-  int bits_lost = 0;              ///< the operands' set bits below it
-  bool swallowed = false;         ///< whether one operand left the other unchanged
-  double error_ulps = 0;          ///< in units of the last place
-};
-
-step_loss loss_in(const trace_step& step, dtype accumulator);
-
-/// In the shortest digits of `accumulator`, or of f64 for a term that it cannot hold.
-std::string operand_text(double value, dtype accumulator);
+/// At most `count` of the steps of `run` that are connected to this one, the nearest first taken.
+addition_tree part_around(const addition_tree& run, std::uint64_t step, std::size_t count);
 
 struct error_so_far {
   std::uint64_t terms = 0;
   double error = 0;  ///< of all the steps that involve no later term
+  /// Of the steps whose last term came since the position before, the one that erred most.
+  std::optional<std::uint64_t> step;
 };
 
-/// At `samples` or fewer evenly spaced positions, the last being the end. Empty for a strategy that
-/// has no steps to show.
-std::vector<error_so_far> running_error(const plan& p, values x, std::size_t samples,
-                                        progress& monitor = progress::none());
+/// Steps are numbered from 0.
+struct error_history {
+  std::uint64_t steps = 0;
+  std::optional<std::uint64_t> worst;  ///< the first with the greatest error, if any errs
+  std::optional<std::uint64_t>
+      first_lost;                   ///< the first that erred by leaving an operand as it was
+  std::vector<error_so_far> curve;  ///< empty for a strategy that has no steps to show
+};
+
+/// At `samples` or fewer evenly spaced positions, the last being the end.
+error_history running_error(const plan& p, values x, std::size_t samples,
+                            progress& monitor = progress::none());
+/// The same for a whole tree, at its end alone.
+error_history running_error(const addition_tree& whole);
+
+/// The terms of a dot product in which each product is rounded to `type`.
+array_buffer rounded_products(values x, values with, dtype type);
 
 }  // namespace sumscope::study

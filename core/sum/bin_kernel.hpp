@@ -1,5 +1,5 @@
-// The loops of `exponent_bins`. Its table has a row for each exponent field of f64, and a row has
-// a few copies of a signed sum of significands.
+// The loop of `exponent_bins`. Its table has a bin for each sign and exponent field, which holds a
+// sum of significands, and there are a few copies of the table.
 #pragma once
 
 #include "number/long_accumulator.hpp"
@@ -7,20 +7,20 @@
 
 namespace sumscope {
 
-inline constexpr int bin_rows = 2048;
 /// A run of one exponent would wait on one bin, store after load, so terms take turns over copies.
-/// On such data Zen 3 took 1.5 times a plain loop's time with two, and 0.8 with four.
+/// On such data Zen 3 took 1.6 times a plain loop's time with one, 0.9 with two and 0.7 with four.
 inline constexpr std::size_t bin_copies = 4;
 
-struct bin_kernels {
-  /// Adds any doubles to their bins, and sets the exponent fields of `out`. What overflows a bin
-  /// goes to `carries`.
-  void (*add)(const double* x, std::size_t count, bool from_memory, std::int64_t* table,
-              long_accumulator& carries, block_sum& out);
-  /// Adds the rows in [begin, end) to `total`.
-  void (*gather)(const std::int64_t* table, int begin, int end, long_accumulator& total);
-};
+/// From one copy to the next. The extra line keeps a bin's copies in different cache sets.
+constexpr std::size_t bin_pitch(dtype type) {
+  return (std::size_t{2} << format_of(type).exponent_bits) + 8;
+}
 
-const bin_kernels& bin_kernels_for(unsigned simd);
+/// Adds floats or doubles to their bins, each with an implicit bit whether or not it has one, and
+/// sets the exponent fields of `out`. What overflows a bin goes to `carries`.
+using bin_kernel = void (*)(const void* x, std::size_t count, bool from_memory,
+                            std::uint64_t* table, long_accumulator& carries, block_sum& out);
+
+bin_kernel bin_kernel_for(dtype type, unsigned simd);
 
 }  // namespace sumscope

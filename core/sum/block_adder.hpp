@@ -14,6 +14,8 @@ class block_adder {
       : total_(total),
         kernels_(exact_kernels_for(storage, simd)),
         wide_(total, kernels_, simd, count),
+        float_bins_(total, dtype::f32, simd),
+        may_bin_floats_(storage == dtype::f32 && count > longest_stretch),
         simd_(simd),
         from_memory_(from_memory) {}
 
@@ -26,7 +28,7 @@ class block_adder {
     }
   }
 
-  void finish() { wide_.finish(); }
+  void finish() { storage == dtype::f32 ? float_bins_.flush() : wide_.finish(); }
 
  private:
   static constexpr dtype storage = dtype_of<T>;
@@ -49,7 +51,9 @@ class block_adder {
     }
     total_.note(seen::not_minus_zero, 0);
 
-    const route next = planner_.next(span, kernels_);
+    route next = planner_.next(span, kernels_);
+    if (may_bin_floats_ && next.levels > kernels_.levels_before_bins && float_bins_.open())
+      next = {};
     if (expect_wide_) {
       expect_wide_ = next.levels == 0;
     } else if (route_.covers(span, storage)) {
@@ -65,7 +69,7 @@ class block_adder {
       add_levels(total_, block, next, storage);
     } else {
       add_wide(x, count, false, block);
-      expect_wide_ = storage == dtype::f64;
+      expect_wide_ = sizeof(T) >= 4;
     }
     route_ = next;
   }
@@ -77,14 +81,18 @@ class block_adder {
     total_.note(flags, 0);
   }
 
-  // Levels cover all of f32, so it never comes here.
-  void add_wide([[maybe_unused]] const T* x, [[maybe_unused]] std::size_t count,
-                [[maybe_unused]] bool from_memory, [[maybe_unused]] block_sum& block) {
-    if constexpr (sizeof(T) == 8) {
+  void add_wide(const T* x, std::size_t count, [[maybe_unused]] bool from_memory,
+                block_sum& block) {
+    if constexpr (sizeof(T) >= 4) {
       for (std::size_t first = 0; first < count; first += exact_block_size) {
-        wide_.add(x + first, std::min(count - first, exact_block_size), from_memory, block);
+        const std::size_t taken = std::min(count - first, exact_block_size);
+        if constexpr (sizeof(T) == 8) {
+          wide_.add(x + first, taken, from_memory, block);
+        } else {
+          float_bins_.add(x + first, taken, from_memory, block);
+        }
       }
-    } else if constexpr (sizeof(T) == 2) {
+    } else {
       // Levels of doubles are wider than levels of floats, and cover all of f32.
       float widened[exact_block_size];
       const exact_kernels& wide = exact_kernels_for(dtype::f32, simd_);
@@ -101,6 +109,8 @@ class block_adder {
   long_accumulator& total_;
   const exact_kernels& kernels_;
   wide_adder wide_;
+  exponent_bins float_bins_;
+  bool may_bin_floats_;
   route_planner<storage> planner_;
   route route_;
   std::size_t stretch_ = exact_block_size;

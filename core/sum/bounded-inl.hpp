@@ -43,14 +43,11 @@ HWY_INLINE two_parts<V> split_sum(V a, V b) {
   return {sum, plus(a - (sum - from_b), hn::NegMulAdd(from_b, all(a, 1), b))};
 }
 
-#undef SUMSCOPE_FUSES
-#define SUMSCOPE_FUSES (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON)
-
 /// Exact unless it underflows. Without a fused multiply-add, by Dekker's method.
 template <class V>
 HWY_INLINE two_parts<V> split_product(V a, V b) {
   const V product = a * b;
-#if SUMSCOPE_FUSES
+#if HWY_NATIVE_FMA
   return {product, hn::MulSub(a, b, product)};
 #else
   const V a_scaled = a * all(a, 0x1p27 + 1);
@@ -66,7 +63,7 @@ HWY_INLINE two_parts<V> split_product(V a, V b) {
 /// x − quotient·n, for a quotient within a few ulps. It is exact for a whole n below 2^50.
 template <class V>
 HWY_INLINE V remainder_of(V x, V quotient, V n) {
-#if SUMSCOPE_FUSES
+#if HWY_NATIVE_FMA
   return hn::NegMulAdd(quotient, n, x);
 #else
   const auto [high, low] = split_product(quotient, n);
@@ -286,6 +283,20 @@ struct moments {
     low = rest - (high - sum);
   }
 };
+
+template <template <class> class Sum, class D>
+HWY_INLINE Sum<hn::Vec<D>> load_sum(D d, const double* parts, std::size_t stride) {
+  Sum<hn::Vec<D>> sum{};
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < sum.parts; ++i) sum.at[i] = hn::LoadU(d, parts + i * stride);
+  return sum;
+}
+
+template <class Sum, class D>
+HWY_INLINE void store_sum(const Sum& sum, D d, double* parts, std::size_t stride) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Sum::parts; ++i) hn::StoreU(sum.at[i], d, parts + i * stride);
+}
 
 }  // namespace sumscope::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "sum/bounded_kernel.cpp"
 #include <hwy/foreach_target.h>
 
-#include "sum/bounded-inl.hpp"
+#include "sum/columns-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sumscope::HWY_NAMESPACE {
@@ -19,20 +19,6 @@ using full = hn::ScalableTag<double>;
 using single = hn::CappedTag<double, 1>;
 using vector = hn::Vec<full>;
 constexpr std::size_t lanes = vector_lanes<double>;
-
-template <template <class> class Sum, class D>
-HWY_INLINE Sum<hn::Vec<D>> load_sum(D d, const double* parts, std::size_t stride) {
-  Sum<hn::Vec<D>> sum{};
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < sum.parts; ++i) sum.at[i] = hn::LoadU(d, parts + i * stride);
-  return sum;
-}
-
-template <class Sum, class D>
-HWY_INLINE void store_sum(const Sum& sum, D d, double* parts, std::size_t stride) {
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < Sum::parts; ++i) hn::StoreU(sum.at[i], d, parts + i * stride);
-}
 
 // A window never subtracts. Those that start in one block of `window` terms are each a suffix of
 // that block and a prefix of the next (van Herk 1992; Gil and Werman 1993), so only its own terms
@@ -236,8 +222,8 @@ void finish_table(const keyed_table& table, std::size_t keys, const double* coun
 }
 
 template <template <class> class Sum>
-constexpr bounded_kernels kernels_of{run_tile<Sum>, scatter_rows<Sum>, join_tables<Sum>,
-                                     finish_table<Sum>};
+constexpr bounded_kernels kernels_of{add_rows<Sum>, run_tile<Sum>, scatter_rows<Sum>,
+                                     join_tables<Sum>, finish_table<Sum>};
 
 }  // namespace
 

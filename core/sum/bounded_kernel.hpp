@@ -1,5 +1,5 @@
-// The vector code of prefix, window and keyed sums. It adds in one or two doubles, and keeps a
-// bound on what those lose. If both ends of the bound round to the same output, that is the
+// The vector code of prefix, window, keyed and column sums. It adds in one or two doubles, and
+// keeps a bound on what those lose. If both ends of the bound round to the same output, that is the
 // correctly rounded one. Otherwise it gives NaN, and the caller finds the output from exact totals.
 #pragma once
 
@@ -77,6 +77,10 @@ struct keyed_table {
 };
 
 struct bounded_kernels {
+  /// For sums and means. Adds `rows` rows of `width` terms, `stride` apart, to a table's first key.
+  /// The pitch is an even number of tile lanes. Reads nothing beyond `x`.
+  void (*add_rows)(const keyed_table& table, values x, std::size_t rows, std::size_t width,
+                   std::size_t stride);
   /// Returns whether any output is in doubt.
   bool (*run)(const tile& work, const output_rule& rule);
   /// Adds rows of terms, `table.pitch` to a row. The keys after those rows are only for fetching.

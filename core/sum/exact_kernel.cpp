@@ -200,6 +200,14 @@ void sum_block(const void* data, std::size_t count, int top, bool from_memory, b
   levels sums(top);
   std::conditional_t<Levels == 0 || levels::deep, exponent_range<T>, quickest_exponent_range<T>>
       range;
+  // It saves a quarter of the work on data that has no zeros.
+  constexpr bool may_skim = has_upper_range<T> && (Levels == 1 || Levels == 2);
+  upper_range<T> skimmed;
+  bool skims = false;
+  if constexpr (may_skim) {
+    if (count >= step) skimmed.template include<step>(x);
+    skims = skimmed.confirm();
+  }
   const std::size_t all = count;
   HWY_ALIGN T padded[step];
   // A second round takes the last terms, padded with zeros, through the same loop.
@@ -209,13 +217,27 @@ void sum_block(const void* data, std::size_t count, int top, bool from_memory, b
     while (count >= step) {
       const T* const end = x + std::min(count - count % step, levels::run);
       count -= end - x;
-      for (const T* at = x; at != end; at += step) {
-        prefetch_for<step * sizeof(T), vector_bytes>(at, from_memory);
-        if constexpr (together) range.template include<step>(at);
-        sums.add(at);
+      const auto add_run = [&]([[maybe_unused]] auto& exponents) HWY_ATTR
+          __attribute__((always_inline)) {
+            for (const T* at = x; at != end; at += step) {
+              prefetch_for<step * sizeof(T), vector_bytes>(at, from_memory);
+              if constexpr (together) exponents.template include<step>(at);
+              sums.add(at);
+            }
+          };
+      bool covered = together;
+      if constexpr (may_skim) {
+        if (skims) {
+          add_run(skimmed);
+          covered = skims = skimmed.confirm();
+        } else {
+          add_run(range);
+        }
+      } else {
+        add_run(range);
       }
       sums.collect();
-      for (const T* at = x; !together && at != end; at += step) range.template include<step>(at);
+      for (const T* at = x; !covered && at != end; at += step) range.template include<step>(at);
       x = end;
     }
     if (count == 0) break;
@@ -228,6 +250,7 @@ void sum_block(const void* data, std::size_t count, int top, bool from_memory, b
     if (sums.met_nan()) return sum_block<T, 0>(data, all, top, false, out);
   }
   range.report(out);
+  if constexpr (may_skim) skimmed.widen_report(out);
   sums.report(out);
 }
 
@@ -301,6 +324,7 @@ constexpr exact_kernels make_kernels(std::integer_sequence<int, Levels...> /*lev
   exact_kernels made{{block_kernel{sum_block<T, Levels>, level_sums<T, Levels>::level_bits}...},
                      usable_levels<T>};
   if constexpr (sizeof(T) == 2) made.widen = widen_block<T>;
+  if constexpr (sizeof(T) == 4) made.levels_before_bins = std::max<int>(vector_lanes<double>, 2);
   if constexpr (sizeof(T) == 8) {
     made.sieve = sieve_block;
     // Two lanes were up to a quarter slower than the bins on Zen 5, and scalar code a fifth faster.

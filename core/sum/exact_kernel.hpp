@@ -66,6 +66,8 @@ struct exact_kernels {
   std::array<block_kernel, max_levels + 1> with_levels{};
   /// More levels than this are slower than the other routes.
   int usable_levels = 0;
+  /// For f32, which the levels always cover: more than this are slower than the bins.
+  int levels_before_bins = max_levels;
   /// For the 16-bit types: copies values to f32.
   void (*widen)(const void* x, std::size_t count, float* out) = nullptr;
   /// For f64: sets the totals of `out` to the sum of a block's terms within `window`, and copies

@@ -1,8 +1,10 @@
 // Exact sums along an axis.
+#include <cmath>
 #include <mutex>
 #include <vector>
 
 #include "number/pieces.hpp"
+#include "sum/bounded_kernel.hpp"
 #include "sum/exact.hpp"
 #include "sum/exact_kernel.hpp"
 #include "sum/gather.hpp"
@@ -54,9 +56,95 @@ void sum_long_columns(const slices& x, dtype type, ending end, execution how, do
   }
 }
 
+/// Adds neighbouring columns where they lie, a lane for each, in sums that carry a bound.
+class column_adder {
+ public:
+  column_adder(const slices& x, dtype type, ending end, unsigned simd)
+      : x_(x),
+        end_(end),
+        simd_(simd),
+        rule_{end == ending::mean ? statistic::mean : statistic::sum, 0, type},
+        kernels_(bounded_kernels_for(rule_, simd)),
+        pitch_(divide_up(std::min(x.inner, columns_at_once), 2 * tile_lanes) * 2 * tile_lanes),
+        size_(bounded_form::of(rule_).parts * pitch_),
+        counts_(pitch_, static_cast<double>(x.length)),
+        found_(pitch_) {}
+
+  /// Takes the columns of one matrix from `first` on, as many as go at once.
+  void run(std::uint64_t outer, std::uint64_t first, unsigned threads, double* results) {
+    const std::uint64_t width = std::min(columns_at_once, x_.inner - first);
+    const std::uint64_t start = outer * x_.length * x_.inner;
+    threads = useful_threads(threads, x_.length * width * size_of(x_.all.type));
+    // Tables of different threads share no cache line.
+    const std::size_t apart = size_ + tile_lanes;
+    cells_.assign(threads * apart, 0);
+    const auto add_share = [&](unsigned t) {
+      const std::uint64_t row = piece_start(x_.length, threads, t);
+      const std::uint64_t from = start + row * x_.inner + first;
+      std::fill_n(&cells_[t * apart], pitch_, -0.0);
+      kernels_.add_rows({&cells_[t * apart], 0, pitch_}, x_.all.part(from, x_.all.count - from),
+                        piece_start(x_.length, threads, t + 1) - row, width, x_.inner);
+    };
+    threads == 1 ? add_share(0) : run_on_threads(threads, add_share);
+    const keyed_table table{cells_.data(), 0, pitch_};
+    for (unsigned t = 1; t < threads; ++t) kernels_.join(table, &cells_[t * apart], 1);
+    kernels_.finish(table, 1, counts_.data(), rule_, found_.data());
+    settle_doubts({x_.all.part(start, x_.length * x_.inner), 1, x_.length, x_.inner}, first, width,
+                  threads);
+    std::copy_n(found_.begin(), width, results + outer * x_.inner + first);
+  }
+
+ private:
+  // Columns that share cache lines are gathered together.
+  void settle_doubts(const slices& matrix, std::uint64_t first, std::uint64_t width,
+                     unsigned threads) {
+    constexpr std::uint64_t near = 8;
+    for (std::uint64_t i = 0; i < width; ++i) {
+      if (!std::isnan(found_[i])) continue;
+      std::uint64_t last = i;
+      for (std::uint64_t j = i; j < std::min(last + near, width); ++j) {
+        if (std::isnan(found_[j])) last = j;
+      }
+      for (const long_accumulator& total :
+           column_totals(matrix, first + i, first + last + 1, {simd_, threads})) {
+        found_[i++] = to_double(total.round(rule_.type, end_), rule_.type);
+      }
+      i = last;
+    }
+  }
+
+  const slices& x_;
+  ending end_;
+  unsigned simd_;
+  output_rule rule_;
+  const bounded_kernels& kernels_;
+  std::size_t pitch_;
+  std::size_t size_;
+  std::vector<double> counts_;
+  std::vector<double> found_;
+  std::vector<double> cells_;
+};
+
+// Threads share the groups of columns if there are enough to go round, and otherwise each one's
+// rows.
+void sum_columns_in_place(const slices& x, dtype type, ending end, execution how, double* results) {
+  const std::uint64_t across = divide_up(x.inner, columns_at_once);
+  const std::uint64_t groups = x.outer * across;
+  const unsigned threads = useful_threads(how.threads, x.all.bytes());
+  const unsigned sharing = groups >= 4 * std::uint64_t{threads} ? threads : 1;
+  run_on_threads(sharing, [&](unsigned t) {
+    column_adder adder(x, type, end, how.simd);
+    for (std::uint64_t i = piece_start(groups, sharing, t); i < piece_start(groups, sharing, t + 1);
+         ++i)
+      adder.run(i / across, i % across * columns_at_once, threads / sharing, results);
+  });
+}
+
 }  // namespace
 
 void exact_results(const slices& x, dtype type, ending end, execution how, double* results) {
+  // Fewer columns would leave most lanes idle.
+  if (x.inner >= 4 && x.length != 0) return sum_columns_in_place(x, type, end, how, results);
   if (x.inner > 1 && x.length > 8 * band_rows) return sum_long_columns(x, type, end, how, results);
   // Threads share the slices if there are enough to go round, and otherwise each slice.
   const unsigned threads = useful_threads(how.threads, x.all.bytes());

@@ -66,10 +66,62 @@ class exponent_range {
   hn::Vec<compare_tag> least_;
 };
 
+// The same in two operations a vector, not four, from the upper halves of two vectors at once. A
+// zero and the least subnormals look alike there, so it is of no use for terms that have either.
+template <class T>
+constexpr bool has_upper_range = sizeof(T) >= 4 && (vector_bytes == 16 || vector_bytes == 32);
+
+template <class T>
+class upper_range {
+  using half = std::conditional_t<sizeof(T) == 8, std::uint32_t, std::uint16_t>;
+  using tag = hn::ScalableTag<half>;
+
+ public:
+  HWY_INLINE upper_range()
+      : greatest_(hn::Zero(tag())), least_(hn::Not(greatest_)), sure_(least_) {}
+
+  /// Takes `Count` terms, which fill whole pairs of vectors.
+  template <std::size_t Count>
+  HWY_INLINE void include(const T* x) {
+    constexpr std::size_t lanes = vector_lanes<half>;
+    const auto* const halves = reinterpret_cast<const half*>(x);
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < 2 * Count; i += 2 * lanes) {
+      // Loaded one half late, a vector has its upper halves in the even lanes.
+      const auto both =
+          hn::OddEven(hn::LoadU(tag(), halves + i + lanes), hn::LoadU(tag(), halves + i + 1));
+      const auto magnitudes = hn::Add(both, both);
+      greatest_ = hn::Max(greatest_, magnitudes);
+      least_ = hn::Min(least_, magnitudes);
+    }
+  }
+
+  /// Whether it has seen all that it must of the terms since the last call. If not, it is spent.
+  HWY_INLINE bool confirm() {
+    if (!hn::AllFalse(tag(), hn::Eq(least_, hn::Zero(tag())))) return false;
+    sure_ = least_;
+    return true;
+  }
+
+  /// Makes the fields of `out` enclose the confirmed terms too.
+  HWY_INLINE void widen_report(block_sum& out) const {
+    constexpr int shift = 8 * sizeof(half) - format_of(dtype_of<T>).exponent_bits;
+    out.max_field =
+        std::max<int>(out.max_field, hn::GetLane(hn::MaxOfLanes(tag(), greatest_)) >> shift);
+    out.min_field =
+        std::min<int>(out.min_field, hn::GetLane(hn::MinOfLanes(tag(), sure_)) >> shift);
+  }
+
+ private:
+  hn::Vec<tag> greatest_;
+  hn::Vec<tag> least_;
+  hn::Vec<tag> sure_;
+};
+
 #if HWY_TARGET == HWY_AVX3
-// The same in three operations a vector, not four, for f32 and f64. VRANGE compares magnitudes and
-// passes over quiet NaNs, and subtracting one from the bits of either zero makes one. Highway has
-// no such operation. If a term is a NaN, the report means nothing.
+// `exponent_range` in three operations a vector, not four, for f32 and f64. VRANGE compares
+// magnitudes and passes over quiet NaNs, and subtracting one from the bits of either zero makes
+// one. Highway has no such operation. If a term is a NaN, the report means nothing.
 template <class T>
 class quick_exponent_range {
   using tag = hn::ScalableTag<bits_type<T>>;

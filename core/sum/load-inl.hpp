@@ -24,7 +24,9 @@ constexpr std::size_t vector_bytes = vector_lanes<std::uint8_t>;
 template <class D>
 HWY_INLINE hn::Vec<D> load_f16(D d, const f16* x) {
 #if HWY_TARGET == HWY_SCALAR
-  return hn::Set(d, widen(*x));
+  f16 value;
+  std::memcpy(&value, static_cast<const void*>(x), sizeof value);
+  return hn::Set(d, widen(value));
 #elif HWY_TARGET == HWY_SSE4
   // There is no instruction for this, and Highway's emulation makes infinities and NaNs finite.
   const hn::RebindToSigned<D> di;
@@ -83,7 +85,7 @@ HWY_INLINE void load_pair(D d, const T* x, hn::Vec<D>& first, hn::Vec<D>& second
   }
 }
 
-/// The first `count` < Lanes(d) values, and −0 in the other lanes. Reads nothing from `end` on.
+/// The first `count` ≤ Lanes(d) values, and −0 in the other lanes. Reads nothing from `end` on.
 template <class D, class T>
 HWY_INLINE hn::Vec<D> load_first(D d, const T* x, std::size_t count, const T* end) {
   constexpr std::size_t lanes = hn::MaxLanes(D());

@@ -42,7 +42,7 @@ bool narrow_products(const void* left, const void* right, std::size_t count, dou
   return true;
 }
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON
+#if HWY_NATIVE_FMA
 bool split_products(const void* left, const void* right, std::size_t count, double* high,
                     double* low) {
   const hn::ScalableTag<double> d;

@@ -17,8 +17,10 @@ struct width_list {
 
 width_list detect() {
   constexpr std::pair<std::int64_t, unsigned> targets[] = {
-      {HWY_SSE4 | HWY_NEON, 128}, {HWY_AVX2, 256}, {HWY_AVX3, 512}};
-  const std::int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
+      {HWY_SSE4 | SUMSCOPE_NEON, 128}, {HWY_AVX2, 256}, {HWY_AVX3, 512}};
+  // Every AArch64 has NEON. Highway's check also asks for AES, which no kernel uses.
+  const std::int64_t usable =
+      HWY_TARGETS & (HWY_ARCH_ARM_A64 ? SUMSCOPE_NEON : hwy::SupportedTargets());
   width_list found;
   for (const auto& [target, width] : targets) {
     if ((usable & target) != 0) found.widths[found.count++] = width;

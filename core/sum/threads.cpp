@@ -5,14 +5,26 @@
 #endif
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "sum/borrowed_threads.hpp"
 #include "sum/environment.hpp"
 
 namespace sumscope {
+namespace {
+
+thread_local parallel_region borrowed_region = nullptr;
+
+}  // namespace
+
+parallel_region borrow_threads(parallel_region region) {
+  return std::exchange(borrowed_region, region);
+}
 
 unsigned available_cores() {
 #ifdef __linux__
@@ -32,7 +44,15 @@ void run_on_threads(unsigned count, const std::function<void(unsigned)>& work) {
       failures[index] = std::current_exception();
     }
   };
-  {
+  if (borrowed_region != nullptr && count > 1) {
+    std::atomic<unsigned> next = 0;
+    auto take_shares = [&] {
+      for (unsigned index = next++; index < count; index = next++) share(index);
+    };
+    // The usual team, since asking for another size would end or start threads.
+    borrowed_region([](void* take) { (*static_cast<decltype(take_shares)*>(take))(); },
+                    &take_shares, 0, 0);
+  } else {
     std::vector<std::jthread> threads;
     threads.reserve(count);
     for (unsigned index = 0; index + 1 < count; ++index) {

@@ -14,7 +14,7 @@ class wide_adder {
              std::uint64_t count)
       : total_(total),
         kernels_(kernels),
-        bins_(total, simd),
+        bins_(total, dtype::f64, simd),
         may_allocate_(count > exact_block_size) {}
 
   /// Adds at most one block without counting it, and sets exponent fields in `block` that enclose

@@ -30,13 +30,20 @@ inline std::vector<plan> snippet_plans(language written_in) {
     // The passes around a sum are the same for all, but for `simd`'s placing of its terms.
     if (name != "simd" && name != "fixed" && name != "exact") continue;
     for (std::size_t i = 12; i < 6 * all_operations().size(); i += 2) {
-      if (!operation(all_operations()[i / 6]).per_slice()) continue;
+      if (!operation(all_operations()[i / 6]).per_slice() || all_operations()[i / 6].matrix)
+        continue;
       const auto& [storage, types] = kinds[(i + i / 6) % std::size(kinds)];
       plan p = make_plan(how, storage,
                          {types.accumulate, types.round_to, operation(all_operations()[i / 6], 1),
                           conditions::parse(at), backend::model});
       if (write_snippet(p, written_in)) plans.push_back(std::move(p));
     }
+  }
+  for (const auto& [storage, types] : kinds) {
+    plan p =
+        make_plan(strategy::parse("fused"), storage,
+                  {types.accumulate, types.round_to, *operation::parse("dot"), {}, backend::model});
+    if (write_snippet(p, written_in)) plans.push_back(std::move(p));
   }
   return plans;
 }

@@ -38,7 +38,13 @@ int main(int argc, char** argv) {
        << "() {\n  return {\n"
        << table << "  };\n}\n";
   if (written_in == language::cpp) {
-    // Its header has been included above.
+    // Their headers have been included above. The products need only compile.
+    for (const char* name : {"exact", "fused"}) {
+      const plan product = make_plan(strategy::parse(name), dtype::bf16,
+                                     {{}, {}, *operation::parse("matmul"), {}, {}});
+      file << "namespace product_" << name << " {\n"
+           << write_snippet(product, written_in)->code << "}\n";
+    }
     const plan exact = make_plan(strategy::parse("exact"), dtype::f32);
     file << "namespace sharded {\n"
          << write_sharded_snippet(exact, written_in)->code

@@ -58,7 +58,8 @@ def test_every_figure_agrees_with_fractions(tmp_path, dtype, options):
 
 def test_every_listed_strategy_is_analysed():
     names = {r["strategy"].split(":")[0] for r in analysis("gen:normal,n=50")["results"]}
-    plain = {s["name"] for s in document("list")["strategies"] if "evidence" not in s}
+    listed = document("list")["strategies"]
+    plain = {s["name"] for s in listed if "evidence" not in s and "only_for" not in s}
     assert names == plain | {"numpy", "torch", "torch-cuda"}
 
 

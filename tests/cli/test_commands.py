@@ -50,8 +50,9 @@ def test_everything_listed_can_be_used():
     conditions = {c["name"] for c in listed["conditions"]}
     for strategy in listed["strategies"]:
         assert set(strategy["guarantee"]) == conditions - set(strategy["depends_on"])
-        done = run("sum", "gen:constant,value=1,n=100", "--strategy", strategy["name"])
-        assert done.stdout == "100\n"
+        ones = "gen:constant,value=1,n=100"
+        op = ["--op", "dot", "--with", ones] if "only_for" in strategy else []
+        assert run("sum", ones, *op, "--strategy", strategy["name"]).stdout == "100\n"
     for generator in listed["generators"]:
         assert len(run("generate", f"{generator['name']},n=100").stdout.split()) == 100
 
@@ -62,7 +63,7 @@ def test_doctor_checks_every_kernel():
     assert done["machine"]["simd"][0] == 0
     ran = document("analyze", "gen:normal,n=9", "--backend", "cpu")["inputs"][0]["results"]
     checked = [c["strategy"] for c in done["checks"] if c["cases"] and c["backend"] == "cpu"]
-    assert checked == [r["strategy"] for r in ran]
+    assert checked == [r["strategy"] for r in ran] + ["fused matmul", "exact matmul"]
     assert "Every kernel matches its model." in run("doctor").stdout
 
 
@@ -90,7 +91,10 @@ def test_help_fits_the_page_and_its_examples_on_generators_run(command, tmp_path
         ("sum gen:normal gen:uniform", "gen:uniform"),
         ("sum gen:normal --strategy fast", "unknown strategy 'fast'"),
         ("sum gen:normal --strategy simd:offset=3", "--at offset=N"),
-        ("sum gen:normal --op max", "--op must be sum, mean, var, std, dot, norm or cumsum"),
+        (
+            "sum gen:normal --op max",
+            "--op must be sum, mean, var, std, dot, norm, cumsum or matmul",
+        ),
         ("sum gen:normal --op sum --op mean", "--op"),
         ("sum gen:normal --axis x", "--axis must be a whole number"),
         ("sum gen:normal,shape=2x3 --axis -3", "from -2 to 1"),

@@ -15,8 +15,9 @@ MANUAL = "".join(page.read_text() for page in HERE.parents[1].glob("docs/*.md"))
 FILE = "--select --dtype --format --skip --delimiter --decimal --thousands --header --no-header"
 FILE += " --encoding --totals --comment"
 QUESTION = "--strategy --op --ddof --with --with-select --axis --accumulate --round-to --at"
+PRODUCT = "--transposed --with-transposed --bias --bias-select"
 DATA = f"{FILE} --convert --missing {QUESTION}"
-STUDY = f"{DATA} --window --by"
+STUDY = f"{DATA} --window --by {PRODUCT}"
 COMPARING = f"{FILE} --ignore --json"
 FLAGS = {
     "sum": f"{STUDY} --backend --json -o --output",
@@ -28,13 +29,14 @@ FLAGS = {
     "fingerprint": f"{COMPARING} --short",
     "diff": f"{COMPARING} --all --key",
     "repeat": f"{COMPARING} --watch --runs --env --keep",
+    "locate": "--runs --env --steps --record --tensors --keep --json",
     "drift": "--strategy --at --against --accumulate --backend --save --json --data --images"
     " --labels --seed --steps --batch --hidden --learning-rate",
     "generate": "-o --output --dtype --format",
     "list": "--json",
     "doctor": "--json --gpu",
 }
-APP = f"{DATA} --backend --version --view --example --screenshot --theme --size --value"
+APP = f"{STUDY} --backend --version --view --example --screenshot --theme --size --value"
 
 
 def flags_in(help_text):

@@ -50,7 +50,8 @@ def test_a_pipe_a_text_file_and_an_array_agree_for_every_strategy(tmp_path):
     x = RANDOM.astype("f4")
     text = lines(x.tolist())
     (tmp_path / "x.txt").write_text(text)
-    names = [s["name"] for s in document("list")["strategies"] if "run" not in s["depends_on"]]
+    listed = document("list")["strategies"]
+    names = [s["name"] for s in listed if "run" not in s["depends_on"] and "only_for" not in s]
     expected = bits(saved(tmp_path, x), *strategies(*names))
     assert exactly(expected[names.index("naive")]) == Fraction(float(np.cumsum(x)[-1]))
     assert bits("-", "--dtype", "f32", *strategies(*names), stdin=text) == expected

@@ -43,6 +43,7 @@ TEST(drift, every_strategy_trains_to_nearly_the_same_loss) {
   asked.batch = 8;
   const float expected = run_drift(asked).steps.back().loss[0];
   for (const strategy_info& info : all_strategies()) {
+    if (info.products != nullptr) continue;
     if (info.name == "reference") continue;  // takes seconds to classify
     asked.how = strategy::parse(info.name);
     const drift_step last = run_drift(asked).steps.back();

@@ -1,1 +1,1 @@
-sumscope_test(statistics SOURCES statistics_test.cpp LINK sumscope_command)
+sumscope_test(statistics SOURCES product_orders_test.cpp statistics_test.cpp LINK sumscope_command)

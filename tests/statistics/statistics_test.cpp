@@ -20,7 +20,7 @@ namespace {
 std::vector<std::string_view> statistics() {
   std::vector<std::string_view> names;
   for (const operation op : all_operations()) {
-    if (op.is_statistic()) names.push_back(op.name());
+    if (op.is_statistic() && !op.is_matrix()) names.push_back(op.name());
   }
   return names;
 }

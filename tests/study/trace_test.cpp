@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/philox.hpp"
 #include "strategy/job.hpp"
+#include "study/step_bits.hpp"
 #include "support/bits.hpp"
 #include "support/samples.hpp"
 
@@ -64,7 +65,8 @@ TEST(trace, every_term_is_added_once_and_the_errors_add_up) {
 TEST(trace, the_running_error_of_a_loop_is_that_of_its_prefixes) {
   const std::vector<float> x(1000, 0.1F);
   const auto curve = running_error(simulated(strategy::parse("naive"), dtype::f32, {}),
-                                   values::of(std::span(x)), 10);
+                                   values::of(std::span(x)), 10)
+                         .curve;
   ASSERT_EQ(curve.size(), 10);
   float sum = 0;
   for (int i = 1; i <= 1000; ++i) {
@@ -82,10 +84,6 @@ TEST(trace, only_the_step_that_overflows_is_blamed) {
   EXPECT_EQ(tree.errors, (std::vector<double>{HUGE_VAL, 0, 0}));
 }
 
-trace_step step_of(double left, double right, double result) {
-  return {{0, 0, left}, {1, 1, right}, {2, 1, result}};
-}
-
 // The operands are whole numbers, so the bits below a place are those of a remainder.
 TEST(trace, the_bits_lost_are_those_below_the_last_place) {
   philox_sequence random(1);
@@ -98,30 +96,61 @@ TEST(trace, the_bits_lost_are_those_below_the_last_place) {
     }
     const float sum = static_cast<float>(terms[0]) + static_cast<float>(terms[1]);
     const auto whole = static_cast<std::uint64_t>(sum);
-    const int last = static_cast<int>(std::bit_width(whole)) - 24;
+    const std::uint64_t exact = terms[0] + terms[1];
+    const int last = static_cast<int>(std::bit_width(exact)) - 24;
     const std::uint64_t unit = std::uint64_t{1} << std::max(last, 0);
-    const auto error = static_cast<std::int64_t>(whole - terms[0] - terms[1]);
     const double sign = i % 2 == 0 ? 1 : -1;
-    const step_loss loss = loss_in(step_of(sign * static_cast<double>(terms[0]),
-                                           sign * static_cast<double>(terms[1]), sign * sum),
-                                   dtype::f32);
+    const rounding done{"", sign * static_cast<double>(terms[0]),
+                        sign * static_cast<double>(terms[1]), sign * sum};
+    const rounding_loss loss = loss_in(done, dtype::f32);
     EXPECT_EQ(loss.last_place, last);
-    EXPECT_EQ(loss.bits_lost, std::popcount(terms[0] % unit) + std::popcount(terms[1] % unit));
     EXPECT_EQ(loss.swallowed, whole == terms[0] || whole == terms[1]);
-    EXPECT_EQ(loss.error_ulps, sign * static_cast<double>(error) / static_cast<double>(unit));
+    EXPECT_EQ(loss.tied_with, 2 * (exact % unit) == unit
+                                  ? std::optional(sign * static_cast<double>(2 * exact - whole))
+                                  : std::nullopt);
+    std::uint64_t read = 0;
+    for (const bool bit : bits_at(done.exact(), {60, 0})) read = 2 * read + (bit ? 1 : 0);
+    EXPECT_EQ(read, exact);
     lossy += loss.swallowed ? 1 : 0;
   }
   EXPECT_GT(lossy, 10);
 }
 
-TEST(trace, a_wider_term_loses_its_low_bits_and_an_overflow_has_no_last_place) {
-  const double term = 1 + 0x1p-30 + 0x1p-52;
-  EXPECT_EQ(places_of(term, dtype::f16).value().lowest, -52);
+TEST(trace, a_wider_term_keeps_its_low_places) {
+  EXPECT_EQ(places_of(1 + 0x1p-30 + 0x1p-52, dtype::f16).value().lowest, -52);
   EXPECT_EQ(places_of(1, dtype::f16).value().lowest, -10);
-  EXPECT_EQ(loss_in({{0, 0, term}, {}, {1, 0, 1}}, dtype::f16).bits_lost, 2);
-  EXPECT_EQ(loss_in(step_of(1, -1, 0), dtype::f16).last_place, -24);
-  EXPECT_FALSE(loss_in(step_of(65504, 65504, HUGE_VAL), dtype::f16).last_place);
   EXPECT_FALSE(places_of(0, dtype::f16));
+}
+
+TEST(trace, the_roundings_that_are_not_made_up_for_are_a_steps_error) {
+  const array_buffer data = test::typed(test::order_sensitive(7, 333), dtype::f32);
+  for (const strategy& how : strategy::all()) {
+    const addition_tree tree = trace_tree(simulated(how, dtype::f32, {}), data.view());
+    for (const trace_step& step : tree.steps) {
+      const std::vector<rounding> all = roundings_in(step, tree);
+      rational made = all.empty() ? -rational::of(step.left.correction) : rational();
+      for (const rounding& done : all) {
+        // Kahan's d is subtracted from the correction.
+        if (!done.is_compensated)
+          made = made + (done.name.starts_with("d ") ? -done.error() : done.error());
+      }
+      ASSERT_EQ(made, total_of(step.result) - total_of(step.left) - total_of(step.right))
+          << tree.label;
+    }
+  }
+}
+
+TEST(trace, any_stretch_of_a_long_sum_can_be_had) {
+  const std::vector<f16> ones(3000, convert<f16>(1.0));
+  const values x = values::of(std::span(ones));
+  const plan loop = simulated(strategy::parse("naive"), dtype::f16, dtype::f16);
+  const error_history history = running_error(loop, x, 10);
+  EXPECT_EQ(history.steps, 2999);
+  EXPECT_EQ(history.first_lost, 2047);
+  const addition_tree part = part_around(trace_steps(loop, x, 2000, 100), 2047, 3);
+  ASSERT_EQ(part.steps.size(), 3);
+  EXPECT_TRUE(test::same_bits(part.steps[0].left.sum, 2047.0));
+  EXPECT_EQ(part.errors, (std::vector<double>{0, -1, -1}));
 }
 
 tree_file tree_with(std::string_view count, std::string_view additions) {

@@ -177,7 +177,8 @@ TEST(exact_routes, threads_and_slices) {
   const array_buffer x = typed(numbers, dtype::f64);
   const model_ptr oracle = reference_model({dtype::f64, dtype::f64, ending::mean});
   for (const slices& layout : {slices{x.view(), 600, 503, 1}, slices{x.view(), 2, 503, 300},
-                               slices{x.view(), 1, 150900, 2}, slices{x.view(), 2, 50300, 3}}) {
+                               slices{x.view(), 1, 150900, 2}, slices{x.view(), 1, 50300, 6},
+                               slices{x.view(), 2, 50300, 3}}) {
     std::vector<double> means(layout.count());
     exact_results(layout, dtype::f64, ending::mean, {widest_simd(), 3}, means.data());
     for (std::uint64_t slice = 1; slice < layout.count(); slice += 1 + slice / 5) {
@@ -187,6 +188,63 @@ TEST(exact_routes, threads_and_slices) {
                            slice % layout.inner];
       }
       ASSERT_TRUE(same_bits(means[slice], oracle->result(values::of<double>(terms))));
+    }
+  }
+}
+
+// Its upper half is that of a zero.
+TEST(exact_routes, one_least_subnormal_is_found_among_dense_terms) {
+  for (const dtype type : {dtype::f32, dtype::f64}) {
+    for (std::size_t at = 0; at < 2 * longest_stretch; at += 1 + 2 * at) {
+      std::vector<double> x(2 * longest_stretch + 5, 1.25);
+      x[at] = x[x.size() - 1 - at] = std::ldexp(1, format_of(type).quantum_exponent());
+      ASSERT_TRUE(exact_everywhere(x, type)) << at;
+    }
+  }
+}
+
+TEST(exact_routes, long_wide_floats_with_zeros_and_subnormals) {
+  philox_sequence random(19);
+  for (const int least : {-149, -120}) {
+    std::vector<double> x = spread(random, longest_stretch + 3000, least, 127);
+    for (double& term : x) term = random.below(3) == 0 ? term * 0 : term;
+    ASSERT_TRUE(exact_everywhere(x, dtype::f32));
+    x[9000] = -HUGE_VAL;
+    ASSERT_TRUE(exact_everywhere(x, dtype::f32));
+  }
+}
+
+TEST(exact_routes, columns_are_right_whether_or_not_their_bound_decides) {
+  philox_sequence random(20);
+  for (int round = 0; round < 96; ++round) {
+    const dtype type = all_dtypes[round % 4];
+    const arithmetic types{type, all_dtypes[round / 4 % 4],
+                           round % 3 == 0 ? ending::mean : ending::sum};
+    const std::uint64_t inner = round < 92 ? 4 + random.below(20) : 1030;
+    const std::uint64_t length = 2 * (1 + random.below(round < 92 ? 20 : 5));
+    std::vector<double> numbers = random_block(random, type, length * inner);
+    // Column 0 cancels, column 1 has only -0s, column 2 is not finite, and in column 3 a band of
+    // rows is as wide as doubles can add, or one binade wider.
+    for (std::uint64_t i = 0; i < length; ++i) {
+      double* const row = &numbers[i * inner];
+      if (i % 2 == 1) row[0] = -numbers[(length - 1 - i) * inner];
+      row[1] = -0.0;
+      if (i == 1) row[2] = round % 5 == 0 ? NAN : HUGE_VAL;
+      row[3] = std::ldexp(2 - 0x1p-23, i % 8 == 7 ? -14 - round / 4 % 2 : 12) *
+               (i / 8 % 2 == 0 || i % 8 == 7 ? 1 : -1);
+    }
+    const array_buffer x = typed(numbers, type, 1);
+    std::vector<std::vector<double>> found;
+    for (const unsigned simd : simd_widths()) {
+      exact_results({x.view(), 1, length, inner}, types.round_to, types.end, {simd},
+                    found.emplace_back(inner).data());
+    }
+    for (std::uint64_t column = 0; column < inner; ++column) {
+      std::vector<double> terms(length);
+      for (std::uint64_t i = 0; i < length; ++i) terms[i] = x.view()[i * inner + column];
+      const double expected = reference_model(types)->result(typed(terms, type).view());
+      for (const std::vector<double>& each : found)
+        ASSERT_TRUE(same_bits(each[column], expected)) << "round " << round << ", " << column;
     }
   }
 }

@@ -10,10 +10,11 @@ testing::AssertionResult exact_in_bins(const std::vector<double>& x) {
   const rational truth = reference_sum(values::of<double>(x));
   for (const unsigned simd : simd_widths()) {
     long_accumulator total;
-    exponent_bins bins(total, simd);
+    exponent_bins bins(total, dtype::f64, simd);
     if (!bins.open()) return testing::AssertionFailure() << "no memory";
     block_sum block;
-    bins.add(x.data(), x.size(), false, block);
+    for (std::size_t i = 0; i < x.size(); i += exact_block_size)
+      bins.add(&x[i], std::min(x.size() - i, exact_block_size), false, block);
     bins.flush();
     if (unrounded(total) != truth) return testing::AssertionFailure() << "at simd=" << simd;
   }

@@ -37,8 +37,8 @@ std::string conditions_text(condition_set set) {
 
 std::string candidate_text(const candidate& c) {
   const plan& p = c.what();
-  const bool is_own =
-      c.never_rounds() || p.types.accumulate == make_plan(p.how, p.storage).types.accumulate;
+  const plan usual = make_plan(p.how, p.storage, {{}, {}, p.op, {}, backend::model});
+  const bool is_own = c.never_rounds() || p.types.accumulate == usual.types.accumulate;
   if (is_own && !has_unusual_accumulator(c)) return p.how.text();
   return fmt::format("{} with an {} accumulator", p.how.text(), name_of(p.types.accumulate));
 }

@@ -158,7 +158,9 @@ class wording {
     return fmt::format(
         "A slice has the same bits alone and in any batch{}. For a total over several batches, ask "
         "for {}.",
-        best_->never_rounds() ? "" : ", if it is not padded to another length",
+        best_->never_rounds() || best_->what().how.info().installed == installed_sum::fused
+            ? ""
+            : ", if it is not padded to another length",
         option_text("same-across", "ranks"));
   }
 

@@ -46,7 +46,7 @@ document results_table(const input_report& input) {
                  {"value"},
                  {"error" + unit, right},
                  {"bound" + unit, right},
-                 {"ns/value", right},
+                 {input.entries ? "ns/term" : "ns/value", right},
                  {"same bits"}}};
   for (const result& r : input.results) {
     const slice_cells cells(input, r);
@@ -71,30 +71,6 @@ document full_analysis(const input_report& input) {
       .new_section()
       .add(results_table(input))
       .add(input.located ? places_document(input) : diagnosis_document(input));
-}
-
-std::vector<std::string> summary_row(const input_report& input, int digits) {
-  std::vector<std::string> row{printable(input.info.name), std::string(name_of(input.info.type)),
-                               shape_text(input.info.shape)};
-  if (!input.truth) {
-    row.insert(row.end(), {"-", "-", "-", ""});
-    return row;
-  }
-  const diagnosis d = input.diagnosed.value_or(diagnosis());
-  const result& worst = *input.worst();
-  const deviation error = input.error_of(worst);
-  std::string cause =
-      error.correctly_rounded && !error.rank.exceeds(0.5) ? "" : worst.what.how.text();
-  if (d.non_finite) {
-    cause = fmt::format("{} at {}", shortest_text(d.non_finite->first_value, input.info.type),
-                        element_text(d.non_finite->first_index, input.info.shape));
-  }
-  row.insert(row.end(), {input.truth->text(input.is_whole() ? input.truth_digits() : digits),
-                         d.condition_number ? figure(*d.condition_number)
-                         : input.diagnosed  ? "-"
-                                            : "",
-                         error_cell(error), cause});
-  return row;
 }
 
 // Such a result can be correctly rounded, and then does not rank as an error.
@@ -170,6 +146,30 @@ document summary_of(const data_report& done) {
 }
 
 }  // namespace
+
+std::vector<std::string> summary_row(const input_report& input, int digits) {
+  std::vector<std::string> row{printable(input.info.name), std::string(name_of(input.info.type)),
+                               shape_text(input.info.shape)};
+  if (!input.truth) {
+    row.insert(row.end(), {"-", "-", "-", ""});
+    return row;
+  }
+  const diagnosis d = input.diagnosed.value_or(diagnosis());
+  const result& worst = *input.worst();
+  const deviation error = input.error_of(worst);
+  std::string cause =
+      error.correctly_rounded && !error.rank.exceeds(0.5) ? "" : worst.what.how.text();
+  if (d.non_finite && (!input.entries || d.statistic.non_finite[0])) {
+    cause = fmt::format("{} at {}", shortest_text(d.non_finite->first_value, input.info.type),
+                        element_text(d.non_finite->first_index, input.info.shape));
+  }
+  row.insert(row.end(), {input.truth->text(input.is_whole() ? input.truth_digits() : digits),
+                         d.condition_number ? figure(*d.condition_number)
+                         : input.diagnosed  ? "-"
+                                            : "",
+                         error_cell(error), cause});
+  return row;
+}
 
 document overall_errors(const input_report& input) {
   table errors{{{"strategy"}, {"type"}}};

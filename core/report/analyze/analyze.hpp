@@ -8,6 +8,10 @@ namespace sumscope::report {
 /// The table and the diagnosis for one input, and a line for each of several.
 document analysis_document(const data_report& done);
 
+/// The line of one input among several: its name, type, shape, true result to `digits`, condition
+/// number, greatest error, and what made that.
+std::vector<std::string> summary_row(const input_report& input, int digits);
+
 /// The errors over all the slices of a fully diagnosed input that has several.
 document overall_errors(const input_report& input);
 

@@ -19,8 +19,11 @@ finding non_finite_finding(const non_finite_values& found, const io::description
                   "finite {} of {}.",
                   quote(info.name), counted(found.count(), "value"),
                   found.count() == 1 ? "is" : "are", shortest_text(found.first_value, info.type),
-                  element_text(found.first_index, input.info.shape), input.op.title(),
-                  input.axis ? "a slice that holds one" : "this data")};
+                  element_text(found.first_index, input.entries ? info.shape : input.info.shape),
+                  input.op.title(),
+                  input.entries ? "a row or a column that holds one"
+                  : input.axis  ? "a slice that holds one"
+                                : "this data")};
 }
 
 const char* term_name(const input_report& input) {
@@ -69,6 +72,13 @@ std::string inherited_text(const statistic_error& parts, const input_report& inp
 std::string statistic_split_text(const statistic_error& parts, const input_report& input) {
   const std::string start = fmt::format("The largest error, that of {}, is {}: ", parts.strategy,
                                         figure({parts.total()}));
+  if (parts.orders_products) {
+    if (parts.from_terms.sign() == 0)
+      return start + "all from rounding as it adds and stores its partial sums.";
+    return start +
+           fmt::format("{} from rounding the factors to TF32, and {} from summing their products.",
+                       figure({parts.from_terms}), figure({parts.from_summing}));
+  }
   if (input.op.is_centred()) {
     return start + fmt::format(
                        "{} from its mean, {} from rounding the differences and their squares, "

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "report/analyze/findings_parts.hpp"
 #include "strategy/library.hpp"
+#include "strategy/product_job.hpp"
 
 namespace sumscope::report {
 namespace {
@@ -23,6 +24,7 @@ class trial_writer {
     trace();
     numpy_axis();
     library_threads();
+    product_kernels();
     sensitivities();
   }
 
@@ -61,6 +63,16 @@ class trial_writer {
                      "'s thread count picks its order. In simulation:",
                  {outcomes_text(s)});
     }
+  }
+
+  void product_kernels() {
+    if (!facts_.statistic.kernels_differ) return;
+    say("kernels",
+        fmt::format("A library picks its lanes, blocks and parts by the shapes, the CPU and the "
+                    "thread count, which is why a row's result changes with its batch. The kernels "
+                    "here that keep to {} disagree in {} of the {} entries studied.",
+                    name_of(facts_.accumulator), *facts_.statistic.kernels_differ,
+                    input_.entries->count()));
   }
 
   void all_reduces() {
@@ -113,7 +125,8 @@ class trial_writer {
       settings.push_back(setting);
       values.push_back(value_text(value, s.round_to));
     }
-    const std::string race = s.varied == condition::run ? s.others.text() + ' ' : "";
+    const bool has_runners = s.varied == condition::run && !s.others.given().empty();
+    const std::string race = has_runners ? s.others.text() + ' ' : "";
     return fmt::format("{} at {}{}={} gives {}", s.how.text(), race, name_of(s.varied),
                        fmt::join(settings, ","), fmt::join(values, ", "));
   }
@@ -190,6 +203,8 @@ std::string comparable_text(const input_report& input) {
   const arithmetic& types = rows[0]->what.types;
   const auto adding_alike = std::ranges::count(
       input.results, types.accumulate, [](const result& r) { return r.what.types.accumulate; });
+  if (std::ranges::any_of(input.results, [](const result& r) { return narrows(r.what); }))
+    return fmt::format("every strategy here that keeps to {}", name_of(types.accumulate));
   return fmt::format("every strategy here that adds in {}{}", name_of(types.accumulate),
                      adding_alike == std::ssize(rows)
                          ? ""

@@ -97,11 +97,14 @@ json diagnosis_json(const input_report& input) {
   for (const char* key : {"non_finite", "error_split", "overflow", "storage_type"}) out[key] = {};
   for (const char* key : {"suspect_codes", "stalls", "sensitivity"}) out[key] = json::array();
   if (const auto& found = d.non_finite) {
-    out["non_finite"] = {{"nan", found->nans},
-                         {"inf", found->plus_infinities},
-                         {"minus_inf", found->minus_infinities},
-                         {"index", found->first_index},
-                         {"coordinates", coordinates(found->first_index, input.info.shape)}};
+    out["non_finite"] = {
+        {"nan", found->nans},
+        {"inf", found->plus_infinities},
+        {"minus_inf", found->minus_infinities},
+        {"index", found->first_index},
+        {"coordinates", coordinates(found->first_index, input.entries && !d.statistic.non_finite[0]
+                                                            ? input.with->shape
+                                                            : input.info.shape)}};
   }
   if (const auto& parts = d.split) {
     out["error_split"] = {

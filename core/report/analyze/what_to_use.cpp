@@ -13,7 +13,8 @@ namespace {
 
 std::string speed_text(const result& r, const result* beside) {
   if (!r.ns_per_element) return "";
-  std::string text = fmt::format(" It took {} ns per value", figure(*r.ns_per_element));
+  std::string text = fmt::format(" It took {} ns per {}", figure(*r.ns_per_element),
+                                 r.what.op.is_matrix() ? "term" : "value");
   if (beside != nullptr && beside != &r && beside->ns_per_element) {
     text +=
         fmt::format(", where {} took {}", beside->what.how.text(), figure(*beside->ns_per_element));
@@ -25,8 +26,12 @@ std::string accuracy_text(const result& r, const input_report& input) {
   const deviation& error = r.worst->error;
   // A tie that went the wrong way in another slice is no larger an error.
   const std::optional<overall_error>& overall = input.compared[&r - input.results.data()].overall;
+  if (input.entries && overall && overall->correctly_rounded != r.values.size()) {
+    return fmt::format("is off by {} in a typical entry", ulps_text(r.typical->error.rank.size));
+  }
   if (overall ? overall->correctly_rounded == r.values.size() : error.correctly_rounded) {
-    return "is correctly rounded on this data";
+    return input.entries && input.entries->studied ? "is correctly rounded in the entries studied"
+                                                   : "is correctly rounded on this data";
   }
   return fmt::format("is off by {} on this data", ulps_text(error.rank.size));
 }

@@ -323,7 +323,8 @@ class writer {
 
   void conclude_non_finite() {
     out_.headline = "One has NaNs or infinities where the other does not.";
-    say(fmt::format("That is so at {}, in {}.", counted(done_.apart.non_finite, "element"),
+    say(fmt::format("They differ by a NaN or an infinity at {}, in {}.",
+                    counted(done_.apart.non_finite, "element"),
                     some_of(names_where([](auto& t) { return t.apart.non_finite != 0; }))));
     suggest(
         "Compare earlier steps, up to the first value that is not finite. An overflow can depend "

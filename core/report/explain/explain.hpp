@@ -23,6 +23,8 @@ std::string cause_title(const explanation& e);
 /// A match's settings, and any types that are not its own: `threads=4, 6`, `any threads`.
 std::string settings_text(const order_match& m);
 
+inline constexpr const char* tf32_advice =
+    "NVIDIA's tensor cores do that to f32 where it is allowed, as by PyTorch's allow_tf32.";
 inline constexpr const char* one_pass_advice =
     "The mean is large beside the spread, so E[x^2] - E[x]^2 cancels, and can err this much. "
     "Subtract the mean before squaring, or use Welford's method.";

@@ -30,6 +30,9 @@ finding slip_finding(const slip& s, const value_reading& r, const input_report& 
     case narrower_data:
       return {"slip", fmt::format("It fits the data rounded to {}, which gives {}: try {}.", type,
                                   value, option_text("convert", type))};
+    case tf32_data:
+      return {"tf32", fmt::format("It fits the factors rounded to TF32, which give {}. {}", value,
+                                  tf32_advice)};
     case narrow_accumulator:
       return {"accumulator", fmt::format("The orders tried in {} err by up to {}: try {}.", type,
                                          figure(s.value), option_text("accumulate", type))};

@@ -70,6 +70,7 @@ class explanation_writer {
           "their sum in f16, where they can overflow.");
     }
     tell_cause();
+    tell_rounding();
     if (!e_.matches.empty()) {
       chance();
       doubt();
@@ -148,6 +149,38 @@ class explanation_writer {
         "then takes one infinity from another. Keep the plain sum when that is not finite.");
   }
 
+  void tell_rounding() {
+    if (e_.matches.empty()) return;
+    const strategy& how = e_.matches.front().plans.front().how;
+    if (how.info().name == "split-k" && how.number("parts") == 1) {
+      say("one_part", how.text() +
+                          " splits nothing. It is one fused chain, whose sum is rounded to the "
+                          "type that stores it before any bias is added.");
+    }
+    if (!e_.rounding) return;
+    const auto [kind, shared, if_fused] = *e_.rounding;
+    const plan& best = e_.matches.front().plans.front();
+    const std::string who = shared ? "Every match" : best.how.text();
+    if (!kind) {
+      say("rounding",
+          fmt::format("A plain loop prints {} only if it rounds each product. With fused "
+                      "multiply-adds, which compilers use for Arm and GPUs, {} {}.",
+                      joint_ ? "them" : "it", joint_ ? "the first is" : "it gives",
+                      shortest_text(if_fused, input_of(e_.readings.front()).accumulator)));
+    } else if (kind == explain_cause::fused_rounding) {
+      say("rounding", who +
+                          " is built from fused multiply-adds, which do not round the products. "
+                          "BLAS kernels use them, and so do compilers for Arm and GPUs.");
+    } else if (kind == explain_cause::narrow_split_k) {
+      say("rounding", who +
+                          " cuts the terms into parts, as split-K does, and rounds each part's "
+                          "sum to 16 bits. A library picks the number of parts by the shapes, so "
+                          "such a result changes with the batch.");
+    } else {
+      say("tf32", fmt::format("{} rounds the factors to TF32. {}", who, tf32_advice));
+    }
+  }
+
   void zero(const value_reading& r) {
     const printed_number printed(r.printed);
     const double truth = std::abs(input_of(r).truth->round_to(dtype::f64));
@@ -168,9 +201,14 @@ class explanation_writer {
                                   : common           ? ", as do most orders of that accuracy."
                                   : *e_.chance < 0.5 ? ", though that could be luck."
                                                      : ", which luck alone would explain.";
-    if (libraries_.empty()) {
-      const order_match& best = e_.matches.front();
+    const order_match& best = e_.matches.front();
+    if (best.library.empty()) {
       const std::string where = settings_text(best);
+      // No library's own product has a model.
+      if (best.plans.front().how.info().products != nullptr) {
+        return fmt::format("The order {}{} prints {}{}", best.plans.front().how.text(),
+                           where.empty() ? "" : " (" + where + ")", values_text(), luck);
+      }
       return fmt::format("No library tried prints {}, but {}{} does{}", values_text(),
                          best.plans.front().how.text(), where.empty() ? "" : " (" + where + ")",
                          luck);
@@ -209,6 +247,7 @@ class explanation_writer {
     if (fits_all(slip::kind::one_pass)) {
       return start + ", but a one-pass variance, E[x^2] - E[x]^2, can err that much.";
     }
+    if (fits_all(slip::kind::tf32_data)) return start + ", but factors rounded to TF32 come close.";
     if (fits_all(slip::kind::narrow_accumulator)) {
       return start + ", but one that adds in 16 bits can err that much.";
     }
@@ -330,7 +369,7 @@ class explanation_writer {
     std::string text = about(r) +
                        "It may come from an order that is not modelled, or from data that differs "
                        "in its last bits, as when another platform's log or sin made it.";
-    if (r.nudges.trials != 0) {
+    if (r.nudges.trials != 0 && !input_of(r).op.is_matrix()) {
       text += fmt::format(
           " With one value in 20 moved by an ulp, some library printed it in {} "
           "trials.",
@@ -340,6 +379,7 @@ class explanation_writer {
   }
 
   void nearest_libraries(const value_reading& r) {
+    if (input_of(r).op.is_matrix()) return;  // Their models are of sums, not of their products.
     const printed_number printed(r.printed);
     std::vector<distinct_result> near = done_.outcomes[r.input];
     std::erase_if(near, [](const distinct_result& o) { return o.libraries.empty(); });
@@ -363,7 +403,12 @@ class explanation_writer {
           fmt::format("{}{} orders print {}{}", about(r), of_text(r.orders), r.printed,
                       r.alone == explain_verdict::library ? ", a library among them" : ""));
     }
-    say("alone", "The values may come from different orders or from a race. Taken alone:", details);
+    say("alone",
+        input_of(e_.readings.front()).op.is_matrix()
+            ? "The values may come from a kernel that is not modelled, or from several. Taken "
+              "alone:"
+            : "The values may come from different orders or from a race. Taken alone:",
+        details);
   }
 
   const explanation& e_;
@@ -380,7 +425,16 @@ class explanation_writer {
 std::string cause_title(const explanation& e) {
   if (e.cause == explain_cause::compensated_loop) return "Kahan's or Neumaier's compensated loop";
   if (e.cause == explain_cause::one_pass_variance) return "a one-pass variance";
-  const arithmetic& types = e.matches.front().plans.front().types;
+  if (e.cause == explain_cause::tf32_factors) return "a product of factors rounded to TF32";
+  const plan& best = e.matches.front().plans.front();
+  if (e.cause == explain_cause::fused_rounding) {
+    return best.how.info().installed == installed_sum::fused
+               ? "a chain of fused multiply-adds"
+               : fmt::format("a kernel of fused multiply-adds ({})", best.how.text());
+  }
+  if (e.cause == explain_cause::narrow_split_k)
+    return fmt::format("a split along k with its parts in 16 bits ({})", best.how.text());
+  const arithmetic& types = best.types;
   return e.cause == explain_cause::plain_loop
              ? fmt::format("a plain loop in {}", name_of(types.accumulate))
              : fmt::format("any method that rounds correctly to {}", name_of(types.round_to));

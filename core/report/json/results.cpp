@@ -34,7 +34,10 @@ json heading_json(const input_report& input) {
   if (input.op.has_keys()) {
     for (const io::key_column& c : info.keys->columns) out["by"].push_back(name_json(c.name));
   }
-  if (!input.op.per_slice()) out["output_shape"] = output_shape(input);
+  if (!input.op.per_slice() || input.entries) out["output_shape"] = output_shape(input);
+  if (input.entries && input.entries->studied) out["entries"] = *input.entries->studied;
+  if (input.entries) out["transposed"] = input.transposed;
+  if (input.bias) out["bias"] = name_json(*input.bias);
   if (input.with) out["with"] = name_json(input.with->name);
   if (input.truth) out["exact"] = input.truth->text(input.truth_digits());
   if (input.truth && input.has_arrays()) out["slice"] = input.worst_slice;

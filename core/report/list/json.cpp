@@ -19,6 +19,7 @@ json strategy_json(const strategy_info& info) {
               {"depends_on", names_json(info.depends_on, true)},
               {"guarantee", names_json(info.depends_on, false)}};
   if (info.library != nullptr) out["evidence"] = evidence_text(*info.library);
+  if (info.products != nullptr) out["only_for"] = {"dot", "matmul"};
   return out;
 }
 

@@ -42,7 +42,9 @@ std::string row_cells(const result& r, std::uint32_t number, const input_report&
   if (r.worst) {
     const auto& [slice, truth, error] = *r.worst;
     text += fmt::format(
-        "{},{},{},{},{},{},", input.has_arrays() ? std::to_string(slice) : "",
+        "{},{},{},{},{},{},",
+        input.has_arrays() ? std::to_string(input.entries ? input.entries->entry(slice) : slice)
+                           : "",
         input.has_arrays() ? truth.text(input.truth_digits()) : std::string(whole_truth),
         shortest_text(r.values[slice], p.types.round_to), hex_text(r.values[slice]),
         error.absolute.text(error_digits), or_empty(error.ulps));

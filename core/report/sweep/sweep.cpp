@@ -157,7 +157,7 @@ document footnotes(const sweep_report& done, const sweep_summaries& summaries, m
   text += cells.any_absolute ? ", or absolute (abs) where that is 0." : ".";
   if (sliced && tabled)
     text += fmt::format(
-        " The worst error is over all {0}s; the range, deviation and digits are those of the "
+        " The worst error is that of any {0}; the range, deviation and digits are those of the "
         "{0} that ranged most.",
         output_noun(done.found.inputs[0]));
   if (timed && tabled) text += " A table's time is that of the median cell.";

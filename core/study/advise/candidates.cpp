@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "strategy/output_orders.hpp"
+#include "strategy/product_job.hpp"
 #include "study/advise/steps.hpp"
 #include "study/effort.hpp"
 
@@ -19,8 +20,9 @@ void leave_out(advice& into, const std::string& name, const omission_reason& rea
   group->strategies.push_back(name);
 }
 
-bool has_kernels(const strategy_info& info, target where) {
-  return (where == target::gpu || info.cpu != nullptr) && (where == target::cpu || info.cuda);
+bool has_kernels(const strategy& how, const operation& op, target where) {
+  return (where == target::gpu || has_cpu_kernel(how, op)) &&
+         (where == target::cpu || how.info().cuda);
 }
 
 bool adds_one_by_one(const strategy& how) {
@@ -80,11 +82,10 @@ void gather_candidates(advice& into, const slices& x, depth how_deep, const inqu
   choices widened = usual;
   widened.accumulate = dtype::f64;
 
-  for (const strategy& how : named ? q.asked.strategies : strategy::all()) {
+  for (const strategy& how : named ? q.asked.strategies : strategies_for(usual.op, storage)) {
     const strategy_info& info = how.info();
     if (named) require_outputs(how, usual.op);
-    if (!has_kernels(info, q.wanted.where) ||
-        (!usual.op.per_slice() && !has_cpu_kernel(how, usual.op))) {
+    if (!has_kernels(how, usual.op, q.wanted.where)) {
       if (named) leave_out(into, how.text(), {why::no_kernel});
       continue;
     }

@@ -144,7 +144,7 @@ void time_candidates(advice& into, const tested_array& tested, depth how_deep, c
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (!times[i]) continue;
     const auto& [c, timed] = entries[i];
-    const double ns = times[i]->seconds * 1e9 / static_cast<double>(x.all.count);
+    const double ns = times[i]->seconds * 1e9 / timed_terms(x);
     std::optional<speed>& kept = timed.where == backend::cpu ? c->cpu : c->gpu;
     if (kept && kept->ns <= ns) continue;
     kept = speed{ns, ns * times[i]->spread.relative / 2};

@@ -10,6 +10,7 @@
 #include "model/bounds.hpp"
 #include "strategy/library.hpp"
 #include "strategy/output_orders.hpp"
+#include "strategy/product_job.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/axis.hpp"
 #include "study/effort.hpp"
@@ -29,16 +30,18 @@ class analysis {
   analysis(const question& asked, const io::request* wanted, progress& monitor)
       : asked_(asked), monitor_(monitor), operands_(asked, wanted, monitor) {}
 
-  void add(io::array data, depth how_deep) {
+  /// Null for an array that lacks the axis.
+  const input_report* add(io::array data, depth how_deep) {
     std::optional<input_report> input = start_report(data.info, asked_);
     if (!input) {
       lacking_axis_.push_back(data.info);
-      return;
+      return nullptr;
     }
     const std::string name = printable(data.info.name);
     monitor_.report(name, 0);
     operands ready = operands_.prepare(std::move(data), *input);
-    std::vector<suspect_code> suspects = find_suspect_codes(ready.x);
+    std::vector<suspect_code> suspects;
+    if (!ready.product) suspects = find_suspect_codes(ready.x);
     tested_array tested(std::move(ready), asked_.chosen.op, asked_.chosen.at[condition::offset]);
 
     const kept_magnitudes for_all_bounds(tested.data().all);
@@ -78,7 +81,7 @@ class analysis {
         }
       }
     }
-    done_.inputs.push_back(std::move(*input));
+    return &done_.inputs.emplace_back(std::move(*input));
   }
 
   data_report finish(const std::vector<std::string>& reading_notes) {
@@ -102,7 +105,7 @@ class analysis {
     std::vector<std::string> unable;
     std::vector<std::string> too_slow;
     std::string first_reason;
-    for (const strategy& how : strategy::all()) {
+    for (const strategy& how : strategies_for(asked_.chosen.op, x.all.type)) {
       if (!shown_by_default(how, asked_.chosen)) continue;
       // Summing each key as an array of its own is what nobody's code does.
       if (!asked_.chosen.op.per_slice() && how.info().outputs == &each_key_outputs) continue;
@@ -174,6 +177,17 @@ data_report analyze(io::request wanted, const question& asked, depth several, pr
   load_to_depth(*source, several,
                 [&](io::array data, depth how_deep) { work.add(std::move(data), how_deep); });
   return work.finish(source->notes());
+}
+
+std::vector<std::string> summarize_each(io::input& source, const io::request& wanted,
+                                        const question& asked,
+                                        const std::function<void(const input_report&)>& use,
+                                        progress& monitor) {
+  analysis work(asked, &wanted, monitor);
+  load_each(source, [&](io::array data) {
+    if (const input_report* input = work.add(std::move(data), depth::summary)) use(*input);
+  });
+  return work.finish(source.notes()).notes;
 }
 
 data_report analyze(io::array data, const question& asked, progress& monitor) {

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "model/bounds.hpp"
+#include "model/product_orders.hpp"
 #include "model/reference_products.hpp"
 #include "number/values.hpp"
 #include "operation/totals.hpp"
+#include "strategy/product_job.hpp"
 #include "strategy/statistic_job.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/effort.hpp"
@@ -138,6 +140,19 @@ class statistic_exam {
     const rational value = rational::of(value_of(r));
     statistic_error parts{r.what.how.text(), accumulator, {}, {}, value - truth_};
     if (r.what.never_rounds()) return parts;
+    if (const auto order = r.what.how.info().products) {
+      parts.orders_products = true;
+      product_order factors_alone = order(r.what);
+      if (!factors_alone.tf32) return parts;
+      factors_alone.exact_parts = true;
+      factors_alone.types.accumulate = factors_alone.types.round_to = dtype::f64;
+      factors_alone.store = factors_alone.join = dtype::f64;
+      const double rounded = factors_alone.result(x_, with_);
+      if (!std::isfinite(rounded)) return std::nullopt;
+      parts.from_terms = rational::of(rounded) - truth_;
+      parts.from_summing = value - rational::of(rounded);
+      return parts;
+    }
     const job placed(r.what, slices::whole(x_), with_);
     statistic_job work(r.what.for_slice(input_.worst_slice), placed.data(), placed.with());
     double again = 0;
@@ -175,6 +190,19 @@ class statistic_exam {
   rational deviations_;  // Σ(x − mean)²
 };
 
+std::optional<std::uint64_t> count_disagreements(const input_report& input) {
+  std::vector<const result*> rows = input.comparable();
+  std::erase_if(rows, [](const result* r) {
+    return r->what.how.info().products == nullptr || narrows(r->what);
+  });
+  std::uint64_t count = 0;
+  for (std::uint64_t i = 0; i < input.entries->count(); ++i) {
+    count += std::ranges::any_of(
+        rows, [&](const result* r) { return !same_number(r->values[i], rows[0]->values[i]); });
+  }
+  return count != 0 ? std::optional(count) : std::nullopt;
+}
+
 }  // namespace
 
 diagnosis diagnose_statistic(const input_report& input, const slices& x, values with,
@@ -185,9 +213,14 @@ diagnosis diagnose_statistic(const input_report& input, const slices& x, values 
   found.round_to = types.round_to;
   const bool full = how_deep == depth::full;
   auto& odd = found.statistic.non_finite;
-  odd = {find_non_finite(x.all), find_non_finite(with)};
+  const auto whole = [](const strided_array& factor, const io::description& info) {
+    return values{factor.data, factor.type, info.count};
+  };
+  odd = {find_non_finite(x.product != nullptr ? whole(x.product->a(), input.info) : x.all),
+         find_non_finite(x.product != nullptr ? whole(x.product->b(), *input.with) : with)};
   found.non_finite = odd[0] ? odd[0] : odd[1];
   if (x.length == 0 || !input.truth->finite) return found;
+  if (input.entries && full) found.statistic.kernels_differ = count_disagreements(input);
   for_each_pair(x, with, input.worst_slice, input.worst_slice + 1,
                 [&](std::uint64_t, values terms, values others) {
                   statistic_exam exam(input, terms, others, found);

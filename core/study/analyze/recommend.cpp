@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "strategy/output_orders.hpp"
 #include "study/analyze/diagnose.hpp"
 #include "study/timing.hpp"
 
@@ -39,6 +40,11 @@ recommendation recommend(const input_report& input) {
   std::vector<const result*> rows = input.comparable();
   // A library's order is no promise: it changes with the version.
   std::erase_if(rows, [](const result* r) { return r->what.how.info().library != nullptr; });
+  // Nor can anyone call a product that is only simulated.
+  std::erase_if(rows, [](const result* r) {
+    return (r->what.op.is_matrix() || r->what.how.info().products != nullptr) &&
+           !has_cpu_kernel(r->what.how, r->what.op);
+  });
   // On a few values the oracle can win the timing, but it is not what anyone should ship.
   const result* exact = best_of(
       rows, [](const result& r) { return r.what.never_rounds() && !r.what.how.info().slow; });
@@ -48,7 +54,10 @@ recommendation recommend(const input_report& input) {
   // overflows.
   const double tolerable = std::ldexp(1.0, format_of(d.round_to).precision / 2);
   const result* fast = best_of(rows, [&](const result& r) {
-    return !r.what.never_rounds() && reproducible(r) && !r.worst->error.rank.exceeds(tolerable) &&
+    // Among a product's entries some cancel by chance, and no other kernel has them right either.
+    const slice_error& judged = input.entries ? r.typical.value_or(*r.worst) : *r.worst;
+    return !r.what.never_rounds() && reproducible(r) && !judged.error.rank.exceeds(tolerable) &&
+           r.worst->error.rank.kind != severity::grade::not_finite &&
            !(d.overflow && d.overflow->beyond_range);
   });
 

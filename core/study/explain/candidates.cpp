@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "number/pieces.hpp"
 #include "strategy/library.hpp"
+#include "strategy/product_job.hpp"
 #include "study/axis.hpp"
 #include "study/explain/steps.hpp"
 
@@ -168,7 +169,7 @@ class enumeration {
 
  private:
   void add_table() {
-    for (const strategy& how : strategy::all()) {
+    for (const strategy& how : strategies_for(asked_.chosen.op, storage_)) {
       // The oracle has the bits of exact, and takes far longer.
       if (how.info().is_oracle()) continue;
       const bool is_sum = asked_.chosen.op == ending::sum;
@@ -179,6 +180,8 @@ class enumeration {
       }
     }
     for (const strategy& how : strategy::all_others()) add(how, occasional);
+    for (const strategy& how : product_variants(asked_.chosen.op, storage_, true))
+      add(how, occasional);
     for (const known_card& card : std::span(cards).subspan(1, architectures - 1)) {
       add(strategy::parse(fmt::format("cub:arch={}", card.arch)), occasional);
     }
@@ -244,6 +247,9 @@ class enumeration {
     choices chosen = asked_.chosen;
     chosen.where = backend::model;
     std::vector<explain_candidate> tried{{how, chosen, family_of(how), met}};
+    if (how.info().products != nullptr && !is_race(how) &&
+        (chosen.op.is_matrix() || narrows(make_plan(how, storage_, chosen))))
+      tried.front().kind = family::product_kernel;
     if (runs_on_a_card(how)) tried = on_each_card(tried.front());
     for (const condition varied : {simd, offset, threads, ranks, block, grid, sms, run}) {
       if (!how.info().depends_on.contains(varied) || tried.front().chosen.at.has(varied)) continue;

@@ -6,6 +6,7 @@
 #include "base/philox.hpp"
 #include "model/bounds.hpp"
 #include "strategy/job.hpp"
+#include "strategy/product_job.hpp"
 #include "study/explain/steps.hpp"
 
 namespace sumscope::study {
@@ -106,7 +107,9 @@ double largest_error(const explain_evidence& on, dtype accumulator) {
   for (std::size_t i = 0; i < on.candidates.size(); ++i) {
     const double error = std::abs(on.values[i] - truth);
     if (!std::isfinite(error) || error <= largest) continue;
-    if (holds(on.candidates[i].plan_for(on.input).types.accumulate, accumulator)) largest = error;
+    const plan p = on.candidates[i].plan_for(on.input);
+    if (holds(p.types.accumulate, accumulator) && (size_of(accumulator) == 2 || !narrows(p)))
+      largest = error;
   }
   return largest;
 }
@@ -198,8 +201,11 @@ hit_count count_as_far(const explain_evidence& on, const arithmetic& types,
   for (std::size_t i = 0; i < on.candidates.size(); ++i) {
     // The rare orders are mostly more thread counts, which would swell the count with copies.
     if (on.candidates[i].met == explain_candidate::rarity::rare || on.prints(i, printed)) continue;
-    const arithmetic own = on.candidates[i].plan_for(on.input).types;
-    if (!holds(own.accumulate, types.accumulate) || !holds(own.round_to, types.round_to)) continue;
+    const plan other = on.candidates[i].plan_for(on.input);
+    const arithmetic own = other.types;
+    if (narrows(other) || !holds(own.accumulate, types.accumulate) ||
+        !holds(own.round_to, types.round_to))
+      continue;
     ++others.trials;
     const double value = on.values[i];
     if (steady ? printed.distance(value) <= reach : !(std::abs(value - truth) < gap / 2)) {

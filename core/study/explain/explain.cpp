@@ -255,6 +255,7 @@ class search {
     const auto rivals = static_cast<double>(rivals_of(best));
     e.chance = as_far * -std::expm1(rivals * std::log1p(-each));
     if (*e.chance >= unlikely_chance || e.says_little()) return;
+    if (e.rounding && e.rounding->shared) e.cause = e.rounding->kind;
     if (accurate) e.cause = explain_cause::accurate_sum;
     if (loop) e.cause = explain_cause::plain_loop;
   }
@@ -320,6 +321,7 @@ class search {
     } else {
       const explain_candidate& best = candidates_[groups[0][0]];
       e.found = best.is_library() ? explain_verdict::library : explain_verdict::order;
+      e.rounding = find_rounding(e.matches, evidence_, k);
       weigh_match(e, best, k, work);
     }
     for (value_reading& r : e.readings) r.slips = look_further(r, e, k, work);
@@ -358,8 +360,9 @@ std::string_view name_of(explain_verdict v) {
 }
 
 std::string_view name_of(explain_cause c) {
-  constexpr std::string_view names[] = {"plain_loop", "accurate_sum", "compensated_loop",
-                                        "one_pass_variance"};
+  constexpr std::string_view names[] = {"plain_loop",        "accurate_sum",   "compensated_loop",
+                                        "one_pass_variance", "fused_rounding", "narrow_split_k",
+                                        "tf32_factors"};
   return names[static_cast<int>(c)];
 }
 

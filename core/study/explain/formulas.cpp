@@ -1,7 +1,8 @@
-// Programs that users write and no strategy models, since each is a mistake.
+// Kinds of program, and those that users write and no strategy models, since each is a mistake.
 #include <algorithm>
 #include <cmath>
 
+#include "model/product_orders.hpp"
 #include "strategy/job.hpp"
 #include "study/explain/steps.hpp"
 
@@ -85,7 +86,42 @@ bool one_pass_prints(const explain_evidence& on, const printed_number& printed,
   });
 }
 
+std::optional<explain_cause> rounding_of(const order_match& m) {
+  const plan& p = m.plans.front();
+  if (p.how.info().products == nullptr) return std::nullopt;
+  const product_order order = p.how.info().products(p);
+  // One part that is stored in 16 bits is only a 16-bit result.
+  if (order.narrows(p.storage) && !order.tf32 && order.parts == 1) return std::nullopt;
+  if (order.narrows(p.storage))
+    return order.tf32 ? explain_cause::tf32_factors : explain_cause::narrow_split_k;
+  return order.fuses ? std::optional(explain_cause::fused_rounding) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<product_rounding> find_rounding(std::span<const order_match> matches,
+                                              std::span<const explain_evidence> evidence,
+                                              std::size_t k) {
+  if (!matches.front().plans.front().op.takes_two()) return std::nullopt;
+  const auto value_of = [](std::string_view name, const explain_evidence& on) {
+    return run_once(on.plan_of(name), on.input.array.data, on.input.with.data);
+  };
+  const auto prints_all = [&](std::string_view name) {
+    return std::ranges::all_of(evidence, [&](const explain_evidence& on) {
+      return on.input.printed[k].matches(value_of(name, on), on.usual_type());
+    });
+  };
+  // A plain loop that changes when it is fused.
+  if (prints_all("naive")) {
+    if (prints_all("fused")) return std::nullopt;
+    return product_rounding{std::nullopt, false, value_of("fused", evidence.front())};
+  }
+  const std::optional<explain_cause> kind = rounding_of(matches.front());
+  const bool shared = std::ranges::count(matches, kind, rounding_of) == std::ssize(matches);
+  // Many orders print what a fused one does by no merit of its fusing.
+  if (!kind || (kind == explain_cause::fused_rounding && !shared)) return std::nullopt;
+  return product_rounding{kind, shared};
+}
 
 std::optional<explain_cause> formula_that_prints(const explain_evidence& on,
                                                  const printed_number& printed,

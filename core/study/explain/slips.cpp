@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "model/bounds.hpp"
+#include "model/product_orders.hpp"
 #include "operation/totals.hpp"
 #include "study/explain/steps.hpp"
 
@@ -90,6 +91,37 @@ void add_narrower_type(std::vector<slip>& slips, const explain_evidence& on,
   }
 }
 
+// A tensor core has an order of its own, which moves the result far less than its factors'
+// rounding.
+void add_narrower_factors(std::vector<slip>& slips, const explain_evidence& on,
+                          const printed_number& printed, double allowed) {
+  const values x = on.input.array.data;
+  const values y = on.input.with.data;
+  const auto fits = [&](slip::kind what, dtype type, const auto& narrowed) {
+    long_accumulator total;
+    for (std::uint64_t i = 0; i < x.count; ++i) {
+      const bool is_bias = what == tf32_data && i == 0 && on.asked.chosen.op.has_bias();
+      total.add(is_bias ? x[i] : narrowed(x[i]) * narrowed(y[i]));
+    }
+    const exact_number found = true_result(total);
+    const double gap = printed.distance(nearest(found));
+    const bool rounded = printed.matches(printed.number().round_to(type), type);
+    if (!found.finite || gap > allowed + (rounded ? half_spacing(nearest(found), type) : 0) ||
+        (size_of(type) != 2 && error_margin * gap > printed.distance(nearest(on.truth))))
+      return false;
+    slips.push_back({what, found, type});
+    return true;
+  };
+  if (size_of(x.type) == 2) return;
+  for (const tf32_rounding how : {tf32_rounding::away, tf32_rounding::zero}) {
+    if (x.type == dtype::f32 && fits(tf32_data, x.type, [&](double v) { return to_tf32(v, how); }))
+      return;
+  }
+  for (const dtype type : {dtype::f16, dtype::bf16}) {
+    if (fits(narrower_data, type, [&](double v) { return round_to(v, type); })) return;
+  }
+}
+
 // The verdict is for the usual accumulator, which for 16-bit data is wider than the data.
 std::optional<slip> fit_narrow_accumulator(const explain_evidence& on,
                                            const printed_number& printed) {
@@ -171,6 +203,8 @@ std::vector<slip> likely_slips(const explain_evidence& on, const printed_number&
     add_narrower_type(slips, on, printed);
     if (slips.empty()) add_missing_value(slips, on, printed, allowed);
   }
+  if (finite && slips.empty() && on.asked.chosen.op.takes_two())
+    add_narrower_factors(slips, on, printed, allowed);
   found.insert(found.end(), slips.begin(), slips.end());
   return found;
 }

@@ -42,8 +42,9 @@ struct explain_candidate {
   /// How often users meet it.
   enum class rarity : std::uint8_t { usual, occasional, rare };
 
-  /// From the likeliest source of a sum.
-  enum class family : std::uint8_t { library, other_operation, other_order, race };
+  /// From the likeliest source of a result. The first is for a matrix product, or for an error that
+  /// no sum of the same types would make.
+  enum class family : std::uint8_t { product_kernel, library, other_operation, other_order, race };
 
   strategy how;
   choices chosen;
@@ -51,7 +52,7 @@ struct explain_candidate {
   rarity met = rarity::usual;
   bool own_types = true;
 
-  bool is_library() const { return kind <= family::other_operation; }
+  bool is_library() const { return kind == family::library || kind == family::other_operation; }
   /// Lower is better.
   std::pair<family, rarity> rank() const { return {kind, met}; }
   plan plan_for(const explain_input& input) const;
@@ -132,6 +133,11 @@ std::optional<explain_cause> formula_that_prints(const explain_evidence& on,
                                                  const printed_number& printed,
                                                  const value_reading& taken, std::uint64_t work,
                                                  progress& monitor);
+
+/// As `explanation::rounding`, for value `k`.
+std::optional<product_rounding> find_rounding(std::span<const order_match> matches,
+                                              std::span<const explain_evidence> evidence,
+                                              std::size_t k);
 
 /// Slips that would account for a value that is not of rounding size.
 std::vector<slip> likely_slips(const explain_evidence& on, const printed_number& printed,

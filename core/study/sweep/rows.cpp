@@ -135,7 +135,7 @@ void row_maker::add_rows(const sweep_task& task, const result& r, std::size_t ru
 }
 
 std::uint64_t row_maker::time(double budget, bool first_cell_only, progress& monitor) {
-  const auto count = static_cast<double>(tested_.data().all.count);
+  const double count = timed_terms(tested_.data());
   if (count == 0) return 0;
   std::vector<const plan*> plans;
   std::vector<std::size_t> tasks;

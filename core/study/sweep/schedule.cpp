@@ -9,6 +9,7 @@
 #include "base/option_text.hpp"
 #include "strategy/library.hpp"
 #include "strategy/output_orders.hpp"
+#include "strategy/product_job.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -66,13 +67,16 @@ std::vector<strategy> default_strategies(const sweep_question& what, dtype stora
     const strategy how = strategy::parse(info.name);
     if (!shown_by_default(how, what.asked.chosen)) continue;
     const plan p = make_plan(how, storage, simulated);
+    if (narrows(p)) continue;
     const condition_set depends = p.depends_on();
     const bool moves =
         std::ranges::any_of(swept.members(), [&](condition c) { return depends.contains(c); });
     // Shuffles, lengths and condition numbers bear on everything, so they get the serial loops.
-    const bool serial = has_cpu_kernel(how, p.op) && !info.slow && !depends.contains(threads);
-    const bool yardstick = p.op.per_slice() ? info.installed != installed_sum::none
-                                            : has_cpu_kernel(how, p.op) && !info.slow;
+    const bool serial =
+        (p.op.is_matrix() || has_cpu_kernel(how, p.op)) && !info.slow && !depends.contains(threads);
+    const bool yardstick = p.op.per_slice() && !p.op.is_matrix()
+                               ? info.installed != installed_sum::none
+                               : has_cpu_kernel(how, p.op) && !info.slow;
     const bool wanted = yardstick || (swept.empty() ? serial : moves);
     if (wanted && !obstacle(p, what.asked.chosen.where.value_or(backend::model))) {
       chosen.push_back(how);

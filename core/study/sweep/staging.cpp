@@ -26,6 +26,7 @@ job staging::job_for(plan p) {
     }
     seed_ = seed;
   }
+  staged_.product = seed == 0 ? original_.product : nullptr;
   if (seed != 0) p.at.set(condition::shuffle, 0);
   return {std::move(p), staged_, seed_ != 0 && with_.count != 0 ? shuffled_with_.view() : with_};
 }

@@ -18,6 +18,7 @@ struct sampled {
 
 void sample(staging& data, const plan& p, double shortest, sampled& into) {
   job work = data.job_for(p);
+  if (!work.has_time()) return;
   const stopwatch clock;
   work.run();
   // The data is in use already, so there is little to warm up, and a long run does not show it.
