@@ -25,6 +25,8 @@ void measure(const QString& input, const QString& view, double patience) {
     setup = gui::setupForFile(input, setup);
   }
   setup.view = view;
+  // A sum has one output, and prefix sums have most.
+  if (view == "outputs") setup.setFlag("op", "cumsum");
   const study::stopwatch clock;
   window.session().apply(setup);
   const gui::View& shown = window.currentView();

@@ -2,7 +2,7 @@
 sumscope_library(gui LINK sumscope_command Qt6::Widgets Qt6::Svg)
 target_include_directories(sumscope_gui PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 sumscope_sources(sumscope_gui LIGHT
-  arguments.cpp export.cpp main_window.cpp menus.cpp strings.cpp */*.cpp)
+  arguments.cpp export.cpp figure.cpp main_window.cpp menus.cpp strings.cpp */*.cpp)
 # The headers are listed for moc, which would otherwise find them beside their sources.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.hpp)
 target_sources(sumscope_gui PRIVATE ${headers})

@@ -25,10 +25,11 @@ QStringList exampleNames() {
 void declare(QCommandLineParser& parser, const QStringList& views) {
   parser.setApplicationDescription(
       "See how wrong a floating-point sum is, what changes it, and what each cure costs.");
-  parser.addPositionalArgument("INPUT",
-                               "Numbers, a generator such as gen:normal,n=1e6, recorded results, a "
-                               "saved set-up or a probed tree. Two are compared.",
-                               "[INPUT]");
+  parser.addPositionalArgument(
+      "INPUT",
+      "Numbers, a generator such as gen:normal,n=1e6, recorded results, a "
+      "saved set-up, a probed tree or a report of locate. Two are compared.",
+      "[INPUT]");
   parser.addOptions(
       {{{"h", "help"}, "Print this help."},
        {"version", "Print the version."},
@@ -42,7 +43,7 @@ void declare(QCommandLineParser& parser, const QStringList& views) {
        {"value", "For the explain view. Repeats.", "V"},
        {"at", "As for sumscope.", "KEY=N,..."}});
   for (const QString& name : readingFlags() + questionFlags()) {
-    parser.addOption({name, "As for sumscope.", name == "header" ? "" : "VALUE"});
+    parser.addOption({name, "As for sumscope.", isSwitch(name) ? "" : "VALUE"});
   }
   parser.addOption({"no-header", "As for sumscope."});
 }
@@ -80,6 +81,7 @@ void takeInput(Arguments& into, const QString& input, const QString& encoding) {
   } else if (input == "-" || (file.exists() && !file.isFile() && !file.isDir())) {
     setup.setOrigin(Setup::Origin::Pasted);
     setup.pasted = readPipe(input, encoding);
+    setup.view.clear();
   } else {
     setup = setupForFile(input, setup);
     if (file.exists()) into.openedFile = file.absoluteFilePath();
@@ -88,6 +90,7 @@ void takeInput(Arguments& into, const QString& input, const QString& encoding) {
 
 void refuseWhatWouldBeIgnored(const Setup& setup, const QCommandLineParser& parser) {
   if (parser.values("select").size() > 1) throw error("the app takes one --select");
+  if (parser.values("by").size() > 1) throw error("the app takes one --by");
   if (parser.isSet("header") && parser.isSet("no-header")) {
     throw error("--header and --no-header contradict each other");
   }
@@ -102,10 +105,10 @@ void refuseWhatWouldBeIgnored(const Setup& setup, const QCommandLineParser& pars
 void takeSharedOptions(Setup& setup, const QCommandLineParser& parser) {
   for (const QString& name : readingFlags() + questionFlags()) {
     if (!parser.isSet(name)) continue;
-    const QString value = name == "header"    ? "yes"
+    const QString value = isSwitch(name)      ? "yes"
                           : name == "missing" ? parser.values(name).join(' ')
                                               : parser.value(name);
-    setup.setFlag(name, name == "with" ? absoluteInput(value) : value);
+    setup.setFlag(name, name == "with" || name == "bias" ? absoluteInput(value) : value);
   }
   refuseWhatWouldBeIgnored(setup, parser);
   if (parser.isSet("value")) setup.options["explain.values"] = parser.values("value").join(' ');
@@ -119,10 +122,10 @@ void takeSharedOptions(Setup& setup, const QCommandLineParser& parser) {
   setup.question();
 }
 
-// Two views have inputs of their own, and the options are meant for those.
+// Three views have inputs of their own, and the options are meant for those.
 void passOptionsToView(Setup& setup, const Setup& before, const QCommandLineParser& parser) {
   const bool compares = setup.view == "compare";
-  if (!compares && setup.view != "drift") return;
+  if (!compares && setup.view != "drift" && setup.view != "locate") return;
   for (const QString& name : readingFlags() + questionFlags()) {
     if (setup.flags.value(name) == before.flags.value(name)) continue;
     if (!compares || questionFlags().contains(name) || name == "convert" || name == "missing") {
@@ -132,7 +135,8 @@ void passOptionsToView(Setup& setup, const Setup& before, const QCommandLinePars
     setup.options["compare." + name] = setup.flags.value(name);
   }
   setup.flags = before.flags;
-  if (!compares && parser.isSet("strategy")) setup.options["drift.strategy"] = setup.strategies[0];
+  if (setup.view == "drift" && parser.isSet("strategy"))
+    setup.options["drift.strategy"] = setup.strategies[0];
 }
 
 QSize sizeOf(const QString& text) {
@@ -174,6 +178,8 @@ Arguments parseArguments(const QStringList& words, const QStringList& views) {
   if (inputs.size() == 1) takeInput(given, inputs[0], parser.value("encoding"));
   const Setup before = given.setup;
   takeSharedOptions(given.setup, parser);
+  const bool isBare = !parser.isSet("example") && inputs.isEmpty() && given.setup == before;
+  if (isBare) given.setup.view = "start";
   if (parser.isSet("view")) given.setup.view = oneOf(parser, "view", views);
   if (given.setup.view != before.view) given.setup.note.clear();
   passOptionsToView(given.setup, before, parser);

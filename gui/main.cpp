@@ -1,4 +1,5 @@
 #include <QApplication>
+#include <QDir>
 #include <QPainter>
 #include <QScreen>
 #include <QSettings>
@@ -54,6 +55,19 @@ int takeScreenshot(MainWindow& window, const Arguments& given) {
   return problem.isEmpty() ? 0 : complain(problem.toUtf8().constData());
 }
 
+void keepAsLast(const Setup& setup) {
+  if (setup.view == "start") return;
+  try {
+    QDir().mkpath(QFileInfo(lastSetupPath()).path());
+    // It may hold pasted numbers.
+    QFile::setPermissions(QFileInfo(lastSetupPath()).path(),
+                          QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
+    saveSetup(setup, lastSetupPath());
+  } catch (const error& failure) {
+    complain(failure.what());
+  }
+}
+
 int runWindow(MainWindow& window, const Arguments& given) {
   QSettings settings;
   if (given.theme.isEmpty()) applyTheme(settings.value("theme", "system").toString());
@@ -67,6 +81,7 @@ int runWindow(MainWindow& window, const Arguments& given) {
   const int status = QApplication::exec();
   settings.setValue("geometry", window.saveGeometry());
   settings.sync();
+  keepAsLast(window.session().setup());
   // One sum of a huge array cannot be interrupted, and nobody should have to wait for it.
   if (!window.session().runner().shutDown(std::chrono::milliseconds(500))) std::_Exit(status);
   return status;

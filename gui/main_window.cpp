@@ -2,17 +2,20 @@
 
 #include <QDragEnterEvent>
 #include <QFileDialog>
+#include <QMenu>
 #include <QMimeData>
 #include <QProgressBar>
+#include <QPushButton>
 #include <QSplitter>
+#include <QStackedWidget>
 #include <QStatusBar>
-#include <QTabWidget>
-#include <QTimer>
+#include <QTabBar>
 #include <QToolButton>
 
 #include "base/error.hpp"
-#include "panels/panels.hpp"
-#include "plot/canvas.hpp"
+#include "panels/navigator.hpp"
+#include "panels/side_panel.hpp"
+#include "state/setup_file.hpp"
 #include "strings.hpp"
 #include "views/views.hpp"
 #include "widgets/banner.hpp"
@@ -21,46 +24,67 @@ namespace sumscope::gui {
 
 MainWindow::MainWindow()
     : m_views(makeViews(m_session)),
-      m_tabs(new QTabWidget),
+      m_pages(new QStackedWidget),
+      m_navigator(new Navigator(m_views,
+                                [this](const QString& name) {
+                                  m_session.edit([&](Setup& setup) { setup.view = name; });
+                                })),
+      m_side(new SidePanel(m_session, [this] { askToOpen(); })),
       m_caption(new ElidedLabel("caption")),
       m_note(new Banner("note", false)),
       m_problem(new Banner("problem", true)) {
   setAcceptDrops(true);
-  m_tabs->setObjectName("views");
-  m_tabs->setDocumentMode(true);
   for (View* view : std::as_const(m_views)) {
-    m_tabs->setTabToolTip(m_tabs->addTab(view, view->title()), view->question());
+    m_pages->addWidget(view);
     connect(view, &View::settled, this, &MainWindow::settled);
+    connect(view, &View::openRequested, this,
+            [this](const QString& path) { path.isEmpty() ? askToOpen() : open(path); });
+    connect(view, &View::plotMenuRequested, this,
+            [this](const QPoint& at) { findChild<QMenu*>("plotMenu")->popup(at); });
   }
-  connect(m_tabs, &QTabWidget::currentChanged, this, [this] {
-    m_session.edit([&](Setup& setup) { setup.view = currentView().objectName(); });
+  auto* wholeAgain = new QPushButton("Back to all the outputs");
+  m_wholeAgain = wholeAgain;
+  wholeAgain->setObjectName("allOutputs");
+  connect(wholeAgain, &QPushButton::clicked, this, [this] {
+    m_session.edit([](Setup& setup) {
+      setup.options.remove("output");
+      setup.view = "outputs";
+    });
   });
   connect(m_note, &Banner::dismissed, this,
           [this] { m_session.edit([](Setup& setup) { setup.note.clear(); }); });
-  m_caption->setFont(boldFont(font()));
   m_caption->setContentsMargins(6, 5, 6, 5);
 
   auto* right = new QWidget;
   auto* layout = new QVBoxLayout(right);
   layout->setContentsMargins(0, 0, 0, 0);
   layout->setSpacing(0);
-  for (QWidget* part : std::initializer_list<QWidget*>{m_problem, m_note, m_caption})
-    layout->addWidget(part);
-  layout->addWidget(m_tabs, 1);
+  for (QWidget* part : std::initializer_list<QWidget*>{m_problem, m_note}) layout->addWidget(part);
+  auto* subject = new QHBoxLayout;
+  subject->addWidget(m_caption, 1);
+  subject->addWidget(m_wholeAgain);
+  layout->addLayout(subject);
+  layout->addWidget(m_pages, 1);
   auto* split = new QSplitter;
-  split->addWidget(makeSidePanel(m_session, [this] { askToOpen(); }));
+  split->addWidget(m_side);
   split->addWidget(right);
   split->setCollapsible(1, false);
   split->setStretchFactor(1, 1);
   split->setSizes({split->widget(0)->minimumWidth(), 1000});
-  setCentralWidget(split);
+  auto* central = new QWidget;
+  auto* rows = new QVBoxLayout(central);
+  rows->setContentsMargins(0, 0, 0, 0);
+  rows->setSpacing(0);
+  rows->addWidget(m_navigator);
+  rows->addWidget(split, 1);
+  setCentralWidget(central);
   // A file that is dropped on a text field is still meant to be opened.
   for (QWidget* child : findChildren<QWidget*>()) child->setAcceptDrops(false);
 
   addProgress();
   follow(m_session, this, [this] { refresh(); });
   addMenus(*this);
-  m_tabs->setFocus();
+  m_pages->setFocus();
   resize(1280, 720);
 }
 
@@ -68,12 +92,12 @@ MainWindow::MainWindow()
 MainWindow::~MainWindow() {
   m_session.runner().shutDown({});
   m_session.blockSignals(true);
-  m_tabs->disconnect(this);
+  for (QTabBar* bar : findChildren<QTabBar*>()) bar->blockSignals(true);
   for (QLineEdit* field : findChildren<QLineEdit*>()) field->blockSignals(true);
   delete takeCentralWidget();
 }
 
-View& MainWindow::currentView() const { return *m_views[m_tabs->currentIndex()]; }
+View& MainWindow::currentView() const { return *m_views[m_pages->currentIndex()]; }
 
 void MainWindow::addProgress() {
   auto* activity = new ElidedLabel("activity");
@@ -86,17 +110,10 @@ void MainWindow::addProgress() {
   stop->setText("Stop");
   stop->setAutoRaise(true);
   stop->setFixedHeight(fontMetrics().height() + 2);
-  auto* question = new ElidedLabel("question");
-  question->setContentsMargins(6, 0, 0, 0);
   statusBar()->setSizeGripEnabled(false);
-  statusBar()->addWidget(question, 1);
   statusBar()->addPermanentWidget(activity, 1);
   statusBar()->addPermanentWidget(bar);
   statusBar()->addPermanentWidget(stop);
-  follow(m_session, this,
-         [=, this] { question->setFullText(m_views[m_tabs->currentIndex()]->question()); });
-  connect(m_tabs, &QTabWidget::currentChanged, this,
-          [=, this] { question->setFullText(currentView().question()); });
 
   Runner& runner = m_session.runner();
   const auto showBusy = [=](bool busy) {
@@ -119,17 +136,20 @@ void MainWindow::addProgress() {
 void MainWindow::refresh() {
   const Setup& setup = m_session.setup();
   const auto wanted = std::ranges::find(m_views, setup.view, &View::objectName);
-  if (wanted != m_views.end()) m_tabs->setCurrentWidget(*wanted);
+  m_pages->setCurrentWidget(wanted != m_views.end() ? *wanted : m_views[0]);
+  m_navigator->setCurrent(currentView());
   m_note->setText(setup.note);
   const bool isFile = setup.origin == Setup::Origin::File && !setup.path.isEmpty();
   // `[*]` in a title is Qt's mark for unsaved changes, and doubling it escapes it.
   setWindowTitle(isFile ? displayed(QFileInfo(setup.path).fileName()).replace("[*]", "[*][*]") +
                               " — sumscope"
                         : "sumscope");
-  for (QWidget* section : findChildren<QWidget*>("inputSection"))
-    section->setEnabled(currentView().usesInput());
-  currentView().refresh();
-  m_caption->setFullText(currentView().caption());
+  View& view = currentView();
+  view.refresh();
+  m_side->showFor(view);
+  m_wholeAgain->setVisible(view.showsExcerpt());
+  const bool isAlone = view.showsExcerpt() && m_session.setup().hasOwnOrders();
+  m_caption->setFullText((isAlone ? "One output's terms, taken alone: " : "") + view.caption());
 }
 
 bool MainWindow::attempt(const std::function<void()>& action) {
@@ -151,7 +171,8 @@ void MainWindow::open(const QString& path) {
     // The file may have changed since.
     if (next.readsTheSameAs(before)) m_session.reload();
   });
-  if (worked && QFileInfo::exists(path)) emit opened(QFileInfo(path).absoluteFilePath());
+  if (worked && QFileInfo::exists(path) && path != lastSetupPath())
+    emit opened(QFileInfo(path).absoluteFilePath());
 }
 
 void MainWindow::askToOpen() {
@@ -186,6 +207,7 @@ void takeData(MainWindow& window, const QMimeData& data) {
       if (setup.origin != Setup::Origin::Pasted) setup.setOrigin(Setup::Origin::Pasted);
       setup.setFlag("select", {});
       setup.pasted = data.text();
+      if (!window.currentView().usesInput()) setup.view.clear();
     });
   });
 }

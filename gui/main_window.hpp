@@ -4,11 +4,13 @@
 
 #include "views/view.hpp"
 
-class QTabWidget;
+class QStackedWidget;
 
 namespace sumscope::gui {
 
 class Banner;
+class Navigator;
+class SidePanel;
 
 /// The side panel and the views around one session. Its menus are in menus.cpp.
 class MainWindow : public QMainWindow {
@@ -43,7 +45,10 @@ class MainWindow : public QMainWindow {
 
   Session m_session;
   QList<View*> m_views;
-  QTabWidget* m_tabs;
+  QStackedWidget* m_pages;
+  Navigator* m_navigator;
+  SidePanel* m_side;
+  QWidget* m_wholeAgain;
   ElidedLabel* m_caption;
   Banner* m_note;
   Banner* m_problem;

@@ -9,12 +9,14 @@
 
 #include "base/error.hpp"
 #include "export.hpp"
+#include "figure.hpp"
 #include "main_window.hpp"
 #include "os/machine.hpp"
 #include "panels/panels.hpp"
 #include "state/examples.hpp"
 #include "state/setup_file.hpp"
 #include "strings.hpp"
+#include "views/views.hpp"
 #include "widgets/app_style.hpp"
 
 namespace sumscope::gui {
@@ -118,7 +120,7 @@ void addEditMenu(MainWindow& window) {
   });
   addAction(window, menu, "Copy command &line", QKeySequence("Ctrl+Shift+C"), [&window] {
     const View& view = window.currentView();
-    const QString command = view.hasPicture() ? view.command() : QString();
+    const QString command = view.hasPicture() && !view.showsExcerpt() ? view.command() : QString();
     if (command.isEmpty()) throw error("no command prints what this view shows now");
     QApplication::clipboard()->setText(command);
     notify(window, "Copied the command line");
@@ -134,15 +136,18 @@ void addEditMenu(MainWindow& window) {
 
 void addViewMenu(MainWindow& window) {
   QMenu* menu = window.menuBar()->addMenu("&View");
-  int number = 0;
-  for (const View* view : window.views()) {
-    const QKeySequence keys =
-        ++number <= 10 ? QKeySequence(QString("Ctrl+%1").arg(number % 10)) : QKeySequence();
-    addAction(window, menu, view->title(), keys, [&window, view] {
-      window.session().edit([&](Setup& setup) { setup.view = view->objectName(); });
-    });
+  for (const ViewGroup& group : viewGroups()) {
+    for (const QString& name : group.views) {
+      const auto view = std::ranges::find(window.views(), name, &View::objectName);
+      const qsizetype number = view - window.views().begin() + 1;
+      const QKeySequence keys =
+          number <= 10 ? QKeySequence(QString("Ctrl+%1").arg(number % 10)) : QKeySequence();
+      addAction(window, menu, (*view)->title(), keys, [&window, name] {
+        window.session().edit([&](Setup& setup) { setup.view = name; });
+      });
+    }
+    menu->addSeparator();
   }
-  menu->addSeparator();
   auto* themes = new QActionGroup(menu);
   const QString saved = QSettings().value("theme", "system").toString();
   for (const auto& [name, text] : {std::pair("system", "The &desktop's theme"),
@@ -156,6 +161,25 @@ void addViewMenu(MainWindow& window) {
     action->setChecked(saved == name);
     themes->addAction(action);
   }
+}
+
+void addPlotMenu(MainWindow& window) {
+  QMenu* menu = window.menuBar()->addMenu("&Plot");
+  menu->setObjectName("plotMenu");
+  addAction(window, menu, "&Maximise or restore", QKeySequence("Ctrl+M"),
+            [&window] { window.currentView().toggleMaximised(); });
+  addAction(window, menu, "Export as a &figure…", QKeySequence("Ctrl+E"), [&window] {
+    const View& view = window.currentView();
+    const Plot* plot = view.currentPlot();
+    if (plot == nullptr) throw error("this view shows no plot now");
+    const std::optional<FigureChoice> choice = askAboutFigure(&window);
+    const QString path =
+        choice ? askToSave(window, "Export the plot", view.objectName(), choice->suffix)
+               : QString();
+    if (!choice || path.isEmpty()) return;
+    exportFigure(view, *plot, choice->millimetres, path);
+    notify(window, "Exported " + displayed(path));
+  });
 }
 
 void addExamplesMenu(MainWindow& window) {
@@ -182,7 +206,8 @@ void addHelpMenu(MainWindow& window) {
         "<p><b>Hover</b> for exact values. <b>Click</b> a cell, a bar or a point to use its "
         "conditions in every view, or a name in the legend to hide it.</p>"
         "<p>The <b>wheel</b> or + and − zoom, dragging pans, and a double click or 0 shows the "
-        "whole. The arrow keys move among a plot's items, and Enter clicks one.</p>");
+        "whole. The arrow keys move among a plot's items, and Enter clicks one.</p>"
+        "<p>A <b>right click</b> maximises a plot, or exports it as a figure.</p>");
   });
   addAction(window, menu, "&About sumscope", {}, [&window] {
     QMessageBox::about(&window, "About sumscope",
@@ -198,6 +223,7 @@ void addMenus(MainWindow& window) {
   addFileMenu(window);
   addEditMenu(window);
   addViewMenu(window);
+  addPlotMenu(window);
   addExamplesMenu(window);
   addHelpMenu(window);
 }

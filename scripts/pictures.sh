@@ -4,6 +4,10 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 app=${1:-$root/build/release/bin/sumscope-gui}
+# Nobody's recent files belong in a picture.
+XDG_CONFIG_HOME=$(mktemp -d)
+export XDG_CONFIG_HOME
+trap 'rm -rf "$XDG_CONFIG_HOME"' EXIT
 mkdir -p "$root/docs/pictures"
 
 picture() {
@@ -11,7 +15,9 @@ picture() {
 }
 
 picture variance --example race --theme light
-picture overview --theme light
+picture start --theme light
+picture overview --view overview --theme light
+picture outputs gen:normal,shape=96x256 --op matmul --with gen:uniform,shape=256x128 --view outputs --theme light
 picture launch --example launch --theme light
-picture trace --view trace --theme dark
+picture trace --example stall --view trace --theme dark
 picture drift --example training --theme light

@@ -12,34 +12,46 @@ class ConditionsPanel : public QWidget {
  public:
   explicit ConditionsPanel(Session& session)
       : m_session(session),
+        m_grid(new QGridLayout),
         m_reset(new QPushButton("Reset all")),
         m_problem(plainLabel({}, "conditionProblem")) {
-    auto* grid = new QGridLayout(this);
-    grid->setContentsMargins(0, 0, 0, 0);
-    grid->setVerticalSpacing(3);
     for (const condition_info& info : all_conditions()) {
-      const QString name = qs(info.name);
-      auto* field = new TextField(name, defaultOf(info.id),
+      auto* field = new TextField(qs(info.name), defaultOf(info.id),
                                   [this, c = info.id](const QString& text) { set(c, text); });
-      field->setToolTip(plainTip(qs(info.meaning)));
-      field->setAccessibleName(name);
-      field->setMinimumWidth(40);
+      field->setToolTip(plainTip(qs(info.name) + ": " + qs(info.meaning)));
       field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-      const int place = static_cast<int>(m_fields.size());
-      grid->addWidget(plainLabel(name), place / 2, place % 2 * 2);
-      grid->addWidget(field, place / 2, place % 2 * 2 + 1);
+      field->setParent(this);
+      m_labels.emplace_back(new QLabel(labelOf(info.id), this))->setBuddy(field);
       m_fields << field;
     }
-    for (const int column : {1, 3}) grid->setColumnStretch(column, 1);
-    const int lastRow = grid->rowCount() - 1;
-    grid->addWidget(m_reset, lastRow, 2, 1, 2);
-    grid->addWidget(m_problem, lastRow + 1, 0, 1, 4);
+    m_grid->setVerticalSpacing(3);
+    m_grid->setHorizontalSpacing(4);
+    for (const int column : {1, 3}) m_grid->setColumnStretch(column, 1);
+    auto* rows = new QVBoxLayout(this);
+    rows->setContentsMargins(0, 0, 0, 0);
+    rows->addLayout(m_grid);
+    rows->addWidget(m_reset);
+    rows->addWidget(m_problem);
     m_problem->setWordWrap(true);
     m_problem->hide();
     m_reset->setObjectName("resetConditions");
     connect(m_reset, &QPushButton::clicked, this,
             [this] { m_session.edit([](Setup& setup) { setup.at = {}; }); });
     follow(session, this, [this] { showSetup(); });
+  }
+
+  void showOnly(condition_set heeded) {
+    int place = 0;
+    for (const condition_info& info : all_conditions()) {
+      const bool shows = heeded.contains(info.id) || m_session.setup().at.has(info.id);
+      const auto i = static_cast<int>(info.id);
+      for (QWidget* part : std::initializer_list<QWidget*>{m_labels[i], m_fields[i]}) {
+        m_grid->removeWidget(part);
+        if (shows) m_grid->addWidget(part, place / 4, place % 4);
+        part->setVisible(shows);
+        place += shows ? 1 : 0;
+      }
+    }
   }
 
  private:
@@ -75,16 +87,36 @@ class ConditionsPanel : public QWidget {
       m_fields[static_cast<int>(info.id)]->setValue(at.has(info.id) ? QString::number(at[info.id])
                                                                     : QString());
     }
-    m_reset->setEnabled(!at.given().empty());
+    m_reset->setVisible(!at.given().empty());
   }
 
   Session& m_session;
+  QGridLayout* m_grid;
+  QList<QLabel*> m_labels;
   QList<TextField*> m_fields;
   QPushButton* m_reset;
   QLabel* m_problem;
 };
 
 }  // namespace
+
+QString labelOf(condition c) {
+  switch (c) {
+    case condition::simd: return "SIMD bits";
+    case condition::offset: return "Offset";
+    case condition::threads: return "Threads";
+    case condition::ranks: return "Ranks";
+    case condition::grid: return "GPU blocks";
+    case condition::block: return "Block size";
+    case condition::sms: return "GPU SMs";
+    case condition::run: return "Run";
+    default: return "Data order";
+  }
+}
+
+void showConditions(QWidget& panel, condition_set heeded) {
+  static_cast<ConditionsPanel&>(panel).showOnly(heeded);
+}
 
 QWidget* makeConditionsPanel(Session& session) { return new ConditionsPanel(session); }
 

@@ -1,6 +1,7 @@
 #include <QFileInfo>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QTabBar>
 #include <QTimer>
 #include <QToolButton>
@@ -52,6 +53,7 @@ class InputPanel : public QWidget {
         m_pasted(new QPlainTextEdit),
         m_pause(new QTimer(this)),
         m_names(new ChoiceBox("select", {}, [this](const QString& name) { choose(name); })),
+        m_fullName(plainLabel({}, "fullName")),
         m_axis(new ChoiceBox("axis", {}, flagSetter(session, "axis"))),
         m_more(new QToolButton),
         m_reading(makeReadingOptions(session)),
@@ -95,6 +97,8 @@ class InputPanel : public QWidget {
     for (QWidget* wide : std::initializer_list<QWidget*>{m_origins, m_file, m_generator, m_pasted})
       m_form->addRow(wide);
     m_form->addRow("Tensor", m_names);
+    m_fullName->setMinimumWidth(1);
+    m_form->addRow(m_fullName);
     m_form->addRow("Axis", m_axis);
     m_form->addRow(m_more);
     m_form->addRow(m_reading);
@@ -149,7 +153,14 @@ class InputPanel : public QWidget {
         ->setText(source.recording ? "Input"
                   : isText         ? "Column"
                                    : "Tensor");
-    m_form->setRowVisible(m_names, names.size() > 1);
+    const bool choosesOne = names.size() > 1 && m_session.setup().view != "tensors";
+    m_form->setRowVisible(m_names, choosesOne);
+    // In lines that end at a separator, where there is one.
+    m_fullName->setText(m_names->currentText()
+                            .replace(QRegularExpression("(.{1,32}$|.{12,31}[./_]|.{32})"), "\\1\n")
+                            .trimmed());
+    constexpr int fitsInTheBox = 22;
+    m_form->setRowVisible(m_fullName, choosesOne && m_names->currentText().size() > fitsInTheBox);
 
     QList<Choice> axes{{"", "none: all the values"}};
     const std::vector<std::uint64_t> shape =
@@ -160,7 +171,8 @@ class InputPanel : public QWidget {
     const QString chosen = m_session.setup().flags.value("axis");
     m_axis->setChoices(axes);
     m_axis->setValue(chosen);
-    m_form->setRowVisible(m_axis, shape.size() > 1 || !chosen.isEmpty());
+    m_form->setRowVisible(
+        m_axis, m_session.setup().applies("axis") && (shape.size() > 1 || !chosen.isEmpty()));
     // A message that names a flag should find it in view.
     if (!source.asRead && source.problem.contains(" --")) m_more->setChecked(true);
   }
@@ -174,6 +186,7 @@ class InputPanel : public QWidget {
   QString m_shownText;
   QTimer* m_pause;
   ChoiceBox* m_names;
+  QLabel* m_fullName;
   ChoiceBox* m_axis;
   QToolButton* m_more;
   QWidget* m_reading;

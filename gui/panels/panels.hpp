@@ -14,9 +14,10 @@ QWidget* makeArithmeticPanel(Session& session);
 QWidget* makeStrategyPanel(Session& session);
 QWidget* makeConditionsPanel(Session& session);
 
-/// All of them, under headings that fold. Those about the input are in a child named
-/// `inputSection`.
-QWidget* makeSidePanel(Session& session, const std::function<void()>& open);
+/// For what `makeConditionsPanel` made: hides those that are neither among these nor set.
+void showConditions(QWidget& panel, condition_set heeded);
+
+QString labelOf(condition c);
 
 /// Calls `update` after every change to the set-up or the source.
 void follow(Session& session, QObject* owner, const std::function<void()>& update);
@@ -24,6 +25,7 @@ void follow(Session& session, QObject* owner, const std::function<void()>& updat
 /// Sets one of the set-up's flags.
 std::function<void(const QString&)> flagSetter(Session& session, const QString& name);
 
+/// It must hold no label that wraps: with that and a hidden row, Qt 6.4 writes out of bounds.
 QFormLayout* compactForm(QWidget* owner);
 
 }  // namespace sumscope::gui

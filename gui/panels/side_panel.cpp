@@ -1,13 +1,14 @@
-#include <QScrollArea>
+#include "panels/side_panel.hpp"
+
 #include <QToolButton>
 
-#include "panels/panels.hpp"
+#include "base/error.hpp"
 #include "plot/canvas.hpp"
 
 namespace sumscope::gui {
 namespace {
 
-void addSection(QVBoxLayout& layout, const QString& title, QWidget* content, int stretch = 0) {
+QWidget* sectionOf(const QString& title, QWidget* content) {
   auto* heading = new QToolButton;
   heading->setText(title);
   heading->setFont(boldFont(heading->font()));
@@ -20,8 +21,30 @@ void addSection(QVBoxLayout& layout, const QString& title, QWidget* content, int
     content->setVisible(content->isHidden());
     heading->setArrowType(content->isHidden() ? Qt::RightArrow : Qt::DownArrow);
   });
-  layout.addWidget(heading);
-  layout.addWidget(content, stretch);
+  auto* section = new QWidget;
+  auto* layout = new QVBoxLayout(section);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->setSpacing(3);
+  layout->addWidget(heading);
+  layout->addWidget(content, 1);
+  layout->addStretch();
+  return section;
+}
+
+condition_set heededBy(const QStringList& names) {
+  std::vector<strategy> used = names.isEmpty() ? strategy::all() : std::vector<strategy>();
+  try {
+    for (const QString& name : names) used.push_back(strategy::parse(name.toStdString()));
+  } catch (const error&) {
+    used = strategy::all();  // The view says what is wrong with the name.
+  }
+  condition_set heeded;
+  for (const strategy& how : used) {
+    for (const condition_set some : {how.info().depends_on, how.info().obeys}) {
+      for (const condition c : some.members()) heeded.insert(c);
+    }
+  }
+  return heeded;
 }
 
 }  // namespace
@@ -45,32 +68,34 @@ QFormLayout* compactForm(QWidget* owner) {
   return form;
 }
 
-QWidget* makeSidePanel(Session& session, const std::function<void()>& open) {
+SidePanel::SidePanel(Session& session, const std::function<void()>& open)
+    : m_conditions(makeConditionsPanel(session)) {
+  m_sections = {{View::Input, sectionOf("Input", makeInputPanel(session, open))},
+                {View::Arithmetic, sectionOf("Operation and types", makeArithmeticPanel(session))},
+                {View::Strategies, sectionOf("Strategies", makeStrategyPanel(session))},
+                {View::Conditions, sectionOf("Conditions", m_conditions)}};
   auto* content = new QWidget;
   auto* layout = new QVBoxLayout(content);
   layout->setContentsMargins(8, 2, 8, 6);
   layout->setSpacing(3);
-  auto* aboutInput = new QWidget;
-  aboutInput->setObjectName("inputSection");
-  auto* sections = new QVBoxLayout(aboutInput);
-  sections->setContentsMargins(0, 0, 0, 0);
-  sections->setSpacing(layout->spacing());
-  addSection(*sections, "Input", makeInputPanel(session, open));
-  addSection(*sections, "Operation and types", makeArithmeticPanel(session));
-  addSection(*sections, "Strategies", makeStrategyPanel(session), 1);
-  sections->addStretch();
-  layout->addWidget(aboutInput, 1);
-  addSection(*layout, "Conditions", makeConditionsPanel(session));
-  layout->addStretch();
+  for (const auto& [kind, section] : m_sections.asKeyValueRange()) {
+    layout->addWidget(section, kind == View::Strategies ? 100 : 0);
+  }
+  layout->addStretch(1);
+  setObjectName("sidePanel");
+  setWidget(content);
+  setWidgetResizable(true);
+  setFrameShape(QFrame::NoFrame);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  setMinimumWidth(fontMetrics().horizontalAdvance('n') * 35);
+}
 
-  auto* scroll = new QScrollArea;
-  scroll->setObjectName("sidePanel");
-  scroll->setWidget(content);
-  scroll->setWidgetResizable(true);
-  scroll->setFrameShape(QFrame::NoFrame);
-  scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  scroll->setMinimumWidth(content->fontMetrics().horizontalAdvance('n') * 35);
-  return scroll;
+void SidePanel::showFor(const View& view) {
+  const View::Sections wanted = view.sections();
+  setVisible(wanted != 0);
+  for (const auto& [kind, section] : m_sections.asKeyValueRange())
+    section->setVisible((wanted & kind) != 0);
+  showConditions(*m_conditions, heededBy(view.strategiesInUse()));
 }
 
 }  // namespace sumscope::gui

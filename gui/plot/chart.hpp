@@ -52,6 +52,7 @@ struct Series {
   double radius = 3.2;
   bool labelsAbove = false;
   QList<Point> points = {};
+  bool hasLeaders = true;  ///< to its labels; before a number, one would read as a minus sign
 };
 
 /// A bar, or a cell of a heat map.
@@ -82,6 +83,8 @@ struct Chart {
   QList<Rule> rules;
   QList<double> marks;  ///< small ticks along the bottom
   int selected = noItem;
+  /// Whether the entries of its view's legend that name no series are about it.
+  bool usesKey = true;
   /// An item's tooltip, as HTML.
   std::function<QString(int id)> describe;
 

@@ -82,7 +82,9 @@ int ChartLayout::itemAt(const QPointF& position) const {
   double least = hoverReach;
   for (const auto& [id, rect] : items()) {
     const QPointF closest = m_chart.boxes.isEmpty() ? rect.center() : nearestIn(rect, position);
-    const double distance = QLineF(position, closest).length();
+    // Narrow bars are drawn wider than they are, and may overlap.
+    const double distance =
+        QLineF(position, closest).length() + 1e-3 * std::abs(position.x() - rect.center().x());
     if (distance > least) continue;
     nearest = id;
     least = distance;

@@ -30,7 +30,7 @@ std::optional<QLineF> clipped(const QLineF& line, const QRectF& rect) {
 QList<QPointF> labelCorners(const QSizeF& size, double clear, bool onlyAbove) {
   if (onlyAbove) return {{-size.width() / 2, -clear - size.height()}};
   QList<QPointF> corners;
-  for (const double lines : {0.0, -0.8, 0.8, -1.8, 1.8, -2.8, -3.8}) {
+  for (const double lines : {0.0, -0.8, 0.8, -1.8, 1.8, -2.8, 2.8, -3.8, -4.8, -5.8}) {
     const double y = (lines - 0.5) * size.height();
     const double x = clear + 3 + 4 * std::abs(lines);
     corners << QPointF(x, y) << QPointF(-x - size.width(), y);
@@ -257,7 +257,7 @@ void ChartPainter::paintLabels(QPainter& painter, const Theme& theme) const {
         // Among close points, only a leader says whose label it is.
         const QPointF end = nearestIn(rect, at);
         painter.setPen(series->look.colour);
-        painter.drawLine(at, end);
+        if (series->hasLeaders) painter.drawLine(at, end);
         painter.fillRect(rect, theme.background);
         painter.setPen(theme.text);
       }

@@ -34,6 +34,17 @@ void Plot::resetZoom() {
   update();
 }
 
+void Plot::lookAs(const Plot& other) {
+  m_hidden = other.m_hidden;
+  m_zoomX = other.m_zoomX;
+  m_zoomY = other.m_zoomY;
+}
+
+void Plot::contextMenuEvent(QContextMenuEvent* event) {
+  setFocus();
+  emit menuRequested(event->globalPos());
+}
+
 ChartLayout Plot::laidOut() const { return {m_chart, m_hidden, size(), font(), m_zoomX, m_zoomY}; }
 
 QRectF Plot::rectOf(int id) const {

@@ -17,17 +17,22 @@ class Plot : public Canvas {
   void setChart(Chart chart);
   const Chart& chart() const { return m_chart; }
   void setHiddenSeries(const QSet<QString>& names);
+  const QSet<QString>& hiddenSeries() const { return m_hidden; }
   void resetZoom();
+  /// Takes the other's zoom and hidden series.
+  void lookAs(const Plot& other);
 
   /// Where an item is drawn, or an empty rectangle if it is out of view.
   QRectF rectOf(int id) const;
 
  signals:
   void clicked(int id);
+  void menuRequested(const QPoint& at);
 
  protected:
   void paint(QPainter& painter, const Theme& theme) const override;
   bool event(QEvent* event) override;
+  void contextMenuEvent(QContextMenuEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseReleaseEvent(QMouseEvent* event) override;

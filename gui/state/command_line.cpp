@@ -17,6 +17,8 @@ QStringList flagWords(const Setup& setup, const QString& select) {
     if (value.isEmpty() || !setup.applies(name)) continue;
     if (name == "header") {
       words << (value == "yes" ? "--header" : "--no-header");
+    } else if (isSwitch(name)) {
+      words << "--" + name;
     } else if (name == "missing") {
       for (const QString& code : setup.valuesOf(name)) words << "--missing=" + code;
     } else if (value.startsWith('-')) {

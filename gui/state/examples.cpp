@@ -79,7 +79,7 @@ QList<Example> whatASumLoses() {
             .flags = {{"axis", "0"}},
             .strategies = {"naive", "fixed", "exact"}},
            "At 16777216 an f32 accumulator no longer notices a 1. NumPy adds this way along any "
-           "axis but the last."),
+           "axis but the last. Trace shows that very addition."),
       make(
           "half", "Ones in f16 stop at 2048",
           {.input = "gen:constant,shape=6000x2,value=1",
@@ -127,6 +127,12 @@ QList<Example> edgeCases() {
           {.input = "2.5392 0.4608 -3.0", .strategies = loops},
           "As typed these sum to 0, but the doubles that store them sum to 1.1102230246251565e-16. "
           "The difference comes from reading, not from adding."),
+      make("kahan", "Kahan's loop loses a 1",
+           {.input = "1e16 1 -1e16",
+            .view = "trace",
+            .options = {{"trace.left", "kahan:lanes=1"}, {"trace.right", "neumaier:lanes=1"}}},
+           "The correction holds the 1 until it is added to -1e16, and then falls off. Neumaier's "
+           "loop keeps it to the end."),
       make("overflow", "Some orders overflow",
            {.input = "1.5e308 1.5e308 -1.5e308 -1e308", .strategies = loops},
            "The true sum is 5e+307, but a partial sum on the way there can be inf."),

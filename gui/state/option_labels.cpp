@@ -17,6 +17,9 @@ std::string optionLabel(std::string_view key, std::string_view value) {
       {"at", "Conditions"},
       {"axis", "Axis"},
       {"backend", "Backend"},
+      {"bias", "Bias"},
+      {"bias-select", "Its tensor"},
+      {"by", "By key"},
       {"code", "Language"},
       {"convert", "Storage"},
       {"data", "Data"},
@@ -34,6 +37,9 @@ std::string optionLabel(std::string_view key, std::string_view value) {
       {"thorough", "Thorough"},
       {"timings", "GPU times from a file"},
       {"value", "Printed values"},
+      {"transposed", "Transpose the input"},
+      {"window", "Window"},
+      {"with-transposed", "Transpose that"},
       {"with", "With"},
       {"with-select", "Its tensor"}};
   if (const auto found = labels.find(key); found != labels.end()) {

@@ -19,7 +19,8 @@ void Session::apply(const Setup& next) {
     constexpr int burstMilliseconds = 500;
     constexpr qsizetype maxSteps = 200;
     const bool isBurst = m_sinceEdit.isValid() && m_sinceEdit.elapsed() < burstMilliseconds &&
-                         next.origin == m_setup.origin && next.note == m_setup.note;
+                         next.origin == m_setup.origin && next.path == m_setup.path &&
+                         next.note == m_setup.note;
     if (!isBurst) m_undo << m_setup;
     if (m_undo.size() > maxSteps) m_undo.removeFirst();
     m_redo.clear();
@@ -36,6 +37,19 @@ void Session::edit(const std::function<void(Setup&)>& change) {
       next.strategies != m_setup.strategies || next.view != m_setup.view) {
     next.note.clear();
   }
+  // These numbers would stand for something else.
+  const auto outputsOf = [](const Setup& setup) {
+    return QStringList{setup.flags.value("op"),
+                       setup.flags.value("axis"),
+                       setup.flags.value("window"),
+                       setup.flags.value("with"),
+                       setup.flags.value("with-select"),
+                       setup.flags.value("transposed"),
+                       setup.flags.value("with-transposed")};
+  };
+  const bool sameOutputs = next.readsTheSameAs(m_setup) && outputsOf(next) == outputsOf(m_setup);
+  if (!sameOutputs) next.options.remove("output");
+  if (!sameOutputs || next.output() != m_setup.output()) next.options.remove("trace.step");
   apply(next);
 }
 
@@ -48,14 +62,26 @@ void Session::travel(QList<Setup>& from, QList<Setup>& to) {
 
 void Session::change(const Setup& next) {
   const bool sameInput = std::exchange(m_started, true) && next.readsTheSameAs(m_setup);
-  const bool sameQuestion = next.flags == m_setup.flags;
+  const bool sameQuestion = next.flags == m_setup.flags && next.output() == m_setup.output();
+  if (next.inputWord() != m_setup.inputWord()) ++m_reloads;
   m_setup = next;
   if (!sameInput) m_reusable.reset();
   if (!sameInput || !sameQuestion) load();
+  chooseView();
   emit setupChanged();
 }
 
+void Session::chooseView() {
+  if (!m_setup.view.isEmpty() || !m_source) return;
+  const bool hasSeveral =
+      m_source->names.size() > 1 && !m_source->recording && !m_setup.flags.contains("select");
+  m_setup.view = hasSeveral ? "tensors" : "overview";
+}
+
 void Session::reload() {
+  // A key is numbered among the file's, which may have changed.
+  if (m_setup.chosenOperation().has_keys()) m_setup.options.remove("output");
+  ++m_reloads;
   m_reusable.reset();
   load();
   emit setupChanged();
@@ -77,6 +103,7 @@ void Session::load() {
                          problem.isEmpty() ? "reading was stopped: F5 starts it again" : problem;
                      m_source = failed;
                    }
+                   chooseView();
                    emit sourceChanged();
                  });
 }
@@ -89,10 +116,31 @@ void Session::select(const Row& row) {
   });
 }
 
+void Session::selectOutput(std::uint64_t output) {
+  m_sinceEdit.invalidate();
+  edit([&](Setup& setup) { setup.options["output"] = QString::number(output); });
+}
+
+void Session::trace(const QString& strategy) {
+  edit([&](Setup& setup) {
+    setup.view = "trace";
+    setup.options["trace.left"] = strategy;
+    for (const char* key : {"trace.side", "trace.step"}) setup.options.remove(key);
+  });
+}
+
 Setup setupForFile(const QString& path, Setup current) {
   const QString absolute = QFileInfo(path).absoluteFilePath();
   const FileKind kind = kindOfFile(absolute);
   if (kind == FileKind::Setup) return loadSetup(absolute);
+  if (kind == FileKind::Located || kind == FileKind::Trace) {
+    current.view = "locate";
+    current.note.clear();
+    current.options["locate.a"] = absolute;
+    current.options.remove("locate.b");
+    return current;
+  }
+  current.options.remove("trace.step");
   if (kind == FileKind::Tree) {
     const study::tree_file tree = study::read_tree_file(absolute.toStdString());
     current.setOrigin(Setup::Origin::Generator);
@@ -106,17 +154,19 @@ Setup setupForFile(const QString& path, Setup current) {
   }
   current.setOrigin(Setup::Origin::File);
   current.path = absolute;
-  // These two would go on showing what they had.
-  if (current.view == "compare" || current.view == "drift") current.view = "overview";
+  // Any other view is what the user wants to see of the next file too.
+  static const QStringList left = {"start", "overview", "tensors", "compare", "locate", "drift"};
+  if (left.contains(current.view)) current.view.clear();
   return current;
 }
 
 Setup setupForPair(const QString& first, const QString& second, Setup current) {
-  current.view = "compare";
+  current.view = kindOfFile(first) == FileKind::Trace ? "locate" : "compare";
   current.note.clear();
-  current.options.removeIf([](const auto& entry) { return entry.key().startsWith("compare."); });
-  current.options["compare.a"] = absoluteInput(first);
-  current.options["compare.b"] = absoluteInput(second);
+  const QString own = current.view + '.';
+  current.options.removeIf([&](const auto& entry) { return entry.key().startsWith(own); });
+  current.options[own + 'a'] = absoluteInput(first);
+  current.options[own + 'b'] = absoluteInput(second);
   return current;
 }
 

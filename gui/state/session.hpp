@@ -24,6 +24,11 @@ class Session : public QObject {
   void reload();
   /// Makes a result's conditions those of every view.
   void select(const Row& row);
+  void selectOutput(std::uint64_t output);
+  /// Goes to the worst addition of a strategy.
+  void trace(const QString& strategy);
+  /// Changes whenever the input's file may have.
+  int reloads() const { return m_reloads; }
 
   bool canUndo() const { return !m_undo.isEmpty(); }
   bool canRedo() const { return !m_redo.isEmpty(); }
@@ -38,9 +43,11 @@ class Session : public QObject {
   void change(const Setup& next);
   void travel(QList<Setup>& from, QList<Setup>& to);
   void load();
+  void chooseView();
 
   Setup m_setup;
   bool m_started = false;
+  int m_reloads = 0;
   std::shared_ptr<const Source> m_source;
   /// The last source, for as long as the set-up reads the same.
   std::shared_ptr<const Source> m_reusable;
@@ -50,11 +57,11 @@ class Session : public QObject {
   Runner m_runner;
 };
 
-/// The set-up that shows a file: numbers, recorded results, a saved set-up or a probed tree. Throws
-/// `error` for either of the last two if it is damaged.
+/// The set-up that shows a file: numbers, recorded results, locate's findings, a saved set-up or a
+/// probed tree. Throws `error` for either of the last two if it is damaged.
 Setup setupForFile(const QString& path, Setup current);
 
-/// The set-up that compares two checkpoints or folders.
+/// The set-up that compares two checkpoints, folders or traces.
 Setup setupForPair(const QString& first, const QString& second, Setup current);
 
 }  // namespace sumscope::gui

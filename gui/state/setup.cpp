@@ -3,6 +3,8 @@
 #include <QRegularExpression>
 #include <algorithm>
 
+#include "strategy/output_orders.hpp"
+#include "strategy/product_job.hpp"
 #include "study/sweep/grid.hpp"
 
 namespace sumscope::gui {
@@ -15,9 +17,26 @@ const QStringList& readingFlags() {
 }
 
 const QStringList& questionFlags() {
-  static const QStringList names = {"op",   "ddof",       "with",     "with-select",
-                                    "axis", "accumulate", "round-to", "backend"};
+  static const QStringList names = {"op",       "ddof",        "window",     "by",
+                                    "with",     "with-select", "transposed", "with-transposed",
+                                    "bias",     "bias-select", "axis",       "accumulate",
+                                    "round-to", "backend"};
   return names;
+}
+
+bool isSwitch(const QString& flag) { return flag == "header" || flag.endsWith("transposed"); }
+
+QStringList strategiesFor(const Setup& setup, dtype storage) {
+  const operation op = setup.chosenOperation();
+  QStringList names;
+  for (const strategy& how : strategies_for(op, storage)) {
+    if (can_compute(how, op)) names << QString::fromStdString(how.text());
+  }
+  return names;
+}
+
+QString plainStrategy(const Setup& setup) {
+  return setup.chosenOperation().is_matrix() ? "fused" : "naive";
 }
 
 void Setup::setFlag(const QString& name, const QString& value) {
@@ -31,8 +50,10 @@ void Setup::setFlag(const QString& name, const QString& value) {
 void Setup::setOrigin(Origin next) {
   origin = next;
   for (const QString& name : readingFlags()) flags.remove(name);
-  flags.remove("axis");
+  for (const char* name : {"axis", "by"}) flags.remove(name);
+  options.remove("output");
   note.clear();
+  isExcerpt = false;
 }
 
 QString Setup::inputWord() const {
@@ -41,15 +62,41 @@ QString Setup::inputWord() const {
 
 bool Setup::readsTheSameAs(const Setup& other) const {
   return inputWord() == other.inputWord() && (origin != Origin::Pasted || pasted == other.pasted) &&
-         // Along an axis, a table is read as one matrix.
+         // A table is then read as one matrix, or by its rows.
          flags.contains("axis") == other.flags.contains("axis") &&
+         chosenOperation().is_matrix() == other.chosenOperation().is_matrix() &&
+         hasOwnOrders() == other.hasOwnOrders() && valuesOf("by") == other.valuesOf("by") &&
          std::ranges::all_of(readingFlags(), [&](const QString& name) {
            return flags.value(name) == other.flags.value(name);
          });
 }
 
 operation Setup::chosenOperation() const {
-  return operation::parse(flags.value("op").toStdString()).value_or(operation());
+  operation op = operation::parse(flags.value("op").toStdString()).value_or(operation());
+  if (op.takes_groups() && flags.contains("by")) op.set_keyed();
+  if (op.takes_groups() && flags.contains("window"))
+    op.set_window(std::max(flags["window"].toULongLong(), 1ULL));
+  return op;
+}
+
+bool Setup::hasOwnOrders() const {
+  return !chosenOperation().per_slice() || chosenOperation().is_matrix();
+}
+
+std::optional<std::uint64_t> Setup::output() const {
+  bool isNumber = false;
+  const std::uint64_t number = options.value("output").toULongLong(&isNumber);
+  return isNumber && hasOutputs() ? std::optional(number) : std::nullopt;
+}
+
+Setup Setup::excerpt() const {
+  Setup one = *this;
+  const operation op = chosenOperation();
+  if (op.is_matrix()) one.setFlag("op", "dot");
+  if (op.info().scope == term_scope::prefix) one.setFlag("op", {});
+  for (const char* name : {"axis", "window", "by"}) one.flags.remove(name);
+  one.isExcerpt = true;
+  return one;
 }
 
 bool Setup::applies(const QString& flag) const {
@@ -57,6 +104,9 @@ bool Setup::applies(const QString& flag) const {
   // Pasted text has been decoded already.
   if (flag == "encoding") return origin != Origin::Pasted;
   if (flag == "ddof") return op.is_centred();
+  if (flag == "window" || flag == "by") return op.takes_groups();
+  if (flag == "axis") return !op.is_matrix();
+  if (flag.startsWith("bias") || flag.endsWith("transposed")) return op.is_matrix();
   return !flag.startsWith("with") || op.takes_two();
 }
 
@@ -76,15 +126,20 @@ io::request Setup::request() const {
   return wanted;
 }
 
-study::question Setup::question() const {
+study::question Setup::questionWithInputs() const {
   study::question asked;
   asked.chosen.at = at;
   for (const QString& name : strategies) setCoreOption(asked, "strategy", name);
   for (const QString& name : questionFlags()) {
-    // The source holds the other factor of a dot product, read once.
-    if (!flags.contains(name) || !applies(name) || name.startsWith("with")) continue;
-    setCoreOption(asked, name, flags[name]);
+    for (const QString& value : valuesOf(name)) setCoreOption(asked, name, value);
   }
+  return asked;
+}
+
+study::question Setup::question() const {
+  study::question asked = questionWithInputs();
+  asked.with.reset();
+  asked.bias.reset();
   return asked;
 }
 

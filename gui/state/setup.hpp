@@ -23,11 +23,14 @@ struct Setup {
                             "gpu-atomic", "gpu-block-atomic",  "fixed",         "exact"};
   conditions at;
 
+  /// If it is empty, the session chooses one once it has read the input.
   QString view = "overview";
-  /// The views' own settings, as `variance.runs`.
+  /// The views' own settings, as `variance.runs`, and `output`, the one that is selected.
   QMap<QString, QString> options;
   /// What to notice in an example.
   QString note;
+  /// Whether this stands for the terms of one output of the input. It is never saved.
+  bool isExcerpt = false;
 
   /// An empty value removes it.
   void setFlag(const QString& name, const QString& value);
@@ -37,15 +40,23 @@ struct Setup {
   QString inputWord() const;
   bool readsTheSameAs(const Setup& other) const;
   operation chosenOperation() const;
+  bool hasOutputs() const { return flags.contains("axis") || hasOwnOrders(); }
+  /// Whether its outputs are more than sums of slices, so that few strategies compute them.
+  bool hasOwnOrders() const;
+  std::optional<std::uint64_t> output() const;
+  /// The same for the terms of one output.
+  Setup excerpt() const;
   /// False for a flag of another operation than the chosen one, which is kept but not used.
   bool applies(const QString& flag) const;
   /// One for each time that the command line would give it. Spaces part those of
   /// `missing`.
   QStringList valuesOf(const QString& flag) const;
 
-  // Both throw `error` for a flag that is not valid.
+  // These throw `error` for a flag that is not valid.
   io::request request() const;
+  /// It leaves out the other operands, which the source holds.
   study::question question() const;
+  study::question questionWithInputs() const;
 
   friend bool operator==(const Setup&, const Setup&) = default;
 };
@@ -59,6 +70,12 @@ void setCoreOption(Target& target, const QString& option, const QString& value) 
 /// The flags that say how to read the input, and those that say what to compute.
 const QStringList& readingFlags();
 const QStringList& questionFlags();
+/// Those that take no value on the command line, and are `yes` here.
+bool isSwitch(const QString& flag);
+
+/// The strategies that can compute its outputs, and the one that stands for usual code.
+QStringList strategiesFor(const Setup& setup, dtype storage);
+QString plainStrategy(const Setup& setup);
 
 /// The value of `key` in a generator's spelling, or nothing.
 QString generatorSetting(const QString& spelling, const QString& key);

@@ -6,6 +6,7 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QRegularExpression>
+#include <QStandardPaths>
 
 #include "base/error.hpp"
 #include "base/input_guard.hpp"
@@ -103,8 +104,9 @@ Setup parseSetup(const QJsonObject& document, const QDir& folder) {
 }  // namespace
 
 void guardInputs(const Setup& setup) {
-  for (const QString& path :
-       QStringList{setup.path, setup.flags.value("with")} + setup.options.values()) {
+  for (const QString& path : QStringList{setup.path, setup.flags.value("with"),
+                                         setup.flags.value("bias"), setup.flags.value("by")} +
+                                 setup.options.values()) {
     guard_input(path.toStdString());
   }
 }
@@ -133,19 +135,26 @@ void saveSetup(const Setup& setup, const QString& path) {
   writeFile(path, QJsonDocument(document).toJson());
 }
 
-Setup loadSetup(const QString& path) {
+QString lastSetupPath() {
+  return QStandardPaths::writableLocation(QStandardPaths::AppConfigLocation) + "/last-setup.json";
+}
+
+QByteArray readDocument(const QString& path) {
   const io::file opened = io::open_file(QFile::encodeName(path).toStdString(), progress::none());
   const io::region contents = io::read_document(opened);
+  return QByteArrayView(contents.bytes()).toByteArray();
+}
+
+Setup loadSetup(const QString& path) {
+  const QByteArray text = readDocument(path);
   try {
-    const std::string_view text = contents.bytes();
     QJsonParseError fault;
-    const QJsonDocument document = QJsonDocument::fromJson(
-        QByteArray::fromRawData(text.data(), static_cast<qsizetype>(text.size())), &fault);
+    const QJsonDocument document = QJsonDocument::fromJson(text, &fault);
     if (document.isNull())
       throw error("it is not valid JSON: " + fault.errorString().toStdString());
     return parseSetup(document.object(), QFileInfo(path).absoluteDir());
   } catch (const error& failure) {
-    throw error("cannot open " + opened.label + ": " + failure.what());
+    throw error("cannot open " + printable(path.toStdString()) + ": " + failure.what());
   }
 }
 
@@ -156,13 +165,16 @@ FileKind kindOfFile(const QString& path) {
   QByteArray ends = file.read(look);
   if (ends.startsWith("\xef\xbb\xbf")) ends.remove(0, 3);
   // A safetensors file can start with this byte too, but has zeros in its length.
-  if (!ends.trimmed().startsWith('{') || ends.contains('\0')) return FileKind::Numbers;
+  const bool isJson = ends.trimmed().startsWith('{') && !ends.contains('\0');
   if (file.size() > look && file.seek(file.size() - look)) ends += file.read(look);
+  if (ends.startsWith("PK") && ends.contains("trace.json")) return FileKind::Trace;
+  if (!isJson) return FileKind::Numbers;
 
   const QString text = QString::fromLatin1(ends);
   const auto has = [&](const char* pattern) { return text.contains(QRegularExpression(pattern)); };
   if (has(R"("kind"\s*:\s*"setup")")) return FileKind::Setup;
   if (has(R"("kind"\s*:\s*"tree")")) return FileKind::Tree;
+  if (has(R"("kind"\s*:\s*"locate")")) return FileKind::Located;
   return has(R"re("(schema|benchmarks)"\s*:)re") ? FileKind::Results : FileKind::Numbers;
 }
 

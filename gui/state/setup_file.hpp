@@ -11,7 +11,13 @@ void saveSetup(const Setup& setup, const QString& path);
 /// Throws `error`, naming the cause.
 Setup loadSetup(const QString& path);
 
-enum class FileKind : std::uint8_t { Numbers, Results, Setup, Tree };
+/// Where the set-up is kept when the window closes.
+QString lastSetupPath();
+
+/// The bytes of a JSON file. Throws `error`.
+QByteArray readDocument(const QString& path);
+
+enum class FileKind : std::uint8_t { Numbers, Results, Setup, Tree, Located, Trace };
 
 /// From a look at both ends of a file. What is not recognised is left to the readers of numbers.
 FileKind kindOfFile(const QString& path);

@@ -11,7 +11,8 @@
 #include "report/rows.hpp"
 #include "state/setup_file.hpp"
 #include "strings.hpp"
-#include "study/excerpt.hpp"
+#include "study/axis.hpp"
+#include "study/output_errors.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -38,18 +39,15 @@ std::unique_ptr<io::input> openPasted(const QString& text, io::request wanted, p
 }
 
 void readNumbers(Source& into, const Setup& setup, progress& monitor) {
-  io::request wanted = setup.request();
+  io::request wanted = study::request_for(setup.request(), setup.question());
   wanted.sum_as_typed = true;
-  // It is read once for every operation.
-  wanted.as_matrix = setup.flags.contains("axis");
+  // It is read once for every operation on slices.
   wanted.keep_gaps = true;
-  wanted.keep_remainders = true;
+  wanted.only_sums = false;
   const QString selected = setup.flags.value("select");
   const auto read = [&](const std::function<void(io::array)>& use) {
-    const std::unique_ptr<io::input> input = setup.origin == Setup::Origin::Pasted
-                                                 ? openPasted(setup.pasted, wanted, monitor)
-                                                 : io::open(wanted, monitor);
-    input->load_each(use);
+    const std::unique_ptr<io::input> input = openInput(setup, wanted, monitor);
+    study::load_each(*input, use);
     into.notes = listOf(input->notes());
   };
 
@@ -104,39 +102,60 @@ void readRecording(Source& into, const Setup& setup) {
 
 void read(Source& into, const Setup& setup, progress& monitor) {
   if (setup.origin == Setup::Origin::Pasted && setup.pasted.trimmed().isEmpty()) {
-    throw error("there are no numbers yet: paste or type some in the side panel");
+    throw Prompt("there are no numbers yet: paste or type some in the side panel");
   }
   if (setup.origin != Setup::Origin::File) return readNumbers(into, setup, monitor);
   if (setup.path.isEmpty())
-    throw error("there is no file yet: open one, or drop it on this window");
+    throw Prompt("there is no file yet: open one, or drop it on this window");
   if (kindOfFile(setup.path) == FileKind::Results) return readRecording(into, setup);
   readNumbers(into, setup, monitor);
 }
 
 void prepare(Source& into, const Setup& setup, progress& monitor) {
-  study::question asked = setup.question();
-  if (!asked.chosen.op.per_slice()) {
-    throw error(
-        "the app has no view of prefix sums: the command line's analyze and sweep take them");
+  const operation op = setup.chosenOperation();
+  if (op.takes_two() && !setup.flags.contains("with")) {
+    throw Prompt("a product needs a second input: give one beside With, in the side panel");
   }
-  if (asked.chosen.op.takes_two()) {
-    if (!setup.flags.contains("with")) {
-      throw error("a dot product needs a second input: give one beside With, in the side panel");
-    }
-    for (const QString name : {"with", "with-select"}) {
-      if (setup.flags.contains(name)) setCoreOption(asked, name, setup.flags[name]);
-    }
-  }
-  study::excerpt ready = study::prepare_excerpt(*into.asRead, asked, setup.request(), monitor);
+  study::excerpt ready =
+      study::prepare_excerpt(*into.asRead, setup.questionWithInputs(), setup.request(), monitor);
   into.data = std::move(ready.data);
   into.with = std::move(ready.asked.with_array);
+  into.factor = std::move(ready.asked.with);
+  into.bias = std::move(ready.asked.bias);
+}
+
+std::shared_ptr<const Source> excerptOf(const Source& all, const Setup& setup, progress& monitor) {
+  if (all.data->info.count == 0 || (!setup.output() && !setup.hasOwnOrders())) return nullptr;
+  Setup plain = setup;
+  plain.strategies = {plainStrategy(setup)};
+  const study::excerpt whole{*all.data, all.question(plain)};
+  std::optional<std::uint64_t> output = setup.output();
+  if (!output) output = study::errors_by_output(whole, true, monitor).cells.at(0).output;
+  const study::excerpt terms = study::terms_of(whole, *output, monitor);
+  const auto one = std::make_shared<Source>();
+  one->data = terms.data;
+  one->with = terms.asked.with_array;
+  one->place = terms.asked.chosen.place;
+  one->outline = study::outline(terms, monitor);
+  return one;
 }
 
 }  // namespace
 
+std::unique_ptr<io::input> openInput(const Setup& setup, const io::request& wanted,
+                                     progress& monitor) {
+  return setup.origin == Setup::Origin::Pasted ? openPasted(setup.pasted, wanted, monitor)
+                                               : io::open(wanted, monitor);
+}
+
 study::question Source::question(const Setup& setup) const {
   study::question asked = setup.question();
-  if (asked.chosen.op.takes_two()) asked.with_array = with;
+  if (asked.chosen.op.takes_two()) {
+    asked.with_array = with;
+    asked.with = factor;
+    asked.bias = bias;
+  }
+  if (setup.isExcerpt) asked.chosen.place = place;
   return asked;
 }
 
@@ -165,18 +184,24 @@ Source loadSource(const Setup& setup, const Source* earlier, progress& monitor) 
     if (earlier != nullptr && (earlier->asRead || earlier->recording)) {
       source = *earlier;
       source.problem.clear();
-      source.with.reset();
+      source.excerpt.reset();
     } else {
       read(source, setup, monitor);
     }
     if (source.recording) return source;
     source.data = source.asRead;
     prepare(source, setup, monitor);
-    source.outline = study::outline({*source.data, source.question(setup)}, monitor);
+    const study::excerpt whole{*source.data, source.question(setup)};
+    // The truths of a million outputs take long, and no caption shows them.
+    source.outline = whole.asked.chosen.op.per_slice()
+                         ? study::outline(whole, monitor)
+                         : study::start_lone_report(whole.data.info, whole.asked);
+    source.excerpt = excerptOf(source, setup, monitor);
     // The first plan for a GPU wakes its driver, which the UI thread should not wait for.
     make_plan(strategy::parse("gpu-atomic"), dtype::f32);
   } catch (const error& failure) {
     source.problem = qs(failure.what());
+    source.isPrompt = dynamic_cast<const Prompt*>(&failure) != nullptr;
   }
   return source;
 }

@@ -8,6 +8,7 @@
 #include <QSplitter>
 
 #include "base/number_text.hpp"
+#include "panels/panels.hpp"
 #include "plot/canvas.hpp"
 #include "report/advise/advise.hpp"
 #include "strings.hpp"
@@ -22,6 +23,14 @@ namespace {
 using study::advice;
 using study::candidate;
 
+/// What differs from one such machine, or one run, to the next.
+QStringList usualDemands(const QString& target) {
+  QStringList names{"offset", "run"};
+  if (target != "gpu") names << "simd" << "threads";
+  if (target != "cpu") names << "grid" << "block" << "sms";
+  return names;
+}
+
 class AdviseView : public View {
  public:
   explicit AdviseView(Session& session)
@@ -33,7 +42,7 @@ class AdviseView : public View {
     m_code->setObjectName("code");
     m_code->setReadOnly(true);
     m_code->setFont(smallFont(fixedFont(font())));
-    m_code->setLineWrapMode(QPlainTextEdit::NoWrap);
+    m_code->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
     m_code->setPlaceholderText("The code to paste appears here when a strategy qualifies.");
     m_copy->setObjectName("copyCode");
     connect(m_copy, &QPushButton::clicked, this,
@@ -52,10 +61,13 @@ class AdviseView : public View {
     codeLayout->addWidget(m_code, 1, 0, 1, 3);
     codeLayout->setColumnStretch(1, 1);
     split->addWidget(codePane);
-    split->setSizes({600, 400});
+    split->setSizes({520, 480});
     split->setChildrenCollapsible(false);
     body()->addWidget(split, 1);
   }
+
+  Sections sections() const override { return Input | Arithmetic | Conditions; }
+  QStringList strategiesInUse() const override { return {}; }
 
   QString command() const override {
     Setup chosen = setup();
@@ -97,6 +109,8 @@ class AdviseView : public View {
   }
 
  protected:
+  void updateDefaults() override { setDefault("same", usualDemands(option("target")).join(',')); }
+
   void updateControls() override {
     for (QCheckBox* box : std::as_const(m_boxes))
       box->setChecked(ticked().contains(box->objectName()));
@@ -154,11 +168,17 @@ class AdviseView : public View {
 
  private:
   void addDemands() {
-    setDefault("same", "simd,offset,threads,run");
     addField("Error budget", "budget", "", 90)->setPlaceholderText("none");
     addChoice({}, "unit", {{"ulps", "ulps"}, {"absolute", "absolute"}});
-    addChoice("Runs on", "target",
-              {{"cpu", "a CPU"}, {"gpu", "a GPU"}, {"both", "both, with the same bits"}});
+    const ChoiceBox* target =
+        addChoice("Runs on", "target",
+                  {{"cpu", "a CPU"}, {"gpu", "a GPU"}, {"both", "both, with the same bits"}});
+    // Boxes that were ticked for another machine must not let this one's conditions through.
+    connect(target, &QComboBox::activated, this, [this] {
+      QStringList names = ticked() + usualDemands(option("target"));
+      names.removeDuplicates();
+      if (names.size() != ticked().size()) setOption("same", names.join(','));
+    });
     m_timings = new QPushButton;
     connect(m_timings, &QPushButton::clicked, this, [this] {
       const bool forgets = !option("timings").isEmpty();
@@ -169,12 +189,14 @@ class AdviseView : public View {
     addControl({}, m_timings);
     addThoroughChoice();
 
-    auto* row = new QHBoxLayout;
+    auto* row = new QGridLayout;
     row->setContentsMargins(10, 8, 10, 0);
-    row->setSpacing(10);
-    row->addWidget(plainLabel("Must not matter"));
-    const auto addBox = [&](const QString& name, const QString& meaning) {
-      auto* box = m_boxes.emplace_back(new QCheckBox(name));
+    row->setHorizontalSpacing(14);
+    row->setVerticalSpacing(2);
+    row->addWidget(plainLabel("Must not matter"), 0, 0);
+    const auto addBox = [&](const QString& name, const QString& label, const QString& meaning) {
+      const int place = static_cast<int>(m_boxes.size());
+      auto* box = m_boxes.emplace_back(new QCheckBox(label));
       box->setObjectName(name);
       box->setToolTip(plainTip(meaning));
       connect(box, &QCheckBox::clicked, this, [this] {
@@ -184,11 +206,12 @@ class AdviseView : public View {
         }
         setOption("same", names.isEmpty() ? "none" : names.join(','));
       });
-      row->addWidget(box);
+      row->addWidget(box, place / 5, 1 + place % 5);
     };
-    for (const condition_info& c : all_conditions()) addBox(qs(c.name), qs(c.meaning));
-    addBox("batch", "the other slices that are summed in the same call");
-    row->addStretch();
+    for (const condition_info& c : all_conditions())
+      addBox(qs(c.name), labelOf(c.id), qs(c.meaning));
+    addBox("batch", "Batch", "the other slices that are summed in the same call");
+    row->setColumnStretch(6, 1);
     static_cast<QBoxLayout*>(layout())->insertLayout(0, row);
   }
 

@@ -3,11 +3,8 @@
 #include <QPainter>
 #include <cmath>
 
-#include "base/exact_number.hpp"
-#include "base/number_text.hpp"
-#include "base/text.hpp"
 #include "strings.hpp"
-#include "study/trace.hpp"
+#include "views/one_number.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -21,64 +18,59 @@ BitsPane::BitsPane(QWidget* parent) : Canvas(parent) {
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
 }
 
-void BitsPane::show(std::optional<Addition> addition) {
+void BitsPane::show(Addition addition) {
   m_addition = std::move(addition);
-  setAccessibleDescription(sentence());
+  m_lines.clear();
+  m_lastPlace.reset();
+  if (const auto& done = m_addition.done) {
+    m_lines = linesOf(*done, m_addition.accumulator);
+    if (std::isfinite(done->result) && done->error().sign() != 0)
+      m_lastPlace = study::loss_in(*done, m_addition.accumulator).last_place;
+  }
+  setAccessibleDescription(m_addition.sentences);
   update();
 }
 
-QSize BitsPane::sizeHint() const { return {600, 7 * fontMetrics().height() + 12}; }
+QSize BitsPane::sizeHint() const { return {600, 10 * fontMetrics().height() + 4}; }
 
-QList<BitsPane::Line> BitsPane::lines() const {
-  const auto& [left, right, result] = m_addition->step;
-  if (right.node == traced::no_node) return {{"", left.sum}, {"→", result.sum}};
-  return {{"", left.sum}, {"+", right.sum}, {"=", result.sum}};
-}
-
-QString BitsPane::sentence() const {
-  if (!m_addition) return "Click a node to see its operands' bits.";
-  const auto& [left, right, result] = m_addition->step;
-  const double error = m_addition->error;
-  if (!std::isfinite(result.sum)) {
-    return error == 0 ? "An operand was not finite already."
-                      : "This is where the sum became " + exactText(result.sum) + '.';
+QList<BitsPane::Line> BitsPane::linesOf(const study::rounding& done, dtype type) {
+  const auto lineOf = [&](const char* label, double value) {
+    return Line{label, qs(study::operand_text(value, type)),
+                std::isfinite(value) ? rational::of(value) : rational(),
+                study::places_of(value, type)};
+  };
+  QList<Line> lines{lineOf("", done.left)};
+  if (done.right) lines << lineOf("+", *done.right);
+  if (done.right && std::isfinite(done.left) && std::isfinite(*done.right)) {
+    Line exact{"exactly", digitsOf(done.exact()), done.exact(), {}};
+    for (const Line& operand : lines) {
+      if (!operand.places || exact.value.sign() == 0) continue;
+      exact.places = {
+          exact.value.binary_exponent(),
+          std::min(operand.places->lowest, exact.places.value_or(*operand.places).lowest)};
+    }
+    lines << exact;
   }
-  const study::step_loss loss = study::loss_in(m_addition->step, m_addition->accumulator);
-  QString text = loss.swallowed        ? "The smaller operand fell off whole."
-                 : loss.bits_lost != 0 ? qs(counted(loss.bits_lost, "set bit")) +
-                                             " lay below the result's last place."
-                                       : "No bit fell off.";
-  if (result.correction != 0) {
-    text += " The correction keeps " +
-            qs(shortest_text(result.correction, m_addition->accumulator)) + '.';
-  } else if (left.correction != 0 || right.correction != 0) {
-    text += " The correction is used up.";
-  }
-  if (error == 0) return text + " The step is exact.";
-  return text + " The error is " + exactText(error) + " (" + qs(ulps_text(loss.error_ulps)) +
-         " of this result).";
+  return lines << lineOf("rounded", done.result);
 }
 
 void BitsPane::paint(QPainter& painter, const Theme& theme) const {
   const double line = fontMetrics().height();
-  painter.fillRect(QRectF(0, 0, width(), 1), theme.grid);
-  QRectF row(bitsMargin, 5, width() - 2 * bitsMargin, line);
-  painter.setPen(m_addition ? theme.text : theme.faint);
-  if (!m_addition) return painter.drawText(rect(), Qt::AlignCenter, sentence());
-  painter.drawText(
-      row.translated(0, 5.9 * line), Qt::AlignVCenter,
-      fontMetrics().elidedText(sentence(), Qt::ElideRight, static_cast<int>(row.width())));
+  QRectF row(bitsMargin, 3, width() - 2 * bitsMargin, line);
+  painter.setPen(theme.text);
+  painter.drawText(row.adjusted(0, (m_lines.isEmpty() ? 1.5 : 6.9) * line, 0, 9 * line),
+                   Qt::TextWordWrap, m_addition.sentences);
   painter.setFont(boldFont(font()));
-  painter.drawText(row, Qt::AlignVCenter, m_addition->title);
+  painter.drawText(row, Qt::AlignVCenter, m_addition.title);
 
   painter.setFont(fixedFont(font()));
   const QFontMetricsF metrics(painter.font());
-  row.translate(0, 2 * line);
-  row.setHeight(1.25 * line);
+  row.translate(0, 1.9 * line);
+  row.setHeight(1.2 * line);
   QRectF room = row;
-  for (const auto& [label, value] : lines()) {
-    const QString text = label.leftJustified(2) + (std::signbit(value) ? "" : " ") +
-                         qs(study::operand_text(value, m_addition->accumulator));
+  for (const Line& each : m_lines) {
+    const QString text =
+        each.label.rightJustified(7) + (each.text[0].isDigit() ? "  " : " ") + each.text;
     painter.drawText(row, Qt::AlignVCenter, text);
     room.setLeft(
         std::max(room.left(), row.left() + metrics.horizontalAdvance(text) + 2 * bitsMargin));
@@ -88,42 +80,40 @@ void BitsPane::paint(QPainter& painter, const Theme& theme) const {
 }
 
 void BitsPane::paintBits(QPainter& painter, const Theme& theme, const QRectF& room) const {
-  const dtype type = m_addition->accumulator;
-  const QList<Line> all = lines();
   std::optional<study::bit_places> window;
-  for (const Line& each : all) {
-    const std::optional<study::bit_places> places = study::places_of(each.value, type);
-    if (!places) continue;
-    const study::bit_places before = window.value_or(*places);
-    window = {std::max(places->highest, before.highest), std::min(places->lowest, before.lowest)};
+  for (const Line& each : m_lines) {
+    if (!each.places) continue;
+    const study::bit_places before = window.value_or(*each.places);
+    window = {std::max(each.places->highest, before.highest),
+              std::min(each.places->lowest, before.lowest)};
   }
   if (!window) return;
-  // Operands can lie thousands of places apart.
+  // Operands can lie thousands of places apart, and the digits should stay legible.
   const int top = window->highest;
-  const int bottom = std::max(window->lowest, top - std::max(2 * format_of(type).precision, 60));
+  const int bottom = std::max(window->lowest,
+                              top - std::max(format_of(m_addition.accumulator).precision + 16, 52));
   const double cell = std::min(15.0, (room.width() - 2 * bitsMargin) / (top - bottom + 1));
   const auto leftOf = [&](int place) { return room.left() + (top - place) * cell; };
-  const int last = study::loss_in(m_addition->step, type).last_place.value_or(bottom);
+  const int last = m_lastPlace.value_or(bottom);
 
   painter.setFont(smallFont(fixedFont(font())));
   const bool hasRoomForDigits = QFontMetricsF(painter.font()).horizontalAdvance('0') <= cell;
-  for (qsizetype i = 0; i < all.size(); ++i) {
-    const std::optional<study::bit_places> places = study::places_of(all[i].value, type);
-    if (!places) continue;
-    const auto [highest, lowest] = *places;
-    const double y = room.top() + static_cast<double>(i) * room.height();
-    for (int place = highest; place >= std::max(lowest, bottom); --place) {
-      const bool isSet = study::bit_at(all[i].value, place);
+  double y = room.top() - room.height();
+  for (const Line& each : m_lines) {
+    y += room.height();
+    if (!each.places) continue;
+    int place = each.places->highest;
+    for (const bool isSet :
+         study::bits_at(each.value, {place, std::max(each.places->lowest, bottom)})) {
       const QRectF box(leftOf(place), y + 1, cell - 1, room.height() - 2);
-      const QColor fill = place < last ? (isSet ? theme.wrong : theme.wrongBackground)
-                          : isSet      ? theme.faint
-                                       : theme.grid;
-      painter.fillRect(box, fill);
+      painter.fillRect(box, place-- < last ? (isSet ? theme.wrong : theme.wrongBackground)
+                            : isSet        ? theme.faint
+                                           : theme.grid);
       painter.setPen(isSet ? theme.background : theme.text);
       if (hasRoomForDigits) painter.drawText(box, Qt::AlignCenter, isSet ? "1" : "0");
     }
-    painter.setPen(theme.wrong);
-    if (lowest < bottom)
+    painter.setPen(theme.faint);
+    if (each.places->lowest < bottom)
       painter.drawText(QRectF(leftOf(bottom - 1), y, 2 * bitsMargin, room.height()),
                        Qt::AlignCenter, "…");
   }
@@ -136,9 +126,8 @@ void BitsPane::paintBits(QPainter& painter, const Theme& theme, const QRectF& ro
                    QString("2^%1").arg(top));
   if (last <= bottom) return;
   painter.setPen(theme.wrong);
-  painter.drawLine(
-      QLineF(cut, above + 2, cut, room.top() + static_cast<double>(all.size()) * room.height()));
-  const QString label = QString("fell off: below 2^%1").arg(last);
+  painter.drawLine(QLineF(cut, above + 2, cut, y + room.height()));
+  const QString label = QString("no room below 2^%1").arg(last);
   const double width = QFontMetricsF(painter.font()).horizontalAdvance(label) + 8;
   painter.drawText(
       QRectF(cut + width < room.right() ? cut : cut - width, above, width, room.top() - above),

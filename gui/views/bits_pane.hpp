@@ -1,28 +1,26 @@
 #pragma once
 
-#include "model/trace.hpp"
-#include "number/format.hpp"
 #include "plot/canvas.hpp"
+#include "study/step_bits.hpp"
 
 namespace sumscope::gui {
 
-/// One addition in binary, aligned by place, with the bits that the result has no room for.
+/// One rounding in binary, aligned by place, with the bits that the result has no room for.
 class BitsPane : public Canvas {
   Q_OBJECT
 
  public:
   struct Addition {
     QString title;
-    trace_step step;
+    std::optional<study::rounding> done;
     dtype accumulator = dtype::f64;
-    double error = 0;
+    QString sentences;
   };
 
   explicit BitsPane(QWidget* parent = nullptr);
 
-  void show(std::optional<Addition> addition);
-  /// What the addition did, in words.
-  QString sentence() const;
+  void show(Addition addition);
+  const Addition& addition() const { return m_addition; }
   QSize sizeHint() const override;
 
  protected:
@@ -31,13 +29,17 @@ class BitsPane : public Canvas {
  private:
   struct Line {
     QString label;
-    double value;
+    QString text;
+    rational value;
+    std::optional<study::bit_places> places;
   };
 
-  QList<Line> lines() const;
+  static QList<Line> linesOf(const study::rounding& done, dtype type);
   void paintBits(QPainter& painter, const Theme& theme, const QRectF& room) const;
 
-  std::optional<Addition> m_addition;
+  Addition m_addition;
+  QList<Line> m_lines;
+  std::optional<int> m_lastPlace;
 };
 
 }  // namespace sumscope::gui

@@ -41,8 +41,8 @@ class CompareView : public View {
         m_verdict(new Prose("verdict")) {
     addPathField("First", "a", "a checkpoint, or a folder of them", PathField::FilesAndFolders);
     addPathField("Second", "b", "what to compare it with", PathField::FilesAndFolders);
-    addField("Only", "select", "", 70)->setPlaceholderText("fc*");
-    addField("Ignore", "ignore", "", 70)->setPlaceholderText("optim*");
+    addField("Only", "select", "", 100)->setPlaceholderText("such as fc*");
+    addField("Ignore", "ignore", "", 120)->setPlaceholderText("such as optim*");
     addField("Key", "key", "", 60)->setToolTip("The columns that pair the rows of two tables");
     addField("dtype", "dtype", "", 44)->setToolTip("The type of text, raw or untagged data");
     auto* plots = new QHBoxLayout;
@@ -51,7 +51,7 @@ class CompareView : public View {
     auto* split = new QSplitter;
     split->addWidget(m_verdict);
     split->addWidget(m_tensors);
-    split->setSizes({430, 570});
+    split->setSizes({380, 620});
     split->setChildrenCollapsible(false);
     body()->addWidget(split, 6);
     body()->addLayout(plots, 5);
@@ -65,7 +65,7 @@ class CompareView : public View {
     });
   }
 
-  bool usesInput() const override { return false; }
+  Sections sections() const override { return {}; }
   QString caption() const override {
     QStringList a = option("a").split('/', Qt::SkipEmptyParts);
     QStringList b = option("b").split('/', Qt::SkipEmptyParts);
@@ -124,7 +124,7 @@ class CompareView : public View {
 
   Work work() override {
     if (option("a").isEmpty() || option("b").isEmpty()) {
-      throw error("choose two checkpoints or two folders above, or drop both on this window");
+      throw Prompt("choose two checkpoints or two folders above, or drop both on this window");
     }
     compare::selection wanted;
     for (const QString& text : patterns("select")) wanted.select.push_back(text.toStdString());

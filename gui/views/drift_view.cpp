@@ -49,7 +49,7 @@ class DriftView : public View {
     for (const strategy& how : strategy::all()) names << qs(how.text());
     names.removeDuplicates();
     addChoice("Sum with", "strategy", choicesOf(names));
-    addField("Second run at", "against", "", 110)->setPlaceholderText("threads=6");
+    addField("Second run at", "against", "", 140)->setPlaceholderText("such as threads=6");
     addField("Seed", "seed", QString::number(usual.seed), 44);
     addField("Steps", "steps", QString::number(usual.steps), 54);
     addPathField("Data", "data", "generated digits", PathField::Files);
@@ -66,7 +66,8 @@ class DriftView : public View {
     body()->addLayout(grid, 1);
   }
 
-  bool usesInput() const override { return false; }
+  Sections sections() const override { return Conditions; }
+  QStringList strategiesInUse() const override { return {option("strategy")}; }
   QString caption() const override {
     return "One classifier, trained twice from one seed with every sum by " + option("strategy");
   }

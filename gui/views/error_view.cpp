@@ -30,7 +30,7 @@ class ErrorView : public SweepView {
         m_byCondition(makePlot("byCondition")) {
     addChoice("Error in", "unit",
               {{"ulps", "ulps of the true result"}, {"absolute", "absolute terms"}});
-    addChoice("Bounds", "bounds", {{"shown", "shown"}, {"hidden", "hidden"}});
+    addChoice("Bounds", "bounds", {{"hidden", "hidden"}, {"shown", "shown"}});
     auto* plots = new QHBoxLayout;
     plots->addWidget(m_byLength);
     plots->addWidget(m_byCondition);
@@ -67,7 +67,7 @@ class ErrorView : public SweepView {
     std::vector<Rows> parts{report::rows_along(recording.selected, {.condition_number = true}),
                             report::rows_along(recording.selected, {.count = true})};
     if (parts[ByCondition].empty() && parts[ByLength].empty()) {
-      throw error(
+      throw Prompt(
           "these results have one length and one condition number. A sweep of a generator "
           "with --over n=… or --over cond=… fills this view.");
     }
@@ -86,12 +86,13 @@ class ErrorView : public SweepView {
     byCondition.x.title = "condition number, Σ|x| / |Σx|";
     if (isLive) {
       byCondition.x.title += QString(", of %1 generated values").arg(illLength);
-      const study::input_report& input = source().outline;
+      const study::input_report& input = slice() ? *slice() : source().outline;
       if (generatesLengths(setup()))
         byLength.rules << Rule{static_cast<double>(input.info.count), "this input"};
-      if (input.diagnosed && input.diagnosed->condition_number && !input.op.is_statistic()) {
+      if (input.diagnosed && input.diagnosed->condition_number && !input.op.is_statistic() &&
+          !input.axis) {
         byCondition.rules << Rule{input.diagnosed->condition_number->round_to(dtype::f64),
-                                  "this input"};
+                                  slice() ? "the worst slice" : "this input"};
       }
     }
     m_byLength->setChart(byLength);

@@ -80,6 +80,8 @@ class ExplainView : public View {
     });
   }
 
+  Sections sections() const override { return Input | Arithmetic; }
+
   QString command() const override {
     QStringList more;
     if (!option("second").isEmpty()) more << option("second");
@@ -119,9 +121,9 @@ class ExplainView : public View {
     study::explain_question what{source().question(searched()), {}};
     const io::array& first = numbers();
     if (!isAsked() && (source().outline.axis || !option("second").isEmpty())) {
-      throw error(source().outline.axis
-                      ? "type each value with the number of its slice, as 0=6.2064953"
-                      : "type a value for each of the two inputs");
+      throw Prompt(source().outline.axis
+                       ? "type each value with the number of its slice, as 0=6.2064953"
+                       : "type a value for each of the two inputs");
     }
     for (const QString& value : values()) what.values.push_back(value.toStdString());
     io::request second = study::request_for(setup().request(), what.asked);
@@ -213,9 +215,11 @@ class ExplainView : public View {
         results[qs(library)] << qs(shortest_text(outcome.value, outcome.type));
       }
     }
-    Table table{{"library", "simulated results, by its conditions"}};
+    Table table{{"simulated result", "library, under some conditions"}};
     for (const auto& [library, values] : results.asKeyValueRange()) {
-      table.rows << TableRow{{{library}, {values.join(", ")}}};
+      for (const QString& value : values)
+        table.rows << TableRow{
+            {{.text = value, .number = value.toDouble(), .isDigits = true}, {library}}};
     }
     return table;
   }

@@ -109,6 +109,9 @@ class HeatMapView : public SweepView {
     body()->addLayout(plots, 1);
   }
 
+  Sections sections() const override { return Input | Arithmetic | Conditions; }
+  QStringList strategiesInUse() const override { return {option("strategy")}; }
+
  protected:
   void updateControls() override {
     QStringList names;

@@ -1,4 +1,5 @@
 #include <QBoxLayout>
+#include <QPushButton>
 #include <QSplitter>
 #include <cmath>
 
@@ -63,9 +64,10 @@ Table resultsTable(const Rows& rows, const OverallCells& overall) {
         digitsCell(row),
         {.text = errorText(row),
          .number = size,
-         .bar = size == 0 ? 0 : std::min(size / greatest, 1.0)},
+         .bar = size == 0 || row.correctly_rounded ? 0 : std::min(size / greatest, 1.0)},
         {bound && std::isfinite(*bound) ? qs(bound_figure(*bound)) : "-", bound.value_or(HUGE_VAL)},
-        {row.time ? qs(figure(row.time->ns)) : "-", row.time ? row.time->ns : HUGE_VAL},
+        {row.time ? (qs(figure(row.time->ns)) + ' ' + spreadText(row)).trimmed() : "-",
+         row.time ? row.time->ns : HUGE_VAL},
         {.text = backendText(row), .isFaint = isSimulated(row)},
         {qs(row.guarantee)}};
     if (!overall.empty()) {
@@ -90,6 +92,7 @@ class Overview : public View {
       : View(session, "overview", "Overview", "How wrong is each strategy's sum, and why?"),
         m_truthTitle(plainLabel()),
         m_truth(plainLabel({}, "truth")),
+        m_trace(new QPushButton("Trace")),
         m_table(new TableView("results")),
         m_diagnosis(new Prose("diagnosis")),
         m_split(new QSplitter(Qt::Vertical)) {
@@ -97,7 +100,7 @@ class Overview : public View {
     large.setPointSizeF(large.pointSizeF() * 1.5);
     m_truth->setFont(large);
     m_truth->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    QLabel* key = plainLabel("Marked digits are wrong");
+    QLabel* key = plainLabel("Marked digits are wrong. A bound is the worst case.");
     key->setForegroundRole(QPalette::PlaceholderText);
     auto* top = new QHBoxLayout;
     top->setContentsMargins(10, 8, 10, 8);
@@ -105,6 +108,12 @@ class Overview : public View {
     top->addWidget(m_truthTitle);
     top->addWidget(m_truth, 1);
     top->addWidget(key);
+    top->addWidget(m_trace);
+    m_trace->setObjectName("traceRow");
+    m_trace->setToolTip(
+        "Shows the worst addition of the selected row, as a double click on it does");
+    connect(m_trace, &QPushButton::clicked, this, [this] { trace(m_table->currentIndex()); });
+    connect(m_table, &QTreeWidget::activated, this, [this](const QModelIndex& row) { trace(row); });
     m_split->addWidget(m_table);
     m_split->addWidget(m_diagnosis);
     m_split->setStretchFactor(1, 1);
@@ -114,12 +123,18 @@ class Overview : public View {
     body()->addWidget(m_split, 1);
   }
 
+  Sections sections() const override {
+    return View::sections() & ~(setup().hasOwnOrders() ? Strategies : 0);
+  }
+  QStringList strategiesInUse() const override { return withOwnStrategies().strategies; }
+  Scope scope() const override { return Scope::Selection; }
   QString command() const override {
-    return commandFor(setup(), "analyze", isThorough() ? QStringList{"--thorough"} : QStringList());
+    return commandFor(withOwnStrategies(), "analyze",
+                      isThorough() ? QStringList{"--thorough"} : QStringList());
   }
   Table data() const override { return rowTable(m_rows); }
   QString caption() const override {
-    return session().source() ? session().source()->description() : View::caption();
+    return currentSource() ? currentSource()->description() : View::caption();
   }
   QString report() const override {
     return headingHtml(m_truthTitle->text() + ' ' + m_truth->text()) +
@@ -139,10 +154,11 @@ class Overview : public View {
         });
       };
     }
-    if (setup().strategies.isEmpty()) throw error("tick a strategy in the side panel");
+    if (setup().strategies.isEmpty() && !setup().hasOwnOrders())
+      throw Prompt("tick a strategy in the side panel");
     study::input_report exact = source().outline;
     exact.diagnosed.reset();
-    study::question asked = source().question(setup());
+    study::question asked = source().question(withOwnStrategies());
     asked.thorough = isThorough();
     return [this, exact, data = *source().data, asked](Task& task) {
       const auto show = [&](study::input_report input, std::vector<std::string> notes) {
@@ -151,7 +167,7 @@ class Overview : public View {
         });
       };
       // The values come at once; bounds, times and the diagnosis take many times as long.
-      if (data.info.count >= 100 * minWorthAPreview) show(exact, {});
+      if (exact.truth && data.info.count >= 100 * minWorthAPreview) show(exact, {});
       if (data.info.count >= minWorthAPreview) show(study::evaluate_once({data, asked}, task), {});
       study::data_report done = study::analyze(data, asked, task);
       show(std::move(done.inputs.at(0)), std::move(done.notes));
@@ -165,6 +181,7 @@ class Overview : public View {
       const int tableHeight = std::min(m_table->sizeHint().height(), height() * 6 / 10);
       m_split->setSizes({tableHeight, std::max(m_split->height() - tableHeight, 1)});
     }
+    m_trace->setVisible(!source().recording && !setup().hasOwnOrders());
     if (source().recording) return drawRecorded();
     m_truthTitle->setText("True " + qs(report::truth_caption(m_input)));
     m_truth->setText(m_input.truth ? qs(m_input.truth->text(m_input.truth_digits())) : "none");
@@ -172,6 +189,8 @@ class Overview : public View {
     QString html = listHtml("Notes", source().notes + m_notes);
     if (m_input.diagnosed) {
       html += toHtml(report::diagnosis_document(m_input), theme());
+    } else if (m_input.located) {
+      html += toHtml(report::places_document(m_input), theme());
     } else {
       html +=
           paragraphHtml(m_input.truth ? "Timing and diagnosing…" : "There are no slices to sum.");
@@ -180,6 +199,12 @@ class Overview : public View {
   }
 
  private:
+  void trace(const QModelIndex& row) {
+    if (m_trace->isHidden() || m_table->table().rows.isEmpty()) return;
+    session().trace(row.isValid() ? m_table->cellAt(row.siblingAtColumn(0)).text
+                                  : m_table->table().rows[0].cells[0].text);
+  }
+
   void store(const study::input_report& input, const std::vector<std::string>& notes) {
     m_input = input;
     m_rows.clear();
@@ -195,8 +220,10 @@ class Overview : public View {
     }
     m_notes = listOf(notes);
     if (!m_overall.empty()) {
-      m_notes << "The result, the error and the bound are for the worst slice, and the next four "
-                 "columns for all slices. " +
+      m_notes << "The result, the error and the bound are for the worst " +
+                     qs(report::output_noun(input)) +
+                     ", and the next four "
+                     "columns for all. " +
                      qs(report::overall_cells::note(input));
     }
     const auto hasOtherUlps = [&](const Row& row) { return row.round_to != input.ulp_type(); };
@@ -223,6 +250,7 @@ class Overview : public View {
 
   QLabel* m_truthTitle;
   QLabel* m_truth;
+  QPushButton* m_trace;
   TableView* m_table;
   Prose* m_diagnosis;
   QSplitter* m_split;

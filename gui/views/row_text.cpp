@@ -39,6 +39,13 @@ QString errorText(const Row& row) {
                                row.error_ulp, row.correctly_rounded));
 }
 
+QString spreadText(const Row& row) {
+  if (!row.time || row.time->noise == 0) return {};
+  return QString("±%1%%2")
+      .arg(100 * row.time->noise / row.time->ns, 0, 'f', 1)
+      .arg(row.time->disturbed ? ", disturbed" : "");
+}
+
 double gigabytesPerSecond(const Row& row) {
   return static_cast<double>(size_of(row.type)) / row.time->ns;
 }
@@ -64,6 +71,7 @@ QString rowTip(const Row& row) {
                     {"in ulps", textOf(row.error_ulp)},
                     {"bound", textOf(row.bound)},
                     {"time", time},
+                    {"its spread", spreadText(row)},
                     {"same bits", qs(row.guarantee)},
                     {"ran", where}});
 }

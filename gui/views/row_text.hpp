@@ -18,6 +18,8 @@ QString badgeOf(std::span<const Row> rows);
 QString badgeOf(backend where);
 /// In ulps, as the command line's tables have it.
 QString errorText(const Row& row);
+/// How far the samples of its time lay apart, or nothing.
+QString spreadText(const Row& row);
 double gigabytesPerSecond(const Row& row);
 
 /// Every figure of the row, in full.

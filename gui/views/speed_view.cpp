@@ -161,20 +161,25 @@ class SpeedView : public SweepView {
       return chart;
     }
     chart.badge = badgeOf(all);
-    chart.x.title += ", on " + qs(counted(all[0].count, "value"));
+    chart.x.title +=
+        ", on " + qs(counted(all[0].count, "value")) + "; the lines show the spread of the samples";
     chart.series = {front};
     for (Series series : linesOf(all, timeOf, errorOf, theme())) {
       series.radius = 4.5;
       for (Point& point : series.points) {
-        const QString guarantee = qs(all[point.id].guarantee);
-        point.label =
-            series.name.section(':', 0, 0) + (guarantee.isEmpty() ? "" : ": " + guarantee);
+        const Row& row = all[point.id];
+        point.label = series.name + (row.guarantee.empty() ? "" : ": " + qs(row.guarantee)) +
+                      (row.time->disturbed ? " (disturbed)" : "");
+        chart.edges << QLineF(std::max(point.x - row.time->noise, point.x / 2), point.y,
+                              point.x + row.time->noise, point.y);
       }
       chart.series << series;
     }
     // The last are drawn on top, and have first claim on the room for labels.
-    std::ranges::stable_partition(chart.series, [](const Series& series) {
-      return !series.name.startsWith("fixed") && !series.name.startsWith("exact");
+    const std::vector<std::size_t> best = report::pareto_front(all, inUlps);
+    std::ranges::stable_sort(chart.series, {}, [&](const Series& series) {
+      if (series.name.startsWith("fixed") || series.name.startsWith("exact")) return 3;
+      return series.name.isEmpty() ? 0 : std::ranges::count(best, series.points[0].id) != 0 ? 2 : 1;
     });
     return chart;
   }

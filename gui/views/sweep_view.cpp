@@ -55,6 +55,7 @@ class Sweeper final : public progress {
     }
     study::excerpt whole{*m_source->data, what.asked};
     if (plan.oneSlice || !plan.lengths.empty()) whole = study::worst_slice(whole, m_task);
+    if (!plan.lengths.empty() && what.asked.axis) m_slice = study::outline(whole, m_task);
     m_steps = std::max<std::size_t>(
         {plan.lengths.size(), static_cast<std::size_t>(plan.pieces.size()), 1});
     if (!plan.lengths.empty()) what.timing_seconds /= static_cast<double>(m_steps);
@@ -81,6 +82,7 @@ class Sweeper final : public progress {
   }
 
   const Parts& parts() const { return m_parts; }
+  const std::optional<study::input_report>& slice() const { return m_slice; }
 
  private:
   static void check(const study::sweep_report& done) {
@@ -102,6 +104,7 @@ class Sweeper final : public progress {
   Task& m_task;
   std::shared_ptr<const Source> m_source;
   Parts m_parts;
+  std::optional<study::input_report> m_slice;
   std::function<void(const Parts&)> m_publish;
   std::size_t m_part = 0;
   std::size_t m_step = 0;
@@ -117,7 +120,7 @@ QString onceOver(const Setup& setup) {
 }
 
 bool SweepView::generatesLengths(const Setup& setup) {
-  return setup.origin == Setup::Origin::Generator && !setup.flags.contains("axis") &&
+  return setup.origin == Setup::Origin::Generator && !setup.hasOutputs() && !setup.isExcerpt &&
          !setup.chosenOperation().takes_two() &&
          generatorSetting(setup.generator, "shape").isEmpty();
 }
@@ -170,9 +173,10 @@ Work SweepView::work() {
   const QList<SweepPlan> all = plans();
   if (std::ranges::all_of(all,
                           [](const SweepPlan& plan) { return plan.setup.strategies.isEmpty(); })) {
-    throw error("tick a strategy in the side panel");
+    throw Prompt("tick a strategy in the side panel");
   }
-  return [publish, all, own = setup(), input = session().source()](Task& task) {
+  m_slice.reset();
+  return [this, publish, all, own = setup(), input = currentSource()](Task& task) {
     Sweeper sweeper(task, input, all.size(),
                     [&](const Parts& parts) { publish(task, parts, true); });
     for (qsizetype part = 0; part < all.size(); ++part) {
@@ -182,6 +186,7 @@ Work SweepView::work() {
                              (!plan.lengths.empty() && generatesLengths(plan.setup));
       if (!plan.setup.strategies.isEmpty()) sweeper.run(plan, generates, part);
     }
+    task.post([this, slice = sweeper.slice()] { m_slice = slice; });
     publish(task, sweeper.parts(), false);
   };
 }

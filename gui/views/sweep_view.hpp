@@ -37,6 +37,8 @@ class SweepView : public View {
   virtual std::vector<Rows> partsOf(const Recording& recording) const = 0;
 
   const Rows& rows(std::size_t part) const { return m_parts->at(part); }
+  /// With an axis, the worst slice whose lengths were swept, once that is done.
+  const std::optional<study::input_report>& slice() const { return m_slice; }
   /// Whether more rows are on their way.
   bool isFilling() const { return m_filling; }
   /// Selects the conditions of the row whose index a plot's item has for its id.
@@ -50,6 +52,7 @@ class SweepView : public View {
 
  private:
   std::shared_ptr<const std::vector<Rows>> m_parts;
+  std::optional<study::input_report> m_slice;
   bool m_filling = false;
 };
 

@@ -6,9 +6,10 @@
 namespace sumscope::gui {
 
 /// The terms along the top, in the order that keeps edges from crossing, and each step below its
-/// operands. Ids are the numbers of the nodes. An error of `greatestError` has the full colour.
+/// operands. A step that `tree` does not have is drawn as a term is. An error of `greatestError`
+/// has the full colour. `nodes` gains the node of each id.
 Chart treeChart(const std::shared_ptr<const study::addition_tree>& tree, double greatestError,
-                const Theme& theme);
+                const Theme& theme, QList<std::int64_t>& nodes);
 
 /// The colour of an error, on a scale that keeps small ones visible.
 QColor errorColour(double share, const Theme& theme);

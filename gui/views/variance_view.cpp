@@ -51,7 +51,7 @@ class VarianceView : public SweepView {
     if (rows.empty())
       rows = report::rows_along(recording.selected, {{condition::run, condition::shuffle}});
     if (rows.empty() || !rows[0].number) {
-      throw error(
+      throw Prompt(
           "these results hold no repeated runs. A sweep with --over run=0..999 fills this view.");
     }
     if (rows[0].axis)
@@ -60,13 +60,26 @@ class VarianceView : public SweepView {
   }
 
   void draw() override {
-    const auto groups = bySeries(rows(0)).mid(0, maxPlots);
+    const Rows all = report::in_one_unit(rows(0));
+    const auto groups = bySeries(all).mid(0, maxPlots);
     arrange(groups.size());
     m_choices = QList<Rows>(groups.size());
+    QList<Chart> charts;
     for (qsizetype i = 0; i < groups.size(); ++i) {
       Rows own;
-      for (const int member : groups[i].second) own.push_back(rows(0)[member]);
-      m_plots[i]->setChart(chartOf(groups[i].first, own, m_choices[i]));
+      for (const int member : groups[i].second) own.push_back(all[member]);
+      charts << chartOf(groups[i].first, own, m_choices[i]);
+    }
+    // On one scale, a wide spread looks wide.
+    QList<Point> ends;
+    for (const Chart& chart : charts) {
+      for (const Box& bar : chart.boxes) {
+        if (std::isfinite(bar.x.low)) ends << Point{bar.x.low} << Point{bar.x.high};
+      }
+    }
+    for (qsizetype i = 0; i < charts.size(); ++i) {
+      charts[i].series[0].points += ends;
+      m_plots[i]->setChart(charts[i]);
     }
     setSummary(summary());
   }

@@ -6,11 +6,11 @@
 #include <QTimer>
 
 #include "base/error.hpp"
-#include "plot/legend.hpp"
-#include "plot/plot.hpp"
+#include "plot/large_plot.hpp"
 #include "state/command_line.hpp"
 #include "strings.hpp"
 #include "study/effort.hpp"
+#include "widgets/message_page.hpp"
 #include "widgets/prose.hpp"
 
 namespace sumscope::gui {
@@ -34,7 +34,8 @@ View::View(Session& session, const QString& name, QString title, QString questio
       m_pages(new QStackedWidget),
       m_body(new QVBoxLayout),
       m_summary(plainLabel({}, "summary")),
-      m_message(plainLabel({}, "message")),
+      m_message(new MessagePage([&session] { session.undo(); })),
+      m_large(new LargePlot([this] { toggleMaximised(); })),
       m_patience(new QTimer(this)) {
   setObjectName(name);
   setBackgroundRole(QPalette::Base);
@@ -46,15 +47,15 @@ View::View(Session& session, const QString& name, QString title, QString questio
   pictureLayout->addWidget(m_summary);
   m_summary->hide();
   m_summary->setContentsMargins(10, 4, 10, 8);
-  m_message->setAlignment(Qt::AlignCenter);
-  m_message->setContentsMargins(80, 20, 80, 20);
-  for (QLabel* label : {m_summary, m_message}) {
-    label->setWordWrap(true);
-    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    label->setMinimumWidth(1);
-  }
+  m_summary->setWordWrap(true);
+  m_summary->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  m_summary->setMinimumWidth(1);
   m_pages->addWidget(m_message);
   m_pages->addWidget(picture);
+  m_pages->addWidget(m_large);
+  connect(&m_large->plot(), &Plot::clicked, this,
+          [this](int id) { emit m_maximised->clicked(id); });
+  connect(&m_large->plot(), &Plot::menuRequested, this, &View::plotMenuRequested);
   m_pages->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
   m_controls->addStretch();
   auto* layout = new QVBoxLayout(this);
@@ -70,15 +71,32 @@ View::View(Session& session, const QString& name, QString title, QString questio
   // it could be taken for the new one.
   m_patience->setSingleShot(true);
   m_patience->setInterval(250);
-  connect(m_patience, &QTimer::timeout, this, [this] { showMessage("Working…"); });
+  connect(m_patience, &QTimer::timeout, this, [this] { showMessage("Working…", false); });
 }
 
-bool View::hasPicture() const { return m_delivered && m_pages->currentIndex() == 1; }
+bool View::hasPicture() const { return m_delivered && m_pages->currentIndex() != 0; }
+
+std::shared_ptr<const Source> View::currentSource() const {
+  const std::shared_ptr<const Source>& all = m_session.source();
+  const bool narrows =
+      scope() == Scope::Excerpt || (scope() == Scope::Selection && m_session.setup().output());
+  return all && all->excerpt && narrows && usesInput() ? all->excerpt : all;
+}
+
+Setup View::withOwnStrategies() const {
+  Setup chosen = setup();
+  if (chosen.hasOwnOrders()) chosen.strategies.clear();
+  if (chosen.isExcerpt && m_session.setup().chosenOperation().is_matrix())
+    chosen.strategies << "fused";
+  return chosen;
+}
 
 void View::refresh() {
+  m_excerpt.reset();
+  const std::shared_ptr<const Source> current = currentSource();
+  if (current != m_session.source()) m_excerpt = m_session.setup().excerpt();
   updateDefaults();
   for (const auto& update : std::as_const(m_controlUpdates)) update();
-  const std::shared_ptr<const Source>& current = m_session.source();
   if (!current) {
     m_state = State::Stale;
     m_delivered = false;
@@ -87,15 +105,19 @@ void View::refresh() {
   }
   const bool sameSource = current == std::exchange(m_source, current);
   try {
-    if (usesInput() && !source().problem.isEmpty()) throw error(source().problem.toStdString());
+    const bool canList = scope() == Scope::File && source().names.size() > 1;
+    if (usesInput() && !source().problem.isEmpty() && !canList) {
+      if (source().isPrompt) throw Prompt(source().problem.toStdString());
+      throw error(source().problem.toStdString());
+    }
     updateControls();
     const QString key = workKey();
     if (m_state == State::Stale || !sameSource || key != m_key) return start(key);
-    if (hasPicture()) draw();
+    if (hasPicture()) redraw();
   } catch (const error& failure) {
     m_session.runner().stop(Runner::Ending::Replaced);
     m_key.clear();
-    settle(qs(failure.what()));
+    settle(qs(failure.what()), dynamic_cast<const Prompt*>(&failure) == nullptr);
   }
 }
 
@@ -118,16 +140,50 @@ void View::deliver(Task& task, std::function<void()> store) {
     if (!std::exchange(m_delivered, true)) {
       for (Plot* plot : findChildren<Plot*>()) plot->resetZoom();
     }
-    m_pages->setCurrentIndex(1);
-    draw();
+    redraw();
   });
+}
+
+void View::redraw() {
+  m_pages->setCurrentIndex(m_maximised != nullptr ? 2 : 1);
+  draw();
+  if (m_maximised != nullptr) m_large->mirror(*m_maximised, legendOf(*m_maximised));
+}
+
+Plot* View::currentPlot() const {
+  if (!hasPicture()) return nullptr;
+  if (m_maximised != nullptr) return &m_large->plot();
+  QList<Plot*> plots = findChildren<Plot*>();
+  plots.removeIf(
+      [this](const Plot* plot) { return !plot->isVisibleTo(this) || plot->chart().isEmpty(); });
+  auto* focused = qobject_cast<Plot*>(focusWidget());
+  return plots.contains(focused) ? focused : plots.value(0);
+}
+
+void View::toggleMaximised() {
+  Plot* plot = currentPlot();
+  if (plot == nullptr) throw error("this view shows no plot now");
+  Plot* before = std::exchange(m_maximised, m_maximised != nullptr ? nullptr : plot);
+  m_large->plot().resetZoom();
+  redraw();
+  (before != nullptr ? before : &m_large->plot())->setFocus();
+}
+
+QList<LegendEntry> View::legendOf(const Plot& plot) const {
+  QList<LegendEntry> entries =
+      m_sharedLegend != nullptr ? m_sharedLegend->entries() : QList<LegendEntry>();
+  entries.removeIf([&](const LegendEntry& entry) {
+    return entry.isSeries ? std::ranges::count(plot.chart().series, entry.label, &Series::name) == 0
+                          : !plot.chart().usesKey;
+  });
+  return entries;
 }
 
 void View::finish(Runner::Ending ending, const QString& problem) {
   if (ending == Runner::Ending::Replaced) {
     m_state = State::Stale;
   } else if (ending == Runner::Ending::Stopped && !m_delivered) {
-    settle("Stopped. F5 starts again.");
+    settle("Stopped. F5 starts again.", false);
   } else {
     settle(problem);
     if (ending == Runner::Ending::Stopped)
@@ -135,40 +191,41 @@ void View::finish(Runner::Ending ending, const QString& problem) {
   }
 }
 
-void View::settle(const QString& problem) {
+void View::settle(const QString& problem, bool isError) {
   m_patience->stop();
   m_state = State::Settled;
   m_problem = problem;
-  if (!problem.isEmpty()) showMessage(asSentence(problem));
+  if (!problem.isEmpty()) showMessage(asSentence(problem), isError);
   emit settled();
 }
 
-void View::showMessage(const QString& text) {
+void View::showMessage(const QString& text, bool isError) {
   m_delivered = false;
-  m_message->setText(text);
+  m_message->setMessage(text, isError, m_session.canUndo());
   m_pages->setCurrentIndex(0);
 }
 
 void View::changeEvent(QEvent* event) {
   // A view at the back may be out of step with the set-up, and is drawn when it comes forward.
-  if (event->type() == QEvent::PaletteChange && isVisible() && hasPicture()) draw();
+  if (event->type() == QEvent::PaletteChange && isVisible() && hasPicture()) redraw();
   QWidget::changeEvent(event);
 }
 
 const io::array& View::numbers() const {
   if (!source().data) {
-    throw error(
+    throw Prompt(
         "this view needs the numbers themselves, and a file of results holds only their sums");
   }
-  if (source().data->info.count == 0) throw error("the input has no values. Their sum is 0.");
+  if (source().data->info.count == 0) throw Prompt("the input has no values. Their sum is 0.");
   return *source().data;
 }
 
 QString View::caption() const {
-  const std::shared_ptr<const Source>& current = m_session.source();
+  const std::shared_ptr<const Source> current = currentSource();
   if (!current) return "Reading " + displayed(setup().inputWord()) + "…";
   const study::input_report& input = current->outline;
-  if (!input.truth || input.axis || !current->problem.isEmpty()) return current->description();
+  if (!input.truth || input.has_arrays() || !current->problem.isEmpty())
+    return current->description();
   return current->description() + "   ·   true " + qs(input.op.title()) + ' ' +
          qs(input.truth->text(input.truth_digits()));
 }
@@ -221,7 +278,7 @@ void View::addThoroughChoice() {
   ChoiceBox* box = addChoice({}, "thorough", {{"", "Quick"}, {"yes", "Thorough"}});
   box->setAccessibleName("Effort");
   m_controlUpdates << [this, box] {
-    const std::shared_ptr<const Source>& input = m_session.source();
+    const std::shared_ptr<const Source> input = currentSource();
     box->setVisible(isThorough() ||
                     (input && input->data && input->data->info.count > study::max_values_in_full));
   };
@@ -252,10 +309,14 @@ void View::stretchControl(QWidget* control, int share) {
   m_controls->setStretchFactor(control, share);
 }
 
-Plot* View::makePlot(const QString& name) { return new Plot(name, this); }
+Plot* View::makePlot(const QString& name) {
+  auto* plot = new Plot(name, this);
+  connect(plot, &Plot::menuRequested, this, &View::plotMenuRequested);
+  return plot;
+}
 
 Legend* View::addLegend() {
-  auto* legend = new Legend;
+  auto* legend = m_sharedLegend = new Legend;
   m_body->addWidget(legend);
   connect(legend, &Legend::hiddenChanged, this, [this](const QSet<QString>& names) {
     for (Plot* plot : findChildren<Plot*>()) plot->setHiddenSeries(names);

@@ -2,6 +2,7 @@
 
 #include <QWidget>
 
+#include "plot/legend.hpp"
 #include "state/session.hpp"
 #include "widgets/controls.hpp"
 #include "widgets/path_field.hpp"
@@ -13,7 +14,8 @@ class QVBoxLayout;
 
 namespace sumscope::gui {
 
-class Legend;
+class LargePlot;
+class MessagePage;
 class Plot;
 
 /// One tab. A subclass says what work its picture needs and how to draw the result; this starts
@@ -22,6 +24,17 @@ class View : public QWidget {
   Q_OBJECT
 
  public:
+  /// Of the side panel.
+  enum Section : std::uint8_t { Input = 1, Arithmetic = 2, Strategies = 4, Conditions = 8 };
+  using Sections = int;
+  /// What it shows of an input with many outputs.
+  enum class Scope : std::uint8_t {
+    Excerpt,    ///< the source's excerpt, if it has one
+    Selection,  ///< the same only if the user selected it
+    Array,
+    File,  ///< every array, whatever is wrong with the chosen one
+  };
+
   /// `name` is for --view, and `question` is what the view answers.
   View(Session& session, const QString& name, QString title, QString question);
 
@@ -45,7 +58,20 @@ class View : public QWidget {
   virtual QString caption() const;
   /// Whatever it shows outside its canvases, as HTML for an exported picture.
   virtual QString report() const;
-  virtual bool usesInput() const { return true; }
+  /// Those that matter to it.
+  virtual Sections sections() const { return Input | Arithmetic | Strategies | Conditions; }
+  /// Those whose conditions matter to it. None stands for all.
+  virtual QStringList strategiesInUse() const { return setup().strategies; }
+  virtual Scope scope() const { return Scope::Excerpt; }
+  bool usesInput() const { return (sections() & Input) != 0; }
+  /// Whether it shows one output's terms, which no command prints.
+  bool showsExcerpt() const { return m_excerpt.has_value(); }
+
+  /// The one that is maximised or was last used, or else the first that shows. It may be null.
+  Plot* currentPlot() const;
+  /// Has the current plot fill the view, or brings the rest back.
+  void toggleMaximised();
+  QList<LegendEntry> legendOf(const Plot& plot) const;
 
  protected:
   /// Changes whenever the work would give another result.
@@ -64,7 +90,11 @@ class View : public QWidget {
   void deliver(Task& task, std::function<void()> store);
 
   Session& session() const { return m_session; }
-  const Setup& setup() const { return m_session.setup(); }
+  const Setup& setup() const { return m_excerpt ? *m_excerpt : m_session.setup(); }
+  /// With the commands' own choice of strategies where the side panel's would not do.
+  Setup withOwnStrategies() const;
+  /// Null while it is being read.
+  std::shared_ptr<const Source> currentSource() const;
   /// Valid in `work` and `draw`, and while there is a picture.
   const Source& source() const { return *m_source; }
   /// Throws `error` for recorded results.
@@ -98,14 +128,18 @@ class View : public QWidget {
 
  signals:
   void settled();
+  /// An empty path asks the user for one.
+  void openRequested(const QString& path);
+  void plotMenuRequested(const QPoint& at);
 
  private:
   enum class State : std::uint8_t { Stale, Working, Settled };
 
   void start(const QString& key);
   void finish(Runner::Ending ending, const QString& problem);
-  void showMessage(const QString& text);
-  void settle(const QString& problem);
+  void redraw();
+  void showMessage(const QString& text, bool isError);
+  void settle(const QString& problem, bool isError = true);
 
   Session& m_session;
   QString m_title;
@@ -114,6 +148,7 @@ class View : public QWidget {
   QList<std::function<void()>> m_controlUpdates;
 
   std::shared_ptr<const Source> m_source;
+  std::optional<Setup> m_excerpt;
   QString m_key;
   State m_state = State::Stale;
   bool m_delivered = false;
@@ -123,7 +158,10 @@ class View : public QWidget {
   QStackedWidget* m_pages;
   QVBoxLayout* m_body;
   QLabel* m_summary;
-  QLabel* m_message;
+  MessagePage* m_message;
+  LargePlot* m_large;
+  Legend* m_sharedLegend = nullptr;
+  Plot* m_maximised = nullptr;
   QTimer* m_patience;
 };
 

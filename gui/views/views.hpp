@@ -19,13 +19,44 @@ View* makeAdviseView(Session& session);
 View* makeExplainView(Session& session);
 View* makeCompareView(Session& session);
 View* makeDriftView(Session& session);
+View* makeTensorsView(Session& session);
+View* makeOutputsView(Session& session);
+View* makeDataView(Session& session);
+View* makeLocateView(Session& session);
+View* makeStartView(Session& session);
 
-/// In the order of their tabs. The caller owns them.
+/// The first ten have the keys Ctrl+1 to Ctrl+0. The caller owns them.
 inline QList<View*> makeViews(Session& session) {
-  return {makeOverview(session),    makeErrorView(session),    makeAlignmentView(session),
-          makeLaunchView(session),  makeVarianceView(session), makeSpeedView(session),
-          makeTraceView(session),   makeAdviseView(session),   makeExplainView(session),
-          makeCompareView(session), makeDriftView(session)};
+  QList<View*> views;
+  for (const auto make : {makeOverview, makeErrorView, makeAlignmentView, makeLaunchView,
+                          makeVarianceView, makeSpeedView, makeTraceView, makeAdviseView,
+                          makeExplainView, makeCompareView, makeDriftView, makeTensorsView,
+                          makeOutputsView, makeDataView, makeLocateView, makeStartView}) {
+    views << make(session);
+  }
+  return views;
+}
+
+struct ViewGroup {
+  QString question;
+  QString summary;
+  QStringList views;  ///< the first is where it opens
+};
+
+inline const QList<ViewGroup>& viewGroups() {
+  static const QList<ViewGroup> all = {
+      {"Start", {}, {"start"}},
+      {"How wrong is it?",
+       "Each order's error, down to the bit that one addition lost.",
+       {"overview", "tensors", "outputs", "data", "trace", "error"}},
+      {"What changes it?",
+       "A race, the address, the SIMD width or a GPU's launch shape.",
+       {"variance", "alignment", "launch"}},
+      {"What cures it?", "The sum to ship, its code, and what it costs.", {"advise", "speed"}},
+      {"Why do two runs differ?",
+       "Checkpoints, traces of a training, or a number that someone printed.",
+       {"compare", "locate", "explain", "drift"}}};
+  return all;
 }
 
 }  // namespace sumscope::gui

@@ -26,6 +26,10 @@ QString paragraphHtml(const QString& text) {
   return text.isEmpty() ? text : "<p>" + text.toHtmlEscaped() + "</p>";
 }
 
+QString problemHtml(const QString& text, const Theme& theme) {
+  return QString("<p style='color: %1'>%2</p>").arg(theme.wrong.name(), text.toHtmlEscaped());
+}
+
 QString listHtml(const QString& heading, const QStringList& items) {
   QStringList escaped;
   for (const QString& item : items) escaped << item.toHtmlEscaped();

@@ -3,6 +3,7 @@
 
 #include <QTextBrowser>
 
+#include "plot/theme.hpp"
 #include "report/finding.hpp"
 
 namespace sumscope::gui {
@@ -12,6 +13,7 @@ QString proseStyle();
 
 QString headingHtml(const QString& text);
 QString paragraphHtml(const QString& text);
+QString problemHtml(const QString& text, const Theme& theme);
 /// A heading and a list, or nothing for an empty list.
 QString listHtml(const QString& heading, const QStringList& items);
 QString findingsHtml(const QString& heading, const std::vector<finding>& findings);

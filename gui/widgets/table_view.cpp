@@ -5,6 +5,7 @@
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QPainter>
+#include <QScrollBar>
 #include <QStyledItemDelegate>
 #include <cmath>
 
@@ -124,6 +125,8 @@ TableView::TableView(const QString& name, QWidget* parent) : QTreeWidget(parent)
   };
   connect(this, &QTreeWidget::itemClicked, this, choose);
   connect(this, &QTreeWidget::itemActivated, this, choose);
+  // Measuring every row of a long table would stall the window.
+  header()->setResizeContentsPrecision(100);
 }
 
 const Cell& TableView::cellAt(const QModelIndex& index) const {
@@ -143,6 +146,7 @@ void TableView::setTable(Table table) {
     m_table = std::move(table);
     return viewport()->update();
   }
+  const int scrolled = verticalScrollBar()->value();
   clear();
   m_table = std::move(table);
   setColumnCount(static_cast<int>(m_table.header.size()));
@@ -169,11 +173,13 @@ void TableView::setTable(Table table) {
   setSortingEnabled(false);
   addTopLevelItems(items);
   setSortingEnabled(true);
-  constexpr int widestColumn = 380;
+  header()->setStretchLastSection(m_table.rows.isEmpty() || !m_table.rows[0].cells.last().number);
+  constexpr int widestColumn = 460;
   for (int column = 0; column < columnCount(); ++column) {
     resizeColumnToContents(column);
     setColumnWidth(column, std::min(columnWidth(column), widestColumn));
   }
+  verticalScrollBar()->setValue(scrolled);
   updateGeometry();
 }
 

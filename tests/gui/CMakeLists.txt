@@ -11,7 +11,7 @@ target_link_libraries(test_gui PRIVATE sumscope_gui Qt6::Test)
 set_target_properties(test_gui PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(test_gui sumscope sumscope-gui)
 
-foreach(suite views window)
+foreach(suite views window journeys)
   add_test(NAME gui.${suite} COMMAND test_gui ${suite} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(gui.${suite} PROPERTIES ENVIRONMENT
     "QT_QPA_PLATFORM=offscreen;LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt")

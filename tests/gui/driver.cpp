@@ -16,6 +16,7 @@
 #include <QWindow>
 
 #include "state/examples.hpp"
+#include "views/views.hpp"
 
 namespace sumscope::gui::test {
 
@@ -37,6 +38,12 @@ void App::settle() {
 }
 
 void App::clickTab(const QString& title) {
+  const auto view = std::ranges::find(window.views(), title, &View::title);
+  for (const ViewGroup& group : viewGroups()) {
+    if (view != window.views().end() && group.question != title &&
+        group.views.contains((*view)->objectName()))
+      clickTab(group.question);
+  }
   for (QTabBar* bar : window.findChildren<QTabBar*>()) {
     for (int i = 0; i < bar->count(); ++i) {
       if (bar->tabText(i) != title) continue;
@@ -132,6 +139,15 @@ void App::clickItem(const QString& plot, int id) {
   auto* found = find<Plot>(plot);
   QVERIFY(!found->rectOf(id).isEmpty());
   QTest::mouseClick(found, Qt::LeftButton, {}, found->rectOf(id).center().toPoint());
+  settle();
+}
+
+void App::clickRow(const QString& table, int row) {
+  auto* found = find<QAbstractItemView>(table);
+  const QModelIndex index = found->model()->index(row, 0);
+  QVERIFY(found->isVisible() && index.isValid());
+  found->scrollTo(index);
+  QTest::mouseClick(found->viewport(), Qt::LeftButton, {}, found->visualRect(index).center());
   settle();
 }
 

@@ -37,6 +37,8 @@ class App {
   void paste(const QString& text);
   void drop(const QStringList& paths);
   void clickItem(const QString& plot, int id);
+  /// Of a table or a list, as it is sorted.
+  void clickRow(const QString& table, int row);
   /// The tooltip that hovering brings up, as lines of `label value`.
   QString hover(const QString& plot, int id) const;
 

@@ -5,7 +5,7 @@
 
 #include "suites.hpp"
 
-// Usage: test_gui views|window [Qt Test's arguments]
+// Usage: test_gui views|window|journeys [Qt Test's arguments]
 int main(int argc, char** argv) {
   const QTemporaryDir settings;
   qputenv("XDG_CONFIG_HOME", settings.path().toUtf8());
@@ -16,7 +16,10 @@ int main(int argc, char** argv) {
   QStringList arguments = QApplication::arguments();
   sumscope::gui::test::ViewsTest views;
   sumscope::gui::test::WindowTest window;
-  if (arguments.size() < 2) return 2;
-  return QTest::qExec(arguments.takeAt(1) == "views" ? static_cast<QObject*>(&views) : &window,
-                      arguments);
+  sumscope::gui::test::JourneysTest journeys;
+  const QMap<QString, QObject*> suites{
+      {"views", &views}, {"window", &window}, {"journeys", &journeys}};
+  if (!suites.contains(arguments.value(1))) return 2;
+  QObject* suite = suites[arguments.takeAt(1)];
+  return QTest::qExec(suite, arguments);
 }

@@ -32,6 +32,21 @@ class ViewsTest : public QObject {
   void oddInputsSettle();
 };
 
+class JourneysTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void typedNumbersToTheLostBit();
+  void checkpointToItsWorstAddition();
+  void raceToItsCureAndCode();
+  void anyAdditionOfALongSum();
+  void outputOfAnyOperationIsStudiedAlone();
+  void oneNumberAndItsBits();
+  void reportToItsCulpritsSum();
+  void plotAsAFigure();
+  void errorKeepsTheSetup();
+};
+
 class WindowTest : public QObject {
   Q_OBJECT
 

@@ -192,9 +192,9 @@ void ViewsTest::zeroErrorHasItsOwnPlace() {
   }
   QCOMPARE(zeroHeights.size(), 1);
   QVERIFY(*zeroHeights.begin() > lowestOther + 10);
-  QCOMPARE(namesOf(plot->chart().series).count("naive"), 2);
-  app.choose("bounds", "hidden");
   QCOMPARE(namesOf(plot->chart().series).count("naive"), 1);
+  app.choose("bounds", "shown");
+  QCOMPARE(namesOf(plot->chart().series).count("naive"), 2);
   QCOMPARE(qRound(app.chart("byCondition").rules[0].x), 1287);
 }
 
@@ -211,13 +211,13 @@ void ViewsTest::barSelectsItsRun() {
   QCOMPARE(lineOf(app.hover("histogram3", 0), "result"), "6.206493");
   if (race.badge != "simulated") return;  // a GPU's race cannot be replayed
 
-  const QString tip = app.hover("histogram1", 2);
+  const QString tip = app.hover("histogram0", 0);
   const QStringList ends =
       (tip.contains("results") ? lineOf(tip, "results") : lineOf(tip, "result")).split(" to ");
-  app.clickItem("histogram1", 2);
-  QCOMPARE(app.chart("histogram1").selected, 2);
+  app.clickItem("histogram0", 0);
+  QCOMPARE(app.chart("histogram0").selected, 0);
   app.clickTab("Overview");
-  const double value = app.cell("gpu-block-atomic").text.toDouble();
+  const double value = app.cell("gpu-atomic").text.toDouble();
   QVERIFY(value >= ends.first().toDouble() && value <= ends.last().toDouble());
 }
 
@@ -229,7 +229,7 @@ void ViewsTest::speedTimesOnlyWhatRan() {
   QCOMPARE(namesOf(trade.series).join(' ').contains("gpu-atomic"), hasGpu);
   QCOMPARE(app.text("summary").contains("not timed: gpu-atomic"), !hasGpu);
   const Point exact = trade.series.last().points[0];
-  QCOMPARE(exact.label, "exact: anywhere, any order");
+  QVERIFY(exact.label.startsWith("exact: anywhere, any order"));
   // Nothing is more accurate, so the front ends at its error.
   QCOMPARE(trade.series[0].points.last().y, exact.y);
   QCOMPARE(app.chart("bySize").series[0].points.last().x, 10'000);
@@ -273,9 +273,10 @@ void ViewsTest::nodeShowsTheBitsThatFellOff() {
   QVERIFY(app.chart("rightTree").title.startsWith("sorted gives 1.0039062,"));
   const auto* bits = app.find<BitsPane>("bits");
   app.clickItem("leftTree", 10);
-  QVERIFY(bits->sentence().contains("fell off whole. The error is -0.00048828125"));
+  QVERIFY(bits->addition().sentences.contains("fell off whole") &&
+          bits->addition().sentences.contains("The error is -0.00048828125"));
   app.clickItem("rightTree", 9);
-  QCOMPARE(bits->sentence(), "No bit fell off. The step is exact.");
+  QCOMPARE(bits->addition().sentences, "No bit fell off: this is exact.");
   QCOMPARE(lineOf(app.hover("rightTree", 14), "error"), "0.00048828125");
 
   auto* tree = app.find<Plot>("leftTree");
@@ -309,6 +310,12 @@ void ViewsTest::comparesInOneSliceAndUnit() {
   QCOMPARE(app.cell("allreduce-tree", "error, ulps").text, "-32768");
   QCOMPARE(app.cell("allreduce-tree", "max error").text, "1");
   QCOMPARE(app.cell("exact", "bound, ulps").text, "0.5");
+
+  // Only the second column errs, and its condition number is (2^25 + 1) / 1.
+  app.drop({app.write("two.npy", npyOf({1, 16777216, 1, 1, 1, -16777216}, "3, 2"))});
+  app.choose("axis", "0");
+  app.clickTab("Error");
+  QCOMPARE(app.chart("byCondition").rules.value(0).x, 33554433);
 }
 
 void ViewsTest::advisesAndCopiesCode() {
@@ -380,6 +387,7 @@ void ViewsTest::comparesDroppedFolders() {
   app.press("Ctrl+Shift+C");
   QVERIFY(shell(QApplication::clipboard()->text()).startsWith("identical"));
   app.drop({app.folder.filePath("b.csv")});
+  app.clickTab("Overview");
   QCOMPARE(app.text("truth"), "9");
 }
 
@@ -448,9 +456,10 @@ void ViewsTest::oddInputsSettle() {
   }
   QCOMPARE(app.text("truth"), truth);
   for (const View* view : app.window.views()) {
-    if (!view->usesInput()) continue;
+    if (!view->usesInput() || view->objectName() == "outputs") continue;
     app.clickTab(view->title());
-    const bool expectsMessage = numbers.isEmpty() && view->objectName() != "overview";
+    const bool expectsMessage =
+        numbers.isEmpty() && view->objectName() != "overview" && view->objectName() != "tensors";
     QVERIFY2(expectsMessage ? view->problem().contains("no values") : view->hasPicture(),
              qPrintable(view->title() + view->problem()));
     QVERIFY(!app.window.grab().isNull());

@@ -16,6 +16,8 @@ namespace sumscope::gui::test {
 void WindowTest::picksAColumnAndAnAxis() {
   App app;
   app.pressAndName("Ctrl+O", app.write("a&b.csv", "name,price,weight\nx,1.5,10\ny,2.25,20\n"));
+  QCOMPARE(app.column("true result"), (QStringList{"3.75", "30"}));
+  app.clickRow("ranking", 0);
   QCOMPARE(app.text("truth"), "3.75");
   app.choose("select", "weight");
   QCOMPARE(app.text("truth"), "30");
@@ -198,6 +200,7 @@ void WindowTest::exportsNamesAsText() {
   App app;
   const QString name = "=1+<b>x</b>&";
   app.drop({app.write("names.csv", name.toUtf8() + ",other\n0.5,1\n0.25,2\n")});
+  app.clickTab("Overview");
   QVERIFY(app.text("caption").startsWith(name));
   for (const char* tab : {"Overview", "Alignment", "Explain"}) {
     app.clickTab(tab);
