@@ -35,5 +35,6 @@ dependencies:
   - gtest
   - mpfr
   - numpy
+  - openblas
   - pytest
   - tbb-devel

@@ -5,7 +5,7 @@ library_packages=(libhwy-dev libboost-dev libcli11-dev libfast-float-dev libfmt-
   nlohmann-json3-dev libzip-dev libdeflate-dev libxxhash-dev)
 build_packages=(g++ cmake ninja-build ccache pkg-config "${library_packages[@]}" libhdf5-dev)
 test_packages=(groff-base libeigen3-dev libgtest-dev python3-pytest python3-numpy time)
-bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev)
+bench_packages=(libbenchmark-dev libeigen3-dev libtbb-dev libmpfr-dev libopenblas-pthread-dev)
 gui_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 python_packages=(python3-dev python3-venv)

@@ -38,5 +38,7 @@ CXX=${CXX:-c++} CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc
   --config-settings=cmake.define.SUMSCOPE_ARROW=ON
 
 (($#)) || set -- tests/python
+# Many tests start a process, in which compiling PyTorch's source again would take seconds.
 PYTHONPATH=$site SUMSCOPE=$site/bin/sumscope JAX_PLATFORMS=cpu \
+  PYTHONDONTWRITEBYTECODE='' PYTHONPYCACHEPREFIX=$PWD/build/pycache \
   "$venv/bin/python" -m pytest -q -rs -p no:cacheprovider "$@"

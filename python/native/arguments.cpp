@@ -64,6 +64,12 @@ study::question with_factor(study::question asked, const buffer& data, text type
   return asked;
 }
 
+study::question with_bias(study::question asked, const buffer& data, text type) {
+  asked.bias_array = array_of(data, type, "bias");
+  asked.chosen.op.set_biased();
+  return asked;
+}
+
 study::question with_form(study::question asked, std::vector<std::uint64_t> shape,
                           bool needs_copy) {
   asked.chosen.form = {std::move(shape), needs_copy};
@@ -153,6 +159,7 @@ void bind_question(nb::module_& m) {
         nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
   m.def("with_form", with_form, nb::keep_alive<0, 1>());
   m.def("with_factor", with_factor, nb::keep_alive<0, 2>());
+  m.def("with_bias", with_bias, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
 }
 
 }  // namespace sumscope::python

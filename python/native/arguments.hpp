@@ -44,8 +44,11 @@ void without_gil(const std::function<void(progress&)>& work);
 
 void bind_question(nb::module_& m);
 void bind_checkpoints(nb::module_& m);
+void bind_digest(nb::module_& m);
 void bind_sums(nb::module_& m);
 void bind_outputs(nb::module_& m);
+void bind_products(nb::module_& m);
+void bind_torch(nb::module_& m);
 void bind_studies(nb::module_& m);
 
 }  // namespace sumscope::python

@@ -29,7 +29,10 @@ NB_MODULE(_native, m) {
   m.def("gap_bits", [](const std::string& type) { return io::gap_bits(type_named(type)); });
   bind_question(m);
   bind_checkpoints(m);
+  bind_digest(m);
   bind_sums(m);
   bind_outputs(m);
+  bind_products(m);
+  bind_torch(m);
   bind_studies(m);
 }

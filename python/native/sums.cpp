@@ -10,6 +10,7 @@
 #include "strategy/output_orders.hpp"
 #include "study/operands.hpp"
 #include "sum/environment.hpp"
+#include "sum/exact.hpp"
 #include "sum/removable_sum.hpp"
 #include "sum/serialize.hpp"
 
@@ -66,6 +67,27 @@ results reduce_slices(const buffer& data, text type, const study::question& aske
     }
   });
   return results_of(found, p.types.round_to);
+}
+
+/// The bytes of the exact sum or mean of a packed and aligned NumPy array of f32 or f64, and None
+/// for any other. It takes a tenth of the time of the general way in.
+nb::object plain_result(nb::handle array, bool mean) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_ANY_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return nb::none();
+  }
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&view, PyBuffer_Release);
+  // NumPy marks an unaligned or swapped type with a prefix.
+  const std::string_view format = view.format;
+  if (format != "f" && format != "d") return nb::none();
+  const values x{view.buf, format == "f" ? dtype::f32 : dtype::f64,
+                 static_cast<std::uint64_t>(view.len / view.itemsize)};
+  std::optional<nb::gil_scoped_release> released;
+  if (x.count > 16384) released.emplace();
+  const std::uint64_t bits = exact_bits(x, x.type, mean ? ending::mean : ending::sum);
+  released.reset();
+  return nb::bytes(&bits, size_of(x.type));
 }
 
 /// Why `reduce_slices` may not give the bits of the library that the strategy models.
@@ -168,6 +190,7 @@ struct environment_block {
 
 void bind_sums(nb::module_& m) {
   m.def("reduce", reduce_slices);
+  m.def("plain_result", plain_result);
   m.def("doubt", doubt);
   m.def("packed_floats", packed_floats);
   nb::class_<environment_block>(m, "DefaultEnvironment")

@@ -77,6 +77,8 @@ def _from_torch(x: Any) -> Tensor:
             f"a {type(x).__name__} has no plain values; try .full_tensor() or .dequantize()"
         )
     x = x.detach().cpu().resolve_conj().resolve_neg()
+    if x.data_ptr() % x.element_size():
+        x = x.clone()  # It was mapped from a file.
     name = type_name(x.dtype)
     if name.startswith(("bfloat", "float8", "float4")):
         bits = x.view(torch.int16 if x.element_size() == 2 else torch.uint8).numpy()

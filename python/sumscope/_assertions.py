@@ -1,6 +1,6 @@
 """The assertions of `sumscope.testing`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -17,11 +17,14 @@ from ._workers import OWN_POOL
 
 
 def assert_invariant(
-    f: Callable[[Any], Any],
+    f: Callable[..., Any],
     x: Any,
     across: Names = None,
     *,
     allow_rounding: bool = False,
+    kwargs: Mapping[str, Any] | None = None,
+    mask: Any = None,
+    gradients: bool = False,
     threads: Iterable[int] = (1, 2, 3, 4, 8),
     runs: int = 8,
     set_threads: Callable[[int], object] | None = None,
@@ -39,7 +42,17 @@ def assert_invariant(
     __tracebackhide__ = True
     if across is not None and not (across := names_of(across, "across")):
         raise ValueError("across names no factor; leave it out to try them all")
-    report = check(f, x, across, threads=threads, runs=runs, set_threads=set_threads)
+    report = check(
+        f,
+        x,
+        across,
+        kwargs=kwargs,
+        mask=mask,
+        gradients=gradients,
+        threads=threads,
+        runs=runs,
+        set_threads=set_threads,
+    )
     if not (report.rounding_sized if allow_rounding else report.invariant):
         raise AssertionError(str(report))
     untried = [

@@ -1,133 +1,70 @@
 """What changes the bits of a user's function."""
 
-import math
+import contextlib
 import operator
-import textwrap
+import sys
 import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from . import _html, _native
+from . import _native
+from ._arguments import Arguments, Arrays, Padding, pad_tokens_of
 from ._arrays import Tensor
-from ._gaps import Changes, Gap, Output, gap_between, output_of
-from ._placing import Placer, on_threads, thread_pools
+from ._check_report import Check, Variation
+from ._culprits import Culprit, Setting, Step, culprits_of
+from ._gaps import Changes, Cut, Index, Output, gap_between, index_of, output_of, parts_of
+from ._gradients import gradients_of
+from ._placing import on_threads, thread_pools
 from ._question import Names, label_of, names_of
-from ._rounding import Response, nudged, responses_of, spacing_at_one, worst_of
-from ._side_effects import buffers_kept, generator_states, modules_of
+from ._rounding import Response, Size, nudged, responses_of, size_of, spacing_at_one
+from ._side_effects import (
+    buffers_kept,
+    generator_states,
+    gradients_kept,
+    modules_of,
+    training_notes,
+)
 from ._workers import why_unreached
 
-FACTORS = ("run", "offset", "layout", "threads", "batch")
+FACTORS = ("run", "offset", "layout", "threads", "batch", "padding")
 _OFFSETS = (1, 2, 3, 4, 5, 7, 8, 16)
 _RACES = "the output does not even repeat"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Variation:
-    """What one factor did to the output."""
-
-    tried: tuple[str, ...] = ()
-    changed: tuple[str, ...] = ()
-    """The settings among `tried` that changed the bits."""
-    differing: float = 0.0
-    """The greatest share of the output's elements that one setting changed."""
-    max_error: float = 0.0
-    """The greatest absolute difference."""
-    rounding_limit: float = 0.0
-    """The difference up to which a change counts as of rounding size, at the worst element."""
-    skipped: str | None = None
-    """Why the factor could not be tried."""
-    refused: tuple[str, ...] = ()
-    """The settings at which `f` raised an exception, or returned nothing."""
-    _undecided: bool = field(default=False, repr=False)
-    _size: str = field(default="", repr=False)
-
-    @property
-    def rounding_sized(self) -> bool | None:
-        """None if nothing changed, or if it cannot be told. A small bug can be of that size too."""
-        if not self.changed or self._undecided:
-            return None
-        return self.max_error <= self.rounding_limit
-
-    def __str__(self) -> str:
-        return self._effect() + (f"; f failed at {', '.join(self.refused)}" if self.refused else "")
-
-    def _effect(self) -> str:
-        if self.skipped:
-            return f"not tried: {self.skipped}"
-        if not self.changed:
-            return f"same bits at {', '.join(self.tried)}"
-        return (
-            f"CHANGES the bits at {', '.join(self.changed)} ({len(self.changed)} of "
-            f"{len(self.tried)} tried): up to {self.differing * 100:.3g}% of the output, by up to "
-            f"{self.max_error:.2g}; {self._size}"
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Check:
-    """What `check` returns. `report["threads"]` is one of its `factors`."""
-
-    label: str
-    factors: dict[str, Variation]
-    notes: list[str]
-
-    @property
-    def changed_by(self) -> list[str]:
-        """The factors that changed the bits."""
-        return [name for name, factor in self.factors.items() if factor.changed]
-
-    @property
-    def invariant(self) -> bool:
-        """Whether nothing that was tried changed the bits."""
-        return not self.changed_by
-
-    @property
-    def rounding_sized(self) -> bool:
-        """Whether every change, if there was any, is known to be of rounding size."""
-        return all(self.factors[name].rounding_sized for name in self.changed_by)
-
-    def __getitem__(self, factor: str) -> Variation:
-        return self.factors[factor]
-
-    # Python would otherwise iterate by calling __getitem__ with 0.
-    __iter__ = None
-
-    def _heading(self) -> str:
-        if self.invariant:
-            untried = ", ".join(name for name, each in self.factors.items() if each.skipped)
-            rest = f"; not tried: {untried}" if untried else ""
-            return f"{self.label}: the same bits in everything tried{rest}"
-        return f"{self.label}: the bits change with {', '.join(self.changed_by)}"
-
-    def _rows(self) -> list[tuple[str, str]]:
-        rows = {name: str(factor) for name, factor in self.factors.items()}
-        if not self["run"].changed:
-            repeats = len(self["run"].tried)
-            # Above this rate, so many repeats would all agree less than one time in twenty.
-            rate = math.ceil(1000 * (1 - 0.05 ** (1 / repeats))) / 10
-            rows["run"] = (
-                f"same bits in {repeats + 1} runs, which could miss a race in up to {rate:g}% of "
-                "calls (95% confidence)"
-            )
-        return list(rows.items())
-
-    def __repr__(self) -> str:
-        lines = [_native.printable(self._heading())]
-        for name, text in self._rows():
-            lines += textwrap.wrap(text, 100, initial_indent=f"{name:9}", subsequent_indent=" " * 9)
-        return "\n".join([*lines, *(f"note: {note}" for note in self.notes)])
-
-    def _repr_html_(self) -> str:
-        table = _html.table(["factor", "effect"], self._rows())
-        return f"<div>{_html.title(self._heading())}{table}{_html.bullets(self.notes)}</div>"
+_MAX_PADDED_ROWS = 8
+_MAX_TRACED = 3  # settings of one factor
 
 
 class _SkippedError(Exception):
     pass
+
+
+class _Function:
+    """`f`, as a function of a list of arrays that gives the parts of its result."""
+
+    def __init__(
+        self, f: Any, arguments: Arguments, reset: Callable[[], None], modules: list[Any] | None
+    ) -> None:
+        """The gradients of `modules` are among the parts, unless that is None."""
+        self._f, self._arguments, self._reset, self._modules = f, arguments, reset, modules
+        self.others: list[str] = []
+        """What it has returned that holds no numbers."""
+
+    def __call__(self, arrays: Arrays, is_cut: bool = False) -> dict[str, Any]:
+        self._reset()
+        args, kwargs = self._arguments.filled(arrays)
+        wants_gradients = self._modules is not None and "torch" in sys.modules
+        with sys.modules["torch"].enable_grad() if wants_gradients else contextlib.nullcontext():
+            parts, others = parts_of(self._f(*args, **kwargs))
+        self.others = self.others or others
+        if self._modules is None:
+            return parts
+        # A weight's gradient is a sum over all rows, so part of a batch has nothing to compare.
+        inputs = dict(zip(self._arguments.names, arrays, strict=True))
+        gradients = {} if is_cut else gradients_of(parts, self._modules, inputs)
+        return {name or "output": x for name, x in parts.items()} | gradients
 
 
 class _Trials:
@@ -135,17 +72,22 @@ class _Trials:
 
     def __init__(
         self,
-        f: Callable[[Any], Any],
-        x: Any,
+        f: _Function,
+        arguments: Arguments,
         threads: list[int],
         runs: int,
         set_threads: Callable[[int], object] | None,
     ) -> None:
         self.f, self.thread_counts, self.runs, self.set_threads = f, threads, runs, set_threads
-        self.placer = Placer(x)
-        self.x = self.placer.x
+        self.arguments = arguments
+        self.is_jax = any(each.library == "jax" for each in arguments.placers)
+        self.padded: Padding | None = None
         self.notes: list[str] = []
+        self.culprits: list[Culprit] = []
         self._refused: list[str] = []
+        self._usual = Setting(arguments.packed)
+        self._steps: dict[str, list[Step]] = {}
+        """How each setting of the factor in hand is reached from the usual call."""
         # The caller's count cannot be read, so the last one serves for all the other factors.
         if set_threads:
             set_threads(threads[-1])
@@ -159,38 +101,41 @@ class _Trials:
 
     @property
     def races(self) -> bool:
-        return bool(self.repeats.changed)
+        return any(self.repeats.settings.values())
 
     def _call(self) -> Output:
-        return output_of(self.f(self.placer.packed(self.x)))
+        return output_of(self.f(self.arguments.packed()))
 
-    def _on_other_values(self, x: Any) -> Output | None:
+    def _on_other_values(self, arrays: Arrays) -> Output | None:
         """`f` need not accept them."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return output_of(self.f(x))
+                return output_of(self.f(arrays))
         except Exception:
             return None
 
-    @cached_property
-    def _ignores_x(self) -> bool:
+    def _ignores(self, at: int) -> bool:
         def ignores(x: Any) -> bool:
-            found = self._on_other_values(x)
+            found = self._on_other_values(self.arguments.with_one(at, x))
             return found is not None and not gap_between(self.first, found).differing
 
-        seen = self.placer.seen
+        placer = self.arguments.placers[at]
         # Nearby values first, since `f` is likeliest to work on those.
-        if spacing := spacing_at_one(seen):
-            near = nudged(seen, round(1 / 64 / spacing), np.random.default_rng(0))
-            if not ignores(self.placer.with_bits(near)):
+        if spacing := spacing_at_one(placer.seen):
+            near = nudged(placer.seen, round(1 / 64 / spacing), np.random.default_rng(0))
+            if not ignores(placer.with_bits(near)):
                 return False
-        return ignores(self.placer.with_values(self.x == 0))
+        return ignores(placer.with_values(placer.x == 0))
 
-    def _attempt(self, setting: str, make: Callable[[], Any]) -> Output | None:
-        x = make()
+    @cached_property
+    def _ignores_x(self) -> bool:
+        return all(map(self._ignores, range(len(self.arguments.placers))))
+
+    def _attempt(self, setting: str, make: Callable[[], Arrays], is_cut: bool) -> Output | None:
+        arrays = make()
         try:
-            if found := output_of(self.f(x)):
+            if found := output_of(self.f(arrays, is_cut)):
                 return found
             self.notes.append(f"f returned nothing at {setting}")
         except Exception as failure:  # f may insist on contiguous data, or on its batch size
@@ -199,37 +144,64 @@ class _Trials:
         self._refused.append(setting)
         return None
 
-    def _gap(
-        self, setting: str, call: Callable[[], Output | None], wanted: Output, row: int = 0
-    ) -> Gap | None:
-        """None if `f` fails. A change must come twice, or a rare race would pass for its cause."""
-        if (found := call()) is None:
-            return None
-        shaped = found
-        fits = [p.data.size for p in found] == [p.data.size for p in wanted]
-        if wanted is not self.first:
-            if not fits:
-                raise _SkippedError("the output's first axis does not follow the input's")
-            # squeeze() takes the batch axis from a batch of one.
-            pairs = zip(found, wanted, strict=True)
-            shaped = [Tensor(p.data.reshape(like.data.shape), p.type) for p, like in pairs]
-        gap = gap_between(wanted, shaped)
-        if gap.differing:
-            again = call()
-            if again and (between := gap_between(found, again)).differing:
-                self.repeats.add(f"a repeat with {setting}", between if fits else gap, row)
-                raise _SkippedError(_RACES)
-        return gap
+    def _places(self, found: Output, cuts: list[Cut]) -> dict[str, Index]:
+        """Where each part of the output for some rows lies in the whole output."""
+        places = {}
+        for name in (name for name in self.first if name in found):
+            whole, part = self.first[name].data, found[name].data
+            index = index_of(whole.shape, part.shape, cuts)
+            if index is not None and whole[index].size == part.size:
+                places[name] = index
+        if not places:
+            raise _SkippedError("no axis of the output follows the input's first")
+        return places
 
-    def _placed(self, factor: str, places: dict[str, Callable[[], Any]]) -> Changes:
-        if self.placer.library == "jax":
+    def _try(
+        self,
+        changes: Changes,
+        setting: str,
+        call: Callable[[], Output | None],
+        cuts: list[Cut] | None = None,
+        factor: str = "",
+    ) -> None:
+        """A change must come twice, or a rare race would pass for its cause."""
+        if (found := call()) is None:
+            return
+        wanted, places = self.first, self._places(found, cuts) if cuts else None
+        if places:
+            wanted = {
+                k: Tensor(self.first[k].data[at], self.first[k].type) for k, at in places.items()
+            }
+
+        def shaped(output: Output) -> Output:
+            if not places:
+                return output
+            fits = (k for k in places if k in output and output[k].data.size == wanted[k].data.size)
+            return {
+                k: Tensor(output[k].data.reshape(wanted[k].data.shape), output[k].type)
+                for k in fits
+            }
+
+        gap = gap_between(wanted, shaped(found))
+        if gap.differing and (again := call()):
+            between = gap_between(shaped(found), shaped(again))
+            if between.differing:
+                sizes = [{k: x.size for k, x in each.apart.items()} for each in (between, gap)]
+                name = f"a repeat with {factor} {setting}".replace("  ", " ")
+                self.repeats.add(name, between if sizes[0] == sizes[1] else gap, places)
+                self._steps = {name: self._steps[setting]}
+                raise _SkippedError(_RACES)
+        changes.add(setting, gap, places)
+
+    def _placed(self, factor: str, places: Mapping[str, Callable[[], Arrays]]) -> Changes:
+        if self.is_jax:
             raise _SkippedError("JAX places and lays out its own arrays")
         changes = Changes(self.first)
         for name, make in places.items():
-            setting = f"{factor} {name}"
-            if gap := self._gap(setting, partial(self._attempt, setting, make), self.first):
-                changes.add(name, gap)
-        if not changes.changed and self._ignores_x:
+            self._steps[name] = [Step("layout", self._usual, Setting(make))]
+            call = partial(self._attempt, f"{factor} {name}", make, False)
+            self._try(changes, name, call, factor=factor)
+        if not any(changes.settings.values()) and self._ignores_x:
             raise _SkippedError("f gives the same output for other values, so it may not read x")
         return changes
 
@@ -237,51 +209,66 @@ class _Trials:
         # Taken after a call, the states do not move for a function that seeds itself.
         before = generator_states()
         for repeat in range(2, self.runs + 1):
+            self._steps[f"run {repeat}"] = [Step("race", self._usual, self._usual)]
             self.repeats.add(f"run {repeat}", gap_between(self.first, self._call()))
         after = generator_states()
         self.generators = [name for name, state in before.items() if state != after[name]]
         return self.repeats
 
     def offset(self) -> Changes:
-        places = {str(each): partial(self.placer.packed, self.x, each) for each in _OFFSETS}
-        return self._placed("offset", dict(places))
+        places = {str(each): partial(self.arguments.packed, offset=each) for each in _OFFSETS}
+        return self._placed("offset", places)
 
     def layout(self) -> Changes:
-        places = {each: partial(self.placer.laid_out, each) for each in self.placer.layouts()}
-        return self._placed("layout", dict(places))
+        places = {each: partial(self.arguments.laid_out, each) for each in self.arguments.layouts()}
+        return self._placed("layout", places)
+
+    @contextlib.contextmanager
+    def _on_threads(self, count: int) -> Iterator[None]:
+        try:
+            with on_threads(count):
+                if self.set_threads:
+                    self.set_threads(count)
+                yield
+        finally:
+            if self.set_threads:
+                self.set_threads(self.thread_counts[-1])
 
     def threads(self) -> Changes:
         pools = thread_pools()
         if self.set_threads:
             pools.append(("the pool of set_threads", self.thread_counts[-1]))
-        if self.placer.library == "jax" and not self.set_threads:
+        if self.is_jax and not self.set_threads:
             raise _SkippedError("JAX sizes its pool once; compare two processes instead")
-        changes, make = Changes(self.first), partial(self.placer.packed, self.x)
-        try:
-            for count in self.thread_counts:
-                with on_threads(count):
-                    if self.set_threads:
-                        self.set_threads(count)
-                    gap = self._gap(f"threads {count}", self._call, self.first)
-                if gap:
-                    changes.add(str(count), gap)
-        finally:
-            if self.set_threads:
-                self.set_threads(self.thread_counts[-1])
-        if not changes.changed:
+        changes = Changes(self.first)
+        for count in self.thread_counts:
+            setting = Setting(self.arguments.packed, partial(self._on_threads, count))
+            self._steps[str(count)] = [Step("threads", self._usual, setting)]
+            with setting.context():
+                self._try(changes, str(count), self._call, factor="threads")
+        if not any(changes.settings.values()):
             for name, size in pools:
                 if set(self.thread_counts) == {size}:
                     raise _SkippedError(f"{name} was at {size} already; list another count")
-            most = max(self.thread_counts)
+            most, make = max(self.thread_counts), self.arguments.packed
             if not self.set_threads and (reason := why_unreached(self.f, make, most)):
                 raise _SkippedError(reason)
         self.notes.append(f"thread counts were set for {', '.join(dict(pools))}")
         return changes
 
     def _rows(self) -> int:
-        """The batch size, or 0 if the output does not have a row for each row of the input."""
-        lead = tuple(self.x.shape[:1])
-        return lead[0] if lead and all(p.data.shape[:1] == lead for p in self.first) else 0
+        """The batch size, or 0 if no part of the output has a row for each row of the input."""
+        rows = self.arguments.rows
+        return rows if any(rows in part.data.shape for part in self.first.values()) else 0
+
+    def _to_rows(self, start: int, count: int) -> Step:
+        some = Setting(partial(self.arguments.of_rows, start, count))
+        return Step("batch", self._usual, some, Cut(self.arguments.rows, start, count))
+
+    def _cut(self, changes: Changes, setting: str, steps: list[Step]) -> None:
+        self._steps[setting] = steps
+        call = partial(self._attempt, setting, steps[-1].after.make, True)
+        self._try(changes, setting, call, [each.cut for each in steps if each.cut])
 
     def batch(self) -> Changes:
         rows = self._rows()
@@ -293,34 +280,62 @@ class _Trials:
         changes = Changes(self.first)
         for start, size in parts:
             setting = f"row {start} alone" if size == 1 else f"size {size}"
-            make = partial(self.placer.packed, self.x[start : start + size])
-            wanted = [Tensor(p.data[start : start + size], p.type) for p in self.first]
-            if gap := self._gap(setting, partial(self._attempt, setting, make), wanted, start):
-                changes.add(setting, gap, start)
+            self._cut(changes, setting, [self._to_rows(start, size)])
+        return changes
+
+    def padding(self) -> Changes:
+        if not (padded := self.padded):
+            raise _SkippedError("x has no mask and no padded tokens; pass mask=")
+        if not padded.spans:
+            raise _SkippedError("no row has padding")
+        self.notes += [padded.guess] if padded.guess else []
+        # One row of each length, from the shortest to the longest.
+        spans = sorted({span: row for row, span in reversed(padded.spans.items())}.items())
+        chosen = np.linspace(0, len(spans) - 1, min(len(spans), _MAX_PADDED_ROWS)).round()
+        changes = Changes(self.first)
+        for span, row in (spans[int(at)] for at in chosen):
+            alone = self._to_rows(row, 1)
+            trimmed = Setting(partial(self.arguments.trimmed, row, padded))
+            steps = [alone, Step("padding", alone.after, trimmed, Cut(padded.length, *span))]
+            self._cut(changes, f"row {row} trimmed to {span[1]}", steps)
         return changes
 
     @cached_property
     def _responses(self) -> list[Response]:
-        return responses_of(self._on_other_values, self.placer, self.first, not self.races)
+        return responses_of(self._on_other_values, self.arguments, self.first, not self.races)
 
     def variation(self, factor: str) -> Variation:
-        self._refused = []
+        self._refused, self._steps = [], {}
         try:
             changes: Changes = getattr(self, factor)()
         except _SkippedError as reason:
             return Variation(skipped=str(reason))
         return replace(self.judged(changes), refused=tuple(self._refused))
 
-    def judged(self, changes: Changes) -> Variation:
-        if not changes.tried:
-            return Variation(skipped="no other setting applies, or f refused them all")
-        if not changes.changed:
-            return Variation(tried=tuple(changes.tried))
-        seen = self.placer.seen
-        # Integers, such as tokens, say nothing of how much is added inside.
-        terms = max(seen.data.size // max(self._rows(), 1), 256 if spacing_at_one(seen) else 4096)
-        worst = worst_of(self.first, changes.apart, self._responses, terms)
-        max_error = max(worst.error, *(float(part.max(initial=0)) for part in changes.apart))
+    def _blame(self, changes: Changes) -> None:
+        """Traces a few of the settings that changed the bits."""
+        changed = [name for name, has_changed in changes.settings.items() if has_changed]
+        chosen = np.linspace(0, len(changed) - 1, min(len(changed), _MAX_TRACED)).round()
+        steps = [step for at in chosen for step in self._steps.get(changed[int(at)], ())]
+        if changes is self.repeats:  # It may have shown at another factor's setting.
+            steps = [Step("race", each.after, each.after) for each in steps[-_MAX_TRACED:]]
+        # Those from the usual call first, since it is traced once for them all.
+        steps.sort(key=lambda each: each.before is not self._usual)
+
+        def call(arrays: Arrays, is_cut: bool) -> list[Any]:
+            parts = self.f(arrays, is_cut).items()
+            return [x for name, x in parts if changes.changed.get(name)]
+
+        try:
+            self.culprits = culprits_of(call, steps, self.culprits)
+        except Exception as failure:
+            reason = _native.printable(str(failure).partition("\n")[0])
+            self.notes.append(
+                f"culprits are missing, as tracing raised {type(failure).__name__}: {reason}"
+            )
+
+    def _sized(self, changes: Changes, names: list[str], worst: Size) -> Variation:
+        max_error = max(worst.error, *(float(changes.apart[k].max(initial=0)) for k in names))
         limit = f"the limit is {worst.limit:.2g}"
         if worst.error < max_error:
             limit = f"by {worst.error:.2g} where {limit}"
@@ -333,27 +348,57 @@ class _Trials:
             size = f"size undecided ({limit}, but how f rounds inside could not be measured)"
         else:
             size = f"of rounding size ({limit})"
-        if is_random:
-            self.notes += [
-                f"{name}'s random generator advances with each call; seed it inside f"
-                for name in self.generators
-            ]
         return Variation(
-            tried=tuple(changes.tried),
-            changed=tuple(changes.changed),
-            differing=changes.differing,
             max_error=max_error,
             rounding_limit=worst.limit,
             _undecided=not worst.is_beyond and (worst.is_over or is_random),
             _size=size,
         )
 
+    def judged(self, changes: Changes) -> Variation:
+        if not changes.settings:
+            return Variation(skipped="no other setting applies, or f refused them all")
+        seen = [each.seen for each in self.arguments.placers]
+        # Integers, such as tokens, say nothing of how much is added inside.
+        terms = max(
+            max(x.data.size // max(self._rows(), 1), 256 if spacing_at_one(x) else 4096)
+            for x in seen
+        )
+        outputs, sizes = {}, {}
+        for name, part in self.first.items():
+            found = Variation(skipped=None if changes.tried[name] else "it has no row for each row")
+            if changes.changed[name]:
+                sizes[name] = size_of(name, part, changes.apart[name], self._responses, terms)
+                found = self._sized(changes, [name], sizes[name])
+            tried, changed = tuple(changes.tried[name]), tuple(changes.changed[name])
+            outputs[name] = replace(
+                found, tried=tried, changed=changed, differing=changes.shares[name]
+            )
+        whole = self._sized(changes, list(sizes), max(sizes.values())) if sizes else Variation()
+        if sizes and "torch" in sys.modules and not self.is_jax:
+            self._blame(changes)
+        if sizes and changes is self.repeats:
+            self.notes += [
+                f"{name}'s random generator advances with each call; seed it inside f"
+                for name in self.generators
+            ]
+        return replace(
+            whole,
+            tried=tuple(changes.settings),
+            changed=tuple(name for name, has_changed in changes.settings.items() if has_changed),
+            differing=changes.differing,
+            outputs=outputs if list(outputs) != [""] else {},
+        )
+
 
 def check(
-    f: Callable[[Any], Any],
+    f: Callable[..., Any],
     x: Any,
     across: Names = None,
     *,
+    kwargs: Mapping[str, Any] | None = None,
+    mask: Any = None,
+    gradients: bool = False,
     threads: Iterable[int] = (1, 2, 3, 4, 8),
     runs: int = 8,
     label: str | None = None,
@@ -362,12 +407,19 @@ def check(
     """Calls `f` on copies of `x` again and again, and reports what changes the bits of its output.
 
     Args:
-        f: Takes one array like `x`. Returns a number, an array, or tuples, lists and dicts of them.
-            The buffers of PyTorch modules that it is, holds or names are restored afterwards.
-        x: An array of NumPy, PyTorch or JAX. A list is handed to `f` as a NumPy array.
-        across: Some of `run`, `offset`, `layout`, `threads` and `batch`; by default all. `run` is
-            always tried, since nothing else can be judged if the output does not repeat. For
-            `batch`, the first axis of the input and of the output is the batch.
+        f: Returns a number, an array, or tuples, lists, dicts and objects that hold them. The
+            buffers and gradients of PyTorch modules that it is, holds or names are restored.
+        x: An array of NumPy, PyTorch or JAX; a list is handed to `f` as a NumPy array. A tuple is
+            several arguments, and a dict or a tokenizer's output is keyword arguments, unless `f`
+            can only take it whole.
+        across: Some of `run`, `offset`, `layout`, `threads`, `batch` and `padding`; by default all,
+            but `padding` only where there is a mask or a pad token. `run` is always tried, since
+            nothing else can be judged if the output does not repeat. The batch is the first axis
+            of the first array, and of every other that is as long.
+        kwargs: More keyword arguments. Their arrays are treated as those of `x` are.
+        mask: For `padding`, if `f` is not given one: 1 for each real position of each row, else 0.
+        gradients: Whether to compare the gradients of PyTorch's parameters too, and of inputs that
+            require one.
         threads: The counts to set for PyTorch, OpenMP and BLAS. They are restored afterwards.
         runs: How many times the same call is made.
         label: What the report calls `f`.
@@ -382,30 +434,33 @@ def check(
     if operator.index(runs) < 2 or min(counts, default=0) < 1:
         raise ValueError("runs must be 2 or more, and threads must list counts of 1 or more")
 
-    modules = modules_of(f)
-    with buffers_kept(modules) as restored:
-        trials = _Trials(f, x, counts, runs, set_threads)
+    modules, arguments = modules_of(f), Arguments(f, x, kwargs)
+    padded = arguments.padding(mask, pad_tokens_of(modules))
+    if across is None:
+        wanted = [name for name in FACTORS if name != "padding" or padded]
+    with buffers_kept(modules) as restored, gradients_kept(modules) as reset:
+        function = _Function(f, arguments, reset, modules if gradients else None)
+        trials = _Trials(function, arguments, counts, runs, set_threads)
+        trials.padded = padded
         factors = {"run": trials.variation("run")}
-        for name in FACTORS[1:]:
-            if across is not None and name not in wanted:
-                continue
+        for name in (name for name in FACTORS[1:] if name in wanted):
             factors[name] = Variation(skipped=_RACES) if trials.races else trials.variation(name)
-        if trials.races:  # It may have shown only at another factor's setting.
+        if trials.races and not factors["run"].changed:  # It showed at another factor's setting.
             factors["run"] = trials.judged(trials.repeats)
 
     notes = trials.notes
-    if not trials.placer.is_contiguous:
+    if not all(each.is_contiguous for each in arguments.placers):
         notes.append("x is not contiguous; every factor starts from a contiguous copy")
+    if function.others:
+        notes.append(_native.printable(f"not compared: {', '.join(function.others)}"))
     if restored:
         notes.append(f"f changed the buffers of {', '.join(sorted(restored))}; they were restored")
     # Modules are made in training mode, and for most it makes no difference.
     if restored or any(each.changed and not each.rounding_sized for each in factors.values()):
-        for module in modules:
-            if training := [each for each in module.modules() if getattr(each, "training", False)]:
-                name = type(training[0]).__name__
-                notes.append(f"{name} is in training mode; for inference, call .eval() first")
+        notes += training_notes(modules)
     return Check(
         label=label_of(f) if label is None else label,
         factors=factors,
         notes=list(dict.fromkeys(notes)),
+        culprits=trials.culprits,
     )

@@ -19,7 +19,16 @@ from ._report import Report
 from ._studies import Follow, subject
 
 Verdict: TypeAlias = Literal["library", "order", "rounding_size", "too_far", "different_data"]
-Cause: TypeAlias = Literal["plain_loop", "accurate_sum", "compensated_loop", "one_pass_variance"]
+Cause: TypeAlias = Literal[
+    "plain_loop",
+    "accurate_sum",
+    "compensated_loop",
+    "one_pass_variance",
+    "fused_rounding",
+    "narrow_split_k",
+    "tf32_factors",
+]
+_MAX_ENTRIES = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +111,21 @@ def _printed(value: Any, result_type: str) -> list[str]:
     return [_in_full(value)]
 
 
+def _entries(value: Any, shape: list[int], notes: list[str]) -> Any:
+    """Those of a product, by their places. A few settle the order as well as all would."""
+    if isinstance(value, Mapping):
+        return {",".join(map(str, np.ravel(place))): each for place, each in value.items()}
+    if not is_array(value):
+        return np.ravel(np.array(value, object)).tolist() if isinstance(value, list) else value
+    found = doubles_of(as_floats(numbers_of(value)))
+    if found.shape != tuple(shape):
+        raise ValueError(f"the product has shape {tuple(shape)}, and value has {found.shape}")
+    places = np.random.default_rng(0).choice(found.size, min(found.size, _MAX_ENTRIES), False)
+    if len(places) < found.size:
+        notes.append(f"took {len(places)} of the {found.size} entries, chosen at random")
+    return {place: np.asarray(found.flat[place]) for place in sorted(places)}
+
+
 def explain(
     x: Any,
     value: Any,
@@ -110,6 +134,7 @@ def explain(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    bias: Any = None,
     window: SupportsIndex | None = None,
     by: Any = None,
     axis: SupportsIndex | None = None,
@@ -127,7 +152,8 @@ def explain(
         value: A string, which matches all that prints so, or the result itself, which is matched
             to the bit. A short float that the result's type cannot hold counts as a string. For a
             dict, a dict with the same keys. With an axis, one for each slice. With `cumsum`, a
-            window or keys, all the outputs, or a dict of some by their place or key.
+            window or keys, all the outputs, or a dict of some by their place or key. With `matmul`,
+            the product, or a dict of some entries, as in `{(3, 17): "0.25"}`.
         exhaustive: Whether to try the rare orders too, however long the input.
 
     The other arguments are those of `analyze`, and narrow the search.
@@ -137,12 +163,14 @@ def explain(
     if not arrays or not isinstance(given, Mapping) or set(given) != set(arrays):
         raise ValueError("a dict of arrays needs a dict of values with the same keys")
     many = has_many_outputs(op, window, by)
-    if many and len(arrays) > 1:
-        raise ValueError("prefixes, windows and keys are explained for one array at a time")
+    whole = many or op == "matmul"
+    if whole and len(arrays) > 1:
+        raise ValueError("products, prefixes, windows and keys are explained one array at a time")
     options: dict[str, Any] = {
         "ddof": ddof,
         "window": window,
         "by": by,
+        "bias": bias,
         "accumulate": accumulate,
         "round_to": round_to,
         "at": at,
@@ -160,11 +188,13 @@ def explain(
         notes += said
         kind = dtype if result_type is None else float_type(result_type)
         seen, rows = placed(given[key], outputs) if many else (given[key], None)
+        if op == "matmul":
+            seen = _entries(seen, _native.product_shape(np.shape(array), np.shape(y)), notes)
         if rows is None:
             values += _printed(seen, kind)
         for first, row in (rows or {}).items():
             values += [f"{place}={text}" for place, text in enumerate(_printed(row, kind), first)]
-    if not isinstance(x, Mapping) and axis is None and not many and len(values) != 1:
+    if not isinstance(x, Mapping) and axis is None and not whole and len(values) != 1:
         raise ValueError(f"one array takes one value, not {len(values)}; explain each in turn")
     return Explanation(
         _native.explain(inputs, questions[0], values, exhaustive, rows is not None), notes

@@ -4,24 +4,31 @@ import contextlib
 import os
 import shutil
 import uuid
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+def write_whole(path: str | os.PathLike[str], data: bytes | Callable[[BinaryIO], None]) -> None:
     """A device or a pipe is written directly. A failure raises OSError, which names `path`."""
+
+    def write(to: Path) -> None:
+        with to.open("wb") as file:
+            file.write(data) if isinstance(data, bytes) else data(file)
+
     try:
         if os.path.exists(path) and not os.path.isfile(path):
-            Path(path).write_bytes(data)
+            write(Path(path))
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path)), write)
     except OSError as failure:
         raise OSError(failure.errno, failure.strerror, os.fspath(path)) from None
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, write: Callable[[Path], None]) -> None:
     temporary = target.with_name(f".sumscope-{uuid.uuid4().hex}.part")
     try:
-        temporary.write_bytes(data)
+        write(temporary)
         with contextlib.suppress(FileNotFoundError):
             # Renaming would replace a file that is protected against writing.
             os.close(os.open(target, os.O_WRONLY))

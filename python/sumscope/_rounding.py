@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._arguments import Arguments
 from ._arrays import PRECISION, SHORT_NAMES, Array, Tensor, doubles_of
 from ._environment import default_environment
 from ._gaps import Output, gap_between
@@ -47,7 +48,7 @@ class _Move(NamedTuple):
     each: Array
 
 
-Response = list[_Move]
+Response = dict[str, _Move]
 
 
 def spacing_at_one(x: Tensor) -> float:
@@ -71,14 +72,16 @@ def _response(
 ) -> Iterator[Response]:
     # If f does not repeat, its own noise would pass for its response to a small step.
     ulps = 1 if repeats else round(2 / math.sqrt(spacing))
-    widest, each = [], [np.zeros(part.data.size) for part in first]
+    widest, each = [], {name: np.zeros(part.data.size) for name, part in first.items()}
     for _ in range(5):
         if found := moved(ulps):
-            moves = [np.where(np.isfinite(a), a / ulps, 0) for a in gap_between(first, found).apart]
-            widest.append([move.max(initial=0) for move in moves])
-            each = list(map(np.maximum, each, moves))
+            apart = gap_between(first, found).apart
+            moves = {name: np.where(np.isfinite(a), a / ulps, 0) for name, a in apart.items()}
+            widest.append([move.max(initial=0) for move in moves.values()])
+            each = {name: np.maximum(each[name], move) for name, move in moves.items()}
     if widest:
-        yield [_Move(spacing, *pair) for pair in zip(np.median(widest, axis=0), each, strict=True)]
+        pairs = zip(each.items(), np.median(widest, axis=0), strict=True)
+        yield {name: _Move(spacing, typical, moves) for (name, moves), typical in pairs}
 
 
 def _to_input(call: Call, placer: Placer, first: Output, repeats: bool) -> Iterator[Response]:
@@ -102,7 +105,7 @@ def _to_input(call: Call, placer: Placer, first: Output, repeats: bool) -> Itera
         yield from _response(first, moved, spacing, repeats)
 
 
-def _to_torch(call: Call, placer: Placer, repeats: bool) -> Iterator[Response]:
+def _to_torch(call: Call, make: Callable[[], Any], repeats: bool) -> Iterator[Response]:
     """To the results of PyTorch's operations inside `f`, in whatever type they have."""
     if not (torch := sys.modules.get("torch")):
         return
@@ -123,7 +126,7 @@ def _to_torch(call: Call, placer: Placer, repeats: bool) -> Iterator[Response]:
         mode = type(
             "Nudge", (torch.overrides.TorchFunctionMode,), {"__torch_function__": intercept}
         )
-        x = placer.packed(placer.x)
+        x = make()
         with contextlib.ExitStack() as stack:
             if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
                 stack.enter_context(torch.compiler.set_stance("force_eager"))
@@ -135,11 +138,18 @@ def _to_torch(call: Call, placer: Placer, repeats: bool) -> Iterator[Response]:
         yield from _response(first, moved, max(spacings), repeats)
 
 
-def responses_of(call: Call, placer: Placer, first: Output, repeats: bool) -> list[Response]:
-    """`first` is the output for `placer.x`."""
-    responses = [*_to_input(call, placer, first, repeats), *_to_torch(call, placer, repeats)]
-    sizes = [part.data.size for part in first]
-    return [each for each in responses if [move.each.size for move in each] == sizes]
+def responses_of(call: Call, arguments: Arguments, first: Output, repeats: bool) -> list[Response]:
+    """`call` takes a list of arrays, and `first` is its output for those of `arguments`."""
+    responses: list[Response] = []
+    for at, placer in enumerate(arguments.placers):
+
+        def with_one(x: Any, at: int = at) -> Output | None:
+            return call(arguments.with_one(at, x))
+
+        responses += _to_input(with_one, placer, first, repeats)
+    responses += _to_torch(call, arguments.packed, repeats)
+    sizes = {name: part.data.size for name, part in first.items()}
+    return [r for r in responses if {name: move.each.size for name, move in r.items()} == sizes]
 
 
 def _limits(part: Tensor, apart: Array, moves: list[_Move], terms: int) -> tuple[Array, Array]:
@@ -186,17 +196,14 @@ def _limits(part: Tensor, apart: Array, moves: list[_Move], terms: int) -> tuple
 
 
 @default_environment()
-def worst_of(first: Output, apart: list[Array], responses: list[Response], terms: int) -> Size:
-    """The greatest change among the elements with the worst verdict."""
-    sizes = []
-    for index, (part, gaps) in enumerate(zip(first, apart, strict=True)):
-        if gaps.size:
-            with np.errstate(all="ignore"):
-                rounding, doubt = _limits(part, gaps, [each[index] for each in responses], terms)
-            # An infinite gap is beyond even a limit that overflows.
-            verdicts = np.where(np.isinf(gaps), 2, (gaps > rounding).astype(int) + (gaps > doubt))
-            worst = int(verdicts.max())
-            at = np.where(verdicts == worst, gaps, -1).argmax()
-            sizes.append(Size(worst == 2, worst > 0, float(gaps[at]), float(rounding[at])))
-    # Only the shape of an empty output can change.
-    return max(sizes, default=Size(True, True, math.inf, 0.0))
+def size_of(name: str, part: Tensor, gaps: Array, responses: list[Response], terms: int) -> Size:
+    """The greatest change among the elements of one part that have the worst verdict."""
+    if not gaps.size:  # Only the shape of an empty output can change.
+        return Size(True, True, math.inf, 0.0)
+    with np.errstate(all="ignore"):
+        rounding, doubt = _limits(part, gaps, [each[name] for each in responses], terms)
+    # An infinite gap is beyond even a limit that overflows.
+    verdicts = np.where(np.isinf(gaps), 2, (gaps > rounding).astype(int) + (gaps > doubt))
+    worst = int(verdicts.max())
+    at = np.where(verdicts == worst, gaps, -1).argmax()
+    return Size(worst == 2, worst > 0, float(gaps[at]), float(rounding[at]))

@@ -5,7 +5,7 @@ import gc
 import pickle
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -98,3 +98,35 @@ def buffers_kept(modules: list[Any]) -> Iterator[set[str]]:
         yield changed
     finally:
         changed.update(type(each[0]).__name__ for each in kept if _restore(*each))
+
+
+@contextlib.contextmanager
+def gradients_kept(modules: list[Any]) -> Iterator[Callable[[], None]]:
+    """Gives a function to call before each call, so that `backward()` always starts alike."""
+    kept = [(x, x.grad) for module in modules for x in module.parameters() if x.is_leaf]
+
+    def reset() -> None:
+        for x, gradient in kept:
+            x.grad = None if gradient is None else gradient.clone()
+
+    try:
+        yield reset
+    finally:
+        for x, gradient in kept:
+            x.grad = gradient
+
+
+def training_notes(modules: list[Any]) -> Iterator[str]:
+    for module in modules:
+        if training := [each for each in module.modules() if getattr(each, "training", False)]:
+            # Attention layers keep a bare rate.
+            rates = (
+                getattr(each, "p" if "Dropout" in type(each).__name__ else "dropout", 0)
+                for each in training
+            )
+            drops = any(isinstance(rate, float) and rate > 0 for rate in rates)
+            effect = "its dropout draws new masks" if drops else "dropout and batch norms are live"
+            yield (
+                f"{type(training[0]).__name__} is in training mode, where {effect}; "
+                "for inference, call .eval() first"
+            )

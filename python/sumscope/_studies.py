@@ -22,6 +22,7 @@ from ._labelled_values import Outputs
 from ._layout import axes_in_memory, packed
 from ._missing import Mask, count_of, either, with_gaps, with_zeros
 from ._models import needs_copy
+from ._products import in_one_type
 from ._question import (
     OPERATIONS,
     Backend,
@@ -109,6 +110,15 @@ def _check_one_type(frame: Any) -> None:
         raise TypeError(f"the frame computes {kinds}: study the columns of one type at a time")
 
 
+def _product(x: Any, y: Any, bias: Any, name: str, asked: _native.Question) -> Subject:
+    first, second, *rest = in_one_type({"x": x, "y": y} | ({} if bias is None else {"bias": bias}))
+    asked = _native.with_factor(asked, packed(second.data), second.type)
+    for each in rest:
+        asked = _native.with_bias(asked, packed(each.data), each.type)
+    made = _native.study_input(packed(first.data), first.type, name, 0)
+    return Subject(made, asked, first.type, [], Outputs(None, None, None, 0))
+
+
 def subject(
     x: Any,
     name: str,
@@ -121,12 +131,21 @@ def subject(
     *,
     window: SupportsIndex | None,
     by: Any,
+    bias: Any = None,
     **options: Any,
 ) -> Subject:
     paired = [name for name, row in OPERATIONS.items() if row.takes_two]
     if (op in paired) != (y is not None):
         names = " or ".join(f"op={name!r}" for name in paired)
         raise ValueError(f"{names} needs y, its other factor, and nothing else takes one")
+    if bias is not None and op != "matmul":
+        raise ValueError("bias is for op='matmul'")
+    if op == "matmul":
+        options |= {"window": 0 if window is None else window_length(window)}
+        index = None if axis is None else operator.index(axis)
+        names_given = names_of(strategies, "strategies")
+        asked = question(names_given, op, axis=index, keyed=by is not None, **options)
+        return _product(x, y, bias, name, _native.thorough(asked) if thorough else asked)
     keys, table = None, None
     if has_many_outputs(op, window, by):
         x, follow = without_stored_index(x), "never"
@@ -176,6 +195,7 @@ def analyze(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    bias: Any = None,
     window: SupportsIndex | None = None,
     by: Any = None,
     axis: SupportsIndex | None = None,
@@ -191,7 +211,7 @@ def analyze(
     Args:
         strategies: One or several; by default all.
         op: What to compute. `var` and `std` take `ddof`, and `dot` takes its other factor as `y`.
-            `cumsum` studies the prefix sums.
+            `matmul` studies `x @ y + bias`, and `cumsum` the prefix sums.
         window: Studies `op` for each run of so many values, as `rolling` gives it.
         by: Studies `op` for each key, as `grouped` gives it.
         axis: One axis. None is the whole array, or the axis that `rolling`, `grouped` or `cumsum`
@@ -201,7 +221,7 @@ def analyze(
 
     The other arguments are those of `sum`.
     """
-    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
+    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by, "bias": bias}
     how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
     data, asked, _, notes, _ = subject(
         x, name, strategies, op, axis, y, "same_slices", thorough, **what, **how
@@ -227,6 +247,7 @@ def sweep(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    bias: Any = None,
     window: SupportsIndex | None = None,
     by: Any = None,
     axis: SupportsIndex | None = None,
@@ -251,7 +272,7 @@ def sweep(
         dimensions = [_dimension(*each) for each in over.items()]
     else:
         dimensions = list(names_of(over, "over"))
-    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
+    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by, "bias": bias}
     how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
     data, asked, _, notes, _ = subject(
         x, name, strategies, op, axis, y, "same_slices", **what, **how
@@ -273,6 +294,7 @@ def advise(
     op: str = "sum",
     ddof: int = 0,
     y: Any = None,
+    bias: Any = None,
     window: SupportsIndex | None = None,
     by: Any = None,
     axis: SupportsIndex | None = None,
@@ -303,7 +325,7 @@ def advise(
     if max_error is not None:
         budget = _amount(max_error, "max_error")
     steady = names_of(same_across, "same_across")
-    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by}
+    what: dict[str, Any] = {"ddof": ddof, "window": window, "by": by, "bias": bias}
     how: dict[str, Any] = dict(accumulate=accumulate, round_to=round_to, at=at, backend=backend)
     # Its code must name the caller's own axis.
     data, asked, _, notes, _ = subject(

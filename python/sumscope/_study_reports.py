@@ -59,6 +59,12 @@ class Study(Report):
         truth: str | None = self._input.get("exact")
         return truth
 
+    @property
+    def entries(self) -> list[int] | None:
+        """Where only some entries of a matrix product were studied, their numbers in C order."""
+        studied: list[int] | None = self._input.get("entries")
+        return studied
+
     @cached_property
     def results(self) -> list[Result]:
         """`pandas.DataFrame` takes this list as it is."""
@@ -85,9 +91,8 @@ class Study(Report):
         if isinstance(row["hex"], str):
             value = float.fromhex(row["hex"])
         else:
-            shape = self._input.get("output_shape") or [
-                n for axis, n in enumerate(self._input["shape"]) if axis != self._input["axis"]
-            ]
+            kept = [n for axis, n in enumerate(self._input["shape"]) if axis != self._input["axis"]]
+            shape = -1 if "entries" in self._input else self._input.get("output_shape", kept)
             value = np.array([float.fromhex(each) for each in row["hex"]]).reshape(shape)
         overall = None
         if found := row.get("compared", {}).get("overall"):

@@ -51,6 +51,8 @@ from ._question import (
 )
 from ._slices import Axis, axes_of, shape_after, slices_in_c_order, slices_of
 
+_PLAIN = ("exact", 1, False, False, "auto")
+
 
 def run(slices: Array, dtype: str, asked: _native.Question, skip: Skip = "nothing") -> Array:
     """One result for each slice along the middle axis of three."""
@@ -74,6 +76,16 @@ def _reduce(
 ) -> Any:
     check_strategy(strategy)
     op = OPERATIONS[name]
+    if (
+        type(x) is np.ndarray
+        and op.terms == "values"
+        and axis is None
+        and accumulate is round_to is at is None
+        and type(threads) is int
+        and (strategy, threads, keepdims, skipna, backend) == _PLAIN
+        and (found := _native.plain_result(x, op.is_mean))
+    ):
+        return np.frombuffer(found, x.dtype)[0]
     seen, missing = numbers_and_nulls(x)
     other, lacking = numbers_and_nulls(y) if op.takes_two else (None, None)
     asked = question(
@@ -292,10 +304,11 @@ def dot(
     at: Conditions = None,
     backend: Backend = "auto",
 ) -> Any:
-    """The sum of `x * y`, with the arguments of `sum`. It is never a matrix product.
+    """The sum of `x * y`, with the arguments of `sum`. For matrices, see `matmul`.
 
     `x` and `y` have one shape, and one type unless either holds integers. `exact` rounds no
-    product; any other strategy rounds each to the accumulator's type.
+    product, and `fused` is one chain of fused multiply-adds. A strategy for sums rounds each
+    product to the accumulator's type.
 
     >>> float(dot([1 + 2**-30, 1.0], [1 - 2**-30, -1.0])) == -(2**-60)
     True

@@ -15,14 +15,15 @@ TYPES = "accumulate=None, round_to=None"
 REDUCING = "strategy='exact', axis=None, threads=1, *"
 OPTIONS = f"skipna=False, {TYPES}, at=None, backend='auto'"
 HOW = f"keepdims=False, {OPTIONS}"
-ASKED = f"op='sum', ddof=0, y=None, window=None, by=None, axis=None, {TYPES}, at=None"
-TRIALS = "threads=(1, 2, 3, 4, 8), runs=8"
+ASKED = f"op='sum', ddof=0, y=None, bias=None, window=None, by=None, axis=None, {TYPES}, at=None"
+TRIALS = "kwargs=None, mask=None, gradients=False, threads=(1, 2, 3, 4, 8), runs=8"
 SIGNATURES = {
     "sum": f"x, {REDUCING}, {HOW}",
     "mean": f"x, {REDUCING}, {HOW}",
     "var": f"x, {REDUCING}, ddof=0, {HOW}",
     "std": f"x, {REDUCING}, ddof=0, {HOW}",
     "norm": f"x, {REDUCING}, {HOW}",
+    "matmul": f"a, b, strategy='exact', threads=1, *, bias=None, {TYPES}, at=None, backend='auto'",
     "dot": f"x, y, {REDUCING}, {HOW}",
     "cumsum": f"x, {REDUCING}, {OPTIONS}",
     "rolling": f"x, window, op='sum', {REDUCING}, ddof=0, {OPTIONS}",
@@ -53,7 +54,7 @@ SIGNATURES = {
 }
 
 REPORT = "to_json to_dict notes"
-STUDY = f"{REPORT} exact results"
+STUDY = f"{REPORT} exact entries results"
 ATTRIBUTES = {
     "ExactAccumulator": "add remove merge count sum mean to_bytes from_bytes",
     "Grouped": "keys values",
@@ -73,8 +74,10 @@ ATTRIBUTES = {
     "Probe": "label n dtype kind summary tree precision conditions calls verified accumulate"
     " matches",
     "Tree": "label count dtype accumulate additions height to_json save",
-    "Check": "label factors notes changed_by invariant rounding_sized",
-    "Variation": "tried changed differing max_error rounding_limit skipped refused rounding_sized",
+    "Check": "label factors notes changed_by invariant rounding_sized culprits",
+    "Culprit": "op phase cause module modules file line shapes dtypes relative",
+    "Variation": "tried changed differing max_error rounding_limit skipped refused rounding_sized"
+    " outputs",
 }
 
 
@@ -85,7 +88,8 @@ def public(thing):
 
 def test_the_modules_have_these_names_and_no_others():
     names = {name.partition(".")[0] for name in [*SIGNATURES, *ATTRIBUTES]}
-    assert public(sumscope) == set(sumscope.__all__) == names
+    # `torch` is an attribute only once it has been used.
+    assert public(sumscope) - {"torch"} == set(sumscope.__all__) == names
     assertions = {name.partition(".")[2] for name in SIGNATURES if name.startswith("testing.")}
     assert public(sumscope.testing) == set(sumscope.testing.__all__) == assertions
 

@@ -206,7 +206,7 @@ def test_bad_arguments(options, error, message):
 def test_every_strategy_has_the_bits_of_the_command(tmp_path):
     x = spread(40_000)
     at = {"threads": 2, "offset": 3, "simd": 128}
-    names = [row["name"] for row in document("list")["strategies"]]
+    names = [row["name"] for row in document("list")["strategies"] if "only_for" not in row]
     flags = [f"--strategy={name}" for name in names]
     found = document("sum", saved(tmp_path, x), *flags, "--at=threads=2,offset=3,simd=128")
     for name, row in zip(names, found["inputs"][0]["results"], strict=True):

@@ -1,0 +1,1 @@
+"""`sumscope locate`, and the culprits of `check`. docs/architecture.md says how the parts fit."""
