@@ -106,6 +106,7 @@ std::size_t exact_strips::count_open() const {
 void exact_strips::start_block(const matrix_product& block) {
   block_ = block;
   rows_.end = columns_.end = 0;
+  spacing_ = 0;
 }
 
 // The lines are the columns of `lines.b`.
@@ -130,8 +131,12 @@ void exact_strips::measure(const matrix_product& lines, std::size_t first, std::
   into.end = last;
 }
 
-void exact_strips::measure_lines() {
+void exact_strips::measure_rows() {
   if (rows_.end == 0) measure(block_.transposed(), 0, block_.rows, rows_);
+}
+
+void exact_strips::measure_lines() {
+  measure_rows();
   if (column_ < columns_.end) return;
   // Where the strip before needed it too, those after are likely to.
   const bool again = column_ == columns_.end && column_ != 0 && block_.b.column_step == 1;
@@ -173,16 +178,29 @@ void exact_strips::settle_plain(std::size_t column, double* sums, std::size_t he
   decide_open(
       [&](std::size_t i, std::size_t j) { return !std::isfinite(sums[i * sums_pitch + j]); });
   if (count_open() == 0) return;
+  const auto keep_unrounded = [&](auto quantum_of) {
+    decide_open([&](std::size_t i, std::size_t j) {
+      const double bias = bias_at(strip_, i, j);
+      const double most =
+          norm_above(row_squares[i], strip_.depth) * column_norms[j] + std::abs(bias);
+      if (!(most < 0x1p53 * std::min(quantum_of(i, j), lowest_bit(bias)))) return false;
+      sums[i * sums_pitch + j] = round_to(sums[i * sums_pitch + j], type);
+      return true;
+    });
+  };
+  // For one row, measuring each column would take twice as long as the product did.
+  if (block_.rows == 1 && block_.b.column_step == 1 && block_.columns % strip_width == 0 &&
+      (spacing_ != 0 || is_worth_measuring())) {
+    measure_rows();
+    if (spacing_ == 0)
+      spacing_ = kernels_.proofs.least_spacing(block_.b, block_.columns, block_.depth);
+    keep_unrounded([&](std::size_t, std::size_t) { return rows_.quanta[0] * spacing_; });
+    if (count_open() == 0) return;
+  }
   if (!is_worth_measuring()) return settle_singly(sums);
 
   measure_lines();
-  decide_open([&](std::size_t i, std::size_t j) {
-    const double bias = bias_at(strip_, i, j);
-    const double most = norm_above(row_squares[i], strip_.depth) * column_norms[j] + std::abs(bias);
-    if (!(most < 0x1p53 * std::min(quantum(i, j), lowest_bit(bias)))) return false;
-    sums[i * sums_pitch + j] = round_to(sums[i * sums_pitch + j], type);
-    return true;
-  });
+  keep_unrounded([&](std::size_t i, std::size_t j) { return quantum(i, j); });
   // Splitting takes a sixth of the time for each entry, but takes them all.
   if (6 * count_open() > strip_.rows * strip_.columns) settle_split(sums);
   settle_singly(sums);

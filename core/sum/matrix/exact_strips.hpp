@@ -5,8 +5,7 @@
 //    doubles. The product of a row's and a column's 2-norms is at least Σ|a·b|, which bounds the
 //    error. An entry is decided if all within that bound rounds alike.
 // 2. A tie or a zero never is. But if every term is a multiple of q and Σ|a·b| < 2^53·q, no
-// addition
-//    rounded at all. The lowest bits set in the row and in the column give q.
+//    addition rounded at all. The lowest bits set in the row and in the column give q.
 // 3. Factors or results in f64, and strips that cancel, are multiplied with each product split: its
 //    high bits go to a sum that stays in one binade and so is exact, and the rest to a second. That
 //    gives about 85 bits, and the same two tests follow.
@@ -48,6 +47,7 @@ class exact_strips {
   void decide_open(Decide decide);
   std::size_t count_open() const;
 
+  void measure_rows();
   /// Measures the rows, and the columns of the strip in hand.
   void measure_lines();
   /// Whether measuring takes less time than the long accumulator would for the open entries.
@@ -68,6 +68,7 @@ class exact_strips {
   std::size_t column_ = 0;  // of the strip
   line_measures rows_;
   line_measures columns_;
+  double spacing_ = 0;  // the `least_spacing` of the block's `b`, once it was needed
 };
 
 }  // namespace sumscope

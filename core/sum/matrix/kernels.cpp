@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "sum/matrix/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "sum/exponent_range-inl.hpp"
 #include "sum/matrix/one_row-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -74,6 +75,24 @@ void column_quanta(const double* b, std::size_t columns, std::size_t depth, doub
   });
 }
 
+template <class T>
+double least_spacing_as(const matrix& b, std::size_t columns, std::size_t depth) {
+  exponent_range<T> range;
+  for (std::size_t k = 0; k < depth; ++k) {
+    const T* const row = line_at(static_cast<const T*>(b.data), k, b.row_step);
+    for (std::size_t j = 0; j < columns; j += strip_width)
+      range.template include<strip_width>(row + j);
+  }
+  block_sum found{};
+  range.report(found);
+  return std::ldexp(1.0, format_of(b.type).quantum_exponent() + std::max(found.min_field, 1) - 1);
+}
+
+double least_spacing(const matrix& b, std::size_t columns, std::size_t depth) {
+  return with_type_in<float>(b.type, []<class T>(T) { return &least_spacing_as<T>; })(b, columns,
+                                                                                      depth);
+}
+
 // Adding 1.5·2^52 spacings rounds to a multiple of the spacing. That is taken at the interval's
 // lower end: an upper end in the next binade rounds to the same only if it is very near its start.
 std::uint64_t round_row(double* sums, std::size_t columns, double row_norm,
@@ -112,11 +131,12 @@ constexpr product_kernels<A> kernels_in{pack<A>, unpack<A>, multiply_panels<tile
 }  // namespace
 
 const matrix_kernels& select_matrix_kernels() {
-  static constexpr matrix_kernels kernels{kernels_in<float>,
-                                          kernels_in<double>,
-                                          {multiply_panels<tile_kind::add, double>, add_row,
-                                           multiply_panels<tile_kind::add_split, double>,
-                                           row_squares, column_squares, column_quanta, round_row}};
+  static constexpr matrix_kernels kernels{
+      kernels_in<float>,
+      kernels_in<double>,
+      {multiply_panels<tile_kind::add, double>, add_row,
+       multiply_panels<tile_kind::add_split, double>, row_squares, column_squares, column_quanta,
+       least_spacing, round_row}};
   return kernels;
 }
 

@@ -71,6 +71,9 @@ struct proof_kernels {
   void (*column_squares)(const double* b, std::size_t columns, std::size_t depth, double* squares);
   /// Lowers each of `quanta` to at most the lowest bit that is set in its column of `b`'s panel.
   void (*column_quanta)(const double* b, std::size_t columns, std::size_t depth, double* quanta);
+  /// A power of two that divides all of a `b` whose rows are packed, whole strips, and not f64. It
+  /// is coarser than their quanta, but takes one pass at the memory's speed.
+  double (*least_spacing)(const matrix& b, std::size_t columns, std::size_t depth);
 
   /// Rounds to `type`, which is not f64, each of a row of sums if all within
   /// `slack`·(|sum| + row_norm·column_norm) of it round alike. Returns a bit for each of the
