@@ -4,15 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
+from . import _native, _sums
 from ._arrays import HELD_IN, LONG_NAMES, Array, Tensor, as_floats, doubles_of, numbers_of
 from ._models import warn_of
 from ._question import Backend, Conditions, check_strategy, question, with_threads
 
 
+def _beside(first: Tensor, operand: Any) -> Tensor:
+    """A number of Python's has no type, and takes that of the first factor if it loses nothing."""
+    if type(operand) in (int, float) and first.type in LONG_NAMES:
+        rounded = np.asarray(_sums.sum([operand], round_to=first.type))
+        if rounded.item() == operand:
+            bits = (rounded.view(np.uint32) >> 16).astype(np.uint16) if first.type == "bf16" else rounded
+            return Tensor(np.asarray(bits), first.type)
+    return numbers_of(operand)
+
+
 def in_one_type(named: dict[str, Any]) -> list[Tensor]:
     """The operands of a matrix product. If any holds integers, all become f64."""
-    found = [numbers_of(each) for each in named.values()]
+    first, *others = named.values()
+    found = [numbers_of(first)]
+    found += [_beside(found[0], each) for each in others]
     types = {name: x.type for name, x in zip(named, found, strict=True) if x.type in LONG_NAMES}
     if len(set(types.values())) > 1:
         kinds = " and ".join(f"{name} is {kind}" for name, kind in types.items())
@@ -47,7 +59,7 @@ def matmul(
 
     Args:
         a, b: Arrays of one type, with any strides. Integers are taken as float64.
-        bias: Of that type too. It is broadcast to the result's shape.
+        bias: Of that type too, or a number that it holds. It is broadcast to the result's shape.
 
     The other arguments, and the type of the result, are as for `sum`.
 

@@ -100,6 +100,16 @@ def test_tensors_that_are_mapped_at_an_odd_address(dtype):
         assert torch.equal(*found[2:])
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32])
+def test_a_number_as_the_bias_takes_the_factors_type(dtype):
+    a = torch.ones(2, 3, dtype=dtype)
+    for bias in (0, -2, 0.5):
+        expected = np.full((2, 2), 3 + bias, np.float32)
+        assert sumscope.matmul(a, a.T, bias=bias).tobytes() == expected.tobytes()
+    with pytest.raises(TypeError, match="bias is f64"):
+        sumscope.matmul(a, a.T, bias=0.1)
+
+
 def test_misfits_are_named():
     with pytest.raises(ValueError, match=r"\(2, 3\) and \(4, 5\)"):
         sumscope.matmul(np.ones((2, 3)), np.ones((4, 5)))
