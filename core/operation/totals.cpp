@@ -49,15 +49,20 @@ estimate exact_totals::approximate(const operation& op) {
     return {high, low, !squares.is_finite() || squares.is_zero() || has_room_below(high)};
   }
   long_accumulator& total = op.is_statistic() ? products : sum;
-  const auto count = static_cast<double>(total.count());
+  const std::uint64_t count = total.count();
   const auto high = from_bits<double>(total.round(dtype::f64));
   if (!std::isfinite(high)) return {high, 0, !is_finite(total)};
   total.add(-high);
-  const auto low = from_bits<double>(total.round(dtype::f64));
+  return estimate_of(op, high, from_bits<double>(total.round(dtype::f64)), count);
+}
+
+estimate estimate_of(const operation& op, double high, double low, std::uint64_t count) {
   // Products can lie below the least double, and values cannot.
   if (op.end() == ending::sum) return {high, low, !op.is_statistic() || has_room_below(high)};
-  const double mean = high / count;
-  return {mean, (std::fma(-mean, count, high) + low) / count, high == 0 || has_room_below(mean)};
+  const auto divisor = static_cast<double>(count);
+  const double mean = high / divisor;
+  return {mean, (std::fma(-mean, divisor, high) + low) / divisor,
+          high == 0 || has_room_below(mean)};
 }
 
 double exact_statistic(const operation& op, values x, values with, dtype type, execution how) {

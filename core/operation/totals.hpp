@@ -14,6 +14,10 @@ struct estimate {
   bool usable;  ///< false where the range of a double is in the way
 };
 
+/// For an operation that does not round again, from the sum of its `count` terms: `high` is that
+/// rounded, which is finite, and `low` the rest.
+estimate estimate_of(const operation& op, double high, double low, std::uint64_t count);
+
 /// The exact totals from which the result of one slice follows.
 struct exact_totals {
   long_accumulator sum;       ///< of the values; empty where the terms are products

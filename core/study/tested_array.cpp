@@ -72,11 +72,14 @@ tested_array::tested_array(operands of, const operation& op, std::uint64_t offse
   if (!op.per_slice()) totals_ = std::make_shared<output_totals>(of_, op);
   if (count() == 1) whole_truth_ = true_result(of_, 0, op_);
   if (count() == 1 && op.per_slice()) return;
+  if (totals_) {
+    estimates_ = totals_->approximate_all();
+    return;
+  }
   estimates_.resize(count());
-  const auto keep = [&](std::uint64_t slice, exact_totals& totals) {
+  for_each_total(of_, op, 0, count(), [&](std::uint64_t slice, exact_totals& totals) {
     estimates_[slice] = totals.approximate(op);
-  };
-  totals_ ? totals_->for_each(0, count(), keep) : for_each_total(of_, op, 0, count(), keep);
+  });
 }
 
 exact_number tested_array::truth(std::uint64_t slice) const {
@@ -85,14 +88,11 @@ exact_number tested_array::truth(std::uint64_t slice) const {
 }
 
 void tested_array::find_truths(std::map<std::uint64_t, exact_number>& wanted) const {
-  if (!totals_) {
-    for (auto& [slice, found] : wanted) found = truth(slice);
-    return;
-  }
-  totals_->for_each(0, count(), [&](std::uint64_t slice, exact_totals& totals) {
-    if (const auto found = wanted.find(slice); found != wanted.end())
-      found->second = totals.truth(op_);
-  });
+  std::vector<std::uint64_t> order;
+  order.reserve(wanted.size());
+  for (const auto& [slice, found] : wanted) order.push_back(slice);
+  std::ranges::stable_sort(order, {}, [&](std::uint64_t slice) { return slice % data().inner; });
+  for (const std::uint64_t slice : order) wanted[slice] = truth(slice);
 }
 
 double tested_array::gap(std::uint64_t slice, double value, dtype type) const {

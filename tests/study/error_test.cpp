@@ -8,6 +8,7 @@
 #include "study/tested_array.hpp"
 #include "sum/gather.hpp"
 #include "support/bits.hpp"
+#include "support/samples.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -101,6 +102,37 @@ TEST(subject, ranks_slices_as_rationals_do) {
       }
     }
   }
+}
+
+// Two doubles hold some of these running sums, and not those after the outlier.
+TEST(subject, knows_each_prefix_and_window) {
+  std::vector<double> numbers = test::order_sensitive(5, 120);
+  numbers[0] = -0.0;
+  numbers[4] = -numbers[2];
+  numbers[81] = 1e60;
+  numbers[91] = -1e60;
+  const slices x{values::of(std::span<const double>(numbers)), 1, 60, 2};
+  std::vector<operation> ops = {operation::parse("cumsum").value(), {}, ending::mean};
+  for (const std::size_t i : {1, 2}) ops[i].set_window(3);
+  for (const operation& op : ops) {
+    const tested_array tested(x, op);
+    for (std::uint64_t i = 0; i < tested.count(); ++i) {
+      rational truth;
+      for (std::uint64_t k = op.window() == 0 ? i % 2 : i; k <= i + (op.window() == 0 ? 0 : 4);
+           k += 2)
+        truth = truth + rational::of(numbers[k]);
+      if (op.end() == ending::mean) truth = truth / rational::of_integer(3);
+      if (truth.sign() == 0) continue;
+      const double right = truth.round_to(dtype::f64);
+      EXPECT_TRUE(test::same_bits(tested.nearest(i, dtype::f64), right)) << i;
+      if (op.end() == ending::sum) {
+        EXPECT_TRUE(test::same_bits(tested.gap(i, right, dtype::f64),
+                                    (truth - rational::of(right)).abs().round_to(dtype::f64)))
+            << i;
+      }
+    }
+  }
+  EXPECT_TRUE(test::same_bits(tested_array(x, ops[0]).nearest(0, dtype::f64), -0.0));
 }
 
 TEST(figures, a_bound_is_never_rounded_down) {

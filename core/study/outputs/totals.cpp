@@ -1,5 +1,8 @@
 #include "study/outputs/totals.hpp"
 
+#include <cmath>
+
+#include "number/compensation.hpp"
 #include "study/outputs/gaps.hpp"
 
 namespace sumscope::study {
@@ -48,6 +51,38 @@ void output_totals::for_each(std::uint64_t first, std::uint64_t last,
       use(output, totals);
     }
   }
+}
+
+// A running sum seldom needs more than two doubles, which take a tenth of the long accumulator's
+// time.
+void output_totals::approximate_slice(std::uint64_t slice, estimate* outputs) {
+  bool is_held = op_.is_ordered() && !op_.is_statistic() && rest_.empty();
+  compensated<double> total{0, 0};
+  const auto add = [&](std::uint64_t row, double sign) {
+    const auto [high, error] =
+        two_sum(total.sum, sign * layers_[0][x_.start(slice) + row * x_.inner]);
+    const auto [low, lost] = two_sum(total.correction, error);
+    total = two_sum(high, low);
+    is_held = lost == 0 && std::isfinite(total.sum);
+  };
+  const std::uint64_t window = op_.window();
+  for (std::uint64_t row = 0; is_held && row + 1 < window; ++row) add(row, 1);
+  for (std::uint64_t along = 0; along < outputs_.length; ++along) {
+    const std::uint64_t end = along + std::max<std::uint64_t>(window, 1);
+    if (is_held && window != 0 && along != 0) add(along - 1, -1);
+    if (is_held) add(end - 1, 1);
+    const std::uint64_t output = outputs_.start(slice) + along * x_.inner;
+    // Only the terms tell the sign of a zero.
+    outputs[output] = is_held && total.sum != 0 ? estimate_of(op_, total.sum, total.correction,
+                                                              window != 0 ? window : end)
+                                                : at(output).approximate(op_);
+  }
+}
+
+std::vector<estimate> output_totals::approximate_all() {
+  std::vector<estimate> all(op_.output_count(x_));
+  for (std::uint64_t slice = 0; slice < x_.count(); ++slice) approximate_slice(slice, all.data());
+  return all;
 }
 
 }  // namespace sumscope::study

@@ -20,8 +20,12 @@ class output_totals {
   void for_each(std::uint64_t first, std::uint64_t last,
                 const std::function<void(std::uint64_t, exact_totals&)>& use);
 
+  /// `at(i).approximate` for each output i.
+  std::vector<estimate> approximate_all();
+
  private:
   void change(std::uint64_t row, bool removing);
+  void approximate_slice(std::uint64_t slice, estimate* outputs);
 
   slices x_;
   slices outputs_;
