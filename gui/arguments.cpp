@@ -118,6 +118,10 @@ void takeSharedOptions(Setup& setup, const QCommandLineParser& parser) {
   for (const QString& name : parser.values("strategy"))
     setup.strategies << qs(strategy::parse(name.toStdString()).text());
   setup.strategies.removeDuplicates();
+  if (parser.isSet("strategy")) {
+    setup.options["trace.left"] = setup.options["outputs.strategy"] = setup.strategies[0];
+    if (setup.strategies.size() > 1) setup.options["trace.right"] = setup.strategies[1];
+  }
   setup.request();
   setup.question();
 }

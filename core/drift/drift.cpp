@@ -50,6 +50,8 @@ struct two_settings {
   std::uint64_t second;
 };
 
+}  // namespace
+
 std::vector<plan> plans_for(const drift_question& asked) {
   const strategy_info& info = asked.how.info();
   // Blocks of 8 spread these short sums over several blocks, as long ones are in blocks of 256.
@@ -75,6 +77,8 @@ std::vector<plan> plans_for(const drift_question& asked) {
   for (const condition c : changes.given().members()) second.set(c, changes[c]);
   return {plan_at(asked, first), plan_at(asked, second)};
 }
+
+namespace {
 
 // Exact sums, so that the figure is the same on any machine.
 double relative_distance(std::span<const float> from, std::span<const float> to) {

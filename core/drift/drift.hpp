@@ -96,6 +96,9 @@ struct drift_report {
 /// empty, and may throw `cancelled`.
 using drift_listener = std::function<void(const drift_report&)>;
 
+/// What the first and the second run sum with. Throws `error` if the backend cannot run them.
+std::vector<plan> plans_for(const drift_question& asked);
+
 /// Throws `error` for data or settings that it cannot train with.
 drift_report run_drift(const drift_question& asked, const drift_listener& listener = {},
                        progress& monitor = progress::none());

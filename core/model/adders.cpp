@@ -84,9 +84,11 @@ traced tracing_adder::leaf(std::uint64_t i) {
   return step(term, {}, floats_.leaf(i));
 }
 
-traced tracing_adder::step(const traced& a, const traced& b, double sum, double correction) {
-  if (a.node == traced::no_node && b.node != traced::no_node) return step(b, a, sum, correction);
-  traced result{a.node, std::max(a.last_term, b.last_term), sum, correction};
+traced tracing_adder::step(const traced& a, const traced& b, double sum, double correction,
+                           std::optional<compensation> method) {
+  if (a.node == traced::no_node && b.node != traced::no_node)
+    return step(b, a, sum, correction, method);
+  traced result{a.node, std::max(a.last_term, b.last_term), sum, correction, method};
   const bool unchanged = (sum == a.sum || std::isnan(a.sum)) && correction == a.correction;
   if (b.node == traced::no_node && (unchanged || a.node == traced::no_node)) return result;
   result.node = next_node_++;

@@ -142,7 +142,8 @@ class tracing_adder {
   value flush(const value& a) { return step(a, {}, floats_.flush(a.sum)); }
 
   /// Records that `a` and `b` gave sum + correction, unless that only passes one of them on.
-  value step(const value& a, const value& b, double sum, double correction = 0);
+  value step(const value& a, const value& b, double sum, double correction = 0,
+             std::optional<compensation> method = {});
 
  private:
   rounding_adder floats_;

@@ -142,7 +142,7 @@ class compensated_tracer {
   };
 
   compensated_tracer(values x, dtype type, compensation method, trace_sink& sink)
-      : steps_(x, type, sink), floats_({x, type}, method) {}
+      : steps_(x, type, sink), floats_({x, type}, method), method_(method) {}
 
   term leaf(std::uint64_t i) { return {steps_.leaf(i)}; }
   static value nothing() { return tracing_adder::zero(); }
@@ -150,12 +150,12 @@ class compensated_tracer {
 
   value add(const value& state, const term& next) {
     const auto [sum, correction] = floats_.add(pair_of(state), next.loaded.sum);
-    return steps_.step(state, next.loaded, sum, correction);
+    return steps_.step(state, next.loaded, sum, correction, method_);
   }
 
   value add(const value& a, const value& b) {
     const auto [sum, correction] = floats_.add(pair_of(a), pair_of(b));
-    return steps_.step(a, b, sum, correction);
+    return steps_.step(a, b, sum, correction, compensation::neumaier);
   }
 
   value close(const value& state, bool drop_correction) {
@@ -167,6 +167,7 @@ class compensated_tracer {
 
   tracing_adder steps_;
   compensated_adder<rounding_adder, false> floats_;
+  compensation method_;
 };
 
 /// `Order` is as for `tree_model`, and must add each term to a partial sum, never to another term.

@@ -116,7 +116,7 @@ class kahan_lane {
     };
     if constexpr (std::is_same_v<Adder, tracing_adder>) {
       const double sum = step(sum_.sum, term.sum);
-      sum_ = a.step(sum_, term, sum, correction_);
+      sum_ = a.step(sum_, term, sum, correction_, compensation::kahan);
     } else {
       sum_ = static_cast<value_of<Adder>>(step(sum_, term));
     }

@@ -40,14 +40,34 @@ class product_run {
     const rounding_adder joining{{}, order_.join};
     const rounding_adder storing{{}, order_.store};
     double sum = first_ == 0 ? -0.0 : joining.narrow(left_.leaf(0) * right_.leaf(0));
-    const std::vector<std::uint32_t> arrivals =
-        order_.run ? arrival_order(static_cast<std::uint32_t>(part_count()), *order_.run)
-                   : std::vector<std::uint32_t>();
-    for (std::uint64_t i = 0; i < part_count(); ++i) {
-      const std::uint64_t begin = first_ + (order_.run ? arrivals[i] : i) * length_;
-      const double stored = storing.narrow(part(begin, std::min(begin + length_, first_ + depth_)));
-      sum = joining.add(sum, joining.narrow(stored));
-    }
+    for_each_part([&](std::uint64_t begin, std::uint64_t end) {
+      sum = joining.add(sum, joining.narrow(storing.narrow(part(begin, end))));
+    });
+    return sum;
+  }
+
+  traced trace(trace_sink& sink) const {
+    const dtype type = order_.types.accumulate;
+    tracing_adder steps(left_.x, type, sink);
+    const auto product = [&](std::uint64_t i) {
+      const auto [a, b] = factors(i);
+      return traced{static_cast<std::int64_t>(i), i, a * b,
+                    std::isfinite(a * b) ? std::fma(a, b, -(a * b)) : 0};
+    };
+    const auto rounded = [&](const traced& term) {
+      return steps.step(term, {}, left_.narrow(term.sum));
+    };
+    traced sum = first_ == 0 ? traced() : rounded(product(0));
+    for_each_part([&](std::uint64_t begin, std::uint64_t end) {
+      std::vector<traced> lanes(std::min(order_.lanes, end - begin));
+      for (std::uint64_t i = begin; i < end; ++i) {
+        traced& lane = lanes[(i - begin) & (order_.lanes - 1)];
+        const auto [a, b] = factors(i);
+        lane = order_.fuses ? steps.step(lane, product(i), multiply_add(a, b, lane.sum, type))
+                            : steps.add(lane, rounded(product(i)));
+      }
+      sum = steps.add(sum, fold(steps, std::span(lanes), order_.lanes));
+    });
     return sum;
   }
 
@@ -59,6 +79,18 @@ class product_run {
   }
 
  private:
+  /// In the order in which they are joined.
+  template <class Use>
+  void for_each_part(Use use) const {
+    const std::vector<std::uint32_t> arrivals =
+        order_.run ? arrival_order(static_cast<std::uint32_t>(part_count()), *order_.run)
+                   : std::vector<std::uint32_t>();
+    for (std::uint64_t i = 0; i < part_count(); ++i) {
+      const std::uint64_t begin = first_ + (order_.run ? arrivals[i] : i) * length_;
+      use(begin, std::min(begin + length_, first_ + depth_));
+    }
+  }
+
   double part(std::uint64_t begin, std::uint64_t end) const {
     const dtype type = order_.types.accumulate;
     if (order_.exact_parts) {
@@ -96,6 +128,17 @@ double to_tf32(double factor, tf32_rounding how) {
 double product_order::result(values x, values y) const {
   if (x.count == 0) return 0;
   return round_to(product_run(*this, x, y).total(), types.round_to);
+}
+
+std::optional<traced> product_order::trace(values x, values y, trace_sink& sink) const {
+  const dtype type = types.accumulate;
+  if (tf32 || store != type || join != type || !holds(type, x.type)) return std::nullopt;
+  for (std::uint64_t i = 0; i < x.count; ++i) {
+    const double size = std::abs(x[i] * y[i]);
+    const bool is_special = x[i] == 0 || y[i] == 0 || !std::isfinite(x[i]) || !std::isfinite(y[i]);
+    if (!is_special && (size < 0x1p-968 || std::isinf(size))) return std::nullopt;
+  }
+  return product_run(*this, x, y).trace(sink);
 }
 
 // Each term passes through so many roundings, each of which errs by a share of its result or, where

@@ -34,6 +34,10 @@ struct product_order {
 
   double result(values x, values y) const;
 
+  /// As `model::trace`, where a term is a true product. Absent unless every rounding is to the
+  /// accumulator's type, which holds the factors, and two doubles hold each product.
+  std::optional<traced> trace(values x, values y, trace_sink& sink) const;
+
   /// As `model::bound`. Absent where the accumulator does not hold the factors.
   std::optional<double> bound(values x, values y, double value) const;
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+
+#include "number/compensation.hpp"
 
 namespace sumscope {
 
@@ -14,7 +17,10 @@ struct traced {
   /// The greatest index among the terms below it.
   std::uint64_t last_term = 0;
   double sum = -0.0;
-  double correction = 0;  ///< what a compensated order carries beside the sum
+  /// What a compensated order carries beside the sum, or the low bits of a product of doubles.
+  double correction = 0;
+  /// Of the step that made it. Two compensated sums are joined as in Neumaier's.
+  std::optional<compensation> method = {};
 };
 
 /// An addition. Where `right` has no node it changes one value: it rounds a term to a narrower

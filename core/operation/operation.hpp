@@ -59,7 +59,7 @@ class operation {
 
   std::uint64_t window() const { return window_; }
   bool has_keys() const { return keyed_; }
-  /// For a matrix product, whether the first term of each entry is a bias.
+  /// For a matrix product or one of its entries, whether the first term of each is a bias.
   bool has_bias() const { return biased_; }
 
   // Each of these keeps the other parameters.

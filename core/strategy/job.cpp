@@ -104,6 +104,11 @@ std::vector<double> job::run_each(std::span<const std::uint64_t> runs) {
   return all;
 }
 
+std::optional<traced> job::trace(trace_sink& sink) {
+  const default_environment environment;
+  return statistic_ ? statistic_->trace(sink) : model_->trace(data_.all, sink);
+}
+
 std::optional<double> job::time(std::uint64_t repeats) {
   if (!has_time()) return std::nullopt;
   if (device_) return device_->time(repeats);

@@ -31,6 +31,10 @@ class job {
   /// race.
   std::vector<double> run_each(std::span<const std::uint64_t> runs);
 
+  /// For a model on one slice: as `model::trace`. A statistic's terms are its rounded squares or
+  /// products, or the true products for a strategy that sees both factors.
+  std::optional<traced> trace(trace_sink& sink);
+
   /// False for a model, and for entries of a matrix product that are taken one by one.
   bool has_time() const {
     return plan_.where != backend::model && (!plan_.op.is_matrix() || data_.product != nullptr);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/adders.hpp"
+#include "model/product_orders.hpp"
 #include "number/kernel_types.hpp"
 #include "number/pieces.hpp"
 #include "operation/totals.hpp"
@@ -158,6 +159,15 @@ std::vector<double> statistic_job::run_each(std::span<const std::uint64_t> runs)
     statistic_job(again, data_, with_).run(all.data() + i * data_.count());
   }
   return all;
+}
+
+std::optional<traced> statistic_job::trace(trace_sink& sink) {
+  if (const auto order = plan_.how.info().products)
+    return order(plan_).trace(data_.all, with_, sink);
+  if (!summing_) return std::nullopt;
+  if (averaging_) means_ = averaging_->run();
+  make_terms();
+  return summing_->trace(sink);
 }
 
 void exact_statistics(const plan& p, const slices& x, values with, double* results) {

@@ -16,6 +16,7 @@ class statistic_job {
   void run(double* results);
   /// As `job::run_each`, for a model.
   std::vector<double> run_each(std::span<const std::uint64_t> runs);
+  std::optional<traced> trace(trace_sink& sink);
 
   // What the last run held on the way, for a strategy that rounds.
 

@@ -5,6 +5,17 @@
 
 namespace sumscope::study {
 
+std::optional<int> census::top() const {
+  if (largest == 0) return std::nullopt;
+  return std::max(total().abs(), rational::of(largest).abs()).binary_exponent();
+}
+
+std::uint64_t census::count(std::size_t side, int exponent) const {
+  std::uint64_t found = 0;
+  for (const auto& [own, each] : binades[side]) found += own < exponent ? each.count : 0;
+  return found;
+}
+
 census take_census(values x, progress& monitor) {
   constexpr int least = format_of(dtype::f64).quantum_exponent();
   constexpr int count = format_of(dtype::f64).max_exponent() - least + 1;

@@ -47,7 +47,7 @@ void check_question(const question& asked) {
                 those(&operation::takes_groups));
   }
   const std::pair<const char*, bool> only_for_matrices[] = {
-      {"bias", op.has_bias()},
+      {"bias", asked.bias || asked.bias_array},
       {"transposed", asked.transposed},
       {"with-transposed", asked.with_transposed}};
   for (const auto& [key, given] : only_for_matrices) {

@@ -70,6 +70,7 @@ output_errors errors_by_output(const excerpt& whole, bool in_ulps, progress& mon
   const std::uint64_t step = lay_out_places(found, tested.data());
 
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::pair<severity, std::uint64_t>> worst;
+  auto known = worst.end();
   for (std::uint64_t i = 0; i < found.studied; ++i) {
     if (i % (1 << 16) == 0)
       monitor.report("comparing", static_cast<double>(i) / static_cast<double>(found.studied));
@@ -84,8 +85,9 @@ output_errors errors_by_output(const excerpt& whole, bool in_ulps, progress& mon
     const std::uint64_t place = input.entries ? input.entries->entry(i) : i / step % found.columns;
     const std::pair cell(place / found.columns / found.cell_height * found.cell_height,
                          place % found.columns / found.cell_width * found.cell_width);
-    auto& known = worst.try_emplace(cell, size, i).first->second;
-    if (size > known.first) known = {size, i};
+    if (known == worst.end() || known->first != cell)
+      known = worst.try_emplace(cell, size, i).first;
+    if (size > known->second.first) known->second = {size, i};
   }
 
   std::vector<decltype(worst)::value_type*> order;
@@ -140,6 +142,7 @@ excerpt terms_of(const excerpt& whole, std::uint64_t output, progress& monitor) 
   one.asked.chosen.op = op.is_matrix()                          ? operation::parse("dot").value()
                         : op.info().scope == term_scope::prefix ? operation()
                                                                 : operation(op.info(), op.ddof());
+  if (op.has_bias()) one.asked.chosen.op.set_biased();
   return one;
 }
 

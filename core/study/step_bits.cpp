@@ -30,28 +30,29 @@ bool is_set(double value, int place) {
 
 }  // namespace
 
-std::vector<rounding> roundings_in(const trace_step& step, const addition_tree& tree) {
+std::vector<rounding> roundings_in(const trace_step& step, dtype accumulator) {
   const auto& [left, right, result] = step;
   if (right.node == traced::no_node) {
-    if (left.correction == 0) return {{"conversion", left.sum, {}, result.sum}};
-    replay closing(tree.accumulator);
+    if (!left.method || left.correction == 0)
+      return {{"conversion", left.sum, {}, result.sum, false, left.correction}};
+    replay closing(accumulator);
     const double closed = closing.add("sum + correction", left.sum, left.correction);
     return closed == result.sum ? closing.steps : std::vector<rounding>();
   }
-  if (!tree.method || !std::isfinite(result.sum)) return {{"sum", left.sum, right.sum, result.sum}};
+  if (!result.method) return {{"sum", left.sum, right.sum, result.sum, false, right.correction}};
+  if (!std::isfinite(result.sum)) return {{"sum", left.sum, right.sum, result.sum}};
 
-  // A step does not say whether it takes a term or joins two lanes, but its bits do.
-  if (tree.method == compensation::kahan && right.correction == 0) {
-    replay kahan(tree.accumulator);
+  if (result.method == compensation::kahan) {
+    replay kahan(accumulator);
     const double y = kahan.add("y = term + correction", right.sum, left.correction);
     const double t = kahan.add("t = sum + y", left.sum, y, true);
     const double correction =
         kahan.add("correction = y − d", y, -kahan.add("d = t − sum", t, -left.sum));
     if (t == result.sum && correction == result.correction) return kahan.steps;
   }
-  replay two(tree.accumulator);
+  replay two(accumulator);
   const double sum = two.add("sum", left.sum, right.sum, true);
-  const double lost = (-two.steps[0].error()).round_to(tree.accumulator);
+  const double lost = (-two.steps[0].error()).round_to(accumulator);
   const double carried = right.correction == 0
                              ? left.correction
                              : two.add("both corrections", left.correction, right.correction);

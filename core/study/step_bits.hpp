@@ -13,16 +13,20 @@ struct rounding {
   double result = 0;
   /// Whether its error goes into the correction, and so is not the step's.
   bool is_compensated = false;
+  /// The low bits of the last operand, where that is a product which no double holds.
+  double rest = 0;
 
   /// The operands must be finite.
-  rational exact() const { return rational::of(left) + rational::of(right.value_or(0)); }
+  rational exact() const {
+    return rational::of(left) + rational::of(right.value_or(0)) + rational::of(rest);
+  }
   /// The result less that. Both must be finite.
   rational error() const { return rational::of(result) - exact(); }
 };
 
 /// One for a plain step, four for one of Kahan's loop, and so on. None for a step that only drops
 /// its correction.
-std::vector<rounding> roundings_in(const trace_step& step, const addition_tree& tree);
+std::vector<rounding> roundings_in(const trace_step& step, dtype accumulator);
 
 /// Places are powers of two.
 struct bit_places {

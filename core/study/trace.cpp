@@ -10,8 +10,8 @@
 #include "model/adders.hpp"
 #include "number/compensation.hpp"
 #include "number/pieces.hpp"
+#include "operation/totals.hpp"
 #include "strategy/job.hpp"
-#include "sum/output_rule.hpp"
 
 namespace sumscope::study {
 namespace {
@@ -96,34 +96,32 @@ class error_buckets final : public trace_sink {
   progress& monitor_;
 };
 
-plan simulated_sum(plan p) {
-  p.where = backend::model;
-  return p.computing(ending::sum);
+job simulated(traced_task task) {
+  task.what.where = backend::model;
+  return {task.what, slices::whole(task.x), task.with};
 }
 
-void add_result(addition_tree& tree, double value, values x) {
+void add_result(addition_tree& tree, double value, const operation& op, values x, values with) {
   tree.count = x.count;
   tree.value = value;
-  tree.truth = true_result(x);
+  tree.truth = true_result(op, x, with);
   tree.error = deviation_of(value, tree.truth, tree.round_to);
 }
 
-addition_tree trace_range(const plan& p, values x, std::uint64_t first, std::uint64_t end,
+addition_tree trace_range(const traced_task& task, std::uint64_t first, std::uint64_t end,
                           progress& monitor) {
-  job work(simulated_sum(p), slices::whole(x));
+  job work = simulated(task);
   addition_tree tree;
-  tree.label = p.how.text();
-  tree.accumulator = p.types.accumulate;
-  tree.round_to = p.types.round_to;
-  if (tree.label.find("kahan") != std::string::npos) tree.method = compensation::kahan;
-  if (tree.label.find("neumaier") != std::string::npos) tree.method = compensation::neumaier;
+  tree.label = task.what.how.text();
+  tree.accumulator = task.what.types.accumulate;
+  tree.round_to = task.what.types.round_to;
   step_list steps(tree, first, end, monitor);
   try {
-    tree.root = work.what().make_model()->trace(work.data().all, steps);
+    tree.root = work.trace(steps);
   } catch (const enough_steps&) {
     tree.root.reset();
   }
-  add_result(tree, work.run()[0], x);
+  add_result(tree, work.run()[0], task.what.op, task.x, task.with);
   return tree;
 }
 
@@ -136,13 +134,13 @@ std::optional<std::size_t> addition_tree::find(std::int64_t node) const {
   return found - steps.begin();
 }
 
-addition_tree trace_tree(const plan& p, values x) {
-  return trace_range(p, x, 0, UINT64_MAX, progress::none());
+addition_tree trace_tree(const traced_task& task) {
+  return trace_range(task, 0, UINT64_MAX, progress::none());
 }
 
-addition_tree trace_steps(const plan& p, values x, std::uint64_t first, std::uint64_t count,
+addition_tree trace_steps(const traced_task& task, std::uint64_t first, std::uint64_t count,
                           progress& monitor) {
-  addition_tree run = trace_range(p, x, first, first + count, monitor);
+  addition_tree run = trace_range(task, first, first + count, monitor);
   run.root.reset();
   return run;
 }
@@ -198,7 +196,7 @@ addition_tree trace_tree(const tree_file& order, values x) {
     nodes.push_back(adder.add(nodes[left], nodes[right]));
   }
   tree.root = nodes.empty() ? tracing_adder::zero() : nodes.back();
-  add_result(tree, tree.root->sum, x);
+  add_result(tree, tree.root->sum, {}, x, {});
   return tree;
 }
 
@@ -217,11 +215,10 @@ double error_of(const trace_step& step) {
   return total_of(total);
 }
 
-error_history running_error(const plan& p, values x, std::size_t samples, progress& monitor) {
-  if (x.count == 0) return {};
-  const job work(simulated_sum(p), slices::whole(x));
-  error_buckets buckets(x.count, samples, monitor);
-  if (!work.what().make_model()->trace(work.data().all, buckets)) return {};
+error_history running_error(const traced_task& task, std::size_t samples, progress& monitor) {
+  if (task.x.count == 0) return {};
+  error_buckets buckets(task.x.count, samples, monitor);
+  if (!simulated(task).trace(buckets)) return {};
   return buckets.finish();
 }
 
@@ -230,14 +227,6 @@ error_history running_error(const addition_tree& whole) {
   error_buckets buckets(whole.count, 1, progress::none());
   for (const trace_step& step : whole.steps) buckets.record(step);
   return buckets.finish();
-}
-
-array_buffer rounded_products(values x, values with, dtype type) {
-  array_buffer products(type, x.count);
-  const output_array out{products.data(), type};
-  // A double holds the product of two narrower numbers, so each is rounded once.
-  for (std::uint64_t i = 0; i < x.count; ++i) out.set(i, round_to(x[i] * with[i], type));
-  return products;
 }
 
 }  // namespace sumscope::study

@@ -1,9 +1,7 @@
 // Where in a sum its error was made: addition by addition, or against position for a long one.
 #pragma once
 
-#include "base/array_buffer.hpp"
 #include "base/progress.hpp"
-#include "number/compensation.hpp"
 #include "operation/truth.hpp"
 #include "strategy/plan.hpp"
 
@@ -15,7 +13,6 @@ inline constexpr std::uint64_t max_traced_terms = 1 << 16;
 struct addition_tree {
   std::string label;  ///< safe to print
   dtype accumulator = dtype::f64;
-  std::optional<compensation> method;
   std::uint64_t count = 0;  ///< of the whole sum's terms
   std::vector<trace_step> steps;
   /// What each step added to the error. They sum to the accumulator's.
@@ -23,7 +20,7 @@ struct addition_tree {
   /// Absent for a strategy that has no steps to show.
   std::optional<traced> root;
 
-  double value = 0;  ///< the sum, in the result type
+  double value = 0;  ///< the operation's result, in the result type
   dtype round_to = dtype::f64;
   exact_number truth;
   deviation error;
@@ -32,9 +29,16 @@ struct addition_tree {
   std::optional<std::size_t> find(std::int64_t node) const;
 };
 
-/// The model's additions for the sum of `x`, whatever the plan's operation. A race is one simulated
-/// outcome. Terms are numbered in the order that the strategy sees them.
-addition_tree trace_tree(const plan& p, values x);
+/// A plan with one output, and its operands.
+struct traced_task {
+  plan what;
+  values x;
+  values with = {};
+};
+
+/// The model's additions, as `job::trace` reports them. A race is one simulated outcome. Terms are
+/// numbered in the order that the strategy sees them.
+addition_tree trace_tree(const traced_task& task);
 
 /// An order of additions that `sumscope.probe` recovered. Operands are numbered as `traced::node`.
 struct tree_file {
@@ -56,7 +60,7 @@ addition_tree trace_tree(const tree_file& order, values x);
 double error_of(const trace_step& step);
 
 /// The steps [first, first + count) of that sum, or those that it has, and no `root`.
-addition_tree trace_steps(const plan& p, values x, std::uint64_t first, std::uint64_t count,
+addition_tree trace_steps(const traced_task& task, std::uint64_t first, std::uint64_t count,
                           progress& monitor = progress::none());
 
 /// At most `count` of the steps of `run` that are connected to this one, the nearest first taken.
@@ -79,12 +83,9 @@ struct error_history {
 };
 
 /// At `samples` or fewer evenly spaced positions, the last being the end.
-error_history running_error(const plan& p, values x, std::size_t samples,
+error_history running_error(const traced_task& task, std::size_t samples,
                             progress& monitor = progress::none());
 /// The same for a whole tree, at its end alone.
 error_history running_error(const addition_tree& whole);
-
-/// The terms of a dot product in which each product is rounded to `type`.
-array_buffer rounded_products(values x, values with, dtype type);
 
 }  // namespace sumscope::study

@@ -16,13 +16,14 @@ class ConditionsPanel : public QWidget {
         m_reset(new QPushButton("Reset all")),
         m_problem(plainLabel({}, "conditionProblem")) {
     for (const condition_info& info : all_conditions()) {
-      auto* field = new TextField(qs(info.name), defaultOf(info.id),
+      auto* field = new TextField(qs(info.name), {},
                                   [this, c = info.id](const QString& text) { set(c, text); });
       field->setToolTip(plainTip(qs(info.name) + ": " + qs(info.meaning)));
       field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
       field->setParent(this);
       m_labels.emplace_back(new QLabel(labelOf(info.id), this))->setBuddy(field);
       m_fields << field;
+      m_defaults << defaultOf(info.id);
     }
     m_grid->setVerticalSpacing(3);
     m_grid->setHorizontalSpacing(4);
@@ -40,11 +41,13 @@ class ConditionsPanel : public QWidget {
     follow(session, this, [this] { showSetup(); });
   }
 
-  void showOnly(condition_set heeded) {
+  void showOnly(condition_set heeded, const conditions& defaults) {
     int place = 0;
     for (const condition_info& info : all_conditions()) {
       const bool shows = heeded.contains(info.id) || m_session.setup().at.has(info.id);
       const auto i = static_cast<int>(info.id);
+      m_fields[i]->setPlaceholderText(defaults.has(info.id) ? QString::number(defaults[info.id])
+                                                            : m_defaults[i]);
       for (QWidget* part : std::initializer_list<QWidget*>{m_labels[i], m_fields[i]}) {
         m_grid->removeWidget(part);
         if (shows) m_grid->addWidget(part, place / 4, place % 4);
@@ -94,6 +97,7 @@ class ConditionsPanel : public QWidget {
   QGridLayout* m_grid;
   QList<QLabel*> m_labels;
   QList<TextField*> m_fields;
+  QStringList m_defaults;
   QPushButton* m_reset;
   QLabel* m_problem;
 };
@@ -114,8 +118,8 @@ QString labelOf(condition c) {
   }
 }
 
-void showConditions(QWidget& panel, condition_set heeded) {
-  static_cast<ConditionsPanel&>(panel).showOnly(heeded);
+void showConditions(QWidget& panel, condition_set heeded, const conditions& defaults) {
+  static_cast<ConditionsPanel&>(panel).showOnly(heeded, defaults);
 }
 
 QWidget* makeConditionsPanel(Session& session) { return new ConditionsPanel(session); }

@@ -15,7 +15,7 @@ QWidget* makeStrategyPanel(Session& session);
 QWidget* makeConditionsPanel(Session& session);
 
 /// For what `makeConditionsPanel` made: hides those that are neither among these nor set.
-void showConditions(QWidget& panel, condition_set heeded);
+void showConditions(QWidget& panel, condition_set heeded, const conditions& defaults);
 
 QString labelOf(condition c);
 

@@ -95,7 +95,7 @@ void SidePanel::showFor(const View& view) {
   setVisible(wanted != 0);
   for (const auto& [kind, section] : m_sections.asKeyValueRange())
     section->setVisible((wanted & kind) != 0);
-  showConditions(*m_conditions, heededBy(view.strategiesInUse()));
+  showConditions(*m_conditions, heededBy(view.strategiesInUse()), view.ownDefaults());
 }
 
 }  // namespace sumscope::gui

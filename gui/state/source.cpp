@@ -12,7 +12,6 @@
 #include "state/setup_file.hpp"
 #include "strings.hpp"
 #include "study/axis.hpp"
-#include "study/output_errors.hpp"
 
 namespace sumscope::gui {
 namespace {
@@ -124,13 +123,18 @@ void prepare(Source& into, const Setup& setup, progress& monitor) {
   into.bias = std::move(ready.asked.bias);
 }
 
-std::shared_ptr<const Source> excerptOf(const Source& all, const Setup& setup, progress& monitor) {
+std::shared_ptr<const Source> excerptOf(Source& all, const Setup& setup, progress& monitor) {
   if (all.data->info.count == 0 || (!setup.output() && !setup.hasOwnOrders())) return nullptr;
   Setup plain = setup;
   plain.strategies = {plainStrategy(setup)};
+  plain.at = {};
   const study::excerpt whole{*all.data, all.question(plain)};
   std::optional<std::uint64_t> output = setup.output();
-  if (!output) output = study::errors_by_output(whole, true, monitor).cells.at(0).output;
+  if (!output) {
+    all.plainErrors =
+        std::make_shared<study::output_errors>(study::errors_by_output(whole, true, monitor));
+    output = all.plainErrors->cells.at(0).output;
+  }
   const study::excerpt terms = study::terms_of(whole, *output, monitor);
   const auto one = std::make_shared<Source>();
   one->data = terms.data;
@@ -155,7 +159,10 @@ study::question Source::question(const Setup& setup) const {
     asked.with = factor;
     asked.bias = bias;
   }
-  if (setup.isExcerpt) asked.chosen.place = place;
+  if (setup.isExcerpt) {
+    asked.chosen.place = place;
+    asked.chosen.op = outline.op;
+  }
   return asked;
 }
 
@@ -185,6 +192,7 @@ Source loadSource(const Setup& setup, const Source* earlier, progress& monitor) 
       source = *earlier;
       source.problem.clear();
       source.excerpt.reset();
+      source.plainErrors.reset();
     } else {
       read(source, setup, monitor);
     }

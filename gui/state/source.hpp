@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "state/setup.hpp"
+#include "study/output_errors.hpp"
 #include "study/results_file.hpp"
 
 namespace sumscope::gui {
@@ -46,6 +47,8 @@ struct Source {
   /// The terms of the selected output. With none selected, those of the worst if the set-up
   /// `hasOwnOrders`.
   std::shared_ptr<const Source> excerpt;
+  /// Those that showed which is the worst: in ulps, of the `plainStrategy` under no conditions.
+  std::shared_ptr<const study::output_errors> plainErrors;
   slice_place place;  ///< of an excerpt that is a slice
 
   /// The set-up's question, with the other factor of a dot product in place.

@@ -41,6 +41,13 @@ QList<BitsPane::Line> BitsPane::linesOf(const study::rounding& done, dtype type)
   };
   QList<Line> lines{lineOf("", done.left)};
   if (done.right) lines << lineOf("+", *done.right);
+  if (done.rest != 0) {
+    Line& product = lines.last();
+    product.value = product.value + rational::of(done.rest);
+    product.text = digitsOf(product.value);
+    const int highest = product.value.binary_exponent();
+    product.places = {highest, highest + 1 - 2 * format_of(type).precision};
+  }
   if (done.right && std::isfinite(done.left) && std::isfinite(*done.right)) {
     Line exact{"exactly", digitsOf(done.exact()), done.exact(), {}};
     for (const Line& operand : lines) {
@@ -70,7 +77,7 @@ void BitsPane::paint(QPainter& painter, const Theme& theme) const {
   QRectF room = row;
   for (const Line& each : m_lines) {
     const QString text =
-        each.label.rightJustified(7) + (each.text[0].isDigit() ? "  " : " ") + each.text;
+        each.label.rightJustified(7) + (each.text[0] != '-' ? "  " : " ") + each.text;
     painter.drawText(row, Qt::AlignVCenter, text);
     room.setLeft(
         std::max(room.left(), row.left() + metrics.horizontalAdvance(text) + 2 * bitsMargin));

@@ -93,13 +93,6 @@ class DataView : public View {
             parse_dtype(option("type").toStdString()).value_or(source().data->info.type)};
   }
 
-  /// The binade of the true sum or of the largest term, whichever is greater.
-  std::optional<int> top() const {
-    if (m_census->largest == 0) return std::nullopt;
-    const rational sum = m_census->sums[0].finite.value() + m_census->sums[1].finite.value();
-    return std::max(sum.abs(), rational::of(m_census->largest).abs()).binary_exponent();
-  }
-
   /// Terms below 2 to this power are under half an ulp there.
   int reach(int top) const { return spacing_exponent(top, source().outline.accumulator) - 1; }
 
@@ -130,7 +123,7 @@ class DataView : public View {
       }
     }
     chart.describe = [tips](int id) { return tips.value(id); };
-    if (const std::optional<int> highest = top()) {
+    if (const std::optional<int> highest = m_census->top()) {
       chart.rules = {{*highest + 1.0, "the sum or the largest"},
                      {1.0 * reach(*highest), "half an ulp of that"}};
     } else {
@@ -142,29 +135,20 @@ class DataView : public View {
   QStringList facts() const {
     const study::census& c = *m_census;
     QStringList lines;
-    const std::optional<int> highest = top();
-    std::uint64_t small = 0;
     for (const std::size_t side : {0, 1}) {
-      std::uint64_t count = 0;
-      for (const auto& [exponent, binade] : c.binades[side]) {
-        count += binade.count;
-        small += exponent < reach(highest.value()) ? binade.count : 0;
-      }
-      if (count != 0)
-        lines << QString("%1 %2, with the sum %3.")
-                     .arg(count)
-                     .arg(signNames[side], qs(c.sums[side].text(9)));
+      if (c.count(side) == 0) continue;
+      lines << QString("%1 %2, with the sum %3.")
+                   .arg(c.count(side))
+                   .arg(signNames[side], qs(c.sums[side].text(9)));
     }
     if (lines.size() == 2) {
-      const rational plus = c.sums[0].finite.value();
-      const rational minus = c.sums[1].finite.value();
-      lines << (plus == -minus
+      lines << (c.total().sign() == 0
                     ? "They cancel to exactly 0."
                     : QString("They cancel to %1: a condition number of %2.")
-                          .arg(qs((plus + minus).decimal(9)),
-                               qs(figure(exact_number{(plus - minus) / (plus + minus).abs()}))));
+                          .arg(qs(c.total().decimal(9)), qs(figure(exact_number{c.condition()}))));
     }
-    if (highest) {
+    if (const std::optional<int> highest = c.top()) {
+      const std::uint64_t small = c.count(0, reach(*highest)) + c.count(1, reach(*highest));
       lines << QString(
                    "%1 below 2^%2, which is half an ulp of the sum or of the largest value, "
                    "whichever is greater. Added to that alone, such a term is as good as lost.")

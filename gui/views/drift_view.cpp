@@ -68,6 +68,13 @@ class DriftView : public View {
 
   Sections sections() const override { return Conditions; }
   QStringList strategiesInUse() const override { return {option("strategy")}; }
+  conditions ownDefaults() const override {
+    try {
+      return drift::plans_for(question())[0].at;
+    } catch (const error&) {
+      return {};  // The view says what is wrong.
+    }
+  }
   QString caption() const override {
     return "One classifier, trained twice from one seed with every sum by " + option("strategy");
   }
@@ -97,12 +104,7 @@ class DriftView : public View {
 
  protected:
   Work work() override {
-    drift::drift_question asked;
-    asked.at = setup().at;
-    for (const char* key : trainingKeys) {
-      if (!option(key).isEmpty()) setCoreOption(asked, key, option(key));
-    }
-    return [this, asked](Task& task) {
+    return [this, asked = question()](Task& task) {
       const auto show = [&](const drift_report& report) {
         deliver(task,
                 [this, copy = std::make_shared<const drift_report>(report)] { m_report = copy; });
@@ -152,6 +154,15 @@ class DriftView : public View {
   }
 
  private:
+  drift::drift_question question() const {
+    drift::drift_question asked;
+    asked.at = setup().at;
+    for (const char* key : trainingKeys) {
+      if (!option(key).isEmpty()) setCoreOption(asked, key, option(key));
+    }
+    return asked;
+  }
+
   Look lookOf(std::size_t run) const {
     const QColor colours[] = {theme().diverging(0), theme().strategy(option("strategy")).colour,
                               theme().faint};

@@ -38,7 +38,7 @@ class OutputsView : public View {
     connect(m_plot, &Plot::clicked, this, [this](int id) { choose(id); });
     connect(m_table, &TableView::rowChosen, this, [this](int row) { choose(row); });
     connect(m_trace, &QPushButton::clicked, this,
-            [this] { this->session().trace(tracesAsItIs() ? option("strategy") : "naive"); });
+            [this] { this->session().trace(tracesAsItIs() ? chosen().strategies[0] : "naive"); });
   }
 
   Sections sections() const override { return Input | Arithmetic | Conditions; }
@@ -71,8 +71,11 @@ class OutputsView : public View {
     }
     // Selecting an output makes another source of the same values.
     const std::pair key(workKey(), source().asRead.value().owner);
+    const bool isPlain =
+        inUlps() && chosen().strategies[0] == plainStrategy(setup()) && setup().at.given().empty();
+    const auto known = key == m_foundFor ? m_found : isPlain ? source().plainErrors : nullptr;
     return [this, whole = study::excerpt{all, source().question(chosen())}, ulps = inUlps(), key,
-            found = key == m_foundFor ? m_found : nullptr](Task& task) mutable {
+            found = known](Task& task) mutable {
       if (!found)
         found = std::make_shared<study::output_errors>(study::errors_by_output(whole, ulps, task));
       deliver(task, [this, found, key] {
@@ -129,10 +132,7 @@ class OutputsView : public View {
   }
 
   /// The other operations' orders are not those of a sum of the output's terms.
-  bool tracesAsItIs() const {
-    return setup().chosenOperation().per_slice() &&
-           strategiesFor({}, dtype::f32).contains(option("strategy"));
-  }
+  bool tracesAsItIs() const { return setup().chosenOperation().per_slice(); }
 
   void choose(int cell) {
     if (hasPicture()) session().selectOutput(m_found->cells.at(cell).output);

@@ -50,7 +50,7 @@ void StepPane::setStep(const study::addition_tree& tree, std::size_t index,
   m_roundings.clear();
   // It opens on the rounding that cost most, or else on the one that is made up for.
   std::pair<double, int> best{-1, 0};
-  for (const study::rounding& done : study::roundings_in(step, tree)) {
+  for (const study::rounding& done : study::roundings_in(step, tree.accumulator)) {
     const double made = std::isfinite(done.result) ? done.error().round_to(dtype::f64) : 0;
     const int tab =
         m_tabs->addTab(qs(done.name) + (made == 0 ? "" : ": off by " + qs(figure(made))));

@@ -36,10 +36,23 @@ QString roundingSentences(const study::rounding& done, dtype accumulator) {
 
 QString compensationSentence(const trace_step& step, double error, dtype accumulator) {
   const auto& [left, right, result] = step;
+  if (!left.method && !result.method) return {};
   if (left.correction == 0 && right.correction == 0 && result.correction == 0) return {};
   return QString("The whole step leaves the correction %1, and %2.")
       .arg(qs(shortest_text(result.correction, accumulator)),
            error == 0 ? "loses nothing" : "has the error " + exactText(error));
+}
+
+QString termsSentence(const operation& op, const strategy& how) {
+  const QString name = qs(how.text());
+  if (how.info().products != nullptr) return "The terms of " + name + " are the true products.";
+  if (!op.is_statistic()) return "The steps leave out the division by the count.";
+  return QString("The terms of %1 are the %2, each rounded. Its steps leave out those roundings%3.")
+      .arg(name,
+           op.takes_two()    ? "products"
+           : op.is_centred() ? "squared distances from its mean"
+                             : "squares",
+           op.rounds_again() ? ", and what follows the sum" : "");
 }
 
 QString storageSentence(const QString& name, double value, dtype storage) {

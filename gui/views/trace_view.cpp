@@ -12,6 +12,7 @@
 #include "plot/plot.hpp"
 #include "strings.hpp"
 #include "views/step_pane.hpp"
+#include "views/step_words.hpp"
 #include "views/traced_sum.hpp"
 #include "views/tree_chart.hpp"
 #include "views/views.hpp"
@@ -42,29 +43,12 @@ struct Position {
   }
 };
 
-/// What the sums add: the worst slice's values, or the rounded products of a dot product.
-study::excerpt termsOf(const study::excerpt& whole, progress& monitor) {
-  study::excerpt terms = study::worst_slice(whole, monitor);
-  choices& chosen = terms.asked.chosen;
-  if (const auto& with = terms.asked.with_array) {
-    io::array& x = terms.data;
-    x.info.type = chosen.accumulate.value_or(default_accumulator(x.info.type));
-    const auto products =
-        std::make_shared<array_buffer>(study::rounded_products(x.data, with->data, x.info.type));
-    x = {x.info, products->view(), products};
-  }
-  chosen.op = {};
-  return terms;
-}
-
 class TraceView : public View {
  public:
   explicit TraceView(Session& session)
       : View(session, "trace", "Trace", "Which additions made the error?"),
         m_running(makePlot("running")),
         m_bits(new StepPane) {
-    setDefault("left", "naive");
-    setDefault("right", "fixed");
     m_choices = {addChoice("Compare", "left", {}), addChoice("with", "right", {})};
     addField("Terms in a tree", "terms", "16", 70);
     m_legend = addLegend();
@@ -125,12 +109,18 @@ class TraceView : public View {
   }
 
  protected:
+  void updateDefaults() override {
+    const bool isEntry = setup().isExcerpt && session().setup().chosenOperation().is_matrix();
+    setDefault("left", isEntry ? "fused" : "naive");
+    setDefault("right", "fixed");
+  }
+
   void updateControls() override {
     QList<Choice> choices;
     if (const QString path = option("tree"); !path.isEmpty()) {
       choices << Choice{path, "probed: " + displayed(QFileInfo(path).fileName())};
     }
-    for (const strategy& how : strategy::all()) choices << Choice{qs(how.text()), qs(how.text())};
+    choices << choicesOf(strategiesFor(setup(), source().outline.info.type));
     for (const std::size_t side : {0, 1}) {
       m_choices[side]->setChoices(choices);
       m_choices[side]->setValue(option(sides[side]));
@@ -154,7 +144,7 @@ class TraceView : public View {
             names = QStringList{option("left"), option("right")},
             at = position()](Task& task) mutable {
       if (known.sums.empty()) {
-        const study::excerpt x = termsOf(whole, task);
+        const study::excerpt x = study::worst_slice(whole, task);
         known.input = displayed(qs(x.data.info.name));
         for (const QString& name : names) known.sums.emplace_back(name, x, terms, task);
       }
@@ -192,11 +182,9 @@ class TraceView : public View {
     QStringList remarks;
     const operation& op = source().outline.op;
     if (source().outline.axis) remarks << "This is the worst slice, " + m_traced.input + '.';
-    if (op.takes_two()) {
-      remarks << "This traces the sum of the rounded products, so its errors leave out those of "
-                 "rounding them.";
-    } else if (op != operation()) {
-      remarks << "This traces the plain sum of the values, not their " + qs(op.title()) + '.';
+    if (const QString name = option(sides[activeSide()]); op != operation()) {
+      remarks << (isProbed(name) ? "A probed tree adds the values themselves."
+                                 : termsSentence(op, strategy::parse(name.toStdString())));
     }
     if (const dtype type = m_trees[activeSide()]->round_to;
         !holds(type, m_trees[activeSide()]->accumulator))
@@ -286,8 +274,9 @@ class TraceView : public View {
     m_stepCount->setText(QString("of %1 in %2").arg(activeHistory().steps).arg(qs(tree.label)));
     if (!index) return m_bits->setMessage("There is no addition to show.");
     const io::description& info = source().data->info;
-    const bool isTyped = !source().with && (info.source_type == "text" ||
-                                            setup().inputWord().startsWith("gen:constant"));
+    const bool isTyped =
+        !source().outline.op.is_statistic() &&
+        (info.source_type == "text" || setup().inputWord().startsWith("gen:constant"));
     m_bits->setStep(tree, *index, isTyped ? std::optional(info.type) : std::nullopt);
   }
 

@@ -13,23 +13,26 @@ constexpr std::uint64_t stepsAtAnEdge = 1024;
 
 TracedSum::TracedSum(const QString& name, const study::excerpt& terms, std::uint64_t maxWhole,
                      progress& monitor)
-    : m_terms(terms.data) {
-  const values x = m_terms.data;
+    : m_terms(terms) {
+  const values x = terms.data.data;
   if (isProbed(name)) {
     m_steps = std::make_shared<study::addition_tree>(
         study::trace_tree(study::read_tree_file(name.toStdString()), x));
   } else {
-    const plan p = study::formed(
-        make_plan(strategy::parse(name.toStdString()), x.type, terms.asked.chosen), m_terms.info);
+    const plan p =
+        study::formed(make_plan(strategy::parse(name.toStdString()), x.type, terms.asked.chosen),
+                      terms.data.info);
+    const auto& with = terms.asked.with_array;
+    const study::traced_task task{p, x, with ? with->data : values()};
     m_isSimulated = p.where == backend::model || p.races();
     if (x.count > maxWhole) {
       constexpr std::size_t samples = 1000;
-      m_plan = p;
+      m_task = task;
       m_history =
-          std::make_shared<study::error_history>(study::running_error(p, x, samples, monitor));
+          std::make_shared<study::error_history>(study::running_error(task, samples, monitor));
       return;
     }
-    m_steps = std::make_shared<study::addition_tree>(study::trace_tree(p, x));
+    m_steps = std::make_shared<study::addition_tree>(study::trace_tree(task));
   }
   m_history = std::make_shared<study::error_history>(study::running_error(*m_steps));
 }
@@ -48,9 +51,8 @@ bool TracedSum::has(std::uint64_t step) const {
 void TracedSum::reach(std::uint64_t step, progress& monitor) {
   if (has(step)) return;
   step = std::min(step, m_history->steps);
-  m_steps = std::make_shared<study::addition_tree>(
-      study::trace_steps(m_plan.value(), m_terms.data, step - std::min(step, stepsEachWay),
-                         2 * stepsEachWay, monitor));
+  m_steps = std::make_shared<study::addition_tree>(study::trace_steps(
+      m_task.value(), step - std::min(step, stepsEachWay), 2 * stepsEachWay, monitor));
 }
 
 std::shared_ptr<const study::addition_tree> TracedSum::treeAt(std::uint64_t step,

@@ -25,13 +25,13 @@ class TracedSum {
   std::shared_ptr<const study::addition_tree> treeAt(std::uint64_t step, std::size_t size) const;
 
   const study::error_history& history() const { return *m_history; }
-  bool isWhole() const { return !m_plan; }
+  bool isWhole() const { return !m_task; }
   /// Whether no kernel here would add in this order on every run.
   bool isSimulated() const { return m_isSimulated; }
 
  private:
-  io::array m_terms;
-  std::optional<plan> m_plan;
+  study::excerpt m_terms;
+  std::optional<study::traced_task> m_task;
   std::shared_ptr<const study::error_history> m_history;
   std::shared_ptr<const study::addition_tree> m_steps;
   bool m_isSimulated = false;

@@ -62,6 +62,8 @@ class View : public QWidget {
   virtual Sections sections() const { return Input | Arithmetic | Strategies | Conditions; }
   /// Those whose conditions matter to it. None stands for all.
   virtual QStringList strategiesInUse() const { return setup().strategies; }
+  /// What it takes for conditions that are not set, where that is not what a strategy would.
+  virtual conditions ownDefaults() const { return {}; }
   virtual Scope scope() const { return Scope::Excerpt; }
   bool usesInput() const { return (sections() & Input) != 0; }
   /// Whether it shows one output's terms, which no command prints.

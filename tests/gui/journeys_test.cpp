@@ -171,6 +171,7 @@ void JourneysTest::outputOfAnyOperationIsStudiedAlone() {
     QVERIFY2(view->hasPicture(), qPrintable(view->title() + view->problem()));
   }
   app.clickTab("Trace");
+  QVERIFY(addition(app).title.startsWith("fused"));
   QCOMPARE(operands(app), (QList<double>{1, 1e8, 1e8}));
 }
 

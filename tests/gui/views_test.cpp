@@ -396,6 +396,7 @@ void ViewsTest::driftStopsWithFixed() {
   app.window.session().edit([](Setup& setup) { setup.options["drift.steps"] = "20"; });
   app.clickTab("Drift");
   QCOMPARE(app.column("step").size(), 20);
+  QCOMPARE(app.find<QLineEdit>("block")->placeholderText(), "8");
   QVERIFY(app.column("distance").last().toDouble() > 0);
   app.choose("strategy", "fixed");
   QCOMPARE(app.column("differing_weights"), QStringList(20, "0"));

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/philox.hpp"
 #include "strategy/job.hpp"
+#include "strategy/product_job.hpp"
 #include "study/step_bits.hpp"
 #include "support/bits.hpp"
 #include "support/samples.hpp"
@@ -39,7 +40,7 @@ TEST(trace, every_term_is_added_once_and_the_errors_add_up) {
     for (const strategy& how : strategy::all()) {
       SCOPED_TRACE(how.text());
       const plan p = simulated(how, storage, accumulator);
-      const addition_tree tree = trace_tree(p, x);
+      const addition_tree tree = trace_tree({p, x});
       if (!tree.root) continue;
       ++trees;
       std::vector<int> uses(x.count + tree.steps.size());
@@ -64,9 +65,10 @@ TEST(trace, every_term_is_added_once_and_the_errors_add_up) {
 
 TEST(trace, the_running_error_of_a_loop_is_that_of_its_prefixes) {
   const std::vector<float> x(1000, 0.1F);
-  const auto curve = running_error(simulated(strategy::parse("naive"), dtype::f32, {}),
-                                   values::of(std::span(x)), 10)
-                         .curve;
+  const auto curve =
+      running_error({simulated(strategy::parse("naive"), dtype::f32, {}), values::of(std::span(x))},
+                    10)
+          .curve;
   ASSERT_EQ(curve.size(), 10);
   float sum = 0;
   for (int i = 1; i <= 1000; ++i) {
@@ -80,7 +82,7 @@ TEST(trace, the_running_error_of_a_loop_is_that_of_its_prefixes) {
 TEST(trace, only_the_step_that_overflows_is_blamed) {
   const std::vector<double> x{1.5e308, 1.5e308, -1.5e308, -1e308};
   const addition_tree tree =
-      trace_tree(simulated(strategy::parse("naive"), dtype::f64, {}), values::of(std::span(x)));
+      trace_tree({simulated(strategy::parse("naive"), dtype::f64, {}), values::of(std::span(x))});
   EXPECT_EQ(tree.errors, (std::vector<double>{HUGE_VAL, 0, 0}));
 }
 
@@ -123,11 +125,12 @@ TEST(trace, a_wider_term_keeps_its_low_places) {
 }
 
 TEST(trace, the_roundings_that_are_not_made_up_for_are_a_steps_error) {
-  const array_buffer data = test::typed(test::order_sensitive(7, 333), dtype::f32);
+  // Long enough for JAX to compensate.
+  const array_buffer data = test::typed(test::order_sensitive(7, 4500), dtype::f32);
   for (const strategy& how : strategy::all()) {
-    const addition_tree tree = trace_tree(simulated(how, dtype::f32, {}), data.view());
+    const addition_tree tree = trace_tree({simulated(how, dtype::f32, {}), data.view()});
     for (const trace_step& step : tree.steps) {
-      const std::vector<rounding> all = roundings_in(step, tree);
+      const std::vector<rounding> all = roundings_in(step, tree.accumulator);
       rational made = all.empty() ? -rational::of(step.left.correction) : rational();
       for (const rounding& done : all) {
         // Kahan's d is subtracted from the correction.
@@ -140,14 +143,53 @@ TEST(trace, the_roundings_that_are_not_made_up_for_are_a_steps_error) {
   }
 }
 
+TEST(trace, the_roundings_of_a_product_add_up_to_its_error) {
+  int trees = 0;
+  for (const dtype type : {dtype::f32, dtype::f64, dtype::bf16}) {
+    const array_buffer x = test::typed(test::order_sensitive(3, 41), type);
+    const array_buffer y = test::typed(test::order_sensitive(4, 41), type);
+    rational truth;
+    for (std::uint64_t i = 0; i < 41; ++i)
+      truth = truth + rational::of(x.view()[i]) * rational::of(y.view()[i]);
+    operation op = operation::parse("dot").value();
+    if (type == dtype::f64) op.set_biased();
+    for (const strategy& how : product_variants(op, type)) {
+      SCOPED_TRACE(how.text());
+      const plan p = make_plan(how, type, {{}, {}, op, {}, backend::model});
+      const addition_tree tree = trace_tree({p, x.view(), y.view()});
+      EXPECT_EQ(tree.truth.finite, truth);
+      ASSERT_EQ(tree.root.has_value(), !narrows(p) && how.info().name != "tf32");
+      if (!tree.root) continue;
+      ++trees;
+      rational made;
+      for (const trace_step& step : tree.steps)
+        made = made + roundings_in(step, tree.accumulator).at(0).error();
+      EXPECT_TRUE(test::same_bits(tree.root->sum, run_once(p, x.view(), y.view())));
+      EXPECT_EQ(made, rational::of(tree.root->sum) - truth);
+    }
+  }
+  EXPECT_GT(trees, 20);
+}
+
+TEST(trace, a_variance_adds_its_squares) {
+  const std::vector<float> x{1, 2, 6};
+  const plan p = make_plan(strategy::parse("naive"), dtype::f32,
+                           {{}, {}, operation::parse("var").value(), {}, {}});
+  const addition_tree tree = trace_tree({p, values::of(std::span(x))});
+  ASSERT_EQ(tree.steps.size(), 2);
+  EXPECT_TRUE(test::same_bits(tree.steps[1].left.sum, 5.0));
+  EXPECT_TRUE(test::same_bits(tree.steps[1].right.sum, 9.0));
+  EXPECT_TRUE(test::same_bits(tree.value, double{14 / 3.0F}));
+}
+
 TEST(trace, any_stretch_of_a_long_sum_can_be_had) {
   const std::vector<f16> ones(3000, convert<f16>(1.0));
   const values x = values::of(std::span(ones));
   const plan loop = simulated(strategy::parse("naive"), dtype::f16, dtype::f16);
-  const error_history history = running_error(loop, x, 10);
+  const error_history history = running_error({loop, x}, 10);
   EXPECT_EQ(history.steps, 2999);
   EXPECT_EQ(history.first_lost, 2047);
-  const addition_tree part = part_around(trace_steps(loop, x, 2000, 100), 2047, 3);
+  const addition_tree part = part_around(trace_steps({loop, x}, 2000, 100), 2047, 3);
   ASSERT_EQ(part.steps.size(), 3);
   EXPECT_TRUE(test::same_bits(part.steps[0].left.sum, 2047.0));
   EXPECT_EQ(part.errors, (std::vector<double>{0, -1, -1}));
