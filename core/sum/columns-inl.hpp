@@ -40,6 +40,19 @@ HWY_INLINE bool adds_exactly([[maybe_unused]] const T* top, [[maybe_unused]] std
   }
 }
 
+/// Fetches a cache line for each row of the band. The same columns of the next band would not do:
+/// where the stride is a large power of two, all those lines fall into one set of the cache.
+template <class T>
+HWY_INLINE void fetch_ahead(const T* x, std::size_t column, std::size_t width, std::size_t stride) {
+  if (stride <= width)
+    return prefetch_far<band_height * cache_line, vector_bytes>(x + column * band_height);
+  std::size_t ahead = column + 8 * cache_line / sizeof(T);
+  if (ahead >= width) ahead += band_height * stride - width;
+  const upcoming next{reinterpret_cast<std::uintptr_t>(x) + ahead * sizeof(T), stride * sizeof(T)};
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < band_height; ++i) next.fetch(i);
+}
+
 /// Takes two vectors of columns at a time, up to or just beyond `width`.
 template <template <class> class Sum, class T>
 HWY_NOINLINE void add_band(double* cells, std::size_t pitch, const T* x, std::size_t width,
@@ -48,11 +61,7 @@ HWY_NOINLINE void add_band(double* cells, std::size_t pitch, const T* x, std::si
   constexpr std::size_t lanes = vector_lanes<double>;
   for (std::size_t column = 0; column < width; column += 2 * lanes) {
     const T* const top = x + column;
-    if (column * sizeof(T) % cache_line == 0) {
-      const upcoming next{reinterpret_cast<std::uintptr_t>(top), stride * sizeof(T)};
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < band_height; ++i) next.fetch(band_height + i);
-    }
+    if (column * sizeof(T) % cache_line == 0) fetch_ahead(x, column, width, stride);
     auto left = load_sum<Sum>(d, cells + column, pitch);
     auto right = load_sum<Sum>(d, cells + column + lanes, pitch);
     if (adds_exactly(top, stride)) [[likely]] {

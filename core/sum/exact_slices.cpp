@@ -1,4 +1,5 @@
 // Exact sums along an axis.
+#include <bit>
 #include <cmath>
 #include <mutex>
 #include <vector>
@@ -43,17 +44,11 @@ std::vector<long_accumulator> column_totals(const slices& matrix, std::uint64_t 
   return totals;
 }
 
-void sum_long_columns(const slices& x, dtype type, ending end, execution how, double* results) {
-  const std::uint64_t size = x.length * x.inner;
-  for (std::uint64_t outer = 0; outer < x.outer; ++outer) {
-    const slices matrix{x.all.part(outer * size, size), 1, x.length, x.inner};
-    for (std::uint64_t first = 0; first < x.inner; first += columns_at_once) {
-      const std::uint64_t last = std::min(first + columns_at_once, x.inner);
-      for (const long_accumulator& total : column_totals(matrix, first, last, how)) {
-        *results++ = to_double(total.round(type, end), type);
-      }
-    }
-  }
+// The rows that are taken as one, so that a few columns fill the lanes. Joining them again takes
+// about as long as some thousand values do.
+std::uint64_t rows_as_one(const slices& x) {
+  constexpr std::uint64_t enough = 64;
+  return x.length * x.inner < 256 * enough ? 1 : std::bit_ceil(divide_up(enough, x.inner));
 }
 
 /// Adds neighbouring columns where they lie, a lane for each, in sums that carry a bound.
@@ -65,7 +60,9 @@ class column_adder {
         simd_(simd),
         rule_{end == ending::mean ? statistic::mean : statistic::sum, 0, type},
         kernels_(bounded_kernels_for(rule_, simd)),
-        pitch_(divide_up(std::min(x.inner, columns_at_once), 2 * tile_lanes) * 2 * tile_lanes),
+        folded_(rows_as_one(x)),
+        pitch_(divide_up(std::min(x.inner * folded_, columns_at_once), 2 * tile_lanes) * 2 *
+               tile_lanes),
         size_(bounded_form::of(rule_).parts * pitch_),
         counts_(pitch_, static_cast<double>(x.length)),
         found_(pitch_) {}
@@ -78,16 +75,25 @@ class column_adder {
     // Tables of different threads share no cache line.
     const std::size_t apart = size_ + tile_lanes;
     cells_.assign(threads * apart, 0);
-    const auto add_share = [&](unsigned t) {
-      const std::uint64_t row = piece_start(x_.length, threads, t);
+    const std::uint64_t rows = x_.length / folded_;
+    const auto from_row = [&](std::uint64_t row) {
       const std::uint64_t from = start + row * x_.inner + first;
+      return x_.all.part(from, x_.all.count - from);
+    };
+    const auto add_share = [&](unsigned t) {
+      const std::uint64_t row = piece_start(rows, threads, t);
       std::fill_n(&cells_[t * apart], pitch_, -0.0);
-      kernels_.add_rows({&cells_[t * apart], 0, pitch_}, x_.all.part(from, x_.all.count - from),
-                        piece_start(x_.length, threads, t + 1) - row, width, x_.inner);
+      kernels_.add_rows({&cells_[t * apart], 0, pitch_}, from_row(row * folded_),
+                        piece_start(rows, threads, t + 1) - row, width * folded_,
+                        x_.inner * folded_);
     };
     threads == 1 ? add_share(0) : run_on_threads(threads, add_share);
     const keyed_table table{cells_.data(), 0, pitch_};
     for (unsigned t = 1; t < threads; ++t) kernels_.join(table, &cells_[t * apart], 1);
+    if (folded_ > 1) {
+      unfold(table);
+      kernels_.add_rows(table, from_row(rows * folded_), x_.length % folded_, width, x_.inner);
+    }
     kernels_.finish(table, 1, counts_.data(), rule_, found_.data());
     settle_doubts({x_.all.part(start, x_.length * x_.inner), 1, x_.length, x_.inner}, first, width,
                   threads);
@@ -95,6 +101,16 @@ class column_adder {
   }
 
  private:
+  // Joins the upper half of the lanes to the lower, until each column has one.
+  void unfold(const keyed_table& table) const {
+    std::vector<double> upper(size_);
+    for (std::size_t half = folded_ / 2 * x_.inner; half >= x_.inner; half /= 2) {
+      for (std::size_t part = 0; part < size_; part += pitch_)
+        std::copy_n(table.cells + part + half, half, &upper[part]);
+      kernels_.join(table, upper.data(), 1);
+    }
+  }
+
   // Columns that share cache lines are gathered together.
   void settle_doubts(const slices& matrix, std::uint64_t first, std::uint64_t width,
                      unsigned threads) {
@@ -118,6 +134,7 @@ class column_adder {
   unsigned simd_;
   output_rule rule_;
   const bounded_kernels& kernels_;
+  std::uint64_t folded_;
   std::size_t pitch_;
   std::size_t size_;
   std::vector<double> counts_;
@@ -144,8 +161,8 @@ void sum_columns_in_place(const slices& x, dtype type, ending end, execution how
 
 void exact_results(const slices& x, dtype type, ending end, execution how, double* results) {
   // Fewer columns would leave most lanes idle.
-  if (x.inner >= 4 && x.length != 0) return sum_columns_in_place(x, type, end, how, results);
-  if (x.inner > 1 && x.length > 8 * band_rows) return sum_long_columns(x, type, end, how, results);
+  if (x.inner > 1 && x.length != 0 && x.inner * rows_as_one(x) >= 4)
+    return sum_columns_in_place(x, type, end, how, results);
   // Threads share the slices if there are enough to go round, and otherwise each slice.
   const unsigned threads = useful_threads(how.threads, x.all.bytes());
   const unsigned sharing = x.count() >= 4 * std::uint64_t{threads} ? threads : 1;

@@ -214,6 +214,30 @@ TEST(exact_routes, long_wide_floats_with_zeros_and_subnormals) {
   }
 }
 
+// Integers, so that the bound always decides, and a term that is lost or taken twice shows.
+TEST(exact_routes, a_few_long_columns_keep_every_row) {
+  philox_sequence random(21);
+  for (const std::uint64_t inner : {2, 3, 5, 31, 63}) {
+    const std::uint64_t length = 20000 / inner + random.below(64);
+    std::vector<double> numbers(2 * length * inner);
+    std::vector<double> expected(2 * inner);
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      numbers[i] = static_cast<double>(1 + random.below(200));
+      expected[i / (length * inner) * inner + i % inner] += numbers[i];
+    }
+    for (const dtype type : all_dtypes) {
+      const array_buffer x = typed(numbers, type, 1);
+      for (const unsigned simd : simd_widths()) {
+        std::vector<double> found(expected.size());
+        exact_results({x.view(), 2, length, inner}, default_accumulator(type), ending::sum, {simd},
+                      found.data());
+        for (std::size_t i = 0; i < found.size(); ++i)
+          ASSERT_TRUE(same_bits(found[i], expected[i])) << inner << ", " << i;
+      }
+    }
+  }
+}
+
 TEST(exact_routes, columns_are_right_whether_or_not_their_bound_decides) {
   philox_sequence random(20);
   for (int round = 0; round < 96; ++round) {
