@@ -341,8 +341,8 @@ void operand_reader::add_notes(data_report& into) const {
   for (const input_report& input : into.inputs) {
     if (input.entries && input.entries->studied) {
       into.note(fmt::format(
-          "studied {} of the {} entries, spread evenly and with those in which fused errs most; "
-          "another strategy may err more elsewhere{}",
+          "studied {} of the {} entries, spread evenly and with those in which fused and exact err "
+          "most; another strategy may err more elsewhere{}",
           input.entries->count(), input.entries->total(),
           asked_.thorough ? "" : ", and " + option_text("thorough") + " studies more"));
     }

@@ -97,26 +97,32 @@ class worst_entries {
   std::priority_queue<ranked, std::vector<ranked>, std::greater<>> kept_;
 };
 
-void add_worst_of_fused(std::set<std::uint64_t>& entries, const operands& of, choices chosen,
-                        std::size_t count) {
+void add_worst(std::set<std::uint64_t>& entries, const operands& of, choices chosen,
+               std::size_t count) {
   const array_buffer fused = product_by("fused", of, chosen);
   chosen.round_to = dtype::f64;
   const array_buffer exact = product_by("exact", of, chosen);
   worst_entries absolutely(count);
   worst_entries in_ulps(count);
+  worst_entries of_exact(count);
+  const dtype type = fused.view().type;
   for (std::uint64_t i = 0; i < fused.view().count; ++i) {
     const double value = fused.view()[i];
     const double truth = exact.view()[i];
+    // What rounding to f64 left out is not known here, but it can be most in the largest.
+    if (std::isfinite(truth))
+      of_exact.offer(std::abs(type == dtype::f64 ? truth : round_to(truth, type) - truth), i);
     if (same_number(value, truth)) continue;
     const double error = std::isfinite(value - truth) ? std::abs(value - truth) : infinity;
     absolutely.offer(error, i);
     in_ulps.offer(truth == 0 || std::isinf(error)
                       ? infinity
-                      : std::ldexp(error, -spacing_exponent(std::ilogb(truth), fused.view().type)),
+                      : std::ldexp(error, -spacing_exponent(std::ilogb(truth), type)),
                   i);
   }
   absolutely.move_into(entries);
   in_ulps.move_into(entries);
+  of_exact.move_into(entries);
 }
 
 }  // namespace
@@ -161,7 +167,7 @@ std::optional<std::vector<std::uint64_t>> entries_to_study(const operands& of,
   if (total <= count) return std::nullopt;
   monitor.report("finding the worst entries", -1);
   std::set<std::uint64_t> entries;
-  add_worst_of_fused(entries, of, asked.chosen, std::min<std::uint64_t>(count / 8, 8));
+  add_worst(entries, of, asked.chosen, std::min<std::uint64_t>(count / 8, 8));
   // A step of the golden ratio keeps to no row or column, and one that is prime to the total comes
   // to every entry once.
   auto step = static_cast<std::uint64_t>(static_cast<double>(total) * 0.6180339887);

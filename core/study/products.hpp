@@ -14,7 +14,7 @@ operands product_operands(io::array a, io::array b, io::array bias, const questi
 result compute_product(const plan& p, const operands& of, progress& monitor);
 
 /// The entries that a study takes: all of a small product. Otherwise some that are spread evenly,
-/// and those in which `fused` errs most.
+/// and those in which `fused` and `exact` err most.
 std::optional<std::vector<std::uint64_t>> entries_to_study(const operands& of,
                                                            const question& asked,
                                                            progress& monitor);

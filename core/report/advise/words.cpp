@@ -170,7 +170,7 @@ class wording {
     const std::string error = error_text(worst, absolute);
     const std::string data =
         a_.non_finite ? "This data holds NaNs or infinities, which no strategy can mend. " : "";
-    if (best_->never_rounds()) {
+    if (best_->never_rounds() && best_->basis != assurance::observed) {
       const std::string_view type = name_of(best_->what().types.round_to);
       if (best_->basis == assurance::guaranteed) {
         return data + (wanted_.budget ? "The budget is guaranteed for any data whose result is in "

@@ -89,6 +89,18 @@ void judge(advice& a, tested_array& tested, const inquiry& q) {
   if (std::ranges::none_of(a.candidates, &candidate::qualifies)) try_conditions(moving, tested, q);
 }
 
+// That of the best candidate or, where none qualifies, of the one that came nearest.
+std::uint64_t worst_slice_of(const advice& a, const tested_array& tested, const demands& wanted) {
+  const candidate* shown = a.best();
+  for (const candidate& c : a.candidates) {
+    if (a.best() == nullptr && c.measured.worst &&
+        (shown == nullptr || c.worst.size < shown->worst.size))
+      shown = &c;
+  }
+  if (shown == nullptr || !shown->measured.worst) return 0;
+  return wanted.absolute() ? tested.furthest(shown->measured).slice : shown->measured.worst->slice;
+}
+
 // The candidate of one input that stands for `how`, with or without the wider accumulator.
 const candidate* counterpart(const advice& a, const input_report& input, const strategy& how,
                              bool widened) {
@@ -141,12 +153,10 @@ class adviser {
     time_candidates(a, tested, how_deep, q_);
     rank_candidates(a, x.all.count >= min_count_to_compare && (!a.non_finite || tested.count() > 1),
                     q_.wanted.where);
+    input->worst_slice = worst_slice_of(a, tested, q_.wanted);
     for (candidate& c : a.candidates) {
       if (c.qualifies) input->results.push_back(c.measured);
       c.measured.values = std::vector<double>();
-    }
-    if (a.best() != nullptr && a.best()->measured.worst) {
-      input->worst_slice = a.best()->measured.worst->slice;
     }
     if (tested.count() != 0) input->truth = tested.truth(input->worst_slice);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "number/values.hpp"
+#include "operation/product_terms.hpp"
 #include "strategy/job.hpp"
 #include "study/advise/steps.hpp"
 #include "study/analyze/diagnose.hpp"
@@ -178,13 +179,14 @@ void prove_budget(candidate& c, const tested_array& tested, const inquiry& q) {
     r.bound = bound_of(r, permuted.data(), permuted.with());
   }
   const std::optional<error_budget>& budget = q.wanted.budget;
+  const bool has_all = x.product == nullptr || !x.product->entries.studied;
   if (c.never_rounds()) {
     // Its error depends on nothing, so the one seen is the only one that this data can give.
     const bool always = !budget || (!budget->absolute && budget->limit >= 0.5);
-    c.basis = always ? assurance::guaranteed : assurance::proved;
+    c.basis = always ? assurance::guaranteed : has_all ? assurance::proved : assurance::observed;
     return;
   }
-  if (!budget || !r.bound ||
+  if (!budget || !r.bound || !has_all ||
       !bound_meets(*r.bound, r.values[r.worst->slice], r.what.types.round_to, *budget)) {
     return;
   }
