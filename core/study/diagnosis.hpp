@@ -144,6 +144,8 @@ struct statistic_diagnosis {
   /// About how far reading or converting the operands can have moved the result.
   std::optional<double> input_reach;
   std::vector<std::string> overflowed;  ///< strategies, although the result is in range
+  std::vector<std::string>
+      overflowed_narrow;  ///< the same for those that narrow a part or a factor
   std::optional<statistic_error> largest;
   bool all_correct = false;  ///< whether every comparable result is correctly rounded
   /// For a matrix product, the entries in which its comparable strategies for products disagree.

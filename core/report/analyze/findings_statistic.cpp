@@ -40,9 +40,10 @@ std::string input_reach_text(double reach, const input_report& input) {
       typed ? "value for the decimals" : "original's");
 }
 
-std::string overflow_text(const std::vector<std::string>& names, const input_report& input) {
+std::string overflow_text(const std::vector<std::string>& names, std::string_view type,
+                          const input_report& input) {
   return fmt::format("The {} is finite, but a {} or a partial sum overflows {} in {}.",
-                     input.op.title(), term_name(input), name_of(input.diagnosed->accumulator),
+                     input.op.title(), term_name(input), type,
                      names.size() > 3
                          ? fmt::format("{} and {} others", names.front(), names.size() - 1)
                          : join_words(names, "and"));
@@ -162,7 +163,10 @@ void add_statistic_findings(std::vector<finding>& said, const input_report& inpu
   if (!input.truth->finite) return;
   if (facts.input_reach) said.push_back({"input", input_reach_text(*facts.input_reach, input)});
   if (!facts.overflowed.empty())
-    said.push_back({"overflow", overflow_text(facts.overflowed, input)});
+    said.push_back({"overflow",
+                    overflow_text(facts.overflowed, name_of(input.diagnosed->accumulator), input)});
+  if (!facts.overflowed_narrow.empty())
+    said.push_back({"narrow", overflow_text(facts.overflowed_narrow, "the narrower type", input)});
   tell_largest_error(said, input);
   said.push_back({"condition", conditioning_text(input)});
 }

@@ -8,6 +8,7 @@
 #include "base/number_text.hpp"
 #include "base/text.hpp"
 #include "report/analyze/findings_parts.hpp"
+#include "report/captions.hpp"
 #include "strategy/library.hpp"
 #include "strategy/product_job.hpp"
 
@@ -137,26 +138,34 @@ class trial_writer {
     std::vector<const sensitivity*> shown;
     for (const condition_info& c : all_conditions()) {
       const sensitivity* first = nullptr;
-      bool tried = false;
+      std::vector<const sensitivity*> tried;
       for (const sensitivity& s : facts_.sensitivities) {
-        tried = tried || s.varied == c.id;
+        if (s.varied == c.id) tried.push_back(&s);
         if (s.varied == c.id && s.spread != 0 && first == nullptr) first = &s;
       }
-      if (tried) (first != nullptr ? moving : steady).emplace_back(c.name);
+      if (tried.empty()) continue;
+      (first != nullptr ? moving : steady).emplace_back(c.name);
+      if (first == nullptr && tried.size() == 1 && input_.results.size() > 1)
+        steady.back() += " in " + tried[0]->how.text();
       if (first != nullptr) shown.push_back(first);
     }
+    const std::string start = input_.comparable().size() == input_.results.size()
+                                  ? "In simulation"
+                                  : fmt::format("In simulation, for {},", comparable_text(input_));
+    const std::string bits =
+        is_sliced(input_) ? fmt::format("this {}'s bits", output_noun(input_)) : "the bits";
     if (moving.empty()) {
       if (steady.empty() ||
           all_rows_give(input_, input_.comparable().front()->values[input_.worst_slice],
                         facts_.round_to))
         return;
-      say("conditions", fmt::format("In simulation, no value tried of {} moves the bits.",
-                                    join_words(steady, "or")));
+      say("conditions",
+          fmt::format("{} no value tried of {} moves {}.", start, join_words(steady, "or"), bits));
       return;
     }
     double spread = 0;
     for (const sensitivity& s : facts_.sensitivities) spread = std::max(spread, s.spread);
-    std::string text = "In simulation the bits move with " + join_words(moving, "and");
+    std::string text = fmt::format("{} {} move with {}", start, bits, join_words(moving, "and"));
     if (!steady.empty()) text += fmt::format(" (not with {})", join_words(steady, "or"));
     if (std::isfinite(spread)) {
       text += ", by up to " + figure(spread);

@@ -81,9 +81,13 @@ class statistic_exam {
       found_.statistic.input_reach = input_reach();
       split_worst_error();
     }
-    for (const result* r : rows_) {
-      if (std::isfinite(value_of(*r)) || std::isinf(truth_.round_to(found_.round_to))) continue;
-      found_.statistic.overflowed.push_back(r->what.how.text());
+    for (const result& r : input_.results) {
+      if (std::isfinite(value_of(r)) || std::isinf(truth_.round_to(found_.round_to))) continue;
+      if (narrows(r.what)) {
+        found_.statistic.overflowed_narrow.push_back(r.what.how.text());
+      } else if (std::ranges::count(rows_, &r) != 0) {
+        found_.statistic.overflowed.push_back(r.what.how.text());
+      }
     }
     if (centred_) found_.numpy_axis = try_numpy_alone(input_, x_);
   }

@@ -63,9 +63,11 @@ std::optional<strided_sum> try_numpy_alone(const input_report& input, values x) 
   return std::nullopt;
 }
 
-// Shuffling costs far more than summing, so only one strategy is tried under it.
+// Shuffling costs far more than summing, so the first strategy that it moves stands for the rest,
+// and on long data the first of all.
 std::vector<sensitivity> vary_conditions(const input_report& input, values x, values with,
                                          progress& monitor) {
+  constexpr std::uint64_t max_count_to_shuffle_often = 1 << 14;
   std::vector<sensitivity> found;
   if (x.count < 3) return found;
   const std::vector<const result*> rows = input.comparable();
@@ -73,7 +75,9 @@ std::vector<sensitivity> vary_conditions(const input_report& input, values x, va
     for (const result* r : rows) {
       if (!r->what.how.info().depends_on.contains(c.id)) continue;
       found.push_back(vary(r->what.for_slice(input.worst_slice), c.id, x, monitor, with));
-      if (c.id == condition::shuffle) break;
+      if (c.id == condition::shuffle &&
+          (found.back().spread != 0 || x.count > max_count_to_shuffle_often))
+        break;
     }
   }
   return found;
