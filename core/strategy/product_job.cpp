@@ -19,8 +19,11 @@ std::vector<strategy> product_variants(const operation& op, dtype storage, bool 
   for (const strategy_info& info : all_strategies()) {
     if (info.products == nullptr || !op.takes_two()) continue;
     const auto add = [&](std::string_view variant, std::string_view more = "") {
-      found.push_back(strategy::parse(fmt::format("{}:{}{}", info.name, variant,
-                                                  more.substr(variant.empty() && !more.empty()))));
+      const strategy how = strategy::parse(fmt::format(
+          "{}:{}{}", info.name, variant, more.substr(variant.empty() && !more.empty())));
+      // One part differs from `fused` only in when it takes the bias.
+      if (op.has_bias() || !how.has_parameter("parts") || how.number("parts") != 1)
+        found.push_back(how);
     };
     const strategy plain = strategy::parse(info.name);
     if (info.products(make_plan(plain, storage, {{}, {}, op, {}, backend::model})).tf32 &&

@@ -152,6 +152,12 @@ struct product_rounding {
   double if_fused = 0;  ///< what `fused` gives for the first input, where `kind` is unset
 };
 
+/// An order that prints some of the values.
+struct partial_match {
+  strategy how;
+  std::ptrdiff_t count;
+};
+
 struct explanation {
   std::vector<value_reading> readings;
   explain_verdict found = explain_verdict::different_data;
@@ -159,6 +165,7 @@ struct explanation {
   /// Set where the evidence singles one out. A formula is no order, and so has no `matches`.
   std::optional<explain_cause> cause;
   std::optional<product_rounding> rounding;
+  std::optional<partial_match> closest;  ///< where none prints all, and one prints several
   /// The orders tried, and those that print every reading.
   hit_count orders;
   /// Roughly how often luck alone gives a match that ranks as high as the best.

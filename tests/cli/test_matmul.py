@@ -180,6 +180,27 @@ def test_advise_offers_the_two_products(layer):
     assert 'sumscope.matmul(x, y, "fused", bias=bias)' in text
 
 
+def test_a_budget_is_not_proved_from_a_sample(tmp_path):
+    a, b = normal(1, 200, 2), normal(2, 2, 200)
+    # One entry is so large that its rounding alone is over the budget, and fused rounds it well.
+    a[117], b[:, 31] = [4097, 0], [4097, 0]
+    a[np.arange(200) != 117], b[:, np.arange(200) != 31] = a[0] / 64, b[:, :1] / 64
+    words = ["advise", *matmul(tmp_path, a, b), "--max-error"]
+    said = run(*words, "0.9", status=1).stdout
+    assert "Nothing meets" in said
+    assert "the worst entry, [117, 31]" in said
+    assert "only observed" in run(*words, "1.1").stdout
+
+
+def test_the_diagnosis_says_which_strategies_it_speaks_for(tmp_path):
+    a, b = np.float16([[60000, 60000, -60000]] * 2), np.ones((3, 2), "f2")
+    said = findings(analysis(*matmul(tmp_path, a, b)))
+    assert "overflows the narrower type in split-k:parts=2,store=f16" in said["narrow"]
+    a, b = normal(1, 4, 300).astype("f2"), normal(2, 300, 4).astype("f2")
+    said = findings(analysis(*matmul(tmp_path, a, b)))
+    assert "for every strategy here that keeps to f32" in said["conditions"]
+
+
 def explained(*words, status=0):
     found = document("explain", *words, status=status)["explanations"][0]
     return found, " ".join(f["text"] for f in found["findings"])
@@ -213,13 +234,24 @@ def test_explain_tells_fused_from_separate_rounding(tmp_path):
     assert "1.3322676295501878e-17" in said
 
 
+def test_explain_says_which_order_prints_most_entries(tmp_path):
+    a, b = normal(3, 5, 200), normal(4, 200, 1)
+    values = [float(chain(products(each, b[:, 0]))) for each in a]
+    values[4] += 0.5
+    words = [f"--value={i},0={value.hex()}" for i, value in enumerate(values)]
+    said = explained(*matmul(tmp_path, a, b), *words, status=1)[1]
+    assert "No order prints more of them than fused, with 4" in said
+    assert "last bits" not in said
+
+
 def test_a_16_bit_result_is_not_called_a_split(tmp_path):
     a, b = (np.random.default_rng(n).integers(-99, 99, (n, 70)).astype("f2") / 8 for n in (3, 4))
     product = (a.astype("f8") @ b.astype("f8").T).astype("f2")
     values = [f"--value={i},{j}={float(v).hex()}" for (i, j), v in np.ndenumerate(product)]
     files = saved(tmp_path, a, "a.npy"), "--with", saved(tmp_path, b.T.copy(), "b.npy")
     found, said = explained(*files, "--op", "matmul", *values)
-    assert found["matches"]
+    assert found["matches"][0]["strategy"] == "fused"
+    assert not any(match.get("library") for match in found["matches"])
     assert found.get("cause") != "narrow_split_k"
     assert "changes with the batch" not in said
 

@@ -65,10 +65,14 @@ document matches_table(const explanation& e) {
             1);
 }
 
+bool has_entries(const explain_report& done) {
+  return done.data.inputs.size() > 1 && done.data.inputs.front().op.is_matrix();
+}
+
 document outputs_table(const explain_report& done) {
   constexpr std::size_t most = 12;
   const input_report& input = done.data.inputs.front();
-  if (input.op.per_slice()) return {};
+  if (input.op.per_slice() && !has_entries(done)) return {};
   std::vector<value_reading> readings;
   for (const explanation& e : done.explanations)
     readings.insert(readings.end(), e.readings.begin(), e.readings.end());
@@ -79,9 +83,11 @@ document outputs_table(const explain_report& done) {
               {},
               1};
   for (const value_reading& r : std::span(readings).first(std::min(readings.size(), most))) {
-    shown.add({slice_text(r.output, input), r.printed,
-               r.truth.text(input.accumulator == dtype::f64 ? 20 : 12),
-               fmt::format("{} of {}", r.orders.hits, r.orders.trials)});
+    const input_report& own = done.data.inputs[has_entries(done) ? r.input : 0];
+    shown.add(
+        {has_entries(done) ? own.info.name : slice_text(r.output, input), r.printed,
+         (has_entries(done) ? *own.truth : r.truth).text(input.accumulator == dtype::f64 ? 20 : 12),
+         fmt::format("{} of {}", r.orders.hits, r.orders.trials)});
   }
   return document()
       .new_section()
@@ -102,7 +108,13 @@ std::string settings_text(const order_match& m) {
 
 document explain_document(const explain_report& done) {
   document page;
-  for (std::size_t i = 0; i < done.data.inputs.size(); ++i) {
+  if (has_entries(done)) {
+    const io::description& info = done.data.inputs.front().info;
+    page.text(fmt::format("{} entries of {} {} terms each", done.data.inputs.size(), info.count,
+                          name_of(info.type)))
+        .add(outputs_table(done));
+  }
+  for (std::size_t i = 0; i < done.data.inputs.size() && !has_entries(done); ++i) {
     page.add(input_heading(done.data.inputs[i])).add(outputs_table(done));
     if (done.data.inputs.size() > 1)
       page.text("printed: " + done.explanations.front().readings[i].printed);

@@ -79,14 +79,16 @@ class explanation_writer {
         say("coverage", "The models of PyTorch on a GPU have not been compared with a real card.");
       digits();
     }
-    for (const value_reading& r : e_.readings) {
+    for (const value_reading& r : most_telling()) {
       if (r.alone > explain_verdict::order) size(r);
       zero(r);
       for (const slip& s : r.slips) {
         const finding f = slip_finding(s, r, input_of(r));
         say(f.topic, about(r) + f.text);
       }
-      if (e_.cause || !r.error.absolute.finite) continue;
+      // Last bits cannot explain the values together, if one of them is too far for that.
+      if (e_.cause || !r.error.absolute.finite || e_.found > explain_verdict::rounding_size)
+        continue;
       if (r.alone == explain_verdict::order || r.alone == explain_verdict::rounding_size) {
         last_bits(r);
         nearest_libraries(r);
@@ -102,6 +104,15 @@ class explanation_writer {
   }
 
   const input_report& input_of(const value_reading& r) const { return done_.data.inputs[r.input]; }
+
+  // A product's entries mostly say the same, so the two furthest from a match speak for them.
+  std::vector<value_reading> most_telling() const {
+    std::vector<value_reading> some = e_.readings;
+    if (!input_of(some.front()).op.is_matrix() || some.size() <= 2) return some;
+    std::ranges::stable_sort(some, std::greater{}, &value_reading::alone);
+    some.erase(some.begin() + 2, some.end());
+    return some;
+  }
 
   std::string about(const value_reading& r) const {
     return joint_ ? printable(input_of(r).info.name) + ": " : "";
@@ -396,6 +407,16 @@ class explanation_writer {
   }
 
   void each_alone() {
+    const std::string most = e_.closest
+                                 ? fmt::format(" No order prints more of them than {}, with {}.",
+                                               e_.closest->how.text(), e_.closest->count)
+                                 : "";
+    if (input_of(e_.readings.front()).op.is_matrix()) {
+      return say("alone",
+                 "The values may come from a kernel that is not modelled, or from several, as a "
+                 "library takes others at the edges of its tiles." +
+                     most);
+    }
     std::vector<std::string> details;
     details.reserve(e_.readings.size());
     for (const value_reading& r : e_.readings) {
@@ -404,10 +425,7 @@ class explanation_writer {
                       r.alone == explain_verdict::library ? ", a library among them" : ""));
     }
     say("alone",
-        input_of(e_.readings.front()).op.is_matrix()
-            ? "The values may come from a kernel that is not modelled, or from several. Taken "
-              "alone:"
-            : "The values may come from different orders or from a race. Taken alone:",
+        "The values may come from different orders or from a race." + most + " Taken alone:",
         details);
   }
 

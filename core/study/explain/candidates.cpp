@@ -244,6 +244,9 @@ class enumeration {
   }
 
   void add(const strategy& how, rarity met) {
+    // The models of libraries are of their sums, and not of their products.
+    const bool is_model = how.info().library != nullptr || is_cub(how);
+    if (is_model && asked_.chosen.op.is_matrix() && asked_.strategies.empty()) return;
     choices chosen = asked_.chosen;
     chosen.where = backend::model;
     std::vector<explain_candidate> tried{{how, chosen, family_of(how), met}};

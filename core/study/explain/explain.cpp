@@ -260,6 +260,16 @@ class search {
     if (loop) e.cause = explain_cause::plain_loop;
   }
 
+  std::optional<partial_match> printing_most(std::size_t k) const {
+    std::optional<partial_match> best;
+    for (std::size_t i = 0; i < candidates_.size(); ++i) {
+      const auto count = std::ranges::count_if(
+          evidence_, [&](const explain_evidence& on) { return on.prints(i, on.input.printed[k]); });
+      if (count > (best ? best->count : 1)) best = partial_match{candidates_[i].how, count};
+    }
+    return best;
+  }
+
   // A formula explains values that no order prints, if it prints them all.
   void try_formulas(explanation& e, std::size_t k, std::uint64_t work) const {
     for (const value_reading& r : e.readings) {
@@ -318,6 +328,7 @@ class search {
     }
     if (groups.empty()) {
       try_formulas(e, k, work);
+      e.closest = printing_most(k);
     } else {
       const explain_candidate& best = candidates_[groups[0][0]];
       e.found = best.is_library() ? explain_verdict::library : explain_verdict::order;
