@@ -52,6 +52,7 @@ std::string input_caption(const input_report& input) {
   if (input.axis) text += fmt::format(" along axis {}", *input.axis);
   if (input.op.is_centred()) text += fmt::format(", ddof {}", input.op.ddof());
   if (input.with) text += ", with " + printable(input.with->name);
+  if (input.op.has_bias()) text += "; the first term is the bias";
   return text;
 }
 

@@ -138,7 +138,11 @@ excerpt terms_of(const excerpt& whole, std::uint64_t output, progress& monitor) 
   one.data.info.keys.reset();
   one.data.info.skipped = 0;
   const std::string name = slice_text(output, input);
-  one.data.info.name += name.starts_with('[') ? name : " at " + name;
+  if (op.is_matrix()) {
+    one.data.info.name = fmt::format("entry {} of the product of {}", name, one.data.info.name);
+  } else {
+    one.data.info.name += name.starts_with('[') ? name : " at " + name;
+  }
   one.asked.chosen.op = op.is_matrix()                          ? operation::parse("dot").value()
                         : op.info().scope == term_scope::prefix ? operation()
                                                                 : operation(op.info(), op.ddof());

@@ -115,6 +115,7 @@ addition_tree trace_range(const traced_task& task, std::uint64_t first, std::uin
   tree.label = task.what.how.text();
   tree.accumulator = task.what.types.accumulate;
   tree.round_to = task.what.types.round_to;
+  tree.never_rounds = task.what.never_rounds();
   step_list steps(tree, first, end, monitor);
   try {
     tree.root = work.trace(steps);

@@ -19,6 +19,7 @@ struct addition_tree {
   std::vector<double> errors;
   /// Absent for a strategy that has no steps to show.
   std::optional<traced> root;
+  bool never_rounds = false;  ///< if so, that is why it has none
 
   double value = 0;  ///< the operation's result, in the result type
   dtype round_to = dtype::f64;

@@ -3,6 +3,7 @@
 #include <QRegularExpression>
 #include <algorithm>
 
+#include "strategy/library.hpp"
 #include "strategy/output_orders.hpp"
 #include "strategy/product_job.hpp"
 #include "study/sweep/grid.hpp"
@@ -30,7 +31,19 @@ QStringList strategiesFor(const Setup& setup, dtype storage) {
   const operation op = setup.chosenOperation();
   QStringList names;
   for (const strategy& how : strategies_for(op, storage)) {
+    const library_info* library = how.info().library;
+    if (op.takes_two() && library != nullptr && library->other_operation) continue;
     if (can_compute(how, op)) names << QString::fromStdString(how.text());
+  }
+  return names;
+}
+
+QStringList productStrategies(dtype storage) {
+  choices chosen;
+  chosen.op = operation::parse("matmul").value();
+  QStringList names;
+  for (const strategy& how : strategies_for(chosen.op, storage)) {
+    if (shown_by_default(how, chosen)) names << QString::fromStdString(how.text());
   }
   return names;
 }
@@ -92,7 +105,11 @@ std::optional<std::uint64_t> Setup::output() const {
 Setup Setup::excerpt() const {
   Setup one = *this;
   const operation op = chosenOperation();
-  if (op.is_matrix()) one.setFlag("op", "dot");
+  if (op.is_matrix()) {
+    one.setFlag("op", "dot");
+    one.strategies = QStringList{"fused", "split-k-atomic:parts=4"} + strategies;
+    one.strategies.removeDuplicates();
+  }
   if (op.info().scope == term_scope::prefix) one.setFlag("op", {});
   for (const char* name : {"axis", "window", "by"}) one.flags.remove(name);
   one.isExcerpt = true;

@@ -76,6 +76,8 @@ bool isSwitch(const QString& flag);
 /// The strategies that can compute its outputs, and the one that stands for usual code.
 QStringList strategiesFor(const Setup& setup, dtype storage);
 QString plainStrategy(const Setup& setup);
+/// Those that `analyze` shows for a matrix product.
+QStringList productStrategies(dtype storage);
 
 /// The value of `key` in a generator's spelling, or nothing.
 QString generatorSetting(const QString& spelling, const QString& key);

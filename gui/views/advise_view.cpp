@@ -68,6 +68,7 @@ class AdviseView : public View {
 
   Sections sections() const override { return Input | Arithmetic | Conditions; }
   QStringList strategiesInUse() const override { return {}; }
+  Scope scope() const override { return Scope::Selection; }
 
   QString command() const override {
     Setup chosen = setup();
@@ -139,7 +140,9 @@ class AdviseView : public View {
       };
       study::question cures = asked;
       cures.strategies = {strategy::parse("fixed"), strategy::parse("exact")};
-      if (data.info.count >= minWorthAPreview) show(cures, study::depth::summary);
+      if (data.info.count >= minWorthAPreview && asked.chosen.op.per_slice() &&
+          !asked.chosen.op.is_matrix())
+        show(cures, study::depth::summary);
       show(asked, study::depth::full);
     };
   }

@@ -76,6 +76,9 @@ class DataView : public View {
     m_legend->setEntries({{signNames[0], {theme().diverging(1), Marker::Square}},
                           {signNames[1], {theme().diverging(-1), Marker::Square}}});
     m_facts->setContent(listHtml("These values", facts()));
+    setSummary(source().outline.op.takes_two()
+                   ? "These are the first operand's values, and not the products."
+                   : "");
     m_field->setPlaceholderText("the largest; type one, or click a bar");
     try {
       m_bits->setChart(number().bits(theme()));

@@ -48,6 +48,9 @@ class ErrorView : public SweepView {
     ill.setFlag("dtype", qs(name_of(type)));
     // The generator's condition number is that of a sum.
     if (source().outline.op.is_statistic()) ill.setFlag("op", {});
+    ill.strategies.removeIf([](const QString& name) {
+      return strategy::parse(name.toStdString()).info().products != nullptr;
+    });
     const char* range = type == dtype::f64   ? "cond=1..1e36*100"
                         : type == dtype::f16 ? "cond=1..1e9*10"
                                              : "cond=1..1e16*10";

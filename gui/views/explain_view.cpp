@@ -82,6 +82,11 @@ class ExplainView : public View {
 
   Sections sections() const override { return Input | Arithmetic; }
 
+  /// A value that has a name says itself which output it is.
+  Scope scope() const override {
+    return option("values").contains('=') ? Scope::Array : Scope::Excerpt;
+  }
+
   QString command() const override {
     QStringList more;
     if (!option("second").isEmpty()) more << option("second");
@@ -128,7 +133,8 @@ class ExplainView : public View {
     for (const QString& value : values()) what.values.push_back(value.toStdString());
     io::request second = study::request_for(setup().request(), what.asked);
     second.path = option("second").toStdString();
-    return [this, what, first, second](Task& task) {
+    const bool hasPreview = first.info.count >= minWorthAPreview && !setup().hasOutputs();
+    return [this, what, first, second, hasPreview](Task& task) {
       std::vector<io::array> arrays{first};
       if (!second.path.empty()) arrays.push_back(loadFirst(second, task));
       const auto show = [&](study::explain_report report) {
@@ -138,14 +144,16 @@ class ExplainView : public View {
                   m_shown = 0;
                 });
       };
-      if (first.info.count >= minWorthAPreview && !what.asked.axis)
-        show(study::library_results({first, what.asked}, task));
+      if (hasPreview) show(study::library_results({first, what.asked}, task));
       show(study::explain(arrays, what, task));
     };
   }
 
   void draw() override {
-    m_plot->setChart(chart());
+    const bool hasOutcomes = m_report->data.inputs.at(0).op.per_slice();
+    m_plot->setVisible(hasOutcomes);
+    m_legend->setVisible(hasOutcomes);
+    if (hasOutcomes) m_plot->setChart(chart());
     m_legend->setEntries({{"a real library's result", {theme().diverging(-1), Marker::Star}},
                           {"other orders' results", {theme().faint}, Qt::NoPen, true}});
     m_values->setTable(isAnswered() ? valuesTable() : librariesTable());

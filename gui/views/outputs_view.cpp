@@ -172,13 +172,19 @@ class OutputsView : public View {
   }
 
   Chart heatMap() const {
-    double greatest = 0;
+    QList<double> sizes;  // greatest first
     for (const output_cell& cell : m_found->cells) {
-      if (std::isfinite(sizeOf(cell))) greatest = std::max(greatest, sizeOf(cell));
+      if (std::isfinite(sizeOf(cell)) && sizeOf(cell) != 0) sizes << sizeOf(cell);
     }
+    const double greatest = sizes.value(0);
     // Errors in ulps are heavy-tailed, since some entries cancel.
-    constexpr double decades = 4;
-    const auto colourOf = [&](double size) {
+    const double decades =
+        sizes.isEmpty() ? 1 : std::max(std::log10(greatest / sizes[sizes.size() * 9 / 10]), 1.0);
+    bool anyNotFinite = false;
+    const auto colourOf = [&](const output_cell& cell) {
+      const double size = sizeOf(cell);
+      anyNotFinite = anyNotFinite || !std::isfinite(cell.value);
+      if (!std::isfinite(cell.value)) return theme().wrong;
       if (size == 0) return theme().grid;
       return Theme::sequential(std::clamp(1 + std::log10(size / greatest) / decades, 0.0, 1.0));
     };
@@ -191,7 +197,7 @@ class OutputsView : public View {
     for (const output_cell& cell : m_found->cells) {
       chart.boxes << Box{{edge(cell.column), edge(cell.column + m_found->cell_width)},
                          {edge(cell.row), edge(cell.row + m_found->cell_height)},
-                         colourOf(sizeOf(cell)),
+                         colourOf(cell),
                          isSimulated,
                          {},
                          static_cast<int>(chart.boxes.size())};
@@ -202,7 +208,9 @@ class OutputsView : public View {
     ramp.rampLow = "≤ " + qs(figure(greatest / std::pow(10, decades)));
     ramp.rampHigh = qs(figure(greatest));
     const LegendEntry none{"no error", {theme().grid, Marker::Square}};
-    m_legend->setEntries(greatest == 0 ? QList{none} : QList{ramp, none});
+    QList<LegendEntry> entries = greatest == 0 ? QList{none} : QList{ramp, none};
+    if (anyNotFinite) entries << LegendEntry{"infinite or NaN", {theme().wrong, Marker::Square}};
+    m_legend->setEntries(entries);
     return chart;
   }
 

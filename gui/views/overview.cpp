@@ -124,7 +124,9 @@ class Overview : public View {
   }
 
   Sections sections() const override {
-    return View::sections() & ~(setup().hasOwnOrders() ? Strategies : 0);
+    return View::sections() &
+           ~(setup().hasOwnOrders() || session().setup().chosenOperation().is_matrix() ? Strategies
+                                                                                       : 0);
   }
   QStringList strategiesInUse() const override { return withOwnStrategies().strategies; }
   Scope scope() const override { return Scope::Selection; }

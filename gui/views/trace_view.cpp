@@ -175,19 +175,22 @@ class TraceView : public View {
       m_plots[side]->setChart(std::move(chart));
     }
     drawStep();
-    m_running->setVisible(isLong());
-    if (isLong()) m_running->setChart(runningChart());
+    m_running->setVisible(hasCurve(0) || hasCurve(1));
+    if (hasCurve(0) || hasCurve(1)) m_running->setChart(runningChart());
     m_legend->setEntries(legendEntries(greatest));
 
     QStringList remarks;
     const operation& op = source().outline.op;
     if (source().outline.axis) remarks << "This is the worst slice, " + m_traced.input + '.';
-    if (const QString name = option(sides[activeSide()]); op != operation()) {
+    if (const QString name = option(sides[activeSide()]);
+        op != operation() && activeHistory().steps != 0) {
       remarks << (isProbed(name) ? "A probed tree adds the values themselves."
                                  : termsSentence(op, strategy::parse(name.toStdString())));
     }
+    if (showsExcerpt() && session().setup().chosenOperation().window() != 0)
+      remarks << "The window is taken alone: a running one carries errors from earlier terms too.";
     if (const dtype type = m_trees[activeSide()]->round_to;
-        !holds(type, m_trees[activeSide()]->accumulator))
+        activeHistory().steps != 0 && !holds(type, m_trees[activeSide()]->accumulator))
       remarks << "After the last step the sum is rounded to " + qs(name_of(type)) + '.';
     if (strategiesInUse().contains("sorted") || setup().at[condition::shuffle] != 0)
       remarks << "Terms are numbered after sorting or shuffling.";
@@ -314,7 +317,6 @@ class TraceView : public View {
            {"a click shows",
             point.step ? "step " + QString::number(*point.step + 1) + ", the worst here" : ""}});
     };
-    if (chart.isEmpty()) chart.message = "No addition rounds.";
     return chart;
   }
 

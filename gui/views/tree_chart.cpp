@@ -64,11 +64,14 @@ Chart treeChart(const std::shared_ptr<const study::addition_tree>& tree, double 
   const deviation& error = tree->error;
   QString off = qs(report::error_cell(error));
   if (error.ulps) off += " ulps";
-  chart.title = QString("%1 gives %2, error %3")
+  chart.title = QString("%1: error %3, result %2")
                     .arg(qs(tree->label), qs(shortest_text(tree->value, tree->round_to)), off);
   chart.x.hidden = chart.y.hidden = true;
   if (!tree->root || tree->root->node == traced::no_node) {
-    chart.message = "This strategy has no tree of rounded additions to show.";
+    chart.message = tree->never_rounds ? "It rounds only its result, so it has no steps to show."
+                    : tree->count < 2  ? "There is nothing to add."
+                                       : "Its steps cannot be traced: it rounds in several types, "
+                                         "or leaves the range of doubles.";
     return chart;
   }
 

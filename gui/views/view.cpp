@@ -86,8 +86,8 @@ std::shared_ptr<const Source> View::currentSource() const {
 Setup View::withOwnStrategies() const {
   Setup chosen = setup();
   if (chosen.hasOwnOrders()) chosen.strategies.clear();
-  if (chosen.isExcerpt && m_session.setup().chosenOperation().is_matrix())
-    chosen.strategies << "fused";
+  if (chosen.isExcerpt && m_source && m_session.setup().chosenOperation().is_matrix())
+    chosen.strategies = productStrategies(m_source->outline.info.type);
   return chosen;
 }
 

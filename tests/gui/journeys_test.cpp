@@ -173,6 +173,14 @@ void JourneysTest::outputOfAnyOperationIsStudiedAlone() {
   app.clickTab("Trace");
   QVERIFY(addition(app).title.startsWith("fused"));
   QCOMPARE(operands(app), (QList<double>{1, 1e8, 1e8}));
+  app.clickTab("Advise");
+  QVERIFY(app.find<QPlainTextEdit>("code")->toPlainText().contains("_matmul"));
+  app.clickTab("Explain");
+  app.type("values", "0,0=1 0,1=5");
+  QCOMPARE(app.column("printed").value(0), "1 and 5");
+  app.choose("op", "prefix");
+  app.type("values", "2=6");
+  QCOMPARE(app.column("printed").value(0), "6");
 }
 
 void JourneysTest::oneNumberAndItsBits() {

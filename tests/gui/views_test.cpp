@@ -269,8 +269,8 @@ void ViewsTest::backendDecidesWhatRuns() {
 void ViewsTest::nodeShowsTheBitsThatFellOff() {
   App app;
   app.chooseExample("steps");
-  QVERIFY(app.chart("leftTree").title.startsWith("naive gives 1,"));
-  QVERIFY(app.chart("rightTree").title.startsWith("sorted gives 1.0039062,"));
+  QVERIFY(app.chart("leftTree").title.endsWith("result 1"));
+  QVERIFY(app.chart("rightTree").title.endsWith("result 1.0039062"));
   const auto* bits = app.find<BitsPane>("bits");
   app.clickItem("leftTree", 10);
   QVERIFY(bits->addition().sentences.contains("fell off whole") &&

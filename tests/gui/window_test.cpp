@@ -165,7 +165,8 @@ void WindowTest::savesAndReopensItsSetup() {
   app.chooseExample("infinity");
   app.pressAndName("Ctrl+O", app.folder.filePath("second/saved.json"));
   QVERIFY(app.window.session().setup() == saved);
-  QVERIFY(app.chart("rightTree").title.startsWith("pairwise:leaf=256 gives 16777219,"));
+  QVERIFY(app.chart("rightTree").title.startsWith("pairwise:leaf=256:"));
+  QVERIFY(app.chart("rightTree").title.endsWith("result 16777219"));
 }
 
 void WindowTest::opensTheStoredSetup() {
