@@ -13,6 +13,7 @@ from sumscope.torch import _attention, _convolution, invariant
 
 attend = nn.scaled_dot_product_attention
 INDEX = torch.tensor([2, 0, 2, 2, 1])
+STARTS = torch.tensor([0, 3, 3])
 LABELS = torch.tensor([3, -100, 0])
 SEEN = torch.tensor([[1, 0, 1], [0, 0, 0], [1, 1, 0]]).bool()
 HEADS = (2, 4, 3, 2), (2, 2, 3, 2), (2, 2, 3, 2)
@@ -46,6 +47,13 @@ OPERATIONS = {
     "narrow index": (lambda x: x[INDEX.int()], (30, 2)),
     "cumsum": (lambda x: x.cumsum(0), (5, 2)),
     "embedding": (lambda w: nn.embedding(INDEX, w), (4, 3)),
+    "bags": (lambda w: nn.embedding_bag(INDEX, w, STARTS, padding_idx=0), (4, 3)),
+    "weighted bags": (
+        lambda w, y: nn.embedding_bag(INDEX, w, STARTS, mode="sum", per_sample_weights=y),
+        (4, 3),
+        (5,),
+    ),
+    "antialias": (lambda x: nn.interpolate(x, 3, mode="bicubic", antialias=True), (2, 2, 7, 8)),
     "index_add": (lambda x, y: x.index_add(1, INDEX, y, alpha=2), (2, 3), (2, 5)),
     "scatter_add": (lambda x, y: x.scatter_add(0, INDEX[:, None].expand(5, 2), y), (3, 2), (5, 2)),
     "index_put": (lambda x, y: x.index_put((INDEX, INDEX), y, True), (3, 3), (5,)),

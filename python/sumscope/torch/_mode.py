@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import _distributed, _elementwise, _norms, _products, _reductions, _scatter  # noqa: F401
+from . import _bags, _distributed, _elementwise, _norms, _products, _reductions, _scatter  # noqa: F401
 from ._decompositions import decomposed
 from ._kernels import COVERS, STRATEGY_COVERS, Handler, UncoveredUse, layout_of
 from ._passing import DROPS, OVERWRITES, PASSES, PLANE_BY_PLANE

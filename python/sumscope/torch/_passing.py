@@ -48,7 +48,8 @@ OVERWRITES = frozenset({"_index_put_impl", "_unsafe_index_put", "index_copy", "i
 
 _PLANES = """
     _adaptive_avg_pool2d _adaptive_avg_pool2d_backward _adaptive_avg_pool3d
-    _adaptive_avg_pool3d_backward _upsample_nearest_exact1d_backward
+    _adaptive_avg_pool3d_backward _upsample_bicubic2d_aa _upsample_bicubic2d_aa_backward
+    _upsample_bilinear2d_aa _upsample_bilinear2d_aa_backward _upsample_nearest_exact1d_backward
     _upsample_nearest_exact2d_backward _upsample_nearest_exact3d_backward
     adaptive_max_pool2d_backward adaptive_max_pool3d_backward avg_pool2d avg_pool2d_backward
     avg_pool3d avg_pool3d_backward col2im max_pool2d_with_indices_backward

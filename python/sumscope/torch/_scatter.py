@@ -8,7 +8,7 @@ from .._outputs import segment_sum
 from ._kernels import Tensor, UncoveredUse, as_tensor, covers, type_name, wide
 
 
-def _added(x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
+def added(x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
     """`x` with each of `rows` added to its row that `index` names, and each rounded once."""
     if rows.dtype != x.dtype:
         raise TypeError("the values must have the type of the tensor that they are added to")
@@ -16,7 +16,7 @@ def _added(x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
         return x.clone()
     if len(x) > 2 * len(index):
         used, index = torch.unique(index, return_inverse=True)
-        return x.clone().index_copy_(0, used.long(), _added(x.index_select(0, used), index, rows))
+        return x.clone().index_copy_(0, used.long(), added(x.index_select(0, used), index, rows))
     threads = torch.get_num_threads()
     found = segment_sum(rows, index, len(x), "exact", threads, initial=x, round_to=type_name(x))
     return as_tensor(found, x.dtype)
@@ -24,7 +24,7 @@ def _added(x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
 
 def _added_at(x: Tensor, places: Tensor, values: Tensor) -> Tensor:
     """The same for the elements of `x`, numbered in C order."""
-    found = _added(x.reshape(-1), places.reshape(-1), values.expand(places.shape).reshape(-1))
+    found = added(x.reshape(-1), places.reshape(-1), values.expand(places.shape).reshape(-1))
     return found.view(x.shape)
 
 
@@ -37,7 +37,7 @@ def _index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = 
     if alpha != 1:
         source = (wide(source) * alpha).to(source.dtype)
     rows, terms = (torch.atleast_1d(each).movedim(dim, 0) for each in (x, source))
-    return _added(rows, index.reshape(-1), terms).movedim(0, dim).reshape(x.shape).contiguous()
+    return added(rows, index.reshape(-1), terms).movedim(0, dim).reshape(x.shape).contiguous()
 
 
 @covers("scatter_add")
@@ -86,7 +86,7 @@ def _index_put(
         return _added_at(x, torch.ops.aten.index(_places(x), indices), values)
     index = torch.where(indices[0] < 0, indices[0] + len(x), indices[0])
     rows = values.expand(*index.shape, *x.shape[1:]).reshape(index.numel(), *x.shape[1:])
-    return _added(x, index.reshape(-1), rows)
+    return added(x, index.reshape(-1), rows)
 
 
 @covers("put")
@@ -97,12 +97,12 @@ def _put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> 
 
 
 @covers("embedding_dense_backward")
-def _embedding_backward(
+def embedding_backward(
     grad: Tensor, index: Tensor, count: int, padding_idx: int, scale_grad_by_freq: bool
 ) -> Tensor:
     used, index, uses = torch.unique(index, return_inverse=True, return_counts=True)
     width = grad.shape[-1]
-    sums = _added(grad.new_zeros(len(used), width), index.reshape(-1), grad.reshape(-1, width))
+    sums = added(grad.new_zeros(len(used), width), index.reshape(-1), grad.reshape(-1, width))
     if scale_grad_by_freq:
         sums = (wide(sums) / uses[:, None]).to(grad.dtype)
     sums[used == padding_idx] = 0
