@@ -16,7 +16,17 @@ from ._arguments import Arguments, Arrays, Padding, pad_tokens_of
 from ._arrays import Tensor
 from ._check_report import Check, Variation
 from ._culprits import Culprit, Setting, Step, culprits_of
-from ._gaps import Changes, Cut, Index, Output, gap_between, index_of, output_of, parts_of
+from ._gaps import (
+    Changes,
+    Cut,
+    Index,
+    Output,
+    continuation_of,
+    gap_between,
+    index_of,
+    output_of,
+    parts_of,
+)
 from ._gradients import gradients_of
 from ._placing import on_threads, thread_pools
 from ._question import Names, label_of, names_of
@@ -150,8 +160,12 @@ class _Trials:
         for name in (name for name in self.first if name in found):
             whole, part = self.first[name].data, found[name].data
             index = index_of(whole.shape, part.shape, cuts)
+            if index is None and whole.dtype.kind == "i":
+                index = continuation_of(whole.shape, part.shape, cuts)
             if index is not None and whole[index].size == part.size:
                 places[name] = index
+        if not places and len(cuts) > 1:
+            raise _SkippedError("no output's positions could be matched with a trimmed row's")
         if not places:
             raise _SkippedError("no axis of the output follows the input's first")
         return places

@@ -50,9 +50,9 @@ class Step(NamedTuple):
 
 
 def culprits_of(
-    call: Callable[[list[Any], bool], list[Any]], steps: list[Step], known: list[Culprit]
+    call: Callable[..., list[Any]], steps: list[Step], known: list[Culprit]
 ) -> list[Culprit]:
-    """`known` and more. `call` takes arrays and whether they are cut, and gives what changed."""
+    """`known` and more. `call` takes arrays and `is_cut`, and gives what changed."""
     splice = importlib.import_module("._locate.splice", __package__)
     found = {(each.op, each.phase, each.cause, each.file, each.line): each for each in known}
     first = before = None
@@ -64,7 +64,7 @@ def culprits_of(
                 first = splice.first_call(partial(call, before.make(), is_cut), is_cut)
         cut = step.cut and splice.Cut(*step.cut, step.cause == "padding")
         with step.after.context():
-            blamed = splice.blamed_in(first, partial(call, step.after.make(), is_cut), cut)
+            blamed = splice.blamed_in(first, step.after.make, partial(call, is_cut=is_cut), cut)
         for each in blamed:
             place = each.place
             new = Culprit(

@@ -144,6 +144,18 @@ def index_of(whole: tuple[int, ...], part: tuple[int, ...], cuts: list[Cut]) -> 
     return tuple(index) if has_rows else None
 
 
+def continuation_of(whole: tuple[int, ...], part: tuple[int, ...], cuts: list[Cut]) -> Index | None:
+    """The same for tokens that were generated after a prompt with padding on its left."""
+    if len(cuts) != 2 or len(whole) != 2 or len(part) != 2:
+        return None
+    rows, prompt = cuts
+    end = prompt.start + part[1]
+    fits = (whole[0], part[0]) == (rows.total, 1) and prompt.start + prompt.size == prompt.total
+    if not fits or not prompt.total < end <= whole[1]:
+        return None
+    return slice(rows.start, rows.start + 1), slice(prompt.start, end)
+
+
 class Changes:
     """The gaps from one output at many settings, in the memory of one."""
 

@@ -15,7 +15,11 @@ def _beside(first: Tensor, operand: Any) -> Tensor:
     if type(operand) in (int, float) and first.type in LONG_NAMES:
         rounded = np.asarray(_sums.sum([operand], round_to=first.type))
         if rounded.item() == operand:
-            bits = (rounded.view(np.uint32) >> 16).astype(np.uint16) if first.type == "bf16" else rounded
+            bits = (
+                (rounded.view(np.uint32) >> 16).astype(np.uint16)
+                if first.type == "bf16"
+                else rounded
+            )
             return Tensor(np.asarray(bits), first.type)
     return numbers_of(operand)
 

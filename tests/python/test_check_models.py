@@ -230,3 +230,28 @@ def test_causes_between_runs_and_dropout():
     ]
     assert "Dropout is in training mode, where its dropout draws new masks" in report.notes[-1]
     assert "tolist" not in vars(torch.Tensor)
+
+
+@pytest.mark.parametrize("slip", [0, 0.5])
+def test_rows_in_another_order_are_no_culprit(slip):
+    def routed(x):
+        order = x[:, 0].argsort()
+        y = x.index_select(0, order).mul(2)[order.argsort()]
+        y = y.add(2.0**-20 * len(x))  # little
+        return y.sub(slip * len(x))  # much
+
+    x = torch.tensor([[3.0, 1], [1, 5], [4, -2], [2, 7]])
+    blamed = [(each.op, each.line) for each in sumscope.check(routed, x, "batch").culprits]
+    expected = [("add", line_of(__file__, "little")), ("sub", line_of(__file__, "much"))]
+    assert blamed == expected[: 2 if slip else 1]
+
+
+@pytest.mark.parametrize("counts_padding", [False, True])
+def test_generated_tokens_are_compared_under_padding(counts_padding):
+    def generate(ids, mask):
+        count = (mask | counts_padding).sum(1, keepdim=True)
+        return torch.cat([ids, count, count + 1], 1)
+
+    report = sumscope.check(generate, (IDS.flip(1), MASK.flip(1)), "padding")
+    assert report["padding"].tried
+    assert report.changed_by == ["padding"] * counts_padding

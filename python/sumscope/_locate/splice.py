@@ -3,9 +3,14 @@
 The call is made twice. In the second, each operation's result is compared with the matching part
 of the first's, and then replaced by it. So every operation gets the inputs that it had before, and
 each one that still differs is a culprit in its own right.
+
+A result that is far off may only have its rows in another order, as with experts or packed
+sequences. It is left alone, and if no later result matches again, the call is made once more with
+that operation's results replaced too.
 """
 
 import bisect
+import functools
 import itertools
 import math
 import re
@@ -26,6 +31,7 @@ from .watcher import Watcher
 # A loop over rows or positions makes one call many times. A result this near is taken for its own.
 _NEAR = 2**-6
 _MAX_CANDIDATES = 64
+_MAX_CALLS = 8
 _ADDS = re.compile("mm|mv|dot|conv|attention|transformer|rnn|sum|mean|var|norm|softmax|pool|_add")
 _SIGN_OF_ZERO = 1e-300  # the distance between equal values with other bits
 
@@ -50,6 +56,11 @@ class Blamed:
     number: int
     relative: float = math.nan
 
+    @property
+    def line(self) -> tuple[Any, ...]:
+        """The same in each layer."""
+        return self.op, self.place.calls, self.place.via
+
 
 class _Result(NamedTuple):
     number: int
@@ -65,6 +76,8 @@ class _Flow:
     blamed: set[Blamed] = field(default_factory=set)
     unmatched: set[Blamed] = field(default_factory=set)
     """Calls whose results the first call has nothing to compare with."""
+    far: set[Blamed] = field(default_factory=set)
+    """Those of them that began a run of results that are far from the first call's."""
     is_unwritten: bool = False
 
 
@@ -157,10 +170,16 @@ def _distance(x: Any, y: Any) -> float:
     )
 
 
+def _rounding_limit(outputs: list[Any]) -> float:
+    """A real difference can thin out below `_NEAR`, but seldom to this."""
+    return _NEAR if any(x.element_size() < 4 for x in outputs) else 2**-16
+
+
 class _Second(Watcher):
-    def __init__(self, first: First, cut: Cut | None) -> None:
+    def __init__(self, first: First, cut: Cut | None, is_sure: Callable[[Blamed], bool]) -> None:
+        """`is_sure` tells the calls whose results are rightly matched, however far they are."""
         super().__init__()
-        self._first, self._cut = first, cut
+        self._first, self._cut, self._is_sure = first, cut, is_sure
         self._flows: weakref.WeakKeyDictionary[Any, _Flow] = weakref.WeakKeyDictionary()
         self._last, self._numbers = -1, itertools.count()
         self.left = _Flow()
@@ -200,6 +219,7 @@ class _Second(Watcher):
         flows = list(map(self.flow_of, inputs))
         blamed = set[Blamed]().union(*(each.blamed for each in flows))
         unmatched = set[Blamed]().union(*(each.unmatched for each in flows))
+        far = set[Blamed]().union(*(each.far for each in flows))
         taken = _taken(op, inputs, args, kwargs) if _computes(op) and not self._cut else ""
         shapes = tuple(() if x.is_nested else tuple(x.shape) for x in inputs)
         types = tuple(type_name(x.dtype) for x in inputs)
@@ -214,11 +234,14 @@ class _Second(Watcher):
             is_garbage and not argument(function, "accumulate", args, kwargs)
         ):
             old, parts, distance = self._match(_key(op, place), outputs)
+            self._last = old.number if old else self._last
+            limit = _rounding_limit(outputs) if far else _NEAR
+            if old and distance >= limit and not self._is_sure(this):
+                old, far = None, far or {this}
             if not old:
                 computes = has_values and any(x.is_floating_point() for x in outputs)
                 unmatched |= {this} if computes and not op.gathers else set()
             else:
-                self._last = old.number
                 if distance:
                     if generator and settings.has_moved(generator, state):
                         this.cause = "random"
@@ -230,10 +253,11 @@ class _Second(Watcher):
                     self._replace(op, outputs, parts)
                     result = parts[0].clone() if op.kind == "entry" else result
                     outputs = [result] if op.kind == "entry" else outputs
-                unmatched = set()
+                unmatched, far = set(), set()
         for flow in [self.left] if op.kind == "exit" else map(self.flow_of, outputs):
             flow.blamed |= blamed
             flow.unmatched |= unmatched
+            flow.far |= far
             flow.is_unwritten |= op.kind == "empty"
         return result
 
@@ -260,11 +284,19 @@ def first_call(call: Callable[[], Any], is_cut: bool) -> First:
     return first
 
 
-def blamed_in(first: First, call: Callable[[], list[Any]], cut: Cut | None) -> list[Blamed]:
-    """Those whose results flow into the outputs that `call` returns, earliest first."""
-    second = _Second(first, cut)
-    outputs = _watched(second, call)
-    flows = [second.flow_of(x) if isinstance(x, torch.Tensor) else second.left for x in outputs]
+def blamed_in(
+    first: First, make: Callable[[], Any], call: Callable[[Any], list[Any]], cut: Cut | None
+) -> list[Blamed]:
+    """Those whose results flow into the outputs of `call(make())`, earliest first."""
+    sure: set[tuple[Any, ...]] = set()
+    for count in range(1, _MAX_CALLS + 1):
+        is_last = not cut or count == _MAX_CALLS
+        second = _Second(first, cut, (lambda _: True) if is_last else lambda x: x.line in sure)
+        outputs = _watched(second, functools.partial(call, make()))
+        flows = [second.flow_of(x) if isinstance(x, torch.Tensor) else second.left for x in outputs]
+        if not (far := [each for flow in flows for each in flow.far]):
+            break
+        sure.add(min(far, key=lambda each: each.number).line)
     found = set[Blamed]().union(*(each.blamed for each in flows))
     if not found:
         found = _likeliest(found.union(*(each.unmatched for each in flows)))
