@@ -101,6 +101,11 @@ def test_an_extra_call_shifts_nothing_and_effects_are_not_blamed(locator, tmp_pa
     [
         ("torch.save(torch.nn.Linear(2, 2).state_dict(), 'w.pt')", "uniform_", "random"),
         ("torch.nn.Linear(2, 2)", "uniform_", "random"),
+        (
+            "from safetensors.torch import save; save({'w': torch.tensor([second])})",
+            "lift_fresh",
+            "input",
+        ),
         ("print(x.sum().item()) if second else print(x.mean().item())", "sum", "control"),
         ("second and x.add_(1)", "add_", "control"),
         (
@@ -114,6 +119,23 @@ def test_an_extra_call_shifts_nothing_and_effects_are_not_blamed(locator, tmp_pa
 def test_a_difference_that_reaches_no_gradient_counts(locator, tmp_path, script, line, op, cause):
     words = script(f"import os, torch\nx, second = torch.ones(3), int(os.environ['C'])\n{line}")
     assert kinds(locator.findings("--env", "C=0,1", *words, cwd=tmp_path))[0] == (op, cause)
+
+
+@pytest.mark.parametrize("foreach", [False, True])
+def test_the_order_of_an_optimisers_weights_is_no_difference(locator, tmp_path, script, foreach):
+    words = script(f"""
+        import os, torch
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.Linear(4, 4))
+        weights = list(model.parameters())[:: int(os.environ["ORDER"])]
+        optimizer = torch.optim.AdamW(weights, float(os.environ["RATE"]), foreach={foreach})
+        for _ in range(2):
+            model(torch.ones(3)).square().sum().backward()
+            optimizer.step()  # step
+    """)
+    locator.findings("--env", "ORDER=1,-1", "--env", "RATE=0.1", *words, cwd=tmp_path, status=0)
+    found = locator.findings("--env", "ORDER=1,-1", "--env", "RATE=0.1,0.2", *words, cwd=tmp_path)
+    assert found["culprits"][0]["line"] == line_of(words[-1], "step")
 
 
 def test_other_shapes_blame_nothing_that_only_takes_a_shape(locator, tmp_path, script):

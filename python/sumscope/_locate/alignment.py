@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from .trace import NOTHING, Op, Stream
+from .trace import NOTHING, Op, Stream, items_of
 
 _MAX_GAP = 1 << 17
 # Different calls in one module may share a key, but seldom three in a row.
@@ -21,10 +21,29 @@ class Gap(NamedTuple):
     """Whether the runs are in step again after it."""
 
 
+def _work_of(op: Op) -> object:
+    """An optimiser's operation on lists has its tensors in the order of the weights."""
+    if op.site.op.startswith(("_foreach_", "_fused_")):
+        return op.site.key, *(tuple(sorted(items_of(each))) for each in (op.inputs, op.outputs))
+    return op.site.key, op.arguments, op.inputs, op.outputs
+
+
 class _Side:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.ahead: deque[Op] = deque()
+        self._work: tuple[int, set[object]] = 0, set()
+
+    def twin_of(self, op: Op) -> Op | None:
+        """Takes the same work from anywhere in the rest of its step."""
+        if self._work[0] != op.step:
+            self._work = op.step, set(map(_work_of, self.window(op.step, _MAX_GAP)[0]))
+        if (work := _work_of(op)) in self._work[1]:
+            for at, each in enumerate(self.ahead):
+                if each.step == op.step and each.site.key == op.site.key and _work_of(each) == work:
+                    del self.ahead[at]
+                    return each._replace(outputs=op.outputs)
+        return None
 
     def window(self, step: int, size: int) -> tuple[list[Op], bool]:
         """The next operations of that step, and whether they are all that it has left."""
@@ -78,6 +97,10 @@ def aligned(first: Stream, second: Stream) -> Iterator[tuple[Op, Op] | Gap]:
         b = right.ahead.popleft() if right.ahead else next(second.ops, None)
         if not b and (not a or second.end != "finished"):
             return
+        if a and b and b.site.optimizer and (a.site.key, a.outputs) != (b.site.key, b.outputs):
+            # Groups of weights that are made from sets are updated in any order, to the same end.
+            left.ahead.appendleft(a)
+            a = left.twin_of(b) or left.ahead.popleft()
         if a and b and (a.site.key == b.site.key or _is_same_work(a, b)):
             yield a, b
             continue

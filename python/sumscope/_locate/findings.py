@@ -91,6 +91,9 @@ def findings_of(runs: list[Run], inquiries: list[Inquiry]) -> Facts:
             )
         first += inquiry.hidden()
     culprits = merged(first or later, _line)
+    # A call's backward formula is given the same numbers.
+    given = {_line(x)[2:] for x in culprits if (x["phase"], x["how"]) == ("forward", "number")}
+    culprits = [x for x in culprits if x["phase"] == "forward" or _line(x)[2:] not in given]
     # What the runs themselves showed comes before what only replay did.
     if shown := next((each for each in culprits if each["how"] != "hidden"), None):
         culprits.sort(key=lambda each: each is not shown)

@@ -18,7 +18,8 @@ from .operations import Operation, operation_of, whole
 from .watcher import COMPILED, SHY, as_one, is_shy, modes, never_compiled, unwatched
 
 # The ways out of PyTorch that are no operations.
-_EXITS = {"numpy": "numpy", "tolist": "tolist", "__reduce_ex__": "pickle", "__repr__": "print"}
+_EXITS = {"__reduce_ex__": "pickle", "__repr__": "print"}
+_EXITS |= {name: name for name in ("numpy", "tolist", "data_ptr")}
 # What a C++ extension imports if its functions take tensors straight from Python.
 _TAKES_TENSORS = b"type_casterIN2at6TensorEvE4load"
 _TORCH = os.path.dirname(torch.__file__) + os.sep

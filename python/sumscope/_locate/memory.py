@@ -15,6 +15,7 @@ class Mark:
 
     __slots__ = (
         "is_blank",
+        "is_entry",
         "is_own",
         "is_shared",
         "is_weight",
@@ -30,6 +31,8 @@ class Mark:
         """As the trace writes it. Empty if operations wrote all of it."""
         self.is_blank = False
         """Whether it was allocated, and nothing is known to have written any of it."""
+        self.is_entry = False
+        """Whether it came from Python or NumPy."""
         self.is_own = False
         """Whether PyTorch may fill it with no operation."""
         self.unwritten = 0

@@ -151,6 +151,10 @@ class Recorder:
         if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
             self._unseen.add("opaque", "a CUDA graph", place)  # Nothing may be copied out of it.
             result = function(*args, **kwargs)
+        elif op.name == "data_ptr" and not self.memory.mark_of(args[0][0]).is_entry:
+            # Libraries compare addresses all the time, and a difference that an operation made
+            # counts whether or not it is saved through one.
+            result = function(*args, **kwargs)
         elif op.kind == "empty":
             result = function(*args, **kwargs)
             # PyTorch's own C++ writes lengths and sizes straight into new memory.
@@ -174,6 +178,7 @@ class Recorder:
         elif op.kind == "entry":
             result = function(*args, **kwargs)
             self._enter(op, place, result)
+            self.memory.mark_of(result).is_entry = True
         else:
             result = self._compute(as_received(op, args), place, function, args, kwargs)
         return result

@@ -11,6 +11,7 @@ from .trace import UNKNOWN
 _ALIGNMENT = 64  # the widest vector, and what PyTorch's allocator gives
 _TYPE_NAMES: dict[Any, str] = {}
 _PLAIN = torch.Tensor.__torch_dispatch__
+_address_of = torch._C.TensorBase.data_ptr  # The method of `Tensor` is hooked.
 
 
 def tensors_in(values: Iterable[Any]) -> list[Any]:
@@ -62,7 +63,7 @@ def digest_of(x: Any) -> str:
         x = x.cpu()
     if x.is_conj() or x.is_neg() or x._is_zerotensor():
         x = x.clone()
-    address = x.data_ptr()
+    address = _address_of(x)
     if not address and x.numel():
         return UNKNOWN
     bits = _native.strided_digest(
@@ -74,7 +75,7 @@ def digest_of(x: Any) -> str:
 def form_of(x: Any) -> tuple[Any, ...]:
     device = "cpu" if x.is_cpu else x.device.type
     if is_dense(x) and type(x).__torch_dispatch__ is _PLAIN:
-        return type_name(x.dtype), x.shape, x.stride(), x.data_ptr() % _ALIGNMENT, device
+        return type_name(x.dtype), x.shape, x.stride(), _address_of(x) % _ALIGNMENT, device
     return type_name(x.dtype), () if x.is_nested else x.shape, None, 0, device
 
 
