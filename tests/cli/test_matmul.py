@@ -254,6 +254,7 @@ def test_a_16_bit_result_is_not_called_a_split(tmp_path):
     assert not any(match.get("library") for match in found["matches"])
     assert found.get("cause") != "narrow_split_k"
     assert "changes with the batch" not in said
+    assert "last bits" not in said
 
 
 def test_explain_finds_one_order_for_several_entries(layer):

@@ -89,7 +89,9 @@ class explanation_writer {
       // Last bits cannot explain the values together, if one of them is too far for that.
       if (e_.cause || !r.error.absolute.finite || e_.found > explain_verdict::rounding_size)
         continue;
-      if (r.alone == explain_verdict::order || r.alone == explain_verdict::rounding_size) {
+      // For a product, no match could have been a library's.
+      if (r.alone == explain_verdict::rounding_size ||
+          (r.alone == explain_verdict::order && !input_of(r).op.is_matrix())) {
         last_bits(r);
         nearest_libraries(r);
       }
@@ -282,7 +284,8 @@ class explanation_writer {
     if (shuffles.size() > 4) {
       const auto [least, most] = std::ranges::minmax(
           e_.readings, {}, [](const value_reading& r) { return r.shuffles.share(); });
-      shuffles = {fmt::format("{} to {}", of_text(least.shuffles), of_text(most.shuffles))};
+      shuffles = {of_text(least.shuffles)};
+      if (shuffles[0] != of_text(most.shuffles)) shuffles[0] += " to " + of_text(most.shuffles);
     }
     if (!shuffles.empty()) {
       text += fmt::format(" Among unrelated orders, made by shuffling the data, {} match{}.",
