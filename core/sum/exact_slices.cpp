@@ -44,8 +44,8 @@ std::vector<long_accumulator> column_totals(const slices& matrix, std::uint64_t 
   return totals;
 }
 
-// The rows that are taken as one, so that a few columns fill the lanes. Joining them again takes
-// about as long as some thousand values do.
+// The rows that are taken as one, so that a few columns fill the lanes. Joining them again has
+// a fixed cost, so a small matrix is left as it is.
 std::uint64_t rows_as_one(const slices& x) {
   constexpr std::uint64_t enough = 64;
   return x.length * x.inner < 256 * enough ? 1 : std::bit_ceil(divide_up(enough, x.inner));

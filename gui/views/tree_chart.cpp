@@ -70,8 +70,7 @@ Chart treeChart(const std::shared_ptr<const study::addition_tree>& tree, double 
   if (!tree->root || tree->root->node == traced::no_node) {
     chart.message = tree->never_rounds ? "It rounds only its result, so it has no steps to show."
                     : tree->count < 2  ? "There is nothing to add."
-                                       : "Its steps cannot be traced: it rounds in several types, "
-                                         "or leaves the range of doubles.";
+                                       : "Its steps are not traced.";
     return chart;
   }
 

@@ -198,7 +198,7 @@ def test_the_diagnosis_says_which_strategies_it_speaks_for(tmp_path):
     assert "overflows the narrower type in split-k:parts=2,store=f16" in said["narrow"]
     a, b = normal(1, 4, 300).astype("f2"), normal(2, 300, 4).astype("f2")
     said = findings(analysis(*matmul(tmp_path, a, b)))
-    assert "for every strategy here that keeps to f32" in said["conditions"]
+    assert "leaving out the strategies with other types" in said["conditions"]
 
 
 def explained(*words, status=0):

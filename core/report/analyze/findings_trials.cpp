@@ -151,7 +151,7 @@ class trial_writer {
     }
     const std::string start = input_.comparable().size() == input_.results.size()
                                   ? "In simulation"
-                                  : fmt::format("In simulation, for {},", comparable_text(input_));
+                                  : "In simulation, leaving out the strategies with other types,";
     const std::string bits =
         is_sliced(input_) ? fmt::format("this {}'s bits", output_noun(input_)) : "the bits";
     if (moving.empty()) {

@@ -53,8 +53,8 @@ void output_totals::for_each(std::uint64_t first, std::uint64_t last,
   }
 }
 
-// A running sum seldom needs more than two doubles, which take a tenth of the long accumulator's
-// time.
+// A running sum seldom needs more than two doubles, which spares rounding a long accumulator for
+// each output.
 void output_totals::approximate_slice(std::uint64_t slice, estimate* outputs) {
   bool is_held = op_.is_ordered() && !op_.is_statistic() && rest_.empty();
   compensated<double> total{0, 0};
